@@ -1,0 +1,1 @@
+"""Loading programs, and spelling the library in their languages."""

@@ -1,0 +1,40 @@
+"""What every front end takes and gives: `run(machine, program)` returns an `Exit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct
+
+CPP_SUFFIXES = (".asc", ".cpp", ".cc", ".cce")
+
+
+class Program(Struct, frozen=True):
+    """A whole program, host side included, and how to start it."""
+
+    path: str
+    arguments: tuple[str, ...] = ()
+    cwd: str | None = None
+    # The rest is for C++.
+    defines: tuple[str, ...] = ()
+    includes: tuple[str, ...] = ()
+    compiler: str | None = None
+    gen_data: str | None = None
+    """Arguments for scripts/gen_data.py; None leaves it alone."""
+    verify: bool = False
+
+    @property
+    def is_cpp(self) -> bool:
+        return Path(self.path).suffix.lower() in CPP_SUFFIXES
+
+
+class Exit(Struct, frozen=True):
+    status: int = 0
+    message: str = ""
+    """Why the program failed, naming the user's line; empty if it said so itself."""
+    file: str | None = None
+    line: int | None = None
+
+
+class ProgramError(Exception):
+    """The program cannot be run at all: it is missing, or does not compile."""

@@ -1,0 +1,1 @@
+"""Runs pyasc programs: `import asc` gives the names in `api/`."""

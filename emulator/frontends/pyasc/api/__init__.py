@@ -1,0 +1,1 @@
+"""pyasc's names. Each file has `EXPORTS`: for each module of `asc`, the names that it adds."""

@@ -1,0 +1,59 @@
+"""`asc.c_api`: the C API under its own names. As in C, nothing is synchronised for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+from emulator.frontends.pyasc.calls import api, reading
+from emulator.frontends.pyasc.scalars import Scalar
+from emulator.frontends.pyasc.tensors import GlobalAddress
+from emulator.library.allocators import StaticArrays
+from emulator.library.c_api import all_functions
+from emulator.library.enums import MemDsbT, PipeID
+from emulator.library.kernel import Kernel
+from emulator.machine.dtypes import INT32, INT64, DType
+from emulator.machine.profiles import Space
+
+_ENUMS: list[Any] = [
+    IntEnum("mem_dsb_t", {f"DSB_{kind.name}": kind.value for kind in MemDsbT}),
+    IntEnum("event_t", {f"EVENT_ID{number}": number for number in range(8)}),
+    IntEnum("pipe_t", {pipe.name: pipe.value for pipe in PipeID}),
+    IntEnum("ascMutexExecuteMode", {"ASC_LOCK_BLOCK": 0, "ASC_LOCK_NON_BLOCK": 1}),
+]
+
+
+def _spelled(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
+        kernel.require("c_api")
+        if name.startswith(("asc_atomic_", "asc_load_dev")):
+            pointer = args[0] if args else kwargs.get("address") or kwargs["addr"]
+            return reading(kernel, pointer.dtype, lambda: function(kernel, *args, **kwargs))
+        result = function(kernel, *args, **kwargs)
+        if type(result) is int:
+            return Scalar(result, INT32 if "block" in name else INT64)
+        return result
+
+    return api(call, name, raw=True)
+
+
+def _array_in(space: Space, name: str) -> Callable[..., Any]:
+    def declare(kernel: Kernel, dtype: DType, n: int) -> GlobalAddress:
+        # Unlike a C declaration, a call in a loop or a helper gives a new array each time.
+        buffer = kernel.part(StaticArrays).declare(object(), space, n * dtype.size)
+        return GlobalAddress(buffer, buffer.start, dtype, n)
+
+    return api(declare, name, raw=True)
+
+
+_ARRAYS = {"ubuf": Space.UB, "cbuf": Space.L1, "ca": Space.L0A, "cb": Space.L0B, "cc": Space.L0C}
+
+EXPORTS = {
+    "asc.c_api": {
+        **{name: _spelled(name, function) for name, function in all_functions().items()},
+        **{name: _array_in(space, name) for name, space in _ARRAYS.items()},
+        **{enum.__name__: enum for enum in _ENUMS},
+        **{member.name: member for enum in _ENUMS for member in enum},
+    }
+}

@@ -1,0 +1,120 @@
+"""Turns a library function into an `asc` function."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from msgspec import structs
+
+from emulator.frontends.pyasc import current
+from emulator.frontends.pyasc.current import KERNEL
+from emulator.frontends.pyasc.scalars import Scalar, plain
+from emulator.frontends.pyasc.sources import is_ours, site_of
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument, Refusal, Unsupported
+from emulator.machine.dtypes import DType
+from emulator.machine.layout import TooLargeError
+from emulator.machine.sites import Call, Site
+
+Params = TypeVar("Params")
+
+_NEEDS_UNWRAPPING = frozenset({Scalar, list, tuple, *np.sctypeDict.values()})
+_polling_twins: dict[Site, Site] = {}
+
+
+def api(
+    function: Callable[..., Any],
+    name: str | None = None,
+    *,
+    returns: DType | None = None,
+    raw: bool = False,
+) -> Callable[..., Any]:
+    """`function` gets the kernel first, standing at the caller's line, and then plain numbers.
+    As a method, it gets `self` second."""
+    spelling = name or function.__name__
+    get_kernel, get_frame = KERNEL.get, sys._getframe
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        kernel = get_kernel() or current.kernel(spelling)
+        frame = get_frame(1)
+        key = id(frame.f_code), frame.f_lasti, spelling
+        known = kernel.calls.get(key)
+        if known is None:
+            while frame.f_back and is_ours(frame):
+                frame, key = frame.f_back, (0, 0, "")
+            kernel.at(site_of(frame, spelling, raw=raw))
+            if key[0]:
+                kernel.calls[key] = kernel.call
+        else:
+            known.count += 1
+            kernel.call = known
+        for argument in args:
+            if type(argument) in _NEEDS_UNWRAPPING:
+                args = _unwrapped(kernel, args)
+                break
+        try:
+            if kwargs:
+                values = _unwrapped(kernel, tuple(kwargs.values()))
+                result = function(kernel, *args, **dict(zip(kwargs, values, strict=True)))
+            else:
+                result = function(kernel, *args)
+        except (Refusal, TooLargeError) as error:
+            kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
+            result = 0
+        return Scalar(result, returns) if returns else result
+
+    call.__name__ = call.__qualname__ = spelling
+    return call
+
+
+def _unwrapped(kernel: Kernel, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    values = []
+    for argument in arguments:
+        if type(argument) is Scalar:
+            if argument.origins:
+                kernel.origins += argument.origins
+            argument = argument.value
+        elif type(argument) in _NEEDS_UNWRAPPING:
+            argument = plain(argument)
+        values.append(argument)
+    return tuple(values)
+
+
+def reading(kernel: Kernel, dtype: DType, read: Callable[[], Any]) -> Scalar:
+    """A scalar read's value. It polls if any caller's line does, as with a `read_flag` helper."""
+    site, frame = kernel.call.site, sys._getframe(1)
+    while frame.f_back and not site.polls:
+        frame = frame.f_back
+        if not is_ours(frame) and site_of(frame, "").polls:
+            if site not in _polling_twins:
+                _polling_twins[site] = structs.replace(site, polls=True, id=Site("", 0).id)
+            count, site = kernel.call.count, _polling_twins[site]
+            kernel.call = Call(site)
+            kernel.call.count = count
+    value = read()
+    return Scalar(value, dtype, (kernel.last_read.issued,) if kernel.last_read else ())
+
+
+def params(kind: type[Params]) -> type[Params]:
+    """A library parameter class whose fields may be given run-time scalars."""
+
+    def set_field(self: Params, name: str, value: Any) -> None:
+        object.__setattr__(self, name, plain(value))
+
+    return type(kind.__name__, (kind,), {"__setattr__": set_field})
+
+
+def unsupported(name: str, help: str = "") -> Callable[..., Any]:
+    """Stands in for a pyasc name that ascdbg lacks."""
+
+    def refuse(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+        raise Unsupported(f"`{name}`", help)
+
+    stand_in = api(refuse, name)
+    stand_in.is_unsupported = True  # type: ignore[attr-defined]
+    return stand_in

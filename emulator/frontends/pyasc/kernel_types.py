@@ -1,0 +1,34 @@
+"""Which cores a launch gets."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from emulator.frontends.pyasc.config import KernelType
+
+
+class Cores(NamedTuple):
+    cubes: Literal[0, 1]
+    vectors: Literal[0, 1, 2]
+    mixed: bool
+
+
+_CORES = {
+    KernelType.AIV_ONLY: Cores(0, 1, False),
+    KernelType.AIC_ONLY: Cores(1, 0, False),
+    KernelType.MIX_AIV_HARD_SYNC: Cores(0, 1, True),
+    KernelType.MIX_AIC_HARD_SYNC: Cores(1, 0, True),
+    KernelType.MIX_AIV_1_0: Cores(0, 1, True),
+    KernelType.MIX_AIC_1_0: Cores(1, 0, True),
+    KernelType.MIX_AIC_1_1: Cores(1, 1, True),
+    KernelType.MIX_AIC_1_2: Cores(1, 2, True),
+}
+
+
+def cores_per_block(options: dict[str, Any], names: frozenset[str]) -> Cores:
+    """`names` are those that the kernel and its callees mention."""
+    kernel_type = options.get("kernel_type")
+    if kernel_type is None and "register_matmul" in names:
+        cube_only = options.get("matmul_cube_only")
+        kernel_type = KernelType.AIC_ONLY if cube_only else KernelType.MIX_AIC_1_2
+    return _CORES[KernelType(kernel_type or KernelType.AIV_ONLY)]

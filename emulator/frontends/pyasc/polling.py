@@ -1,0 +1,103 @@
+"""Finds the reads that poll: those whose value decides whether their loop goes on.
+
+It must be read from the source, since a loop whose flag is already set reads it only once.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+Loop = ast.While | ast.For
+
+
+def polling_reads(tree: ast.AST) -> set[ast.AST]:
+    found: set[ast.AST] = set()
+    for parent in ast.walk(tree):
+        for block in (getattr(parent, "body", None), getattr(parent, "orelse", None)):
+            for index, statement in enumerate(block if isinstance(block, list) else ()):
+                if isinstance(statement, Loop):
+                    found.update(_polls_of(statement, before=block[:index] if block else []))
+    return found
+
+
+def _polls_of(loop: Loop, before: list[ast.stmt]) -> Iterator[ast.AST]:
+    deciding = _deciding(loop)
+    # A read through a variable that every round changes scans an array; it does not poll.
+    steps = [s for s in loop.body if isinstance(s, ast.AugAssign | ast.Assign) and not _reads([s])]
+    advancing = _assigned([loop.target] if isinstance(loop, ast.For) else [])
+    advancing |= {n for s in steps for n in _assigned([s]) if _refers_to_itself(s, n)}
+    polls = [read for read in _reads(deciding) if not _used([read]) & advancing]
+    yield from polls
+    # The first read may stand before the loop, as in `v = p[0]` and then `while v == 0`.
+    refreshed = _written(s for s in deciding if any(read in polls for read in _reads([s])))
+    yield from _reads(s for s in before if _written([s]) & refreshed and not isinstance(s, Loop))
+
+
+def _deciding(loop: Loop) -> list[ast.AST]:
+    """The tests and statements of a loop that its exit depends on."""
+    inside = [node for statement in loop.body for node in ast.walk(statement)]
+    deciding: list[ast.AST] = [loop.test] if isinstance(loop, ast.While) else []
+    exits = _exits(loop.body)
+    while True:
+        names = _used(deciding)
+        simple = (n for n in inside if isinstance(n, ast.Assign | ast.AugAssign | ast.Expr))
+        matters = [n for n in simple if _written([n]) & names]
+        guards = [
+            node.test
+            for node in inside
+            if isinstance(node, ast.If) and any(n in matters or n in exits for n in ast.walk(node))
+        ]
+        new = [node for node in (*matters, *guards) if node not in deciding]
+        if not new:
+            return deciding
+        deciding += new
+
+
+def _exits(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for node in nodes:
+        if isinstance(node, ast.Break | ast.Return):
+            found.append(node)
+        elif not isinstance(node, Loop):
+            found += _exits(ast.iter_child_nodes(node))
+    return found
+
+
+def _refers_to_itself(statement: ast.stmt, name: str) -> bool:
+    return isinstance(statement, ast.AugAssign) or name in _used([statement])
+
+
+def _walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    return (inner for node in nodes for inner in ast.walk(node))
+
+
+def _reads(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    return [node for node in _walk(nodes) if isinstance(node, ast.Call | ast.Subscript)]
+
+
+def _names(nodes: Iterable[ast.AST], context: type[ast.AST]) -> set[str]:
+    return {n.id for n in _walk(nodes) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
+
+
+def _used(nodes: Iterable[ast.AST]) -> set[str]:
+    return _names(nodes, ast.Load)
+
+
+def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
+    return _names(nodes, ast.Store)
+
+
+def _written(nodes: Iterable[ast.AST]) -> set[str]:
+    """Assigned names, and the tensor that a call such as a copy writes: its first argument."""
+    written: set[str] = set()
+    for node in nodes:
+        written |= _assigned([node])
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            first = [*node.value.args, *(keyword.value for keyword in node.value.keywords)][:1]
+            written |= _used(
+                getattr(argument, "value", argument)
+                for argument in first
+                if not isinstance(argument, ast.Constant)
+            )
+    return written

@@ -1,0 +1,96 @@
+"""The user's Python files as syntax trees, and the site of a running frame."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from types import CodeType, FrameType
+
+from emulator.frontends.pyasc.polling import polling_reads
+from emulator.machine.sites import Site
+
+_OUR_FOLDER = str(Path(__file__).parents[2]) + "/"
+
+_sites: dict[tuple[int, int, str], tuple[Site, CodeType]] = {}
+"""Keeps each code object alive, so that its id stays its own."""
+
+
+class SourceFile:
+    def __init__(self, text: str, file: str) -> None:
+        self.lines = text.split("\n")
+        self.tree = ast.parse(text, file)
+        self.polls = polling_reads(self.tree)
+        self.statement_of: dict[ast.AST, ast.stmt] = {}
+        self.uses: list[ast.Call | ast.Subscript] = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign) and node.value:
+                self.statement_of[node.value] = node
+            elif isinstance(node, ast.Call | ast.Subscript):
+                self.uses.append(node)
+
+    def function(self, code: CodeType) -> ast.FunctionDef | None:
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+                first = node.decorator_list[0] if node.decorator_list else node
+                if first.lineno == code.co_firstlineno:
+                    return node
+        return None
+
+    def use_at(self, frame: FrameType, api: str) -> ast.Call | ast.Subscript | None:
+        """The call or subscript that a frame is evaluating."""
+        if hasattr(frame.f_code, "co_positions"):
+            _, line, _, column = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+            ends = (n for n in self.uses if (n.end_lineno, n.end_col_offset) == (line, column))
+            return next(ends, None)
+        # Python 3.10 knows only the line.
+        here = [n for n in self.uses if n.lineno <= frame.f_lineno <= (n.end_lineno or 0)]
+        if api in ("load", "store"):
+            context = ast.Load if api == "load" else ast.Store
+            named = [n for n in here if isinstance(getattr(n, "ctx", None), context)]
+        else:
+            name = api.rpartition(".")[2]
+            named = [n for n in here if ast.unparse(getattr(n, "func", n)).endswith(name)]
+        return next(iter(named or here), None)
+
+    def columns(self, node: ast.expr) -> tuple[int, int]:
+        """In characters; the tree counts UTF-8 bytes."""
+        line = self.lines[node.lineno - 1].encode()
+        end = node.end_col_offset if node.end_lineno == node.lineno else len(line)
+        return len(line[: node.col_offset].decode()), len(line[:end].decode())
+
+
+def source_file(file: str) -> SourceFile:
+    linecache.checkcache(file)
+    return _parsed("".join(linecache.getlines(file)), file)
+
+
+_parsed = lru_cache(maxsize=64)(SourceFile)
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_OUR_FOLDER)
+
+
+def site_of(frame: FrameType, api: str, *, raw: bool = False) -> Site:
+    code = frame.f_code
+    key = id(code), frame.f_lasti, api
+    if key not in _sites:
+        _sites[key] = _make_site(frame, api, raw), code
+    return _sites[key][0]
+
+
+def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
+    file, function = frame.f_code.co_filename, frame.f_code.co_name
+    source = source_file(file)
+    use = source.use_at(frame, api)
+    if use is None:
+        return Site(file, frame.f_lineno, function, api, raw=raw)
+    statement, target = source.statement_of.get(use), ""
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        assigned = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        target = ast.unparse(assigned)
+    discards, polls = isinstance(statement, ast.Expr), use in source.polls
+    return Site(file, use.lineno, function, api, source.columns(use), target, polls, discards, raw)

@@ -1,0 +1,31 @@
+"""Writing registers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from emulator.machine.core import Core
+from emulator.machine.instruction import Instruction, Kind, Operation
+from emulator.machine.registers import CTRL_FIELDS, Number
+
+
+@dataclass(eq=False)
+class WriteRegisters(Operation, code="write_registers"):
+    values: dict[str, Number]
+    """By name of register or of CTRL field."""
+    kept: tuple[str, ...] = ()
+    """Fields of CTRL that keep their value although `values` writes the whole of it."""
+    kind = Kind.REGISTERS
+
+    def __post_init__(self) -> None:
+        fields = CTRL_FIELDS if "ctrl" in self.values else ()
+        self.written = (*self.values, *(name for name in fields if name not in self.kept))
+
+    def execute(self, core: Core, instruction: Instruction) -> None:
+        kept = {name: core.registers.field(name) for name in self.kept}
+        core.registers = core.registers.changed(self.values | kept)
+
+    @property
+    def title(self) -> str:
+        names = list(self.values)
+        return f"set {', '.join(names[:2])}{', …' if len(names) > 2 else ''}"

@@ -1,0 +1,1 @@
+"""Instructions of the vector pipe."""

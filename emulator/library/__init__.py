@@ -1,0 +1,1 @@
+"""Ascend C's library, independent of language: it lowers calls to instructions."""

@@ -1,0 +1,84 @@
+"""The flags that a compiler inserts where tensor accesses on two pipes depend on each other."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+
+from emulator.isa.sync import AUTO_FLAG, PipeBarrier, SetFlag, WaitFlag
+from emulator.machine.instruction import Instruction, Operation
+from emulator.machine.memory import Memory, Operand
+from emulator.machine.profiles import VECTOR_PIPES, Pipe, Space
+from emulator.machine.scalar_unit import ScalarUnit
+
+MEMORY = 2048
+"""Instructions remembered between two scalar accesses. After more, every pipe is awaited."""
+
+Hulls = dict[int, tuple[int, int]]
+"""Per buffer, by its start, the first and the end address touched."""
+
+
+class AutoSync:
+    """Pairs the scalar pipe with each other one; with `all_pipes`, pyasc's `insert_sync`, also
+    the others among themselves in local memory."""
+
+    def __init__(self, unit: ScalarUnit) -> None:
+        self._unit = unit
+        self._all_pipes = False
+        self.is_watching = False
+        """Whether `before` must see instructions of the other pipes. Most kernels make no scalar
+        access, and pay only for `recent`."""
+        self.recent: deque[Instruction] = deque(maxlen=MEMORY)
+        self._unordered = defaultdict[tuple[Pipe, Pipe], dict[tuple[Memory, bool], Hulls]](dict)
+
+    def cover_all_pipes(self) -> None:
+        self._all_pipes = self.is_watching = True
+
+    def before(self, op: Operation, operands: tuple[Operand, ...]) -> None:
+        """Order an instruction that is about to be issued after those it depends on."""
+        forgot = len(self.recent) == MEMORY
+        while self.recent:
+            self._remember(self.recent.popleft())
+        self.is_watching = True
+        for source in self._partners(op.pipe):
+            if forgot or self._depends(op, operands, source):
+                self._order(source, op.pipe)
+
+    def _partners(self, pipe: Pipe) -> tuple[Pipe, ...]:
+        if pipe is Pipe.S:
+            return VECTOR_PIPES[1:]
+        return VECTOR_PIPES if self._all_pipes else (Pipe.S,)
+
+    def _remember(self, instruction: Instruction) -> None:
+        op = instruction.op
+        for target in self._partners(op.pipe):
+            touched = self._unordered[op.pipe, target]
+            for access in op.accesses:
+                (buffer, _), start, end = instruction.placed(access)
+                if buffer.memory.space is not Space.GM or Pipe.S in (op.pipe, target):
+                    hulls = touched.setdefault((buffer.memory, access.writes), {})
+                    low, high = hulls.get(buffer.start, (start, end))
+                    hulls[buffer.start] = min(low, start), max(high, end)
+
+    def _depends(self, op: Operation, operands: tuple[Operand, ...], source: Pipe) -> bool:
+        touched = self._unordered[source, op.pipe]
+        for access in op.accesses if touched else ():
+            buffer, address = operands[access.operand]
+            start, end = address + access.low, address + access.high
+            if op.depends_on_data:
+                start, end = buffer.start, buffer.end
+            for wrote in (True, False) if access.writes else (True,):
+                hulls = touched.get((buffer.memory, wrote), {})
+                if any(low < end and start < high for low, high in hulls.values()):
+                    return True
+        return False
+
+    def _order(self, source: Pipe, target: Pipe) -> None:
+        self._unordered[source, target].clear()
+        unit = self._unit
+        origins, unit.origins = unit.origins, ()
+        if source is not target:
+            unit.issue(SetFlag(source, target, AUTO_FLAG))
+            unit.issue(WaitFlag(source, target, AUTO_FLAG))
+        elif source is not Pipe.V:
+            unit.issue(PipeBarrier(source))
+        unit.origins = origins

@@ -1,0 +1,195 @@
+"""Synchronisation between cores: by hardware signals, and by polling GM."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Literal, cast
+
+from emulator.isa.sync import AUTO_FLAG, CrossCoreSet, CrossCoreWait
+from emulator.library import scalar
+from emulator.library.enums import PIPES, PipeID, pipe_name
+from emulator.library.kernel import BARRIER_ALL, Kernel
+from emulator.library.moves import move
+from emulator.library.refusals import NotOnArch
+from emulator.library.sync import FlagMisuse, order
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import INT32
+from emulator.machine.profiles import BLOCK, DAV_3510, Pipe
+from emulator.machine.scalar_unit import Loop
+from emulator.machine.sites import Call, Site
+
+Mode = Literal[0, 1, 2, 4]
+
+SYNC_ALL_IDS = range(11, 15)
+WORDS = BLOCK // INT32.size
+
+
+class _Usage:
+    """Whether a kernel mixes SyncAll with hand-picked ids from the range it uses."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.sync_all = self.high_ids = False
+
+
+def _warn_if_shared(kernel: Kernel) -> None:
+    usage = kernel.part(_Usage)
+    if usage.sync_all and usage.high_ids:
+        kernel.assume("cross-core ids 11 to 14 are used beside SyncAll, which takes them too")
+
+
+def _checked(kernel: Kernel, flag_id: int, mode: int, pipe: int) -> tuple[Pipe, Mode, int]:
+    kernel.require("cross_core")
+    if mode not in (0, 1, 2, 4):
+        raise FlagMisuse(f"there is no cross-core mode {mode}", "use 0, 1, 2 or 4")
+    if mode == 4 and kernel.profile is not DAV_3510:
+        raise NotOnArch(f"cross-core mode 4 does not exist on {kernel.profile.name}")
+    if pipe not in PIPES:
+        raise FlagMisuse(f"a cross-core flag cannot be used on {pipe_name(pipe)}", "name one pipe")
+    ids = 32 if mode == 4 and kernel.is_cube else 16
+    if not 0 <= flag_id < ids:
+        kernel.report("flag-misuse", f"cross-core id {flag_id} is out of range 0 to {ids - 1}")
+    if mode != 4 and flag_id in SYNC_ALL_IDS:
+        kernel.part(_Usage).high_ids = True
+        _warn_if_shared(kernel)
+    return PIPES[pipe], cast(Mode, mode), flag_id % ids
+
+
+def cross_core_set_flag(kernel: Kernel, flag_id: int, mode_id: int, pipe: int) -> None:
+    on, mode, number = _checked(kernel, flag_id, mode_id, pipe)
+    if on is Pipe.S and mode != 4:
+        kernel.report("flag-misuse", f"mode {mode} cannot set a cross-core flag from PIPE_S")
+    if not kernel.launch.mixed:
+        kernel.assume("a cross-core flag is used in a kernel that is not declared mixed")
+    # A pipe that this core lacks has no work to wait for.
+    kernel.issue(CrossCoreSet(on if on in kernel.core.pipes else Pipe.S, mode, number))
+
+
+def cross_core_wait_flag(
+    kernel: Kernel, flag_id: int, mode_id: int = 0, pipe: int = PipeID.PIPE_S
+) -> None:
+    holds_one_pipe = kernel.profile is DAV_3510
+    on, mode, number = _checked(kernel, flag_id, mode_id, pipe if holds_one_pipe else 0)
+    kernel.issue(CrossCoreWait(on if on in kernel.core.pipes else Pipe.S, mode, number))
+
+
+def sync_all(
+    kernel: Kernel,
+    gm_workspace: Tensor | None = None,
+    ub_workspace: Tensor | None = None,
+    used_cores: int = 0,
+    is_aiv_only: bool = True,
+) -> None:
+    if gm_workspace is not None and ub_workspace is not None:
+        _sync_all_in_software(kernel, gm_workspace, ub_workspace, used_cores)
+        return
+    kernel.require("cross_core")
+    kernel.part(_Usage).sync_all = True
+    _warn_if_shared(kernel)
+    if not kernel.launch.mixed:
+        kernel.assume("SyncAll is called from a kernel that is not declared mixed")
+    kernel.issue(BARRIER_ALL)
+
+    def signal(mode: Mode, number: int) -> None:
+        kernel.issue(CrossCoreSet(Pipe.S, mode, number))
+
+    def wait(mode: Mode, number: int) -> None:
+        kernel.issue(CrossCoreWait(Pipe.S, mode, number))
+
+    if is_aiv_only:
+        if not kernel.is_cube:
+            signal(0, 14)
+            wait(0, 14)
+    elif kernel.is_cube:
+        wait(2, 12)
+        signal(0, 11)
+        wait(0, 11)
+        signal(2, 13)
+    else:
+        signal(2, 12)
+        wait(2, 13)
+
+
+@cache
+def _polling(site: Site) -> Site:
+    return Site(site.file, site.line, site.function, site.api, site.columns, polls=True, raw=True)
+
+
+@contextmanager
+def _between_barriers(kernel: Kernel) -> Iterator[None]:
+    call = kernel.call
+    kernel.call = Call(_polling(call.site))
+    kernel.call.count = call.count
+    kernel.issue(BARRIER_ALL)
+    yield
+    kernel.issue(BARRIER_ALL)
+    kernel.call = call
+
+
+def _poll(
+    kernel: Kernel, gm: Tensor, ub: Tensor, slots: int, done: Callable[[list[int]], bool]
+) -> list[int]:
+    """Copy 32-byte slots into UB until their first words satisfy `done`."""
+    loop = Loop()
+    while True:
+        move(kernel, ub, gm, (slots * WORDS,))
+        order(kernel, Pipe.MTE2, Pipe.S, AUTO_FLAG)
+        words = [scalar.load(kernel, ub, slot * WORDS) for slot in range(slots)]
+        order(kernel, Pipe.S, Pipe.MTE2, AUTO_FLAG)
+        if done(words):
+            return words
+        kernel.went_round(loop, None)
+
+
+def _publish(kernel: Kernel, gm: Tensor, ub: Tensor, value: int) -> None:
+    scalar.store(kernel, ub, 0, value)
+    order(kernel, Pipe.S, Pipe.MTE3, AUTO_FLAG)
+    move(kernel, gm, ub, (WORDS,))
+    kernel.issue(BARRIER_ALL)
+
+
+def _vector_cores(kernel: Kernel) -> int:
+    return kernel.launch.blocks * kernel.launch.vectors
+
+
+def _sync_all_in_software(kernel: Kernel, gm: Tensor, ub: Tensor, used_cores: int) -> None:
+    if kernel.is_cube:
+        return
+    gm, ub = gm.at(dtype=INT32), ub.at(dtype=INT32)
+    own = gm.at(kernel.block_index * WORDS)
+    with _between_barriers(kernel):
+        count = _poll(kernel, own, ub, 1, lambda words: True)[0] + 1
+        _publish(kernel, own, ub, count)
+        cores = used_cores or _vector_cores(kernel)
+        _poll(kernel, gm, ub, cores, lambda words: min(words) >= count)
+
+
+def _flip_slot(kernel: Kernel, gm: Tensor, ub: Tensor, block: int, event: int, to: int) -> None:
+    if not kernel.is_cube:
+        slot = gm.at(dtype=INT32).at((_vector_cores(kernel) * event + block) * WORDS)
+        with _between_barriers(kernel):
+            _poll(kernel, slot, ub.at(dtype=INT32), 1, lambda words: words[0] == 1 - to)
+            _publish(kernel, slot, ub.at(dtype=INT32), to)
+
+
+def ib_set(
+    kernel: Kernel,
+    gm_workspace: Tensor,
+    ub_workspace: Tensor,
+    block_idx: int,
+    event_id: int,
+    is_aiv_only: bool = True,
+) -> None:
+    _flip_slot(kernel, gm_workspace, ub_workspace, block_idx, event_id, to=1)
+
+
+def ib_wait(
+    kernel: Kernel,
+    gm_workspace: Tensor,
+    ub_workspace: Tensor,
+    block_idx: int,
+    event_id: int,
+    is_aiv_only: bool = True,
+) -> None:
+    _flip_slot(kernel, gm_workspace, ub_workspace, block_idx, event_id, to=0)

@@ -1,0 +1,134 @@
+"""What every copy has in common: its pipe, its core, and the registers that change it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Literal, cast
+
+from emulator.isa.copy import Accumulation, Copy
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import NotOnArch
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType, dtype_named
+from emulator.machine.layout import Strided
+from emulator.machine.profiles import BLOCK, Pipe, Space
+from emulator.machine.registers import ATOMIC_OPS, ATOMIC_TYPE_BITS, ATOMIC_TYPES
+
+Sizes = tuple[int, ...]
+
+_DIRECTIONS = {(Space.GM, Space.UB): "gm2ub", (Space.UB, Space.GM): "ub2gm"}
+_copy_of = lru_cache(maxsize=4096)(Copy)
+
+
+def route(kernel: Kernel, destination: Space, source: Space) -> Pipe | None:
+    """The pipe of a copy, or None if the block's other kind of core makes it."""
+    pipe = kernel.profile.paths.get((source, destination))
+    if pipe is None:
+        raise NotOnArch(
+            f"{kernel.profile.name} has no path from {source.name} to {destination.name}"
+        )
+    local = destination if source is Space.GM else source
+    if kernel.owns(local):
+        return pipe
+    kernel.skip(local.name)
+    return None
+
+
+def accumulation(kernel: Kernel, source: Space, dtype: DType | None) -> Accumulation | None:
+    """The atomic mode for a copy into GM now. `dtype` is None for a copy of untyped bytes."""
+    registers, settings = kernel.core.registers, kernel.machine.settings
+    name = ATOMIC_TYPES[registers.field("atomic_type")]
+    function = ATOMIC_OPS[registers.field("atomic_op")]
+    if name is None or function == "reserved":
+        return None
+    if kernel.profile.dma_atomic_sources and source not in kernel.profile.dma_atomic_sources:
+        kernel.lacks(f"a DMA atomic from {source.name}")
+    mode = dtype_named(name)
+    if dtype is not None and dtype is not mode:
+        kernel.report(
+            "bad-argument",
+            f"a copy of {dtype} is issued while the DMA atomic type is {mode}",
+            help="set the atomic mode with the copy's type, or turn it off first",
+        )
+    if mode is FLOAT16:
+        saturates = not registers.field("keep_inf_nan")
+    else:
+        wanted = settings.bf16_saturation if mode is BFLOAT16 else settings.int_saturation
+        has_setting = "device_saturation" in kernel.profile.features and name != "float32"
+        saturates = wanted and has_setting
+    return Accumulation(cast(Literal["add", "max", "min"], function), name, saturates)
+
+
+def loop_axes(kernel: Kernel, destination: Space, source: Space) -> tuple[Sizes, Sizes, Sizes]:
+    """The outer and the inner loop that the registers wrap round a copy between GM and UB:
+    their sizes, destination strides and source strides. All empty when there is none."""
+    direction, registers = _DIRECTIONS.get((source, destination)), kernel.core.registers
+    if direction is None:
+        return (), (), ()
+
+    def both(name: str) -> Sizes:
+        return tuple(int(registers.get(f"{direction}_loop{level}_{name}")) for level in (2, 1))
+
+    sizes = both("size")
+    if sizes == (1, 1):
+        return (), (), ()
+    if 0 in sizes:
+        kernel.assume("a loop size is 0, so this copy moves nothing")
+    return sizes, both("dst_stride"), both("src_stride")
+
+
+def loop_registers(destination: Space, source: Space) -> tuple[str, ...]:
+    direction = _DIRECTIONS[source, destination]
+    return f"{direction}_loop1_size", f"{direction}_loop2_size"
+
+
+def move(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    shape: Sizes,
+    dst_strides: Sizes | None = None,
+    src_strides: Sizes | None = None,
+    *,
+    typed: bool = True,
+) -> None:
+    """Copy an array of the source's elements whose last axis is contiguous on both sides.
+    Strides are in bytes; without them the data is packed."""
+    destination, source, dtype = dst.space, src.space, src.dtype
+    pipe = route(kernel, destination, source)
+    if pipe is None:
+        return
+    registers = kernel.core.registers
+    mode = None
+    used: tuple[str, ...] = ()
+    if destination is Space.GM and registers.ctrl & ATOMIC_TYPE_BITS:
+        mode = accumulation(kernel, source, dtype if typed else None)
+    if mode and mode.dtype != dtype.name:
+        size = dtype_named(mode.dtype).size
+        shape = (*shape[:-1], shape[-1] * dtype.size // size)
+        dst_strides, src_strides = (s and (*s[:-1], size) for s in (dst_strides, src_strides))
+        dtype = dtype_named(mode.dtype)
+    if registers.has_loops:
+        sizes, dst_steps, src_steps = loop_axes(kernel, destination, source)
+        if sizes:
+            plain = Strided(dtype, shape).strides
+            dst_strides = dst_steps + (dst_strides or plain)
+            src_strides = src_steps + (src_strides or plain)
+            shape, used = sizes + shape, loop_registers(destination, source)
+    op = _copy_of(
+        pipe, destination, source, dtype.name, shape, dst_strides, src_strides, mode, used
+    )
+    kernel.run(op, dst.operand, src.operand)
+
+
+def whole_blocks(kernel: Kernel, length: int) -> int:
+    """A length in bytes, rounded down as a copy of whole blocks rounds it."""
+    moved = length - length % BLOCK
+    if moved != length:
+        kernel.report(
+            "short-copy",
+            f"this copy asked for {length} bytes and moves {moved}",
+            notes=(f"its length is rounded down to a multiple of {BLOCK} bytes",),
+            help="use a padded copy for the tail, or round the length up",
+        )
+    return moved

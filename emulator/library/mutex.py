@@ -1,0 +1,122 @@
+"""Mutex ids, and locking by id."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from emulator.isa.sync import MUTEX_IDS, Lock, MutexOperation, Unlock
+from emulator.library.enums import PIPES, pipe_name
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import Refusal
+from emulator.machine.findings import FindingSite
+
+USER_IDS = 28
+
+lock_of = cache(Lock)
+unlock_of = cache(Unlock)
+
+
+class MutexMisuse(Refusal):
+    code = "mutex-misuse"
+
+
+class MutexIds:
+    """The one bitmap that AllocMutexID and the queues draw on."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._owners: dict[int, tuple[str | None, FindingSite]] = {}
+        """Per id: the queue that took it, if one did, and where it was taken."""
+        self._hand_picked: dict[int, FindingSite] = {}
+        self.usable: set[int] = set()
+        """Ids that the user may lock with nothing more to check."""
+
+    def take(self, queue: str | None = None) -> int:
+        kernel = self._kernel
+        number = next(n for n in range(len(self._owners) + 1) if n not in self._owners)
+        if number >= USER_IDS:
+            kernel.report(
+                "queue-misuse" if queue else "mutex-misuse",
+                f"all {USER_IDS} mutex ids are taken",
+                help="release ids after use; every buffer of a queue takes one too",
+            )
+        if queue and number in self._hand_picked:
+            self._collide(number, queue, self._hand_picked[number], kernel.here("takes it here"))
+        self._owners[number] = queue, kernel.here(f"`{queue}` takes id {number} here")
+        (self.usable.discard if queue else self.usable.add)(number)
+        kernel.note("mutex", str(number), queue or kernel.call.site.target or "allocated")
+        return number
+
+    def release(self, number: int) -> None:
+        if number not in self._owners or self._owners[number][0]:
+            raise MutexMisuse(f"mutex id {number} is released but was not allocated")
+        del self._owners[number]
+        self._kernel.note("mutex", str(number), None)
+
+    def clear(self) -> None:
+        for number in self._owners:
+            self._kernel.note("mutex", str(number), None)
+        self._owners.clear()
+        self._hand_picked.clear()
+        self.usable.clear()
+
+    def check(self, number: int) -> None:
+        kernel = self._kernel
+        if not 0 <= number < MUTEX_IDS:
+            raise MutexMisuse(f"there is no mutex id {number}", f"use 0 to {USER_IDS - 1}")
+        if number >= USER_IDS and not kernel.call.site.raw:
+            kernel.machine.findings.report(
+                "reserved-id",
+                f"mutex id {number} is reserved for the system",
+                [kernel.here()],
+                cause=number,
+                help=f"use 0 to {USER_IDS - 1}, or allocate an id",
+            )
+        here = kernel.here("picked by hand here")
+        self._hand_picked.setdefault(number, here)
+        if number in self._owners:
+            queue, taken = self._owners[number]
+            self._collide(number, queue, here, taken)
+        self.usable.add(number)
+
+    def _collide(self, number: int, queue: str | None, *sites: FindingSite) -> None:
+        self._kernel.machine.findings.report(
+            "mutex-misuse",
+            f"mutex id {number} is picked by hand, but `{queue}` uses it too",
+            sites,
+            help="beside a TPipe, get ids from AllocMutexID",
+        )
+
+
+def _issue(kernel: Kernel, op: MutexOperation) -> None:
+    kernel.require("mutex")
+    ids = kernel.part(MutexIds)
+    if op.id not in ids.usable:
+        ids.check(op.id)
+    if op.pipe in kernel.core.pipes:
+        kernel.issue(op)
+
+
+def _check_pipe(pipe: int) -> None:
+    if pipe not in PIPES:
+        raise MutexMisuse(f"a mutex cannot be used on {pipe_name(pipe)}", "name a single pipe")
+
+
+def lock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
+    _check_pipe(pipe)
+    _issue(kernel, lock_of(PIPES[pipe], id, not mode))
+
+
+def unlock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
+    _check_pipe(pipe)
+    _issue(kernel, unlock_of(PIPES[pipe], id, not mode))
+
+
+def alloc_mutex_id(kernel: Kernel) -> int:
+    kernel.require("mutex")
+    return kernel.part(MutexIds).take()
+
+
+def release_mutex_id(kernel: Kernel, id: int) -> None:
+    kernel.require("mutex")
+    kernel.part(MutexIds).release(id)

@@ -1,0 +1,42 @@
+"""A typed place in a memory. Tensors and pointers of every front end are these."""
+
+from __future__ import annotations
+
+from emulator.machine.dtypes import DType
+from emulator.machine.events import TensorValue
+from emulator.machine.memory import Buffer, Operand
+from emulator.machine.profiles import Space
+
+
+class Tensor:
+    __slots__ = ("dtype", "operand", "size", "space")
+
+    shape: tuple[int, ...] = ()
+    """Set by subclasses whose tensors were given one."""
+
+    def __init__(self, buffer: Buffer, address: int, dtype: DType, size: int | None = None) -> None:
+        self.operand: Operand = (buffer, address)
+        self.space: Space = buffer.memory.space
+        self.dtype = dtype
+        self.size = (buffer.end - address) // dtype.size if size is None else size
+        """In elements."""
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.operand[0]
+
+    @property
+    def address(self) -> int:
+        return self.operand[1]
+
+    def at(self, elements: int = 0, dtype: DType | None = None) -> Tensor:
+        """A view from an element on, optionally as another type."""
+        length = (self.size - elements) * self.dtype.size
+        address = self.address + elements * self.dtype.size
+        dtype = dtype or self.dtype
+        return Tensor(self.buffer, address, dtype, length // dtype.size)
+
+    def describe(self) -> TensorValue:
+        buffer, address = self.operand
+        count = max(self.size, 0)
+        return TensorValue(buffer.memory.id, address, self.dtype.name, count, self.shape)

@@ -1,0 +1,1 @@
+"""The modelled device: cores, memories, pipe queues and the scheduler."""

@@ -1,0 +1,93 @@
+"""What a debugged run logs between ticks: source lines, variables and the library's state."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from emulator.machine.instruction import Instruction, Task
+
+
+class TensorValue(Struct, frozen=True, tag="tensor", omit_defaults=True):
+    """A variable that points into a memory."""
+
+    memory: int
+    address: int
+    dtype: str
+    count: int
+    shape: tuple[int, ...] = ()
+
+
+class RecordValue(Struct, frozen=True, tag="record"):
+    name: str
+    fields: dict[str, Value]
+
+
+class ListValue(Struct, frozen=True, tag="list"):
+    items: list[Value]
+
+
+Value: TypeAlias = bool | int | float | str | TensorValue | RecordValue | ListValue | None
+"""A variable's value as plain data."""
+
+
+class Enter(Struct, array_like=True, gc=False, tag=2):
+    """A function is called; `site` is its first line."""
+
+    core: int
+    site: int
+
+
+class Line(Struct, array_like=True, gc=False, tag=3):
+    """The scalar unit is about to run a line."""
+
+    core: int
+    site: int
+
+
+class Bind(Struct, array_like=True, gc=False, tag=4):
+    """A variable of the innermost function gets a value."""
+
+    core: int
+    name: str
+    value: Value
+
+
+class Leave(Struct, array_like=True, gc=False, tag=5):
+    """The innermost function returns."""
+
+    core: int
+
+
+class Note(Struct, array_like=True, gc=False, tag=6):
+    """An API call changes something that the library keeps: a buffer, a queue, an id."""
+
+    core: int
+    site: int
+    topic: str
+    name: str
+    value: Value
+    """None removes the entry."""
+
+
+class Begin(Struct, array_like=True, gc=False, tag=7):
+    """A block starts on a core."""
+
+    task: Task
+
+
+class Report(Struct, array_like=True, gc=False, tag=8):
+    """A finding occurs for the first time."""
+
+    finding: int
+
+
+class Output(Struct, array_like=True, gc=False, tag=9):
+    text: str
+    is_error: bool = False
+
+
+Mark = Enter | Line | Bind | Leave | Note | Begin | Report | Output
+Event = Instruction | Mark
+"""An instruction is in the log twice: when it is issued and when it executes."""

@@ -1,0 +1,151 @@
+"""Findings as data: one per cause, with a count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from emulator.machine.instruction import Instruction, Task
+from emulator.machine.sites import Site, read_source, source_line
+
+Severity = Literal["error", "warning", "note"]
+
+SEVERITIES: dict[str, Severity] = {
+    "race": "error",
+    "deadlock": "error",
+    "flag-misuse": "error",
+    "flag-left-set": "warning",
+    "mutex-misuse": "error",
+    "mutex-no-effect": "warning",
+    "reserved-id": "warning",
+    "queue-misuse": "error",
+    "out-of-bounds": "error",
+    "misaligned": "error",
+    "short-copy": "warning",
+    "bad-argument": "error",
+    "int-overflow": "warning",
+    "uninit-read": "error",
+    "dcache-stale": "error",
+    "dcache-lost-write": "error",
+    "state-left": "warning",
+    "state-inherited": "error",
+    "atomic-order": "note",
+    "assumption": "note",
+    "leak": "warning",
+    "bad-free": "error",
+    "tick-limit": "error",
+    "not-on-arch": "error",
+    "unsupported": "error",
+    "mismatch": "error",
+}
+
+INCOMPLETE = ("unsupported", "tick-limit")
+"""Codes that mean the run could not be finished. They cannot be ignored."""
+
+_IGNORE_COMMENT = re.compile(r"(?:#|//)\s*ascdbg:\s*ignore(?:\[([^\]]*)\])?")
+
+
+class FindingSite(Struct, frozen=True):
+    """One place that a finding points at."""
+
+    file: str
+    line: int
+    label: str
+    tick: int
+    core: int | None = None
+    block: int | None = None
+    pipe: str | None = None
+    iteration: int = 0
+    issued: int | None = None
+    """The tick at which the instruction was issued, if the site is one."""
+    columns: tuple[int, int] | None = None
+
+
+class Finding(Struct):
+    """A fault, reported once however often it occurs."""
+
+    code: str
+    severity: Severity
+    message: str
+    tick: int
+    sites: list[FindingSite]
+    """The first is where it showed."""
+    notes: list[str] = []
+    help: str = ""
+    count: int = 1
+
+
+def at_instruction(instruction: Instruction, label: str) -> FindingSite:
+    site, task = instruction.site, instruction.task
+    return FindingSite(
+        site.file,
+        site.line,
+        label,
+        instruction.executed or instruction.issued,
+        task.core,
+        task.block,
+        instruction.op.pipe.name,
+        instruction.iteration,
+        instruction.issued,
+        site.columns,
+    )
+
+
+def at_site(
+    site: Site, label: str, tick: int, task: Task | None = None, iteration: int = 0
+) -> FindingSite:
+    """A call that is no instruction: in a kernel if `task` is given, else in the host."""
+    core, block, pipe = (task.core, task.block, "S") if task else (None, None, None)
+    return FindingSite(
+        site.file, site.line, label, tick, core, block, pipe, iteration, None, site.columns
+    )
+
+
+class Findings:
+    def __init__(
+        self, now: Callable[[], int], announce: Callable[[int], None], ignored: Collection[str]
+    ) -> None:
+        self.all: list[Finding] = []
+        self._by_cause: dict[Hashable, Finding] = {}
+        self._now, self._announce, self._ignored = now, announce, ignored
+
+    def recurs(self, code: str, cause: Hashable) -> Finding | None:
+        """Count a known cause again. Lets a caller skip wording a report that it made before."""
+        known = self._by_cause.get((code, cause))
+        if known:
+            known.count += 1
+        return known
+
+    def report(
+        self,
+        code: str,
+        message: str,
+        sites: Sequence[FindingSite],
+        *,
+        cause: Hashable = None,
+        notes: Sequence[str] = (),
+        help: str = "",
+        severity: Severity | None = None,
+    ) -> Finding:
+        """`cause` tells findings of one code apart; it defaults to their source lines."""
+        if cause is None:
+            cause = frozenset((site.file, site.line) for site in sites)
+        if known := self.recurs(code, cause):
+            return known
+        severity = severity or SEVERITIES[code]
+        finding = Finding(code, severity, message, self._now(), [*sites], [*notes], help)
+        self._by_cause[code, cause] = finding
+        if code in INCOMPLETE or not self._is_ignored(finding):
+            self.all.append(finding)
+            self._announce(len(self.all) - 1)
+        return finding
+
+    def _is_ignored(self, finding: Finding) -> bool:
+        for site in finding.sites:
+            comment = _IGNORE_COMMENT.search(source_line(read_source(site.file), site.line))
+            if comment and (not comment[1] or finding.code in re.split(r"[\s,]+", comment[1])):
+                return True
+        return finding.code in self._ignored

@@ -1,0 +1,203 @@
+"""What the machine runs: an operation, applied to operands, at a place in the source."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from msgspec import Struct
+
+from emulator.machine.dcache import LineKey
+from emulator.machine.dtypes import Array
+from emulator.machine.layout import Layout
+from emulator.machine.memory import Operand
+from emulator.machine.profiles import Pipe
+from emulator.machine.registers import Registers
+from emulator.machine.sites import Site
+
+if TYPE_CHECKING:
+    from emulator.machine.core import Core
+
+
+class Kind(IntEnum):
+    """The families of operations that observers subscribe to."""
+
+    DATA = 0
+    SCALAR = 1
+    CACHE = 2
+    REGISTERS = 3
+    SET_FLAG = 4
+    WAIT_FLAG = 5
+    LOCK = 6
+    UNLOCK = 7
+    BARRIER = 8
+    CROSS_SET = 9
+    CROSS_WAIT = 10
+
+
+class Access:
+    """The exact bytes of one operand that an operation reads or writes."""
+
+    __slots__ = ("atomic", "grid", "high", "layout", "low", "operand", "writes")
+
+    def __init__(
+        self, operand: int, layout: Layout, *, writes: bool = False, grid: int = 1, atomic: str = ""
+    ) -> None:
+        self.operand = operand
+        self.layout = layout
+        self.writes = writes
+        self.grid = grid
+        """The operand's address must be a multiple of this."""
+        self.atomic = atomic
+        """Names an indivisible read and write. Two with the same name do not race."""
+        self.low, self.high = layout.low, layout.high
+
+    def load(self, operands: tuple[Operand, ...]) -> Array:
+        buffer, address = operands[self.operand]
+        return self.layout.read(buffer.memory, address)
+
+    def store(self, operands: tuple[Operand, ...], values: Array) -> None:
+        buffer, address = operands[self.operand]
+        self.layout.write(buffer.memory, address, values)
+
+
+Lineage = list[tuple[Access, Array]]
+"""For some written elements: each read access, with one row per written element that lists
+the elements of that access it was computed from. -1 fills out a short row."""
+
+OPERATIONS: dict[str, type[Operation]] = {}
+
+
+class Operation:
+    """An instruction without its addresses.
+
+    Subclasses are dataclasses of plain data, since a recording stores their fields, and set
+    `pipe` and call `declare` in `__post_init__`. They are immutable: callers cache and share them.
+    """
+
+    kind: Kind = Kind.DATA
+    pipe: Pipe = Pipe.S
+    accesses: tuple[Access, ...] = ()
+    reads: tuple[Access, ...] = ()
+    writes: tuple[Access, ...] = ()
+    uses: tuple[str, ...] = ()
+    """The registers and CTRL fields that decided this operation's result."""
+    portable: bool = True
+    """False if hosts may differ in the last bit; a recording then stores the result."""
+    counter: int = 0
+    """For a synchronising operation, the core's counter that it advances or awaits."""
+    depends_on_data: bool = False
+    """Whether `resolve` must look at memory to know which bytes are touched."""
+    tags: tuple[str, ...] = ()
+    """Breakpoint names that match this operation, besides the API that issued it."""
+    code: ClassVar[str]
+
+    def __init_subclass__(cls, code: str = "") -> None:
+        """`code` names the class in recordings, so it never changes."""
+        if code:
+            cls.code = code
+            OPERATIONS[code] = cls
+
+    def declare(self, *accesses: Access) -> None:
+        self.accesses = accesses
+        self.reads = tuple(access for access in accesses if access.atomic or not access.writes)
+        self.writes = tuple(access for access in accesses if access.writes)
+
+    @property
+    def title(self) -> str:
+        """A few words for queue listings, such as `add 128 × float32`."""
+        return self.code
+
+    def admit(self, core: Core, instruction: Instruction) -> None:
+        """What happens when the instruction is issued, if `counter` is set."""
+
+    def ready(self, core: Core, instruction: Instruction) -> bool:
+        return not instruction.ticket or core.completed[self.counter] >= instruction.ticket
+
+    def resolve(self, operands: tuple[Operand, ...]) -> Operation:
+        """An equal operation whose accesses reflect what memory holds now, such as a gather's
+        offsets. It must also work on an operation that was already resolved."""
+        return self
+
+    def execute(self, core: Core, instruction: Instruction) -> None:
+        operands = instruction.operands
+        results = self.compute(*[access.load(operands) for access in self.reads])
+        if isinstance(results, tuple):
+            for access, values in zip(self.writes, [r.copy() for r in results], strict=True):
+                access.store(operands, values)
+        else:
+            self.writes[0].store(operands, results)
+
+    def compute(self, *inputs: Array) -> Array | tuple[Array, ...]:
+        """One array per write from one per read. Inputs may be views: never change them."""
+        raise NotImplementedError(f"{type(self).__name__} has no effect on memory")
+
+    def lineage(self, write: Access, elements: Array) -> Lineage:
+        """Where elements of a write come from. Unless overridden: the same element of each
+        read of equal length, and all of every other read."""
+        lineage = []
+        for read in self.reads:
+            count = read.layout.count
+            if count == write.layout.count:
+                lineage.append((read, elements[:, None]))
+            else:
+                lineage.append((read, np.broadcast_to(np.arange(count), (len(elements), count))))
+        return lineage
+
+    def spread(self, write: Access, marks: dict[Access, Array]) -> Array:
+        """Carry marks on read elements (flat, 0 for none) to a write's: each gets the largest
+        in its lineage. Override this only where listing the lineage would be too slow."""
+        spread = np.zeros(write.layout.count, np.int32)
+        widest = max((read.layout.count for read in self.reads), default=1)
+        step = len(spread) if widest == len(spread) else (1 << 24) // max(widest, 1)
+        for first in range(0, len(spread), max(step, 1)):
+            part = spread[first : first + max(step, 1)]
+            for read, rows in self.lineage(write, np.arange(first, first + len(part))):
+                if read in marks and rows.size:
+                    np.maximum(part, np.append(marks[read], 0)[rows].max(axis=1), out=part)
+        return spread
+
+
+class Task(Struct, frozen=True, eq=False, gc=False, array_like=True):
+    """One block's stay on one core."""
+
+    id: int
+    core: int
+    block: int
+    sub_block: int = 0
+    is_cube: bool = False
+
+
+Payload = bytes | int | float | None
+
+
+class Instruction(Struct, eq=False, gc=False):
+    op: Operation
+    operands: tuple[Operand, ...]
+    task: Task
+    site: Site
+    iteration: int
+    """How often the block had reached the site before."""
+    issued: int
+    """The tick of its issue, which also identifies the instruction."""
+    registers: Registers
+    value: Payload = None
+    """What a scalar store or atomic brings along."""
+    origins: tuple[int, ...] = ()
+    """The scalar reads, by tick of issue, that its scalar operands were computed from."""
+    executed: int = 0
+    ordinal: int = 0
+    """Which advance of its counter a set or an unlock is."""
+    ticket: int = 0
+    """The count that a wait or a lock needs."""
+    result: bytes | None = None
+    """What a scalar read saw, or what an operation that is not portable wrote."""
+    written_back: tuple[LineKey, ...] = ()
+    clock: Any = None
+    """Belongs to the checks: what was known to have finished when this executed."""
+
+    def placed(self, access: Access) -> tuple[Operand, int, int]:
+        """An access's operand, and the first and the end address of its bytes."""
+        operand = self.operands[access.operand]
+        return operand, operand[1] + access.low, operand[1] + access.high

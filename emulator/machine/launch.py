@@ -1,0 +1,44 @@
+"""A kernel launch, and how its blocks map onto physical cores."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from emulator.machine.events import Value
+from emulator.machine.profiles import Profile
+from emulator.machine.sites import Site
+
+MAX_BLOCKS = 65535
+
+
+class Launch(Struct, frozen=True):
+    name: str
+    site: Site
+    """The kernel's definition."""
+    blocks: int
+    cubes: Literal[0, 1] = 0
+    """Cube cores per block."""
+    vectors: Literal[0, 1, 2] = 1
+    """Vector cores per block."""
+    mixed: bool = False
+    """Declared `__mix__`, which cross-core synchronisation asks for."""
+    auto_sync: bool = True
+    arguments: dict[str, Value] = {}
+    constants: dict[str, Value] = {}
+    """Module-level values that the kernel can see."""
+
+    def slots(self, profile: Profile) -> int:
+        """How many blocks fit on the device at once."""
+        return profile.cube_cores if self.cubes else profile.vector_cores // self.vectors
+
+    def cores_of(self, block: int, profile: Profile) -> list[int]:
+        """The block's vector cores, then its cube core. Cube cores are numbered last."""
+        slot = block % self.slots(profile)
+        first = slot * (2 if self.cubes else self.vectors)
+        return [*range(first, first + self.vectors), *[profile.vector_cores + slot] * self.cubes]
+
+
+class LaunchEnded(BaseException):
+    """A launch cannot go on, and a finding says why. No `except Exception` may swallow it."""

@@ -1,0 +1,146 @@
+"""The whole device, and the events that observers can follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from emulator.machine.core import Core
+from emulator.machine.dtypes import Array
+from emulator.machine.events import Event, Report
+from emulator.machine.findings import Findings, FindingSite
+from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.launch import Launch
+from emulator.machine.memory import MAX_ALLOCATION, Buffer, Memory, MemoryInfo
+from emulator.machine.profiles import DAV_3510, Pipe, Space, profile_named
+from emulator.machine.registers import CARELESS_STATES, DEFAULT_REGISTERS, Registers
+from emulator.machine.settings import Settings
+
+Hook = Callable[[Instruction], None]
+
+FIRST_ALLOCATION = 1 << 12
+"""Memory ids below this belong to local memories."""
+
+
+class Observer:
+    """Follows a run without changing it. For instructions, see `Machine.on_execute`."""
+
+    def allocated(self, memory: Memory) -> None: ...
+
+    def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None: ...
+
+    def freed(self, memory: Memory) -> None: ...
+
+    def launch_began(self, launch: Launch) -> None: ...
+
+    def task_began(self, core: Core) -> None: ...
+
+    def task_ended(self, core: Core) -> None: ...
+
+    def paused(self) -> None:
+        """Called often, between ticks: a chance to do slow work or to hold the run."""
+
+    def stuck(self, stalls: dict[int, FindingSite]) -> None:
+        """Nothing can move. `stalls` has the cores whose scalar unit polls, and where."""
+
+    def launch_ended(self, completed: bool) -> None: ...
+
+
+Origin = tuple[int, int]
+"""The id of the memory that a host write's bytes were copied from, and their address there."""
+
+
+class Machine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.profile = profile_named(settings.arch) if settings.arch else DAV_3510
+        self.tick = 0
+        self.launches = 0
+        self.launch: Launch | None = None
+        self.cores: dict[int, Core] = {}
+        self.memories: dict[int, Memory] = {}
+        self.findings = Findings(lambda: self.tick, self._announce, settings.ignore)
+        self.log: list[Event] | None = None
+        """Set while the run is debugged or recorded."""
+        self.observers: list[Observer] = []
+        self.on_issue: list[list[Hook]] = [[] for _ in Kind]
+        self.on_execute: list[list[Hook]] = [[] for _ in Kind]
+        """By kind of operation; called just before the instruction takes effect."""
+        self.after_tick: list[Callable[[], None]] = []
+        """Called once, when the instruction now executing has taken effect."""
+        self.task_ids = count()
+        self._allocation_ids = count(FIRST_ALLOCATION)
+
+    def _announce(self, finding: int) -> None:
+        if self.log is not None:
+            self.log.append(Report(finding))
+
+    def select(self, arch: str) -> None:
+        """Follow the program's choice of product, unless the user made one."""
+        profile = profile_named(arch)
+        if not self.settings.arch and profile is not self.profile:
+            self.profile = profile
+            self.cores.clear()
+            for memory in [m for m in self.memories.values() if m.space is not Space.GM]:
+                self.free(memory)
+
+    def core(self, index: int) -> Core:
+        if index not in self.cores:
+            self.cores[index] = Core(self, index, self.power_on_registers(index))
+        return self.cores[index]
+
+    def power_on_registers(self, core: int) -> Registers:
+        registers = DEFAULT_REGISTERS
+        is_cube, is_3510 = core >= self.profile.vector_cores, self.profile is DAV_3510
+        if self.settings.dirty_state and (is_3510 or not is_cube):
+            # Only state that the init call of this core clears: a correct kernel stays silent.
+            for name, values in CARELESS_STATES.items():
+                if ("loops" not in name or is_3510) and (not is_cube or "atomic" in name):
+                    registers = registers.changed(values)
+        return registers
+
+    def keeps_order(self, instruction: Instruction) -> bool:
+        """Whether an instruction finishes after the earlier ones of its pipe, with no barrier."""
+        pipe = instruction.op.pipe
+        if pipe is not Pipe.V:
+            return pipe in (Pipe.S, Pipe.M)
+        auto_sync = self.launch is not None and self.launch.auto_sync and not instruction.site.raw
+        return auto_sync or "ordered_vector" in self.profile.features
+
+    def local_memory(self, core: int, space: Space) -> Memory:
+        # Ids differ between the two chip sizes, since a program may switch products.
+        key = (2 * core + (self.profile is DAV_3510)) * len(Space) + space
+        if key not in self.memories:
+            self._add(MemoryInfo(key, space, self.profile.sizes[space], space.name, core))
+        return self.memories[key]
+
+    def allocate(self, size: int, name: str, base: int | None = None) -> Buffer:
+        """A new allocation in GM, undefined until it is written."""
+        if not 0 <= size <= MAX_ALLOCATION:
+            raise MemoryError(f"cannot allocate {size:,} bytes; the limit is {MAX_ALLOCATION:,}")
+        key = next(self._allocation_ids)
+        if base is None:
+            base = (key - FIRST_ALLOCATION + 1) * 2 * MAX_ALLOCATION
+        return Buffer(self._add(MemoryInfo(key, Space.GM, size, name, None, base)), 0, size, name)
+
+    def _add(self, info: MemoryInfo) -> Memory:
+        memory = self.memories[info.id] = Memory(info, self.settings.garbage)
+        for observer in self.observers:
+            observer.allocated(memory)
+        return memory
+
+    def upload(
+        self, memory: Memory, address: int, data: Array, origin: Origin | None = None
+    ) -> None:
+        """The host writes an array's elements, in C order, between launches."""
+        end = address + data.nbytes
+        np.copyto(memory.data[address:end].view(data.dtype).reshape(data.shape), data)
+        for observer in self.observers:
+            observer.host_wrote(memory, address, end, origin)
+
+    def free(self, memory: Memory) -> None:
+        del self.memories[memory.id]
+        for observer in self.observers:
+            observer.freed(memory)

@@ -1,0 +1,22 @@
+"""The options of one run."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+DEFAULT_MAX_TICKS = 30_000_000
+
+
+class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    arch: str | None = None
+    """Overrides the architecture that the program asks for."""
+    seed: int | None = None
+    """Picks a random legal schedule instead of the default one."""
+    int_saturation: bool = False
+    bf16_saturation: bool = False
+    dirty_state: bool = False
+    """Start each core as a careless earlier kernel might leave it."""
+    garbage: int = 0
+    """The byte that memory holds before anything writes it."""
+    max_ticks: int = DEFAULT_MAX_TICKS
+    ignore: tuple[str, ...] = ()

@@ -1,0 +1,72 @@
+"""Places in the user's source, and the text of the files they are in."""
+
+from __future__ import annotations
+
+import tokenize
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct, field
+
+_ids = count()
+
+
+class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
+    """A line, or one call on it. A front end makes each once and reuses it."""
+
+    file: str
+    line: int
+    function: str = ""
+    api: str = ""
+    """The API called here, as the program spells it."""
+    columns: tuple[int, int] | None = None
+    """The characters to underline."""
+    target: str = ""
+    """The variable that receives the call's result; buffers are named after it."""
+    polls: bool = False
+    """What is read here decides whether a loop goes on."""
+    discards: bool = False
+    """The call's result is not used."""
+    raw: bool = False
+    """A C API call or a pointer access, which the compiler does not synchronise."""
+    id: int = field(default_factory=lambda: next(_ids))
+
+    @property
+    def place(self) -> str:
+        return f"{Path(self.file).name}:{self.line}"
+
+
+class Call:
+    """A site, and how often one block has reached it."""
+
+    __slots__ = ("count", "site")
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.count = 0
+
+
+KERNEL_EXIT = "kernel exit"
+"""The `api` of the instructions that the compiler appends to every kernel."""
+
+
+def read_source(file: str) -> str:
+    """A source file's text with Unix line ends; empty if it cannot be read."""
+    try:
+        return _read_source(file, Path(file).stat().st_mtime_ns)
+    except (OSError, SyntaxError, UnicodeError):
+        return ""
+
+
+@lru_cache(maxsize=256)
+def _read_source(file: str, _modified: int) -> str:
+    if file.endswith(".py"):
+        with tokenize.open(file) as source:
+            return source.read()
+    return Path(file).read_text("utf-8-sig", errors="replace")
+
+
+def source_line(text: str, line: int) -> str:
+    lines = text.split("\n")
+    return lines[line - 1] if 0 < line <= len(lines) else ""

@@ -1,0 +1,1 @@
+"""Puts a run together: a machine, its checks, a recorder and a front end."""
