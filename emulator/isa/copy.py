@@ -42,6 +42,11 @@ class Transfer(Operation):
     """Any operation whose result may go to GM, and so may accumulate there."""
 
     accumulation: Accumulation | None
+    unaligned: bool = False
+    """Whether an address in GM may lie between elements."""
+
+    def grid(self, space: Space, dtype: DType) -> int:
+        return 1 if self.unaligned and space is Space.GM else grid_of(space, dtype)
 
     def destination_access(self, space: Space, layout: Layout) -> Access:
         """The write to operand 0. When it accumulates, it is also the last input of `compute`."""
@@ -50,7 +55,7 @@ class Transfer(Operation):
             self.uses += ("atomic_type", "atomic_op") if mode else ("atomic_type",)
         if mode:
             self.tags = ("atomic",)
-        grid = grid_of(space, layout.dtype)
+        grid = self.grid(space, layout.dtype)
         return Access(0, layout, writes=True, grid=grid, atomic=str(mode or ""))
 
 
@@ -73,18 +78,28 @@ class Copy(Transfer, code="copy"):
     accumulation: Accumulation | None = None
     registers: tuple[str, ...] = ()
     """Registers that shaped this copy, such as the loop sizes."""
+    unaligned: bool = False
+    source_shape: tuple[int, ...] | None = None
+    """Given when the source divides the same elements differently."""
+    form: str = ""
+    """The change of layout, in words."""
 
     def __post_init__(self) -> None:
         self.pipe, self.uses = self.on, self.registers
         dtype = dtype_named(self.dtype)
         source, destination = (
-            packed(dtype, self.shape[0])
-            if strides is None and len(self.shape) == 1
-            else Strided(dtype, self.shape, strides)
-            for strides in (self.source_strides, self.destination_strides)
+            packed(dtype, shape[0])
+            if strides is None and len(shape) == 1
+            else Strided(dtype, shape, strides)
+            for shape, strides in (
+                (self.source_shape or self.shape, self.source_strides),
+                (self.shape, self.destination_strides),
+            )
         )
+        if source.count != destination.count:
+            raise ValueError("a copy's two sides differ in length")
         self.declare(
-            Access(1, source, grid=grid_of(self.source, dtype)),
+            Access(1, source, grid=self.grid(self.source, dtype)),
             self.destination_access(self.destination, destination),
         )
         plain = not (self.source_strides or self.destination_strides or self.accumulation)
@@ -99,12 +114,11 @@ class Copy(Transfer, code="copy"):
             super().execute(core, instruction)
 
     def compute(self, *inputs: Array) -> Array:
-        if self.accumulation:
-            return self.accumulation.combine(inputs[1], inputs[0])
-        return inputs[0]
+        moved = inputs[0].reshape(self.shape)
+        return self.accumulation.combine(inputs[1], moved) if self.accumulation else moved
 
     @property
     def title(self) -> str:
         length = prod(self.shape) * dtype_named(self.dtype).size
         verb = f"atomic {self.accumulation.function}" if self.accumulation else "copy"
-        return f"{verb} {self.source.name}→{self.destination.name} {length} B"
+        return f"{verb} {self.source.name}→{self.destination.name} {length} B {self.form}".rstrip()

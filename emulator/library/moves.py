@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from emulator.isa.copy import Accumulation, Copy
+from emulator.isa.padded_copy import PaddedCopy, Padding
 from emulator.library.kernel import Kernel
-from emulator.library.refusals import NotOnArch
+from emulator.library.refusals import BadArgument, NotOnArch
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType, dtype_named
 from emulator.machine.layout import Strided
@@ -16,8 +17,36 @@ from emulator.machine.registers import ATOMIC_OPS, ATOMIC_TYPE_BITS, ATOMIC_TYPE
 
 Sizes = tuple[int, ...]
 
-_DIRECTIONS = {(Space.GM, Space.UB): "gm2ub", (Space.UB, Space.GM): "ub2gm"}
+_DIRECTIONS = {
+    (Space.GM, Space.UB): "gm2ub",
+    (Space.UB, Space.GM): "ub2gm",
+}
 _copy_of = lru_cache(maxsize=4096)(Copy)
+_padded_copy_of = lru_cache(maxsize=4096)(PaddedCopy)
+
+
+class Side(NamedTuple):
+    """Where the elements of one side of a copy lie. Strides are in bytes."""
+
+    shape: Sizes
+    strides: Sizes
+
+
+def same_type(dst: Tensor, src: Tensor) -> None:
+    if dst.dtype is not src.dtype:
+        raise BadArgument(
+            f"the destination holds {dst.dtype} and the source {src.dtype}",
+            "a copy converts nothing: cast the values, or reinterpret one of the tensors",
+        )
+
+
+def only_paths(dst: Tensor, src: Tensor, what: str, *paths: tuple[Space, Space]) -> None:
+    """Refuse a form of copy between memories that it was not made for. Paths are (from, to)."""
+    if (src.space, dst.space) not in paths:
+        listed = ", ".join(f"{source.name}→{destination.name}" for source, destination in paths)
+        raise BadArgument(
+            f"{what} cannot go from {src.space.name} to {dst.space.name}", f"it serves {listed}"
+        )
 
 
 def route(kernel: Kernel, destination: Space, source: Space) -> Pipe | None:
@@ -91,9 +120,12 @@ def move(
     src_strides: Sizes | None = None,
     *,
     typed: bool = True,
+    unaligned: bool = False,
+    src_shape: Sizes | None = None,
+    form: str = "",
 ) -> None:
-    """Copy an array of the source's elements whose last axis is contiguous on both sides.
-    Strides are in bytes; without them the data is packed."""
+    """Copy an array of the source's elements. Strides are in bytes; without them the data is
+    packed. Into GM, the last axis must be contiguous on both sides."""
     destination, source, dtype = dst.space, src.space, src.dtype
     pipe = route(kernel, destination, source)
     if pipe is None:
@@ -106,6 +138,7 @@ def move(
     if mode and mode.dtype != dtype.name:
         size = dtype_named(mode.dtype).size
         shape = (*shape[:-1], shape[-1] * dtype.size // size)
+        src_shape = src_shape and (*src_shape[:-1], shape[-1])
         dst_strides, src_strides = (s and (*s[:-1], size) for s in (dst_strides, src_strides))
         dtype = dtype_named(mode.dtype)
     if registers.has_loops:
@@ -115,10 +148,50 @@ def move(
             dst_strides = dst_steps + (dst_strides or plain)
             src_strides = src_steps + (src_strides or plain)
             shape, used = sizes + shape, loop_registers(destination, source)
+            src_shape = src_shape and sizes + src_shape
+    geometry = shape, dst_strides, src_strides
     op = _copy_of(
-        pipe, destination, source, dtype.name, shape, dst_strides, src_strides, mode, used
+        pipe, destination, source, dtype.name, *geometry, mode, used, unaligned, src_shape, form
     )
     kernel.run(op, dst.operand, src.operand)
+
+
+def move_padded(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    written: Side,
+    read: Side,
+    length: int,
+    padding: Padding,
+    form: str = "",
+) -> None:
+    """Copy into local memory, widening every `length` elements read to a padded row."""
+    pipe = route(kernel, dst.space, src.space)
+    if pipe is None:
+        return
+    used = ("copy_pad_value",) if padding.source == "register" else tuple[str, ...]()
+    if kernel.core.registers.has_loops:
+        sizes, dst_steps, src_steps = loop_axes(kernel, dst.space, src.space)
+        if 0 in sizes:
+            return
+        if sizes:
+            written = Side(sizes + written.shape, dst_steps + written.strides)
+            read = Side(sizes + read.shape, src_steps + read.strides)
+            used += loop_registers(dst.space, src.space)
+    spaces = dst.space, src.space
+    op = _padded_copy_of(
+        pipe, *spaces, src.dtype.name, *written, *read, length, padding, used, form
+    )
+    kernel.run(op, dst.operand, src.operand)
+
+
+def ceil_div(value: int, unit: int) -> int:
+    return -(-value // unit)
+
+
+def round_up(value: int, unit: int) -> int:
+    return value + -value % unit
 
 
 def whole_blocks(kernel: Kernel, length: int) -> int:

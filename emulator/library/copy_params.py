@@ -1,0 +1,143 @@
+"""The parameter structures of copies, with pyasc's field names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from emulator.library.refusals import within
+from emulator.machine.dtypes import DType
+from emulator.machine.profiles import BLOCK
+
+U8, U12, U16, U21, U32, U40 = ((1 << bits) - 1 for bits in (8, 12, 16, 21, 32, 40))
+"""The largest value of a field of so many bits."""
+
+
+def check_fields(params: object, **largest: int) -> None:
+    """Refuse a structure with a field that is negative or above its limit."""
+    for name, limit in largest.items():
+        within(name, getattr(params, name), 0, limit)
+
+
+class PaddingMode(IntEnum):
+    Normal = 0
+    Compact = 1
+
+
+class DataCopyMVType(IntEnum):
+    UB_TO_OUT = 0
+    OUT_TO_UB = 1
+
+
+class BlockMode(IntEnum):
+    BLOCK_MODE_NORMAL = 0
+    BLOCK_MODE_MATRIX = 1
+    BLOCK_MODE_VECTOR = 2
+    BLOCK_MODE_SMALL_CHANNEL = 3
+    BLOCK_MODE_DEPTHWISE = 4
+
+
+DeqScale = IntEnum("DeqScale", "DEQ_NONE DEQ VDEQ DEQ8 VDEQ8 DEQ16 VDEQ16", start=0)
+pad_t = IntEnum("pad_t", ["PAD_NONE", *(f"PAD_MODE{n}" for n in range(1, 9))], start=0)  # type: ignore[misc]
+
+
+@dataclass
+class DataCopyParams:
+    """The two strides are gaps, from the end of one block to the start of the next."""
+
+    block_count: int = 1
+    block_len: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+
+
+@dataclass
+class DataCopyExtParams:
+    block_count: int = 1
+    block_len: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+    rsv: int = 0
+
+
+@dataclass
+class DataCopyPadParams:
+    is_pad: bool = False
+    left_padding: int = 0
+    right_padding: int = 0
+    padding_value: int = 0
+    """The element's bits."""
+
+
+@dataclass
+class DataCopyPadExtParams:
+    dtype: DType | None = None
+    is_pad: bool = False
+    left_padding: int = 0
+    right_padding: int = 0
+    padding_value: float = 0
+
+
+@dataclass
+class DataCopyEnhancedParams:
+    block_mode: int = 0
+    deq_scale: int = 0
+    deq_value_in: int = 0
+    sid_store_mode_in: int = 0
+    is_relu_in: bool = False
+    pad_mode_in: int = 0
+    pad_value_in: int = 0
+
+
+@dataclass
+class Nd2NzParams:
+    nd_num: int = 0
+    n_value: int = 0
+    d_value: int = 0
+    src_nd_matrix_stride: int = 0
+    src_d_value: int = 0
+    dst_nz_c0_stride: int = 0
+    dst_nz_n_stride: int = 0
+    dst_nz_matrix_stride: int = 0
+
+
+@dataclass
+class Dn2NzParams:
+    dn_num: int = 0
+    n_value: int = 0
+    d_value: int = 0
+    src_dn_matrix_stride: int = 0
+    src_d_value: int = 0
+    dst_nz_c0_stride: int = 0
+    dst_nz_n_stride: int = 0
+    dst_nz_matrix_stride: int = 0
+
+
+@dataclass
+class Nz2NdParamsFull:
+    nd_num: int = 1
+    n_value: int = 0
+    d_value: int = 0
+    src_nd_matrix_stride: int = 1
+    src_n_stride: int = 0
+    dst_d_stride: int = 0
+    dst_nd_matrix_stride: int = 1
+
+
+@dataclass
+class SliceInfo:
+    start_index: int = 0
+    end_index: int = BLOCK - 1
+    stride: int = 0
+    burst_len: int = BLOCK
+    shape_value: int = 0
+
+
+@dataclass
+class LoopModeParams:
+    loop1_size: int = 0
+    loop2_size: int = 0
+    loop1_src_stride: int = 0
+    loop1_dst_stride: int = 0
+    loop2_src_stride: int = 0
+    loop2_dst_stride: int = 0

@@ -1,0 +1,188 @@
+"""Copies that change the arrangement of their data: ND, DN and NZ, and slices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from emulator.isa.padded_copy import Padding
+from emulator.library.copy_params import (
+    U12,
+    U16,
+    U21,
+    U40,
+    DataCopyExtParams,
+    DataCopyParams,
+    Dn2NzParams,
+    Nd2NzParams,
+    Nz2NdParamsFull,
+    SliceInfo,
+    check_fields,
+)
+from emulator.library.kernel import Kernel
+from emulator.library.moves import (
+    Side,
+    ceil_div,
+    move,
+    move_padded,
+    only_paths,
+    round_up,
+    same_type,
+)
+from emulator.library.refusals import BadArgument, Unsupported, within
+from emulator.library.tensor import Tensor
+from emulator.machine.profiles import BLOCK, DAV_3510, Space
+
+_MOST_ROWS = 16384
+_SMALL_C0 = 4
+
+
+def nd_to_nz(
+    kernel: Kernel, dst: Tensor, src: Tensor, params: Nd2NzParams, enable_small_c0: bool = False
+) -> None:
+    paths = (Space.GM, Space.L1), (Space.GM, Space.UB), (Space.UB, Space.L1)
+    only_paths(dst, src, "an ND→NZ copy", *paths)
+    widest = U40 if kernel.profile is DAV_3510 else U16
+    check_fields(
+        params, nd_num=U12, d_value=widest & U21, src_nd_matrix_stride=widest, src_d_value=widest
+    )
+    size = src.dtype.size
+    read = Side(
+        (params.nd_num, params.n_value, params.d_value),
+        (params.src_nd_matrix_stride * size, params.src_d_value * size, size),
+    )
+    _to_nz(kernel, dst, src, read, params, "ND→NZ", enable_small_c0)
+
+
+def dn_to_nz(
+    kernel: Kernel, dst: Tensor, src: Tensor, params: Dn2NzParams, enable_small_c0: bool = False
+) -> None:
+    """The source holds the matrix column by column."""
+    if kernel.profile is not DAV_3510:
+        kernel.lacks("a DN→NZ copy")
+    only_paths(dst, src, "a DN→NZ copy", (Space.GM, Space.L1))
+    check_fields(params, dn_num=U12, d_value=U21, src_dn_matrix_stride=U40, src_d_value=U40)
+    size = src.dtype.size
+    read = Side(
+        (params.dn_num, params.n_value, params.d_value),
+        (params.src_dn_matrix_stride * size, size, params.src_d_value * size),
+    )
+    _to_nz(kernel, dst, src, read, params, "DN→NZ", enable_small_c0)
+
+
+def _to_nz(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    read: Side,
+    params: Nd2NzParams | Dn2NzParams,
+    form: str,
+    small_c0: bool,
+) -> None:
+    """Cuts each row into data blocks, and fills the last with zeros."""
+    same_type(dst, src)
+    check_fields(
+        params, n_value=_MOST_ROWS, dst_nz_c0_stride=_MOST_ROWS, dst_nz_n_stride=_MOST_ROWS
+    )
+    matrices, rows, columns = read.shape
+    if not matrices * rows * columns:
+        return
+    size = src.dtype.size
+    c0, matrix_step = BLOCK // size, params.dst_nz_matrix_stride * size
+    if small_c0:
+        within("d_value", columns, 1, _SMALL_C0)
+        _to_small_c0(kernel, dst, src, read, matrix_step, form)
+        return
+    written = Side(
+        (matrices, rows, ceil_div(columns, c0), c0),
+        (matrix_step, params.dst_nz_n_stride * BLOCK, params.dst_nz_c0_stride * BLOCK, size),
+    )
+    if columns % c0:
+        move_padded(kernel, dst, src, written, read, columns, Padding(), form)
+    else:
+        *outer, step = read.strides
+        move(kernel, dst, src, *written, (*outer, c0 * step, step), unaligned=True, form=form)
+
+
+def _to_small_c0(
+    kernel: Kernel, dst: Tensor, src: Tensor, read: Side, matrix_step: int, form: str
+) -> None:
+    size, (matrices, rows, columns) = src.dtype.size, read.shape
+    if rows * _SMALL_C0 * size % BLOCK:
+        raise Unsupported("a small-C0 copy whose matrix is no whole number of data blocks")
+    written = Side((matrices, rows, _SMALL_C0), (matrix_step, _SMALL_C0 * size, size))
+    move_padded(kernel, dst, src, written, read, columns, Padding(), form)
+
+
+def staged_nd_to_nz(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    rows: DataCopyExtParams | DataCopyParams,
+    params: Nd2NzParams,
+) -> None:
+    """DataCopyPad from UB to L1. The vendor's library writes `rows` to a workspace in GM and
+    converts from there; one copy does the same when the matrix's rows are those rows."""
+    only_paths(dst, src, "a padded ND→NZ copy", (Space.UB, Space.L1))
+    size = src.dtype.size
+    pitch = params.src_d_value * size
+    if rows.block_count > 1:
+        if pitch != rows.block_len + rows.dst_stride:
+            raise Unsupported("a padded ND→NZ copy that cuts its blocks into other rows")
+        pitch = round_up(rows.block_len, BLOCK) + rows.src_stride * BLOCK
+    shape = (within("nd_num", params.nd_num, 1, 1), params.n_value, params.d_value)
+    _to_nz(kernel, dst, src, Side(shape, (0, pitch, size)), params, "ND→NZ", False)
+
+
+def nz_to_nd(kernel: Kernel, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
+    """The source's columns come in groups of 16, whatever the element type."""
+    only_paths(dst, src, "an NZ→ND copy", (Space.UB, Space.GM))
+    same_type(dst, src)
+    check_fields(params, nd_num=U12, n_value=8192, d_value=8192, src_n_stride=4096)
+    if params.d_value % 16:
+        raise BadArgument(f"`d_value` is {params.d_value}, which is no multiple of 16")
+    size = src.dtype.size
+    group = 16 * size
+    shape = (params.nd_num, params.n_value, params.d_value // 16, 16)
+    written = (params.dst_nd_matrix_stride * size, params.dst_d_stride * size, group, size)
+    read = (params.src_nd_matrix_stride * 16 * group, group, params.src_n_stride * group, size)
+    if prod(shape):
+        move(kernel, dst, src, shape, written, read, form="NZ→ND")
+
+
+def copy_slices(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    dst_slices: Sequence[SliceInfo],
+    src_slices: Sequence[SliceInfo],
+    dim_value: int = 1,
+) -> None:
+    only_paths(dst, src, "a sliced copy", (Space.GM, Space.UB), (Space.UB, Space.GM))
+    same_type(dst, src)
+    within("dim_value", dim_value, 1, min(len(dst_slices), len(src_slices), 8))
+    to, written = _sliced(dst, dst_slices[:dim_value])
+    start, read = _sliced(src, src_slices[:dim_value])
+    if written.shape[-1] != read.shape[-1] or prod(written.shape) != prod(read.shape):
+        raise BadArgument(
+            f"the source's slices select {prod(read.shape)} elements in pieces of "
+            f"{read.shape[-1]}, and the destination's {prod(written.shape)} in pieces of "
+            f"{written.shape[-1]}"
+        )
+    move(kernel, to, start, *written, read.strides, src_shape=read.shape, form="sliced")
+
+
+def _sliced(tensor: Tensor, slices: Sequence[SliceInfo]) -> tuple[Tensor, Side]:
+    """The first selected element, and the rest. Slices list the innermost dimension first."""
+    size = tensor.dtype.size
+    piece = within("burst_len", slices[0].burst_len, 1, U16) * BLOCK // size
+    shape, strides, first, step = [piece], [size], 0, 1
+    for axis, info in enumerate(slices):
+        length = within("burst_len", info.burst_len, 1, 1) if axis else piece
+        span = info.end_index - within("start_index", info.start_index, 0, info.end_index) + 1
+        pitch = length + within("stride", info.stride, 0, U40)
+        shape.insert(0, ceil_div(span, pitch))
+        strides.insert(0, pitch * step * size)
+        first += info.start_index * step
+        step *= info.shape_value or (tensor.shape[axis] if axis < len(tensor.shape) else span)
+    return tensor.at(first), Side(tuple(shape), tuple(strides))

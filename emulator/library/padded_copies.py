@@ -1,0 +1,169 @@
+"""DataCopyPad: copies whose rows need not be whole data blocks."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from emulator.isa.padded_copy import Padding
+from emulator.library import format_copies, state
+from emulator.library.copy_params import (
+    U12,
+    U21,
+    U32,
+    U40,
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    Nd2NzParams,
+    PaddingMode,
+    check_fields,
+)
+from emulator.library.kernel import Kernel
+from emulator.library.moves import Side, move, move_padded, only_paths, round_up, same_type
+from emulator.library.refusals import BadArgument, within
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DType
+from emulator.machine.profiles import BLOCK, DAV_3510, Space
+
+
+class Rows(NamedTuple):
+    """In bytes. A pitch runs from the start of one row to the start of the next."""
+
+    number: int
+    length: int
+    dst_pitch: int
+    src_pitch: int
+
+
+class PadRegister:
+    """Whether this kernel has chosen the fill value, so that padding means something."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.is_set = False
+
+
+def set_pad_value(kernel: Kernel, padding_value: float, dtype: DType) -> None:
+    state.set_pad_value(kernel, padding_value, dtype)
+    kernel.part(PadRegister).is_set = True
+
+
+def _elements(rows: Rows, dtype: DType) -> int:
+    if rows.length % dtype.size:
+        raise BadArgument(
+            f"a row of {rows.length} bytes is no whole number of {dtype} elements",
+            "the length of a padded copy's row is in bytes, not in elements",
+        )
+    return rows.length // dtype.size
+
+
+def padding_from_register(kernel: Kernel, dtype: DType, left: int, *, wanted: bool) -> Padding:
+    """Unless the kernel asked for a constant, one that it never set is promised to nobody."""
+    bits = kernel.core.registers.copy_pad_value & U32
+    promised = wanted or kernel.part(PadRegister).is_set
+    bits = bits << 32 | bits if dtype.size == 8 else bits
+    return Padding("register" if promised else "unspecified", bits, left)
+
+
+def load_rows(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    rows: Rows,
+    left: int = 0,
+    right: int = 0,
+    *,
+    constant: bool = False,
+) -> None:
+    """From GM, with each row padded by `left` and `right` elements and then to whole blocks.
+    Rows that follow each other without room for that are padded once, at the very end."""
+    dtype, size = src.dtype, src.dtype.size
+    within("left_padding", left, 0, BLOCK // size)
+    within("right_padding", right, 0, BLOCK // size)
+    length = _elements(rows, dtype)
+    if not rows.number * length:
+        return
+    read = Side((rows.number, length), (rows.src_pitch, size))
+    if rows.dst_pitch == rows.length and not left + right:
+        length *= rows.number
+        width = round_up(length, BLOCK // size)
+        written = Side((width,), (size,))
+    else:
+        width = round_up(left + length + right, BLOCK // size)
+        written = Side((rows.number, width), (rows.dst_pitch, size))
+    if width == length:
+        strides = (rows.dst_pitch, size)
+        move(kernel, dst, src, read.shape, strides, read.strides, unaligned=True)
+        return
+    padding = Padding("first")
+    if left or right or constant:
+        padding = padding_from_register(kernel, dtype, left, wanted=constant)
+    move_padded(kernel, dst, src, written, read, length, padding)
+
+
+def store_rows(kernel: Kernel, dst: Tensor, src: Tensor, rows: Rows, *, typed: bool = True) -> None:
+    """Into GM, which receives exactly the rows' bytes."""
+    size, length = src.dtype.size, _elements(rows, src.dtype)
+    if rows.number == 1 and length:
+        move(kernel, dst, src, (length,), typed=typed, unaligned=True)
+    elif rows.number * length:
+        strides = (rows.dst_pitch, size), (rows.src_pitch, size)
+        move(kernel, dst, src, (rows.number, length), *strides, typed=typed, unaligned=True)
+
+
+def local_pitch(length: int, gap: int) -> int:
+    """In local memory a row takes whole blocks, and its gap counts blocks."""
+    return round_up(length, BLOCK) + gap * BLOCK
+
+
+def data_copy_pad(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    data_copy_params: DataCopyExtParams | DataCopyParams,
+    pad_params: DataCopyPadExtParams | DataCopyPadParams | Nd2NzParams | None = None,
+    mode: int = PaddingMode.Normal,
+) -> None:
+    params, newer = data_copy_params, kernel.profile is DAV_3510
+    if kernel.profile.name in ("dav-2002", "dav-2002-vec", "dav-1001"):
+        kernel.lacks("a padded copy")
+    compact = mode == PaddingMode.Compact
+    if compact and not newer:
+        kernel.lacks("the compact padding mode")
+    same_type(dst, src)
+    check_fields(params, block_count=U12, block_len=U21, dst_stride=U40 if newer else U32)
+    count, length = params.block_count, params.block_len
+    repeats_row = newer and src.space is Space.GM
+    within("src_stride", params.src_stride, -length if repeats_row else 0, U40 if newer else U32)
+    if isinstance(pad_params, Nd2NzParams):
+        format_copies.staged_nd_to_nz(kernel, dst, src, params, pad_params)
+    elif pad_params is None:
+        only_paths(dst, src, "a padded copy without padding parameters", (Space.UB, Space.GM))
+        pitch = length if compact else local_pitch(length, params.src_stride)
+        store_rows(kernel, dst, src, Rows(count, length, length + params.dst_stride, pitch))
+    else:
+        paths = (Space.GM, Space.UB), (Space.GM, Space.L1)
+        only_paths(dst, src, "a copy with padding parameters", *paths)
+        if dst.space is Space.L1 and not newer:
+            kernel.lacks("a padded copy into L1")
+        left, right = (0, 0) if compact else (pad_params.left_padding, pad_params.right_padding)
+        padded = length + (left + right) * src.dtype.size
+        pitch = length if compact else local_pitch(padded, params.dst_stride)
+        if pad_params.is_pad and kernel.owns(dst.space):
+            _set_fill(kernel, pad_params, src.dtype)
+        # dav-2201 takes the constant only where the parameters ask for some padding.
+        constant = bool(pad_params.is_pad and (newer or left or right))
+        rows = Rows(count, length, pitch, length + params.src_stride)
+        load_rows(kernel, dst, src, rows, left, right, constant=constant)
+
+
+def _set_fill(
+    kernel: Kernel, params: DataCopyPadExtParams | DataCopyPadParams, dtype: DType
+) -> None:
+    value = params.padding_value
+    if value and dtype.size == 8:
+        raise BadArgument(f"`padding_value` is {value}, but {dtype} can only be padded with 0")
+    is_bits = isinstance(params, DataCopyPadParams)
+    bits = int(value) if is_bits else int.from_bytes(dtype.pack(value), "little")
+    kernel.set_registers(copy_pad_value=bits & U32)
+    kernel.part(PadRegister).is_set = True
