@@ -1,0 +1,102 @@
+"""Masks, repeats and strides: which elements a vector instruction touches, and where they lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from emulator.machine.dtypes import Array, DType
+from emulator.machine.instruction import Access, Operation
+from emulator.machine.layout import MAX_ELEMENTS, Layout, Scattered, TooLargeError, packed
+from emulator.machine.profiles import BLOCK, Pipe
+
+BLOCKS = 8
+"""Data blocks in one repeat."""
+REPEAT = BLOCKS * BLOCK
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A repeat has `width` lanes, and a lane's position counts on through the repeats."""
+
+    width: int
+    end: int
+    """The position after the last lane."""
+    mask: tuple[int, int] | None = None
+    """The low and the high word, if they switch off some lanes of every repeat."""
+
+    @classmethod
+    def masked(cls, width: int, repeats: int, bits: int) -> Lanes:
+        """Normal mode. Equal sets of lanes give equal results, however they were asked for."""
+        full = (1 << width) - 1
+        bits &= full
+        if not bits or not repeats:
+            return cls(width, 0)
+        if bits == full or (repeats == 1 and not bits & bits + 1):
+            return cls(width, (repeats - 1) * width + bits.bit_length())
+        return cls(width, repeats * width, (bits & (1 << 64) - 1, bits >> 64))
+
+    @property
+    def repeats(self) -> int:
+        return -(-self.end // self.width)
+
+    def positions(self) -> Array:
+        """The positions of the lanes that take part, in order."""
+        if self.end > MAX_ELEMENTS:
+            raise TooLargeError(self.end)
+        if self.mask is None:
+            return np.arange(self.end)
+        words = np.array(self.mask, "<u8").view(np.uint8)
+        enabled = np.unpackbits(words, count=self.width, bitorder="little")
+        return np.flatnonzero(np.tile(enabled, self.repeats))
+
+
+@dataclass(frozen=True)
+class Stride:
+    """How one operand advances, in data blocks."""
+
+    block: int = 1
+    repeat: int = BLOCKS
+    half: int | None = None
+    """The half of each block that holds elements, if only one does."""
+    single: bool = False
+    """Whether all lanes share the operand's first element."""
+
+
+SINGLE = Stride(single=True)
+
+
+@lru_cache(maxsize=512)
+def layout_of(lanes: Lanes, dtype: DType, stride: Stride | None = None) -> Layout:
+    """One element per lane that takes part. Without a stride, lanes lie side by side."""
+    if stride is None and lanes.mask is None:
+        return packed(dtype, lanes.end)
+    positions = lanes.positions()
+    if stride is None or stride.single:
+        return listed(dtype, positions * (0 if stride else dtype.size))
+    repeat, lane = np.divmod(positions, lanes.width)
+    used = BLOCK if stride.half is None else BLOCK // 2
+    block, byte = np.divmod(lane * dtype.size, used)
+    blocks = repeat * stride.repeat + block * stride.block
+    return listed(dtype, blocks * BLOCK + byte + (stride.half or 0) * used)
+
+
+def listed(dtype: DType, offsets: Array) -> Layout:
+    """A flat layout, in the cheapest form that holds these byte offsets."""
+    offsets = offsets.reshape(-1)
+    if np.array_equal(offsets, np.arange(len(offsets)) * dtype.size):
+        return packed(dtype, len(offsets))
+    return Scattered(dtype, offsets)
+
+
+def lane_access(
+    operand: int, lanes: Lanes, dtype: DType, stride: Stride | None, *, writes: bool = False
+) -> Access:
+    grid = dtype.size if stride and stride.single else BLOCK
+    return Access(operand, layout_of(lanes, dtype, stride), writes=writes, grid=grid)
+
+
+class VectorOperation(Operation):
+    pipe = Pipe.V

@@ -1,0 +1,215 @@
+"""How far a vector call reaches: its count, or its mask and repeats, with the mask registers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from emulator.isa.vector.elementwise import Saturation
+from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument, within
+from emulator.library.vector.params import BinaryRepeatParams, UnaryRepeatParams
+from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType
+from emulator.machine.profiles import BLOCK, DAV_3510
+from emulator.machine.registers import ALL_ONES
+
+Mask = int | Sequence[int]
+"""A number of leading lanes, or the low and the high word of bits."""
+
+MAX_REPEATS = 255
+MAX_COUNT = 1 << 18
+"""As many elements as the largest UB has bytes."""
+
+
+class Extent(NamedTuple):
+    """Either `count` packed elements, or `repeats` under a mask."""
+
+    count: int | None = None
+    mask: Mask | None = None
+    """None leaves the registers as they are."""
+    repeats: int = 1
+    strides: tuple[Stride, ...] = ()
+    """The destination's, then each source's. None given means packed."""
+    restores_mask: bool = True
+    """The C API's count forms leave their count in the mask."""
+    most_repeats: int = MAX_REPEATS
+
+    def stride(self, operand: int) -> Stride | None:
+        return self.strides[operand] if self.strides else None
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, int):
+        raise BadArgument(f"`{name}` must be an integer, not {type(value).__name__}")
+    return within(name, value, low, high)
+
+
+def stride(block: int, repeat: int, name: str, bits: tuple[int, int] = (16, 8)) -> Stride:
+    """`bits` are the widths of the two fields."""
+    return Stride(
+        whole(f"{name} block stride", block, 0, (1 << bits[0]) - 1),
+        whole(f"{name} repeat stride", repeat, 0, (1 << bits[1]) - 1),
+    )
+
+
+def strides_of(params: object, sources: int) -> tuple[Stride, ...]:
+    if sources == 2 and isinstance(params, BinaryRepeatParams):
+        return (
+            stride(params.dst_blk_stride, params.dst_rep_stride, "dst", (8, 8)),
+            stride(params.src0_blk_stride, params.src0_rep_stride, "src0", (8, 8)),
+            stride(params.src1_blk_stride, params.src1_rep_stride, "src1", (8, 8)),
+        )
+    if sources == 1 and isinstance(params, UnaryRepeatParams):
+        return (
+            stride(params.dst_blk_stride, params.dst_rep_stride, "dst"),
+            stride(params.src_blk_stride, params.src_rep_stride, "src"),
+        )
+    kind = BinaryRepeatParams if sources == 2 else UnaryRepeatParams
+    raise BadArgument(f"`repeat_params` must be a {kind.__name__}, not {type(params).__name__}")
+
+
+def counted(count: object) -> Extent:
+    return Extent(whole("count", count, 0, MAX_COUNT))
+
+
+def repeated(
+    mask: Mask | None,
+    repeats: int | None,
+    strides: tuple[Stride, ...],
+    is_set_mask: bool = True,
+    most_repeats: int = MAX_REPEATS,
+) -> Extent:
+    if repeats is None or (mask is None and is_set_mask):
+        raise BadArgument("this call needs either a count, or a mask with repeats and strides")
+    return Extent(None, mask if is_set_mask else None, repeats, strides, True, most_repeats)
+
+
+def either(
+    first: Mask | None,
+    mask: Mask | None,
+    repeats: int | None,
+    params: object,
+    is_set_mask: bool,
+    sources: int,
+) -> Extent:
+    """Tells apart the overloads `(count)` and `(mask, repeat_times, repeat_params)`."""
+    if params is None and mask is None and (repeats is None or isinstance(repeats, bool)):
+        return counted(first)
+    strides = strides_of(params, sources)
+    return repeated(first if mask is None else mask, repeats, strides, is_set_mask)
+
+
+class _MaskOwner:
+    def __init__(self, kernel: Kernel) -> None:
+        self.has_written = False
+
+
+def _leave_mask(kernel: Kernel, bits: int, *, normal_mode: bool = False) -> None:
+    """Write only what changes. A value that merely survived from an earlier launch is written
+    once all the same, since it is this kernel's own from now on."""
+    registers, owner = kernel.core.registers, kernel.part(_MaskOwner)
+    high, low = bits >> 64, bits & ALL_ONES
+    values = {}
+    is_claim = not owner.has_written and high & low != ALL_ONES
+    if is_claim or (registers.mask_high, registers.mask_low) != (high, low):
+        values = {"mask_high": high, "mask_low": low}
+        owner.has_written = True
+    if normal_mode and registers.field("mask_mode"):
+        values["mask_mode"] = 0
+    if values and not kernel.is_cube:
+        origins, kernel.origins = kernel.origins, ()
+        kernel.set_registers(**values)
+        kernel.origins = origins
+
+
+def after_count(kernel: Kernel, extent: Extent) -> None:
+    """Before dav-3510, a count form borrows Counter mode, and does not put back what it found."""
+    if extent.count is not None and kernel.profile is not DAV_3510:
+        bits = (1 << 128) - 1 if extent.restores_mask else extent.count
+        _leave_mask(kernel, bits, normal_mode=True)
+
+
+def _bits(kernel: Kernel, mask: Mask, width: int, is_counter: bool) -> int:
+    """What a call's own mask argument puts in the registers."""
+    if isinstance(mask, list | tuple):
+        if len(mask) not in (1, 2):
+            raise BadArgument(f"a bit mask has one or two words, not {len(mask)}")
+        words = [whole("mask", word, -(1 << 63), ALL_ONES) & ALL_ONES for word in mask]
+        return sum(word << 64 * n for n, word in enumerate(words))
+    length = whole("mask", mask, 0, ALL_ONES)
+    if is_counter:
+        return length
+    if length > width:
+        kernel.report(
+            "bad-argument",
+            f"`mask` is {length}, but one repeat of this type has only {width} elements",
+            help=f"pass at most {width}, and cover the rest with more repeats",
+        )
+    return (1 << min(length, width)) - 1
+
+
+def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[str, ...]]:
+    """The lanes of a call whose widest element has `size` bytes, and the registers that decided
+    them although the call did not set them. A mask argument goes into the registers."""
+    width = REPEAT // size
+    if extent.count is not None:
+        return Lanes(width, extent.count), ()
+    if size == 1:
+        raise BadArgument("8-bit elements need the form of this call that takes a count")
+    registers = kernel.core.registers
+    is_counter = bool(registers.field("mask_mode"))
+    repeats = whole("repeat_times", extent.repeats, 0, 1 << 31)
+    if not is_counter and repeats > extent.most_repeats:
+        raise BadArgument(
+            f"`repeat_times` is {repeats}, but an instruction repeats at most "
+            f"{extent.most_repeats} times",
+            "split the call, or use the form that takes a count",
+        )
+    uses: tuple[str, ...] = ()
+    if extent.mask is None:
+        bits = usual_bits = registers.mask_high << 64 | registers.mask_low
+        uses = ("mask_low", "mask_high") if width > 64 and not is_counter else ("mask_low",)
+    else:
+        bits = usual_bits = _bits(kernel, extent.mask, width, is_counter)
+        if isinstance(extent.mask, int):
+            usual_bits = (1 << min(extent.mask, width)) - 1
+        _leave_mask(kernel, bits)
+    lanes = Lanes.masked(width, repeats, usual_bits)
+    if is_counter:
+        usual, lanes = lanes, Lanes(width, _counter(kernel, bits))
+        uses += ("mask_mode",) if lanes != usual else ()
+    return lanes, uses
+
+
+def _counter(kernel: Kernel, bits: int) -> int:
+    count = bits & 0xFFFFFFFF
+    if count > MAX_COUNT:
+        kernel.report(
+            "bad-argument",
+            f"in Counter mode the mask is a count, and {count:,} elements do not fit in UB",
+            help="set the count with SetVectorMask, or go back to Normal mode with SetMaskNorm",
+        )
+    return min(count, MAX_COUNT)
+
+
+def check_destination(lanes: Lanes, dtype: DType, step: Stride | None) -> None:
+    if step and not step.block and (lanes.positions() % lanes.width * dtype.size >= BLOCK).any():
+        raise BadArgument("the destination's block stride is 0, which has no defined result")
+
+
+def saturation_of(kernel: Kernel, result: DType, *, converts: bool = False) -> Saturation:
+    """How CTRL treats a result of this type that does not fit."""
+    registers, is_3510 = kernel.core.registers, kernel.profile is DAV_3510
+    if result.is_int() and not converts:
+        clamps = bool(registers.field("int_saturation"))
+        return Saturation(clamps, ("int_saturation",) if clamps else ())
+    covered = result is FLOAT16 or (result is BFLOAT16 and not is_3510)
+    if not covered and not (converts and (result.is_int() or result.size <= 2)):
+        return Saturation()
+    field = "cast_truncates" if result.is_int() else "keep_inf_nan"
+    if registers.field(field) and (not is_3510 or registers.field("global_saturation")):
+        return Saturation(False, (field,))
+    if result.is_float() and result.size == 1 and registers.field("fp8_keeps_nan"):
+        return Saturation(True, ("fp8_keeps_nan",), keeps_nan=True)
+    return Saturation(True)

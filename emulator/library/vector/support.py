@@ -1,0 +1,166 @@
+"""The element types that each vector call takes on each architecture."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DType
+from emulator.machine.profiles import Space
+
+ARCHS = ("dav-3510", "dav-2201", "dav-3002", "dav-2002", "dav-1001")
+
+_NAMES = {"b16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
+_NAMES |= {f"f{bits}": f"float{bits}" for bits in (16, 32, 64)}
+_NAMES |= {
+    f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)
+}
+
+_F = "f16 f32"
+_N = "f16 f32 i16 i32"
+_16 = "i16 u16"
+_16_32 = "i16 u16 i32 u32"
+_INTS = "i8 u8 i16 u16 i32 u32 i64 u64"
+_MOVED = f"{_16_32} {_F}"
+_ALL = f"{_INTS} {_F} b16"
+_MIXED = "f16 f32 f16>f32"
+_RELU_CAST = "f16>i8 i16>i8 f32>f16"
+_DEQ = "i16>i8 i16>u8"
+_OLD_CASTS = "i8>f16 u8>f16 i16>f16 f16>i8 f16>u8 f16>i32 f16>f32 i32>f32 f32>f16 f32>i32 f32>i64"
+_2002_CASTS = f"{_OLD_CASTS} f16>i16 i32>i16 i32>f16"
+_CASTS = f"{_2002_CASTS} i16>f32 b16>i32 b16>f32 i32>i64 f32>i16 f32>b16 f32 i64>i32 i64>f32"
+_3510_CASTS = f"""{_CASTS} i8>i16 i8>i32 u8>u16 u8>u32 e5m2>f32 e4m3>f32 i16>u8 i16>i32 i16>u32
+    u16>u8 u16>u32 f16>b16 b16>f16 i32>u8 i32>u16 u32>u8 u32>i16 u32>u16 f32>e5m2 f32>e4m3 i64>f64
+    f64>b16 f64>i32 f64>f32 f64>i64"""
+
+# One column per architecture, in the order of ARCHS; those left off lack the call.
+# `a>b` is a source of type a with a destination of type b.
+_TABLE: dict[str, tuple[str, ...]] = {
+    "add sub max min": (_ALL, _N, _N, _N, "f16 f32 i32"),
+    "mul": (f"{_MOVED} b16 i64 u64", _N, _N, _N, "f16 f32 i32"),
+    "div": (f"{_MOVED} i64 u64", _F, _F, _F, _F),
+    "adds": (f"{_N} b16 i8 u8 i64 u64", _N, _N, _N, _F),
+    "muls": (f"{_N} b16 i64 u64", _N, _N, _N, _F),
+    "maxs mins": (f"{_N} b16 i8 u8 i64 u64", _N, _N, _N),
+    "subs": (f"{_N} b16 i64 u64",),
+    "divs": (f"{_F} i64 u64",),
+    "ands ors": (f"{_16} i64 u64",),
+    "exp ln sqrt rsqrt": (_F,) * 5,
+    "reciprocal": (f"{_F} i64 u64", _F, _F, _F, _F),
+    "abs": (f"{_N} i8 i64", _F, f"{_F} i16", _F, _F),
+    "neg": (f"{_N} i8 i64",),
+    "relu": (f"{_F} i32 i64", *[f"{_F} i32"] * 3, "f16"),
+    "leaky_relu": (_F,) * 4,
+    "prelu abs_sub": (_F,),
+    "exp_sub": (_MIXED,),
+    "mull": ("i32 u32",),
+    "bitwise_and bitwise_or": (_INTS, _16, _16, _16, _16),
+    "bitwise_not": (f"{_INTS} {_F}", _16, _16, _16, _16),
+    "shift_left shift_right": (_INTS, _16_32, _16_32),
+    "shift_left_by shift_right_by": (_INTS,),
+    "add_relu sub_relu": (f"{_F} i16 i64 u64", f"{_F} i16", _F, f"{_F} i16"),
+    "add_relu_cast sub_relu_cast": (
+        f"{_RELU_CAST} i64>f32 i64>i32",
+        _RELU_CAST,
+        "f16>i8 f32>f16",
+        _RELU_CAST,
+    ),
+    "add_deq_relu": ("i32>f16", "i32>f16", "", "i32>f16"),
+    "mul_cast": ("f16>i8 f16>u8 i64>f32 i64>i32", *["f16>i8 f16>u8"] * 3),
+    "muls_cast": ("f32>f16",),
+    "axpy": (f"{_MIXED} b16 i64 u64", *[_MIXED] * 4),
+    "mul_add_dst": (f"{_MIXED} i64 u64", _MIXED, _MOVED, _MIXED),
+    "fused_mul_add": (f"{_F} b16 i64 u64", _F, _F, _F),
+    "fused_mul_add_relu": (f"{_F} i64 u64", _F, _F, _F),
+    "duplicate": (f"{_ALL} e4m3 e5m2", *[f"{_MOVED} b16"] * 4),
+    "copy": (f"{_ALL} e4m3 e5m2", f"{_MOVED} b16", _MOVED),
+    "cast": (_3510_CASTS, _CASTS, _CASTS, _2002_CASTS, _OLD_CASTS),
+    "truncate": (f"{_F} b16",),
+    "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
+    "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
+    "compare": (f"{_ALL} f64", f"{_F} i32", _F, _F, _F),
+    "compare_scalar": (f"{_ALL} f64", f"{_F} i32", _MOVED, _F),
+    "compare_to_register": (_F, _F, "", _F),
+    "select": (_ALL, _F, _F, _F, _F),
+    "block_reduce pair_reduce": (_F, _F, _F, _F, "f16"),
+    "whole_reduce": (f"{_MOVED} i16>i32 u16>u32", _F, _F, _F, "f16"),
+    "reduce_max reduce_min": (f"{_MOVED} i64 u64", _F, _F, _F, "f16"),
+    "reduce_sum": (f"{_F} i32 u32 i64 u64", _F, _F, _F, "f16"),
+    "brcb": (_ALL, f"{_MOVED} b16", "", _MOVED),
+    "gather": (_ALL, f"{_MOVED} b16", f"{_MOVED} i8 u8", _MOVED),
+    "gatherb": (_ALL, "u16 u32", f"{_MOVED} b16 i8 u8 i64"),
+    "scatter": (_ALL, "", f"{_MOVED} i8 u8", f"{_F} u16 u32"),
+    "gather_mask": (f"{_MOVED} b16 i8 u8", f"{_MOVED} b16", _MOVED, _MOVED),
+    "transpose": (f"{_16} f16",) * 5,
+    "transpose_4d": (f"{_MOVED} i8 u8",) * 4,
+    "trans_data_to_5hd": (f"{_MOVED} i8 u8 b16", *[f"{_MOVED} i8 u8"] * 3, f"{_16} f16 i8 u8"),
+    "interleave de_interleave": (_ALL,),
+    "bilinear_interpolation": ("f16", "f16", "", "f16"),
+    "sort32 mrg_sort": (_F, _F, _F),
+    "sort": (_F, _F, _F, _F),
+    "rp_sort16 mrg_sort4 proposal_concat proposal_extract": ("", "", "", _F, "f16"),
+}
+_ROWS = {name: row for names, row in _TABLE.items() for name in names.split()}
+
+
+@cache
+def types_of(call: str, arch: str) -> frozenset[tuple[str, str]]:
+    """The pairs of source and destination type. Empty if the architecture lacks the call."""
+    cell = dict(zip(ARCHS, _ROWS[call], strict=False)).get(arch.removesuffix("-vec"), "")
+    pairs = (word.split(">") for word in cell.split())
+    return frozenset((_NAMES[pair[0]], _NAMES[pair[-1]]) for pair in pairs)
+
+
+def _described(source: str, result: str) -> str:
+    return source if source == result else f"{source} to {result}"
+
+
+def check_types(kernel: Kernel, call: str, source: DType, result: DType | None = None) -> bool:
+    """Refuses types that no product takes. Those that only another one takes are reported, and
+    give False: the call is carried out anyway."""
+    pair = source.name, (result or source).name
+    here = types_of(call, kernel.profile.name)
+    if pair in here:
+        return True
+    name = f"`{kernel.call.site.api}`"
+    if not any(pair in types_of(call, arch) for arch in ARCHS):
+        taken = ", ".join(sorted(_described(*other) for other in here))
+        advice = f"on {kernel.profile.name} it takes {taken}" if taken else ""
+        raise BadArgument(f"{name} cannot take {_described(*pair)}", advice)
+    kernel.lacks(f"{name} of {_described(*pair)}" if here else name)
+    return False
+
+
+def in_ub(*tensors: Tensor) -> None:
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise BadArgument(f"a vector operand must be a tensor, not {type(tensor).__name__}")
+        if tensor.space is not Space.UB:
+            raise BadArgument(
+                f"a vector operand must be in UB, and `{tensor.buffer.name}` is in "
+                f"{tensor.space.name}",
+                "copy the data into a VECIN, VECCALC or VECOUT tensor first",
+            )
+
+
+def one_type(*tensors: Tensor) -> DType:
+    """The element type of tensors that must share it, and be in UB."""
+    in_ub(*tensors)
+    first = tensors[0]
+    for other in tensors:
+        if other.dtype is not first.dtype:
+            raise BadArgument(
+                f"`{first.buffer.name}` is {first.dtype} and `{other.buffer.name}` is "
+                f"{other.dtype}, but they must have one type",
+                "convert one with a cast",
+            )
+    return first.dtype
+
+
+def shared_type(kernel: Kernel, call: str, *tensors: Tensor) -> DType:
+    """The one element type of a call's tensors, checked against the table."""
+    dtype = one_type(*tensors)
+    check_types(kernel, call, dtype)
+    return dtype
