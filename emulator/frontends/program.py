@@ -21,7 +21,8 @@ class Program(Struct, frozen=True):
     compiler: str | None = None
     gen_data: str | None = None
     """Arguments for scripts/gen_data.py; None leaves it alone."""
-    verify: bool = False
+    verify: str | None = None
+    """The same for scripts/verify_result.py."""
 
     @property
     def is_cpp(self) -> bool:

@@ -1,0 +1,1 @@
+"""Runs Ascend C programs written in C++."""

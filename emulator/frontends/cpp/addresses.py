@@ -1,0 +1,144 @@
+"""What the program's pointers mean.
+
+No device memory is mapped in the child: a pointer is only a number, and its top bits say what it
+points at. include/ascdbg/language.h and compiler/runtime.cpp know the same ranges.
+
+| Bits 44-46 | Pointer into | The rest |
+|---|---|---|
+| 1 | GM | Allocations, far apart |
+| 3 | Local memory | A buffer's handle, and a 32-bit offset in its memory |
+| 2, 4 | The same, from a tensor's `operator()`, which the compiler synchronises | |
+"""
+
+from __future__ import annotations
+
+import bisect
+from dataclasses import dataclass
+
+from emulator.library.allocators import round_up
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import Refusal
+from emulator.machine.machine import Machine
+from emulator.machine.memory import Buffer, Operand
+from emulator.machine.profiles import Space
+from emulator.machine.sites import Site
+
+RANGE = 1 << 44
+GLOBAL, LOCAL = 1 * RANGE, 3 * RANGE
+
+_GAP = 1 << 28
+_HANDLES = RANGE >> 32
+_FIRST_HANDLE = len(Space)
+"""Lower handles stand for whole memories."""
+
+
+class BadAddress(Refusal):
+    code = "out-of-bounds"
+
+
+def is_device(address: int) -> bool:
+    return GLOBAL <= address < LOCAL + 2 * RANGE
+
+
+def is_through_tensor(address: int) -> bool:
+    return address // RANGE % 2 == 0
+
+
+@dataclass
+class Allocation:
+    buffer: Buffer
+    made_at: Site
+    freed_at: Site | None = None
+
+
+class GlobalAddresses:
+    """Every allocation that the host has made. Addresses are never used twice."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self.allocations: list[Allocation] = []
+        self._bases: list[int] = []
+        self._next = GLOBAL + _GAP
+
+    def allocate(self, size: int, name: str, site: Site) -> int:
+        base = self._next
+        if base + size > GLOBAL + RANGE:
+            raise MemoryError
+        self.allocations.append(Allocation(self._machine.allocate(size, name, base), site))
+        self._bases.append(base)
+        self._next = round_up(base + size, _GAP // 2) + _GAP // 2
+        return base
+
+    def nearest(self, address: int) -> tuple[Allocation, int] | None:
+        """The allocation that a pointer was most likely derived from, and its offset there."""
+        if not GLOBAL <= address < LOCAL or not self._bases:
+            return None
+        address = GLOBAL + address % RANGE
+        index = max(bisect.bisect(self._bases, address + _GAP // 4) - 1, 0)
+        return self.allocations[index], address - self._bases[index]
+
+    def operand(self, address: int, what: str = "this pointer") -> Operand:
+        found = self.nearest(address)
+        if found is None:
+            raise bad_pointer(address, what)
+        allocation, offset = found
+        if allocation.freed_at:
+            name, place = allocation.buffer.name, allocation.freed_at.place
+            raise BadAddress(f"`{name}` is used after it was freed at {place}", "free it later")
+        return allocation.buffer, offset
+
+
+class Addresses:
+    """What one core can point at."""
+
+    def __init__(self, kernel: Kernel, global_addresses: GlobalAddresses) -> None:
+        self._kernel, self._global = kernel, global_addresses
+        self._buffers: dict[int, Buffer] = {}
+        self._handles: dict[Buffer, int] = {}
+        self._made = 0
+
+    def pointer_to(self, buffer: Buffer, address: int) -> int:
+        if buffer not in self._handles:
+            self._register(buffer)
+        return LOCAL + (self._handles[buffer] << 32) + address
+
+    def _register(self, buffer: Buffer) -> None:
+        """Each allocation from a queue is a new buffer, so the handles of freed ones are reused."""
+        for _ in range(_HANDLES):
+            handle = _FIRST_HANDLE + self._made % (_HANDLES - _FIRST_HANDLE - 1)
+            self._made += 1
+            if (
+                handle not in self._buffers
+                or self._buffers[handle].released <= self._kernel.machine.tick
+            ):
+                break
+        if handle in self._buffers:
+            del self._handles[self._buffers[handle]]
+        self._buffers[handle], self._handles[buffer] = buffer, handle
+
+    def whole(self, space: Space) -> Buffer:
+        if space not in self._buffers:
+            size = self._kernel.profile.sizes[space]
+            self._buffers[space] = Buffer(self._kernel.memory(space), 0, size, space.name)
+        return self._buffers[space]
+
+    def operand(self, address: int, what: str = "this pointer") -> Operand:
+        if LOCAL <= address < LOCAL + 2 * RANGE:
+            handle, offset = divmod(address % RANGE + (1 << 31), 1 << 32)
+            if handle in self._buffers:
+                return self._buffers[handle], offset - (1 << 31)
+            if 0 < handle < _FIRST_HANDLE:
+                return self.whole(Space(handle)), offset - (1 << 31)
+        return self._global.operand(address, what)
+
+
+def bad_pointer(address: int, what: str) -> BadAddress:
+    if address < 1 << 20:
+        return BadAddress(
+            f"{what} points at no memory: its address is {address:#x}",
+            "give a GlobalTensor its memory with SetGlobalBuffer, and a LocalTensor from a queue",
+        )
+    return BadAddress(
+        f"{what} points outside the device's memory",
+        "a kernel cannot reach the host's memory: copy the data to memory from aclrtMalloc",
+    )

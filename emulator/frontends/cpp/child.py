@@ -1,0 +1,145 @@
+"""The running program, and the messages that it exchanges with us; see compiler/runtime.cpp."""
+
+import codecs
+import contextlib
+import os
+import select
+import socket
+import struct
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from emulator.frontends.cpp import processes
+
+HOST = 0
+RESTART = 1 << 31
+NOWHERE = 2**32 - 1
+
+_HEADER = struct.Struct("<IIIIQQ")
+_SECONDS_BETWEEN_WAITS = 0.1
+
+
+class Kind(IntEnum):
+    CALL = 0
+    LOAD = 1
+    STORE = 2
+    LINE = 3
+    PRINT = 4
+    PAUSE = 5
+    ROUND = 6
+    BUSY = 7
+    LAUNCH = 8
+    DONE = 9
+    SIGNAL = 10
+    HOST_MEMORY = 11
+
+
+class Message(NamedTuple):
+    kind: int
+    place: int
+    """Where the innermost of the user's functions is."""
+    number: int
+    address: int
+    stack: bytes
+    body: bytes
+
+
+class Exited(Exception):
+    """The program's process has ended."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class Child:
+    def __init__(
+        self,
+        process: subprocess.Popen[bytes],
+        channel: socket.socket,
+        output: Callable[[str, bool], None],
+        waiting: Callable[[], None],
+    ) -> None:
+        assert process.stdout and process.stderr
+        self._process, self._channel = process, channel
+        self._output, self._waiting = output, waiting
+        decoder = codecs.getincrementaldecoder("utf-8")
+        self._streams = {
+            stream.fileno(): (decoder("replace"), stream is process.stderr)
+            for stream in (process.stdout, process.stderr)
+        }
+        self._reader = channel.makefile("rb")
+
+    def resume(self, fiber: int, answer: bytes = b"") -> list[Message]:
+        """Lets a fiber run until it needs an answer, to the last message returned."""
+        with contextlib.suppress(ConnectionError):  # `receive` finds out why
+            self._channel.sendall(fiber.to_bytes(4, "little") + answer)
+        return self.receive()
+
+    def receive(self) -> list[Message]:
+        self._pass_output()
+        try:
+            size = int.from_bytes(self._reader.read(8), "little")
+            batch = self._reader.read(size)
+        except ConnectionError:
+            batch = b""
+        if not batch or len(batch) < size:
+            status = self._process.wait()
+            self._pass_output()
+            raise Exited(status)
+        messages, end = [], 0
+        while end < size:
+            kind, place, number, stack_size, address, body_size = _HEADER.unpack_from(batch, end)
+            stack = end + _HEADER.size
+            body = stack + stack_size
+            end = body + body_size
+            messages.append(
+                Message(kind, place, number, address, batch[stack:body], batch[body:end])
+            )
+        return messages
+
+    def _pass_output(self) -> None:
+        """Waits for a batch, passing on all that the program prints before it."""
+        channel = self._channel.fileno()
+        while True:
+            ready, _, _ = select.select([*self._streams, channel], [], [], _SECONDS_BETWEEN_WAITS)
+            if ready == [channel]:
+                return
+            for stream in self._streams.keys() & ready:
+                decoder, is_error = self._streams[stream]
+                data = os.read(stream, 1 << 16)
+                if text := decoder.decode(data, final=not data):
+                    self._output(text, is_error)
+                if not data:
+                    del self._streams[stream]
+            self._waiting()
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[str],
+    executable: Path,
+    *,
+    cwd: Path | None,
+    tracing: bool,
+    output: Callable[[str, bool], None],
+    waiting: Callable[[], None],
+) -> Iterator[Child]:
+    ours, theirs = socket.socketpair()
+    with (
+        ours,
+        theirs,
+        processes.started(
+            command,
+            executable=executable,
+            cwd=cwd,
+            env=os.environ | {"ASCDBG_CHANNEL": f"{theirs.fileno()} {tracing:d}"},
+            pass_fds=[theirs.fileno()],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as process,
+    ):
+        theirs.close()
+        yield Child(process, ours, output, waiting)

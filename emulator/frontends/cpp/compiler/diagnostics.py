@@ -1,0 +1,138 @@
+"""Turns a failed build into the names that ascdbg lacks, or into errors at the user's lines."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from emulator.frontends.cpp.compiler.source import Source
+from emulator.frontends.cpp.compiler.toolchain import BuildError
+
+MOST_ERRORS = 8
+
+_VENDOR_NAMES = Path(__file__).with_name("vendor_names.txt")
+_VENDOR_HEADER = re.compile(
+    r"(?:acl|adv_api|aicpu_api|basic_api|c_api|lib|simt_api|tensor_api|tiling|utils)/[\w/]+\.h"
+    r"|kernel_(?:tiling/)?\w+\.h"
+)
+_DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
+_UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
+_UNKNOWN = re.compile(
+    r"(?:undeclared identifier|unknown type name|no \w+ named) '(\w+)'"
+    r"(?! in (?!namespace 'AscendC|'AscendC))"
+)
+_ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
+
+
+class Use(NamedTuple):
+    name: str
+    family: str
+    file: str
+    line: int
+
+
+class Unsupported(BuildError):
+    """The program uses parts of Ascend C that ascdbg lacks."""
+
+    def __init__(self, uses: list[Use]) -> None:
+        super().__init__(", ".join(use.name for use in uses))
+        self.uses = uses
+
+
+class _Error(NamedTuple):
+    file: str
+    line: int
+    column: int
+    message: str
+
+
+def missing_headers(sources: Iterable[Source], headers: Path) -> set[str]:
+    names = {name for source in sources for name in source.includes()}
+    return {
+        name for name in names if _VENDOR_HEADER.fullmatch(name) and not (headers / name).exists()
+    }
+
+
+def explain_failure(output: str, sources: Mapping[str, Source], headers: Path) -> BuildError:
+    errors = list(_errors(output, sources))
+    if uses := _unsupported_uses(errors, sources, headers):
+        return Unsupported(uses)
+    program = Path(next(iter(sources))).name
+    undefined = list(dict.fromkeys(_UNDEFINED.findall(output)))
+    if "main" in undefined:
+        return BuildError(
+            f"{program} has no `main`: ascdbg runs whole programs, host side included"
+        )
+    if undefined:
+        return BuildError(f"{program} uses, and does not define: {', '.join(undefined)}")
+    shown = [_render(error, sources) for error in errors[:MOST_ERRORS]]
+    if len(errors) > MOST_ERRORS:
+        shown.append(f"... and {len(errors) - MOST_ERRORS} more")
+    return BuildError("\n".join([f"{program} does not compile", *(shown or [output.strip()])]))
+
+
+def _errors(output: str, sources: Mapping[str, Source]) -> Iterator[_Error]:
+    """Each error; one inside a header moves to the user's line that instantiated it."""
+    groups: list[list[_Error]] = []
+    for file, line, column, level, message in _DIAGNOSTIC.findall(output):
+        if level == "error":
+            groups.append([])
+        if groups:
+            groups[-1].append(_Error(os.path.realpath(file), int(line), int(column), message))
+    for group in groups:
+        where = next((each for each in group if each.file in sources), group[0])
+        yield where._replace(message=group[0].message)
+
+
+def _render(error: _Error, sources: Mapping[str, Source]) -> str:
+    headline = f"{error.file}:{error.line}:{error.column}: error: {error.message}"
+    source = sources.get(error.file)
+    if source is None:
+        return headline
+    return f"{headline}\n{error.line:5} | {source.line_text(error.line).strip()}"
+
+
+def _vendor_families() -> dict[str, str]:
+    families = {}
+    for section in _VENDOR_NAMES.read_text("utf-8").split("\n[")[1:]:
+        family, _, names = section.partition("]")
+        families |= dict.fromkeys(names.split(), family)
+    return families
+
+
+def _unsupported_uses(
+    errors: list[_Error], sources: Mapping[str, Source], headers: Path
+) -> list[Use]:
+    """Once the compiler trips on one of the vendor's names, every such name in the program."""
+    families = _vendor_families()
+    uses: dict[str, Use] = {}
+    for error in errors:
+        for name in _UNKNOWN.findall(error.message):
+            family = "ACL runtime" if _ACL.fullmatch(name) else families.get(name)
+            if family:
+                uses.setdefault(name, Use(name, family, error.file, error.line))
+    declared = {
+        word for path in headers.rglob("*.h") for word in re.findall(r"\w+", Source(path).code)
+    }
+    failed_lines = {(error.file, error.line) for error in errors}
+    # The compiler gives up early, so the rest are found by their spelling.
+    later = [
+        Use(
+            found[0].removeprefix("AscendC::"),
+            families[found[1]],
+            path,
+            source.line_at(found.start()),
+        )
+        for path, source in sources.items()
+        for found in re.finditer(
+            r"(?:AscendC::|\b(?=asc_|__|Reg::|MicroAPI::))(\w+)(?:::[A-Z]\w+)?", source.code
+        )
+        if found[1] in families and found[1] not in declared
+    ]
+    if not uses and not any((use.file, use.line) in failed_lines for use in later):
+        return []
+    for use in later:
+        uses.pop(use.name.partition("::")[0] if "::" in use.name else "", None)
+        uses.setdefault(use.name, use)
+    return list(uses.values())

@@ -1,0 +1,263 @@
+"""Inserts the hooks of runtime.cpp into a program's unoptimised LLVM IR.
+
+Every load and store that might touch the device goes through a hook. The user's functions also keep
+a frame that says where they are and where their variables lie, and report each line and loop. A
+forwarder, which is any function that calls `ascdbg_forward`, keeps a frame for its arguments alone.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+
+from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
+from emulator.frontends.cpp.compiler.flow import Flow
+from emulator.frontends.cpp.compiler.kernel_types import KernelTypes
+from emulator.frontends.cpp.compiler.source import Source
+from emulator.frontends.cpp.compiler.symbols import (
+    POLLS,
+    Element,
+    Function,
+    Place,
+    Symbols,
+    Variable,
+)
+
+_HOOKS = """
+declare void @ascdbg_enter(ptr, i32, i32, ptr)
+declare void @ascdbg_leave(ptr)
+declare void @ascdbg_kernel(i32)
+declare void @ascdbg_line(ptr, i32, i32)
+declare void @ascdbg_loop(ptr)
+declare ptr @ascdbg_source(ptr, i64, i32, ptr)
+declare ptr @ascdbg_target(ptr, ptr)
+declare void @ascdbg_stored(ptr, i64, i32, ptr)
+declare ptr @ascdbg_memmove(ptr, ptr, i64)
+declare ptr @ascdbg_memset(ptr, i32, i64)
+declare i32 @ascdbg_printf(ptr, ...)
+"""
+_FRAME_WORDS = 4  # before a frame's variables
+_INDIRECT = 1 << 31
+_SIZES = {"half": 2, "float": 4, "double": 8, "ptr": 8}
+
+_VALUE = r'%(?:[-\w.$]+|"[^"]*")'
+_POINTER = rf"(?:{_VALUE}|@[-\w.$]+|null|inttoptr \(i64 \d+ to ptr\))"
+_FUNCTION = re.compile(r"^(define [^\n]*?(@[-\w.$]+|@\"[^\"]*\")\([^\n]*\{)\n(.*?)^\}", re.M | re.S)
+_DEBUG_REFERENCE = re.compile(r"!dbg (!\d+)")
+_DECLARE = re.compile(rf"dbg[._]declare\((?:metadata )?ptr ({_VALUE}), (?:metadata )?(!\d+)")
+_ALLOCA = re.compile(rf"  ({_VALUE}) = alloca ")
+_LABEL = re.compile(r"([-\w.$]+):")
+_LOAD = re.compile(
+    rf"(  {_VALUE} = load (?:volatile )?(?!atomic)(.+), ptr )({_POINTER})(, align .*)"
+)
+_STORE = re.compile(
+    rf"(  store (?:volatile )?(?!atomic)(<.*?>|\[.*\]|\{{.*\}}|\S+) .+, ptr )({_POINTER})(, align .*)"
+)
+_MEMORY_INTRINSIC = re.compile(
+    r"  call void @llvm\.mem(cpy|move|set)\.[\w.]+\((.*), i1 \w+\)(?:.*?(, !dbg !\d+))?"
+)
+_NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |dbg[._]\w+\(|!annotation|^    ")
+_MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachable)\b")
+
+
+def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols]:
+    info = DebugInfo(ir, sources)
+    info.read_constants()
+    kernels = KernelTypes(ir, {found[2]: found[3] for found in _FUNCTION.finditer(ir)})
+    tables = [_HOOKS]
+    flow_of = cache(Flow)
+
+    def instrumented(found: re.Match[str]) -> str:
+        header, symbol, body = found.groups()
+        lines = body.split("\n")
+        reference = _DEBUG_REFERENCE.search(header)
+        node = info.node(reference[1] if reference else "")
+        if info.is_users(node) or "@ascdbg_forward(" in body:
+            frame = _Frame(info, node, lines, sources.get(info.file(node)), flow_of)
+            frame.function.kernel_type = kernels.type_of(symbol)
+            lines = frame.hooked(lines, on_device=symbol in kernels.device_functions)
+            tables.append(frame.size_table())
+        return "\n".join([header, *_with_access_hooks(lines)]) + "}"
+
+    return _FUNCTION.sub(instrumented, ir) + "\n".join(tables) + "\n", info.symbols
+
+
+class _Frame:
+    """Adds a function to the symbols, and the upkeep of its frame to its code."""
+
+    def __init__(
+        self,
+        info: DebugInfo,
+        node: Node,
+        lines: list[str],
+        source: Source | None,
+        flow_of: Callable[[Source], Flow],
+    ) -> None:
+        self._info, self._source, self._flow_of = info, source, flow_of
+        self._prologue = next(
+            i for i, line in enumerate(lines) if not _ALLOCA.match(line) and not _LABEL.match(line)
+        )
+        made_later = {line.split()[0] for line in lines[self._prologue :] if " = " in line}
+        declared = [
+            (found[1], info.node(found[2]))
+            for line in lines
+            if (found := _DECLARE.search(line)) and found[1] not in made_later
+        ]
+        self._addresses = [address for address, _ in declared]
+        self.function: Function = info.function(node, [variable for _, variable in declared])
+        self._index = len(info.symbols.functions)
+        info.symbols.functions.append(self.function)
+        self._places: dict[Place, int] = {}
+        self._loops = 0
+
+    def size_table(self) -> str:
+        sizes = [len(self._addresses), *map(self._size, self.function.variables)]
+        values = ", ".join(f"i32 {size}" for size in sizes)
+        return f"@ascdbg.sizes.{self._index} = private constant [{len(sizes)} x i32] [{values}]"
+
+    def _size(self, variable: Variable) -> int:
+        types = self._info.symbols.types
+        type_ = types[variable.type]
+        if self._source is None and (variable.name == "this" or type_.kind == "reference"):
+            return types[type_.target].size - _INDIRECT
+        return type_.size
+
+    def _place(self, location: Node) -> int:
+        line, column = int(location["line"]), int(location.get("column", 0))
+        place = Place(self._index, line, column, tuple(self._info.scopes(location)))
+        if place not in self._places:
+            self._places[place] = len(self._info.symbols.places)
+            self._info.symbols.places.append(place)
+        return self._places[place]
+
+    def _entry(self) -> Iterator[str]:
+        yield f"  %ascdbg.frame = alloca [{_FRAME_WORDS + len(self._addresses)} x ptr], align 8"
+        for loop in range(1, self._loops + 1):
+            yield f"  %ascdbg.loop{loop} = alloca i64"
+            yield f"  store i64 0, ptr %ascdbg.loop{loop}"
+        for slot, address in enumerate(self._addresses, _FRAME_WORDS):
+            yield f"  %ascdbg.slot{slot} = getelementptr ptr, ptr %ascdbg.frame, i32 {slot}"
+            yield f"  store ptr {address}, ptr %ascdbg.slot{slot}"
+        place = self._place({"is": "", "line": str(self.function.line)}) if self._source else -1
+        yield (
+            f"  call void @ascdbg_enter(ptr %ascdbg.frame, i32 {self._index}, i32 {place},"
+            f" ptr @ascdbg.sizes.{self._index})"
+        )
+
+    def hooked(self, lines: list[str], on_device: bool) -> list[str]:
+        body = list(self._hooked_body(lines[self._prologue :], on_device))
+        return [*lines[: self._prologue], *self._entry(), *body]
+
+    def _hooked_body(self, lines: list[str], on_device: bool) -> Iterator[str]:
+        announce_kernel = bool(self.function.kernel_type)
+        labels: set[str] = set()
+        last_line = last_place = -1
+        for line in _whole_instructions(lines):
+            reference = _DEBUG_REFERENCE.search(line)
+            location = self._info.node(reference[1]) if reference else {}
+            if label := _LABEL.match(line):
+                labels.add(label[1])
+                last_line = last_place = -1
+            elif self._source and int(location.get("line", 0)) and not _NO_HOOK_BEFORE.search(line):
+                if announce_kernel:
+                    yield f"  call void @ascdbg_kernel(i32 {self._index})"
+                    announce_kernel = False
+                place = self._place(location) | (on_device and self._polls(location)) * POLLS
+                statement = self._source.statement_line(int(location["line"]))
+                loops = line.startswith("  br ") and labels & set(
+                    re.findall(r"label %([-\w.$]+)", line)
+                )
+                is_jump = line.startswith("  br label") and not self._is_jump_statement(location)
+                if statement != last_line and not is_jump:
+                    yield f"  call void @ascdbg_line(ptr %ascdbg.frame, i32 {place}, i32 {statement})"
+                    last_line, last_place = statement, place
+                    if on_device:
+                        self._info.symbols.stops.setdefault(self.function.file, set()).add(
+                            statement
+                        )
+                elif place != last_place and (loops or _MAY_REPORT.search(line)):
+                    yield f"  store i32 {place}, ptr %ascdbg.frame"
+                    last_place = place
+                if loops:
+                    self._loops += 1
+                    yield f"  call void @ascdbg_loop(ptr %ascdbg.loop{self._loops})"
+            if line.startswith(("  ret ", "  resume ")):
+                yield "  call void @ascdbg_leave(ptr %ascdbg.frame)"
+            yield from line.split("\n")
+
+    def _offset(self, location: Node) -> int:
+        assert self._source
+        return self._source.offset(int(location["line"]), int(location.get("column", 0)))
+
+    def _polls(self, location: Node) -> bool:
+        assert self._source
+        return self._flow_of(self._source).polls(self._offset(location))
+
+    def _is_jump_statement(self, location: Node) -> bool:
+        """Whether the user wrote this jump; the rest belong to braces and loop headers."""
+        assert self._source
+        keywords = ("break", "continue", "return", "goto")
+        return self._source.code.startswith(keywords, self._offset(location))
+
+
+def _whole_instructions(lines: list[str]) -> list[str]:
+    """Joins the lines of each `invoke`, `switch` and `landingpad`, whose position comes last."""
+    return re.split(r"\n(?!    +(?!#dbg)\S|  \])", "\n".join(lines))
+
+
+def _with_access_hooks(lines: list[str]) -> list[str]:
+    on_stack = {found[1] for line in lines if (found := _ALLOCA.match(line))}
+    scratches: dict[str, str] = {}
+    hooked = []
+
+    def scratch_for(type_: str) -> str:
+        return scratches.setdefault(type_, f"%ascdbg.scratch{len(scratches)}")
+
+    for number, line in enumerate(lines):
+        access = _LOAD.match(line) or _STORE.match(line)
+        if access and access[3] not in on_stack:
+            head, type_, pointer, tail = access.groups()
+            used, scratch, size = f"%ascdbg.at{number}", scratch_for(type_), _shape(type_, tail)
+            if access.re is _LOAD:
+                hook = f"@ascdbg_source(ptr {pointer}, {size}, ptr {scratch})"
+                hooked += [f"  {used} = call ptr {hook}", head + used + tail]
+            else:
+                hooked += [
+                    f"  {used} = call ptr @ascdbg_target(ptr {pointer}, ptr {scratch})",
+                    head + used + tail,
+                    f"  call void @ascdbg_stored(ptr {pointer}, {size}, ptr {scratch})",
+                ]
+        elif (intrinsic := _MEMORY_INTRINSIC.match(line)) and "!annotation" not in line:
+            hooked += _memory_call(intrinsic, number)
+        elif "@mem" in line or "@printf" in line:
+            line = re.sub(r"@mem(?:cpy|move)\(", "@ascdbg_memmove(", line)
+            hooked.append(re.sub(r"@(memset|printf)\(", r"@ascdbg_\1(", line))
+        else:
+            hooked.append(line)
+    first = 1 if _LABEL.match(hooked[0]) else 0
+    hooked[first:first] = [
+        f"  {name} = alloca {type_}, align 16" for type_, name in scratches.items()
+    ]
+    return hooked
+
+
+def _memory_call(intrinsic: re.Match[str], number: int) -> list[str]:
+    # An unnamed result would renumber every later value.
+    call = f"  %ascdbg.result{number} = call ptr"
+    if intrinsic[1] != "set":
+        return [f"{call} @ascdbg_memmove({intrinsic[2]})"]
+    target, byte, size = intrinsic[2].rsplit(", ", 2)
+    return [
+        f"  %ascdbg.byte{number} = zext {byte} to i32",
+        f"{call} @ascdbg_memset({target}, i32 %ascdbg.byte{number}, {size})",
+    ]
+
+
+def _shape(type_: str, tail: str) -> str:
+    """A hook's arguments for an access: its size, and whether it is one aligned number."""
+    integer = re.fullmatch(r"i(\d+)", type_)
+    size = (int(integer[1]) + 7) // 8 if integer else _SIZES.get(type_)
+    if size is None:
+        return f"i64 ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64), i32 0"
+    is_number = size in (1, 2, 4, 8) and int(re.findall(r"\d+", tail)[0]) >= size
+    element = Element.INTEGER if integer or type_ == "ptr" else Element.FLOAT
+    return f"i64 {size}, i32 {element if is_number else Element.BYTES:d}"

@@ -1,0 +1,119 @@
+"""Rewrites Ascend C's extensions into C++. Every line keeps its number, and calls their column."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from emulator.frontends.cpp.compiler.source import Source
+
+# The types that ascdbg/language.h declares for the local memories.
+_SPACES = {
+    "__ubuf__": "_InU",
+    "__cbuf__": "_InL",
+    "__ca__": "_InA",
+    "__cb__": "_InB",
+    "__cc__": "_InC",
+    "__biasbuf__": "_InT",
+    "__fbuf__": "_InF",
+}
+_QUALIFIER = rf"\b(?P<space>{'|'.join(_SPACES)})\b"
+_TYPE = r"[\w\s:]+(?:<[^;(){}]*>[\w\s:]*)?"
+_ARRAY = re.compile(
+    rf"(?P<storage>\b(?:extern|static)\s+)?{_QUALIFIER}"
+    rf"(?:\s*(?:alignas|__attribute__)\s*\([^;\[]*?\)(?=\s+\w))?{_TYPE}\s(?=\w+\s*\[)"
+)
+_DECLARATOR = re.compile(r"\s*(\w+)\s*(?=\[)")
+_AFTER_DECLARATOR = re.compile(r"\s*(?:__attribute__\s*\([^;]*?\)\)+\s*)?([,;])")
+_C_CAST = re.compile(
+    rf"(?P<before>\breturn\s*|[^\w\s]\s*)\((?P<const>\s*(?:const\s+|volatile\s+)*)"
+    rf"{_QUALIFIER}(?P<type>{_TYPE}\*\s*)\)(?=\s*[\w(&])"
+)
+_NAMED_CAST = re.compile(
+    rf"\breinterpret_cast\s*<(?P<const>(?:const |volatile )*){_QUALIFIER}(?={_TYPE}\*\s*>)"
+)
+_LAUNCH = re.compile(r"(?<!operator)<<<(?P<configuration>[^;]*?)>>>(?=\s*\()")
+_CALLEE_NAME = re.compile(r"(?:::\s*)?(?:\w+\s*(?:::|##)\s*)*\w+\s*$")
+_CORE_TYPE_TEST = re.compile(r"\bif\s+(constexpr)\s*\((?=[^;{]*\bg_coreType\b)")
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def rewrite(source: Source) -> str:
+    edits = sorted([*_launches(source), *_arrays(source), *_casts(source), *_keywords(source)])
+    pieces, position = [], 0
+    for start, end, text in edits:
+        if start >= position:
+            lost_lines = source.text.count("\n", start, end) - text.count("\n")
+            pieces += [source.text[position:start], text.ljust(end - start), "\n" * lost_lines]
+            position = end
+    return "".join([*pieces, source.text[position:]])
+
+
+def _launches(source: Source) -> Iterator[Edit]:
+    """`kernel<T><<<blocks>>>(a)` becomes a call that can run `kernel<T>(a)` once for each core."""
+    for launch in _LAUNCH.finditer(source.code):
+        name_end = _before_template_arguments(source.code, launch.start())
+        callee = _CALLEE_NAME.search(source.code, max(name_end - 200, 0), name_end)
+        if callee:
+            yield Edit(callee.start(), callee.start(), "ASCDBG_LAUNCH((")
+            yield Edit(launch.start(), launch.start("configuration"), "),")
+            yield Edit(launch.end("configuration"), launch.end(), ")")
+
+
+def _before_template_arguments(code: str, end: int) -> int:
+    position = len(code[:end].rstrip())
+    if not code.endswith(">", 0, position):
+        return position
+    angles = parentheses = 0
+    while position > 0:
+        position -= 1
+        parentheses += {")": 1, "(": -1}.get(code[position], 0)
+        if parentheses == 0:
+            angles += {">": 1, "<": -1}.get(code[position], 0)
+            if angles == 0:
+                break
+    return position
+
+
+def _arrays(source: Source) -> Iterator[Edit]:
+    """`__ubuf__ T x[N];` becomes a reference to an array that the emulator allocates."""
+    code = source.code
+    for declaration in _ARRAY.finditer(code):
+        if code[: declaration.start()].rstrip().removesuffix("const").rstrip().endswith(("(", ",")):
+            continue  # a parameter
+        edits, position, separator = [], declaration.end(), ","
+        while separator == "," and (name := _DECLARATOR.match(code, position)):
+            position = name.end()
+            while code.startswith("[", position):
+                position = source.closing(position) + 1
+            after = _AFTER_DECLARATOR.match(code, position)
+            if not after:
+                break
+            space = _SPACES[declaration["space"]]
+            edits.append(Edit(name.start(1), name.end(1), f"(&{name[1]})"))
+            initialiser = f" = ASCDBG_ARRAY({space}, {name[1]})"
+            edits.append(Edit(position, after.start(1), initialiser))
+            position, separator = after.end(), after[1]
+        if separator == ";":
+            yield from edits
+            if declaration["storage"]:
+                yield Edit(*declaration.span("storage"), "")
+
+
+def _casts(source: Source) -> Iterator[Edit]:
+    """An integer cast to `__ubuf__ T*` is an offset in that memory, so the cast must say which."""
+    for cast in _C_CAST.finditer(source.code):
+        text = f"({cast['const']}{cast['type'].strip()})({_SPACES[cast['space']]})"
+        yield Edit(cast.end("before"), cast.end(), text)
+    for cast in _NAMED_CAST.finditer(source.code):
+        yield Edit(*cast.span(), f"_In_cast<{_SPACES[cast['space']]},{cast['const']}")
+
+
+def _keywords(source: Source) -> Iterator[Edit]:
+    # One executable serves both kinds of core, so their tests happen at run time.
+    for test in _CORE_TYPE_TEST.finditer(source.code):
+        yield Edit(*test.span(1), "")

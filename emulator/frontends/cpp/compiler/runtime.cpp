@@ -1,0 +1,469 @@
+// Linked, uninstrumented, into every program. It runs each core as a fiber and turns API calls and
+// device accesses into messages for the emulator. child.py is the other end of the socket, and
+// instrument.py inserts the calls to the hooks below.
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+extern "C" char __ehdr_start, _end;
+
+namespace {
+
+enum Kind : uint32_t {
+    CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY
+};
+
+enum Element : uint32_t { BYTES, INTEGER, FLOAT };
+
+struct Header {
+    uint32_t kind, place, number, stack_size;
+    uint64_t address, body_size;
+};
+
+// One call of a function of the user's, or of a forwarder. It lives on that function's stack.
+struct Frame {
+    uint32_t place, line, function, serial;
+    Frame* caller;
+    const uint32_t* sizes;  // The number of variables, then the size of each.
+    char* variables[];
+};
+
+struct Fiber {
+    ucontext_t context;
+    char* stack;
+    Frame* frame;
+    bool in_kernel;  // False while the launch's arguments are still being copied.
+    uint32_t idle_lines, loops;
+};
+
+constexpr uint32_t NOWHERE = ~0u;
+constexpr uint32_t POLLS = 1u << 30;     // In a place: what is read there ends a loop.
+constexpr uint32_t INDIRECT = 1u << 31;  // In a size: send what the variable refers to.
+constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew.
+constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
+constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << 20, BATCH_BYTES = 1 << 16;
+constexpr uint32_t MAX_CALLERS = 6;
+constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
+// Stops in a long stretch of pure scalar code would swamp the history.
+constexpr uint32_t MAX_IDLE_LINES = 20000;
+
+int channel = -1;
+bool tracing;
+pthread_mutex_t host_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+ucontext_t scheduler;
+void (*kernel_call)(void*);
+void* kernel_closure;
+bool probing;
+
+thread_local Frame* frame;
+thread_local Fiber* fiber;
+thread_local uint32_t host_loops, serial;
+thread_local uint64_t stores;  // To memory that is not a variable of any frame.
+
+struct Bytes {
+    char* data;
+    size_t size, capacity;
+
+    char* grow(size_t more)
+    {
+        if (size + more > capacity) {
+            capacity = 2 * (size + more);
+            data = static_cast<char*>(realloc(data, capacity));
+        }
+        size += more;
+        return data + size - more;
+    }
+    void add(const void* bytes, size_t count)
+    {
+        if (count) memcpy(grow(count), bytes, count);
+    }
+};
+Bytes batch;
+
+template <class Transfer>
+void transfer(Transfer move, char* bytes, size_t size)
+{
+    while (size) {
+        ssize_t moved = move(channel, bytes, size);
+        if (moved < 0 && errno == EINTR) continue;
+        if (moved <= 0) _exit(1);  // The emulator has gone.
+        bytes += moved;
+        size -= moved;
+    }
+}
+
+void receive(void* bytes, size_t size) { transfer(read, static_cast<char*>(bytes), size); }
+
+void send_batch()
+{
+    uint64_t size = batch.size - sizeof size;
+    memcpy(batch.data, &size, sizeof size);
+    transfer(write, batch.data, batch.size);
+    batch.size = sizeof size;
+}
+
+// Adds a message to the batch and returns where its body goes.
+char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
+{
+    Header header{kind, frame ? frame->place : NOWHERE, number, 0, address, body_size};
+    for (Frame* each = fiber ? frame : nullptr; each; each = each->caller) header.place |= each->place & POLLS;
+    char* bottom = static_cast<char*>(__builtin_frame_address(0));
+    const void* anchors[] = {bottom, frame};
+    bool with_stack = fiber && frame && kind < DONE && (tracing || kind == LAUNCH);
+    size_t stack_size = with_stack ? fiber->stack + STACK_BYTES - bottom : 0;
+    header.stack_size = with_stack ? sizeof anchors + stack_size : 0;
+    batch.add(&header, sizeof header);
+    if (with_stack) {
+        batch.add(anchors, sizeof anchors);
+        batch.add(bottom, stack_size);
+    }
+    if (kind <= STORE) host_loops = 0;
+    if (kind <= STORE && fiber) fiber->idle_lines = fiber->loops = 0;
+    return batch.grow(body_size);
+}
+
+uint32_t next_fiber()
+{
+    uint32_t id;
+    receive(&id, sizeof id);
+    return id;
+}
+
+// Sends the batch, and returns once the emulator has answered its last message.
+void ask(void* answer, size_t size)
+{
+    if (fiber) {
+        send_batch();
+        fiber->frame = frame;
+        swapcontext(&fiber->context, &scheduler);
+    } else {
+        fflush(stdout);
+        send_batch();
+        next_fiber();
+    }
+    receive(answer, size);
+}
+
+// A core runs ahead of the emulator until it needs an answer or its batch is full.
+void tell()
+{
+    if (fiber && batch.size < BATCH_BYTES) return;
+    if (fiber) post(PAUSE, 0, 0, 0);
+    ask(nullptr, 0);
+}
+
+// Host threads take turns; a launch holds the turn for all its fibers.
+struct Turn {
+    Turn() { if (!fiber) pthread_mutex_lock(&host_lock); }
+    ~Turn() { if (!fiber) pthread_mutex_unlock(&host_lock); }
+};
+
+[[noreturn]] void leave_fiber()
+{
+    send_batch();
+    setcontext(&scheduler);
+    __builtin_unreachable();
+}
+
+[[noreturn]] void fail(Kind kind, uint32_t signal, const void* address)
+{
+    if (!fiber) pthread_mutex_lock(&host_lock);
+    uint32_t places[MAX_CALLERS], count = 0;
+    for (Frame* each = frame; each && count < MAX_CALLERS; each = each->caller) {
+        if (each->place != NOWHERE) places[count++] = each->place;
+    }
+    size_t size = count * sizeof places[0];
+    memcpy(post(kind, signal, reinterpret_cast<uintptr_t>(address), size), places, size);
+    if (fiber) leave_fiber();
+    send_batch();
+    _exit(128 + signal);
+}
+
+bool on_device(const void* pointer)
+{
+    return reinterpret_cast<uintptr_t>(pointer) - DEVICE_START < DEVICE_END - DEVICE_START;
+}
+
+bool on_fiber_stack(const void* pointer)
+{
+    return fiber && static_cast<size_t>(static_cast<const char*>(pointer) - fiber->stack) < STACK_BYTES;
+}
+
+void count_store(const void* address) { stores += !on_fiber_stack(address) && !on_device(address); }
+
+// Whether the emulator must serve an access. The host cannot reach the device's memory, and a
+// kernel has only its stack and the program's globals besides.
+bool is_remote(const void* pointer)
+{
+    if (on_device(pointer)) {
+        if (!fiber) fail(SIGNAL, SIGSEGV, pointer);
+        return true;
+    }
+    if (fiber && fiber->in_kernel) {
+        const char* byte = static_cast<const char*>(pointer);
+        bool is_global = byte >= &__ehdr_start && byte < &_end;
+        if (!is_global && !on_fiber_stack(pointer)) fail(HOST_MEMORY, 0, pointer);
+    }
+    return false;
+}
+
+// Equal for two moments at which the running code has the same stack and variables (FNV-1a).
+uint64_t state_hash()
+{
+    uint64_t hash = 14695981039346656037ull + stores;
+    auto mix = [&](uint64_t value) { hash = (hash ^ value) * 1099511628211ull; };
+    for (Frame* each = frame; each; each = each->caller) {
+        mix(each->place);
+        for (uint32_t index = 0; index < each->sizes[0]; index++) {
+            for (uint32_t byte = 0; byte < each->sizes[index + 1]; byte++) {
+                mix(each->variables[index][byte]);
+            }
+        }
+    }
+    return hash;
+}
+
+void load(void* bytes, const void* address, size_t size, Element element = BYTES)
+{
+    memcpy(post(LOAD, element, reinterpret_cast<uintptr_t>(address), sizeof size), &size, sizeof size);
+    ask(bytes, size);
+}
+
+void store(void* address, const void* bytes, size_t size, Element element = BYTES)
+{
+    memcpy(post(STORE, element, reinterpret_cast<uintptr_t>(address), size), bytes, size);
+    tell();
+}
+
+void run_core()
+{
+    kernel_call(kernel_closure);
+    post(DONE, 0, 0, 0);
+    leave_fiber();
+}
+
+Fiber* new_fiber()
+{
+    Fiber* made = static_cast<Fiber*>(calloc(1, sizeof(Fiber)));
+    made->stack = static_cast<char*>(mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    mprotect(made->stack, GUARD_BYTES, PROT_NONE);
+    return made;
+}
+
+void restart(Fiber* core)
+{
+    *core = Fiber{{}, core->stack, nullptr, false, 0, 0};
+    getcontext(&core->context);
+    core->context.uc_stack = {core->stack, 0, STACK_BYTES};
+    makecontext(&core->context, run_core, 0);
+}
+
+void on_fault(int signal, siginfo_t* info, void*) { fail(SIGNAL, signal, info->si_addr); }
+
+// The emulator's death arrives as SIGHUP; whatever the program started goes with it.
+void on_hangup(int) { kill(0, SIGKILL); }
+
+__attribute__((constructor(101))) void connect_to_emulator()
+{
+    const char* setting = getenv("ASCDBG_CHANNEL");
+    int trace = 0;
+    if (!setting || sscanf(setting, "%d %d", &channel, &trace) != 2) {
+        fputs("This program runs only under ascdbg.\n", stderr);
+        _exit(2);
+    }
+    unsetenv("ASCDBG_CHANNEL");
+    tracing = trace;
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    batch.grow(BATCH_BYTES);  // A fault inside malloc must be reported without it.
+    batch.size = sizeof(uint64_t);
+
+    static char signal_stack[1 << 16];
+    stack_t alternate{signal_stack, 0, sizeof signal_stack};
+    sigaltstack(&alternate, nullptr);
+    struct sigaction action{};
+    action.sa_sigaction = on_fault;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+    for (int fault : faults) sigaction(fault, &action, nullptr);
+    signal(SIGHUP, on_hangup);
+}
+
+}  // namespace
+
+extern "C" {
+
+void ascdbg_enter(Frame* entered, uint32_t function, uint32_t place, const uint32_t* sizes)
+{
+    entered->place = place;
+    entered->line = 0;
+    entered->function = function;
+    entered->serial = ++serial;
+    entered->caller = frame;
+    entered->sizes = sizes;
+    frame = entered;
+}
+
+void ascdbg_leave(Frame* left) { frame = left->caller; }
+
+// Follows a kernel's prologue. A launch first runs this far alone, to learn which kernel it calls.
+void ascdbg_kernel(uint32_t function)
+{
+    if (!fiber) return;
+    fiber->in_kernel = true;
+    if (!probing) return;
+    post(LAUNCH, function, 0, 0);
+    leave_fiber();
+}
+
+void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
+{
+    frame = running;  // An exception skips ascdbg_leave.
+    running->place = place;
+    if (!tracing || !fiber || !fiber->in_kernel || running->line == line) return;
+    running->line = line;
+    if (fiber->idle_lines >= MAX_IDLE_LINES) return;
+    fiber->idle_lines++;
+    post(LINE, line, 0, 0);
+    tell();
+}
+
+// A loop goes round. A core whose variables did not change may be polling, or stuck.
+void ascdbg_loop(uint64_t* last_state)
+{
+    uint32_t loops = ++(fiber ? fiber->loops : host_loops);
+    if (loops % LOOPS_PER_REPORT == 0) {
+        Turn turn;
+        post(BUSY, LOOPS_PER_REPORT, state_hash(), 0);
+        ask(nullptr, 0);
+    } else if (fiber && (loops < 256 || loops % 4096 < 4)) {  // Long computations are sampled.
+        uint64_t state = state_hash();
+        if (state == *last_state) {
+            post(ROUND, frame->serial, state, 0);
+            ask(nullptr, 0);
+        }
+        *last_state = state;
+    }
+}
+
+// `*p` becomes `*ascdbg_source(p)`, and `*p = v` becomes `*ascdbg_target(p) = v; ascdbg_stored(p)`.
+const void* ascdbg_source(const void* address, size_t size, Element element, void* scratch)
+{
+    if (!is_remote(address)) return address;
+    load(scratch, address, size, element);
+    return scratch;
+}
+
+void* ascdbg_target(void* address, void* scratch) { return is_remote(address) ? scratch : address; }
+
+void ascdbg_stored(void* address, size_t size, Element element, const void* scratch)
+{
+    count_store(address);
+    if (on_device(address)) store(address, scratch, size, element);
+}
+
+void* ascdbg_memmove(void* target, const void* source, size_t size)
+{
+    if (!size) return target;
+    count_store(target);
+    bool from_device = is_remote(source), to_device = is_remote(target);
+    if (from_device && to_device) {
+        void* bytes = malloc(size);
+        load(bytes, source, size);
+        store(target, bytes, size);
+        free(bytes);
+    } else if (from_device) {
+        load(target, source, size);
+    } else if (to_device) {
+        store(target, source, size);
+    } else {
+        memmove(target, source, size);
+    }
+    return target;
+}
+
+void* ascdbg_memset(void* target, int value, size_t size)
+{
+    if (!size || !is_remote(target)) return memset(target, value, size);
+    memset(post(STORE, BYTES, reinterpret_cast<uintptr_t>(target), size), value, size);
+    tell();
+    return target;
+}
+
+// A kernel's text must appear when the emulator reaches it, not when the fiber does.
+int ascdbg_printf(const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char* text = nullptr;
+    int size = fiber ? vasprintf(&text, format, arguments) : vprintf(format, arguments);
+    va_end(arguments);
+    if (fiber && size > 0) {
+        memcpy(post(PRINT, 0, 0, size), text, size);
+        tell();
+    }
+    free(text);
+    return size;
+}
+
+// Sends the calling forwarder's variables, then `payload`; the answer fills `result`.
+void ascdbg_forward(void* result, size_t result_size, const void* payload, size_t payload_size)
+{
+    Turn turn;
+    Frame* call = frame;
+    frame = call->caller;
+    const uint32_t count = call->sizes[0], *sizes = call->sizes + 1;
+    size_t body_size = payload_size;
+    for (uint32_t index = 0; index < count; index++) body_size += sizes[index] & ~INDIRECT;
+    size_t start = batch.size;
+    char* body = post(CALL, call->function, 0, body_size);
+    size_t end = batch.size;
+    batch.size = start;  // Should a bad pointer fault below, its report replaces this message.
+    for (uint32_t index = 0; index < count; index++) {
+        char* value = call->variables[index];
+        if (sizes[index] & INDIRECT) value = *reinterpret_cast<char**>(value);
+        body = static_cast<char*>(mempcpy(body, value, sizes[index] & ~INDIRECT));
+    }
+    if (payload_size) memcpy(body, payload, payload_size);
+    batch.size = end;
+    if (result_size) ask(result, result_size);
+    else tell();
+}
+
+// Serves the emulator's choice of cores until it names none.
+void ascdbg_launch(void (*call)(void*), void* closure)
+{
+    static Bytes cores;
+    Turn turn;
+    Frame* host_frame = frame;
+    kernel_call = call;
+    kernel_closure = closure;
+    fflush(stdout);
+    probing = true;
+    for (uint32_t id = RESTART | 1; id; id = next_fiber()) {
+        size_t index = (id & ~RESTART) - 1;
+        while (cores.size <= index * sizeof(Fiber*)) {
+            Fiber* made = new_fiber();
+            cores.add(&made, sizeof made);
+        }
+        fiber = reinterpret_cast<Fiber**>(cores.data)[index];
+        if (id & RESTART) restart(fiber);
+        frame = fiber->frame;
+        swapcontext(&scheduler, &fiber->context);
+        probing = false;
+    }
+    fiber = nullptr;
+    frame = host_frame;
+}
+
+}  // extern "C"

@@ -1,0 +1,159 @@
+"""Reads C++ text just well enough to rewrite it and to find its statements."""
+
+import bisect
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+_NOT_CODE = re.compile(
+    r"//(?:\\\r?\n|[^\n])*"
+    r"|/\*.*?\*/"
+    r'|R"(?P<fence>[^\s()\\]*)\(.*?\)(?P=fence)"'
+    r'|"(?:\\.|[^"\\\n])*"'
+    r"|(?P<number>\b\d[\w']*)"  # matched so that 1'000 opens no character literal
+    r"|'(?:\\.|[^'\\\n])*'",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
+_INCLUDE = re.compile(r'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)
+_ENDS_STATEMENT = re.compile(r"(?:[;{})]|(?<!:):|\b(?:else|do))$")
+_ASSIGNED = re.compile(r"(\w+)(?:\[[^\]]*\])*\s*=(?!=)[^=;]*$")
+_DECLARED = re.compile(r"\w+")
+_CALLEE = re.compile(r"\*?[\w:]+(?:<[^;(){}]*>(?=\s*\())?(?:\s*(?=\())?")
+_STORE_TARGET = re.compile(r"(?:[-+*/%&|^]|<<|>>)?=")
+_LAST_NAME = re.compile(r"([A-Za-z_](?:[\w.]|->)*(?:\[\w+\])?)[\s)]*$")
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\r\n]", " ", text)
+
+
+class Source:
+    """One file. Each byte is one character, as the compiler's columns count them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.text = path.read_bytes().decode("latin-1")
+
+    @cached_property
+    def code(self) -> str:
+        """The text with comments and literals blanked out."""
+        return _NOT_CODE.sub(lambda found: found["number"] or _blank(found[0]), self.text)
+
+    @cached_property
+    def code_without_directives(self) -> str:
+        return _DIRECTIVE.sub(lambda found: _blank(found[0]), self.code)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def offset(self, line: int, column: int) -> int:
+        return self._line_starts[min(line, len(self._line_starts)) - 1] + max(column - 1, 0)
+
+    def line_at(self, offset: int) -> int:
+        return bisect.bisect_right(self._line_starts, offset)
+
+    def line_text(self, line: int) -> str:
+        text = self.text[self.offset(line, 1) :].partition("\n")[0].rstrip()
+        return text.encode("latin-1").decode("utf-8-sig", errors="replace")
+
+    def _characters_before(self, line_start: int, bytes_before: int) -> int:
+        before = self.text[line_start : line_start + bytes_before]
+        return len(before.encode("latin-1").decode("utf-8-sig", errors="replace"))
+
+    def includes(self) -> list[str]:
+        return [
+            name.encode("latin-1").decode(errors="replace") for name in _INCLUDE.findall(self.text)
+        ]
+
+    def closing(self, opening: int) -> int:
+        """The offset of the bracket that closes the one at `opening`."""
+        depth = 0
+        for found in re.compile(r"[(\[{]|([)\]}])").finditer(self.code, opening):
+            depth += -1 if found[1] else 1
+            if depth == 0:
+                return found.start()
+        return len(self.code)
+
+    @cached_property
+    def _statement_lines(self) -> list[int]:
+        starts, open_brackets, previous = [0], [], ";"
+        for number, line in enumerate(self.code_without_directives.split("\n"), 1):
+            in_expression = bool(open_brackets) and open_brackets[-1] != "{"
+            continues = in_expression or not _ENDS_STATEMENT.search(previous)
+            is_brace = line.strip().startswith(("{", "}")) and not in_expression
+            starts.append(starts[-1] if continues and not is_brace else number)
+            for found in re.finditer(r"([(\[{])|[)\]}]", line):
+                if found[1]:
+                    initialiser = found[1] == "{" and line[: found.start()].rstrip().endswith("=")
+                    open_brackets.append("(" if initialiser else found[1])
+                elif open_brackets:
+                    open_brackets.pop()
+            previous = line.strip() or previous
+        return starts
+
+    def statement_line(self, line: int) -> int:
+        """The first line of the statement that `line` belongs to."""
+        return self._statement_lines[line] if line < len(self._statement_lines) else line
+
+    def assigned_name(self, line: int, column: int) -> str:
+        """The variable that the expression at this position is assigned to, or that it declares."""
+        offset = self.offset(line, column)
+        before = self.code[self.offset(self.statement_line(line), 1) : offset]
+        if assignment := _ASSIGNED.search(before):
+            return assignment[1]
+        declared = _DECLARED.match(self.code, offset)
+        return declared[0] if declared and re.search(r"[\w>]\s+$", before) else ""
+
+    def call_end(self, offset: int) -> int:
+        """Where the call or the subscripted name that starts at `offset` ends."""
+        callee = _CALLEE.match(self.code, offset)
+        end = callee.end() if callee else offset + 1
+        return self.closing(end) + 1 if self.code.startswith(("(", "["), end) else end
+
+    def first_argument(self, line: int, column: int) -> str:
+        """The variable that the call at this position passes first, without casts or `&`."""
+        callee = _CALLEE.match(self.code, self.offset(line, column))
+        if not callee:
+            return ""
+        arguments = self.code[callee.end() : self.closing(callee.end())]
+        if arguments.lstrip("( ").startswith("acl"):  # inside a checking macro
+            arguments = arguments[1:].partition("(")[2]
+        found = _LAST_NAME.search(arguments.partition(",")[0])
+        return found[1].removeprefix("this->") if found else ""
+
+    def is_statement(self, line: int, column: int) -> bool:
+        """Whether the call at this position stands alone, so that its result is not used."""
+        offset = self.offset(line, column)
+        before = re.split(r"[;{}]", self.code[max(offset - 200, 0) : offset])[-1]
+        is_alone = not re.search(r"[^=!<>]=[^=]|return", before) and _ENDS_STATEMENT.search(
+            f";{before.strip()}"
+        )
+        return bool(is_alone) and self.code[self.call_end(offset) :].lstrip().startswith(";")
+
+    def underline(self, line: int, column: int) -> tuple[int, int] | None:
+        """The characters of the call or access at this position; for a store, of its target."""
+        first, start = self.offset(line, 1), self.offset(line, column)
+        text = self.code[first : self.offset(line + 1, 1)].rstrip()
+        end = min(self.call_end(start) - first, len(text))
+        if target := _STORE_TARGET.match(text[column - 1 :]) and re.search(
+            r"[^\s;{][^;{]*?(?=\s*$)", text[: column - 1]
+        ):
+            column, end = target.start() + 1, target.end()
+        if not 0 < column <= end:
+            return None
+        return self._characters_before(first, column - 1), self._characters_before(first, end)
+
+
+def with_headers(program: Path, include_dirs: Iterable[Path]) -> list[Source]:
+    """The program and every header of the user's that it may include."""
+    sources = [Source(program)]
+    for source in sources:
+        for name in source.includes():
+            candidates = (folder / name for folder in (source.path.parent, *include_dirs))
+            header = next((path.resolve() for path in candidates if path.is_file()), None)
+            if header and all(header != known.path for known in sources):
+                sources.append(Source(header))
+    return sources

@@ -1,0 +1,169 @@
+"""Runs a launch: each core's greenlet serves the messages of that core's fiber."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from emulator.frontends.cpp.addresses import (
+    BadAddress,
+    GlobalAddresses,
+    bad_pointer,
+    is_through_tensor,
+)
+from emulator.frontends.cpp.calls import Forwarded
+from emulator.frontends.cpp.child import RESTART, Child, Kind, Message
+from emulator.frontends.cpp.compiler.symbols import Element
+from emulator.frontends.cpp.failures import crash_of
+from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.cpp.values import Scope, Values
+from emulator.frontends.cpp.variables import Tracer
+from emulator.library import scalar, system
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument, Refusal
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DTYPES, UINT8
+from emulator.machine.layout import TooLargeError
+from emulator.machine.memory import POISON
+from emulator.machine.scalar_unit import Loop
+
+QUIET_LOOPS_PER_TICK = 4
+"""Times --max-ticks: how often a kernel may loop without calling the emulator."""
+
+_NULL_PAGES = 1 << 16
+_ELEMENT_NAMES: dict[int, str] = {Element.INTEGER: "int", Element.FLOAT: "float"}
+
+
+@dataclass
+class Session:
+    """What all the launches of one program share."""
+
+    child: Child
+    sites: Sites
+    addresses: GlobalAddresses
+
+    def __post_init__(self) -> None:
+        symbols = self.sites.symbols
+        self.values = Values(symbols)
+        self.forwarded = cache(
+            lambda number: Forwarded(symbols.functions[number], symbols, self.values)
+        )
+
+
+class CoreServer:
+    def __init__(self, session: Session, kernel: Kernel, dynamic_bytes: int) -> None:
+        self._session, self._kernel, self._sites = session, kernel, session.sites
+        self._scope = Scope(kernel, session.addresses, dynamic_bytes)
+        self._loops = defaultdict[tuple[int, int], Loop](Loop)
+        self._busy_since, self._busy_loops = 0, 0
+        self._reads: dict[int, int] = {}
+        """When the run is debugged, the tick of the latest scalar read at each place."""
+        log = kernel.machine.log
+        self._tracer = None
+        if log is not None:
+            self._tracer = Tracer(log, kernel.core.index, self._sites, session.values, self._scope)
+
+    def run(self) -> None:
+        kernel, tracer, fiber = self._kernel, self._tracer, self._kernel.core.index + 1
+        handlers = {
+            Kind.CALL: self._call,
+            Kind.LOAD: self._load,
+            Kind.STORE: self._store,
+            Kind.PRINT: self._print,
+            Kind.PAUSE: lambda message: kernel.pause(),
+            Kind.LINE: lambda message: None,
+            Kind.ROUND: self._round,
+            Kind.BUSY: self._busy,
+            Kind.SIGNAL: self._fault,
+            Kind.HOST_MEMORY: self._fault,
+        }
+        messages = self._session.child.resume(RESTART | fiber)
+        while True:
+            answer = None
+            for message in messages:
+                if message.kind == Kind.DONE:
+                    return
+                if tracer and message.stack:
+                    tracer.follow(message)
+                answer = handlers[message.kind](message)
+            messages = self._session.child.resume(fiber, answer or b"")
+
+    def _reach(self, place: int, api: str = "", raw: bool = False) -> None:
+        kernel = self._kernel
+        kernel.at(self._sites.call(place, api, raw))
+        if self._reads:
+            feeds = self._sites.feeds
+            kernel.origins = tuple(tick for read, tick in self._reads.items() if feeds(read, place))
+
+    def _note_read(self, place: int, since: int) -> None:
+        read = self._kernel.last_read
+        if self._tracer and read and read.issued > since:
+            self._reads[place] = read.issued
+
+    def _call(self, message: Message) -> bytes | None:
+        forwarded, kernel = self._session.forwarded(message.number), self._kernel
+        self._reach(message.place, forwarded.api, forwarded.is_raw)
+        started = kernel.machine.tick
+        result: Any = None
+        try:
+            result = forwarded(self._scope, message.body)
+        except (Refusal, TooLargeError) as error:
+            kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
+        if forwarded.result is None:
+            return None
+        self._note_read(message.place, started)
+        return self._session.values.encode(forwarded.result, result, self._scope)
+
+    def _place_of(self, message: Message, verb: str, size: int) -> Tensor | None:
+        self._reach(message.place, verb, raw=not is_through_tensor(message.address))
+        dtype = DTYPES.get(f"{_ELEMENT_NAMES.get(message.number)}{8 * size}", UINT8)
+        try:
+            return Tensor(*self._scope.addresses.operand(message.address), dtype)
+        except BadAddress as error:
+            self._kernel.refuse(error)
+            return None
+
+    def _load(self, message: Message) -> bytes:
+        size, started = int.from_bytes(message.body, "little"), self._kernel.machine.tick
+        place = self._place_of(message, "load", size)
+        if place is None:
+            return bytes([POISON]) * size
+        data = scalar.load_bytes(self._kernel, place, size // place.dtype.size)
+        self._note_read(message.place, started)
+        return data
+
+    def _store(self, message: Message) -> None:
+        if place := self._place_of(message, "store", len(message.body)):
+            scalar.store_bytes(self._kernel, place, message.body)
+
+    def _print(self, message: Message) -> None:
+        self._reach(message.place, "printf")
+        system.printf(self._kernel, "%s", message.body.decode(errors="replace"))
+
+    def _round(self, message: Message) -> None:
+        self._reach(message.place)
+        self._kernel.went_round(self._loops[message.number, message.place], message.address)
+
+    def _busy(self, message: Message) -> None:
+        kernel = self._kernel
+        if self._busy_since != kernel.machine.tick:
+            self._busy_since, self._busy_loops = kernel.machine.tick, 0
+        self._busy_loops += message.number
+        kernel.pause()
+        if self._busy_loops > QUIET_LOOPS_PER_TICK * kernel.machine.settings.max_ticks:
+            self._reach(message.place)
+            kernel.stop(
+                "tick-limit",
+                f"this loop went round {self._busy_loops:,} times without issuing an instruction",
+                help="check that its condition can change, or raise --max-ticks",
+            )
+
+    def _fault(self, message: Message) -> None:
+        kernel = self._kernel
+        self._reach(message.place)
+        if message.kind == Kind.HOST_MEMORY and message.address >= _NULL_PAGES:
+            refusal = bad_pointer(message.address, "this pointer")
+            kernel.stop(refusal.code, str(refusal), help=refusal.help)
+        raise crash_of(message, self._sites, self._session.addresses, kernel.core.index)

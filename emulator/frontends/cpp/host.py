@@ -1,0 +1,247 @@
+"""Serves the program's host side: the ACL runtime's memory calls, and launches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from emulator.frontends.cpp.addresses import Allocation, is_device
+from emulator.frontends.cpp.calls import layout, result_type
+from emulator.frontends.cpp.child import HOST, Kind, Message
+from emulator.frontends.cpp.cores import CoreServer, Session
+from emulator.frontends.cpp.failures import Crash, crash_of
+from emulator.frontends.cpp.sites import qualified_name
+from emulator.frontends.cpp.values import snake_case
+from emulator.frontends.cpp.variables import Describer, Stack
+from emulator.library.kernel import run_launch
+from emulator.machine.findings import FindingSite, at_site
+from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
+from emulator.machine.machine import Machine
+from emulator.machine.memory import Memory
+from emulator.machine.sites import Site
+
+HOST_LOOPS_PER_TICK = 50
+"""Times --max-ticks: how often the host may loop without calling the ACL runtime."""
+SAME_STATE_REPORTS = 32
+"""After this many reports in a row with equal variables, the host's loop is taken as endless."""
+
+_CORES: dict[str, tuple[Literal[0, 1], Literal[0, 1, 2], bool]] = {
+    "AIV_ONLY": (0, 1, False),
+    "AIC_ONLY": (1, 0, False),
+    "MIX_AIV_1_0": (0, 1, True),
+    "MIX_AIC_1_0": (1, 0, True),
+    "MIX_AIC_1_1": (1, 1, True),
+    "MIX_AIC_1_2": (1, 2, True),
+}
+_APIS = {"Allocate": "aclrtMalloc", "AllocatedOnHost": "aclrtMallocHost"}
+
+
+class Host:
+    def __init__(self, machine: Machine, session: Session) -> None:
+        self._machine, self._session, self._addresses = machine, session, session.addresses
+        self._site = Site("", 0)
+        self._host_memory: dict[int, tuple[int, Site]] = {}
+        self._blocks, self._dynamic_bytes = 1, 0
+        self._busy: list[int] = []
+        """The state of each report since the host last called us."""
+
+    def serve(self) -> NoReturn:
+        """Ends by raising `Exited`, `Crash` or `LaunchEnded`."""
+        child = self._session.child
+        messages = child.receive()
+        while True:
+            answer, message = b"", messages[-1]
+            if message.kind == Kind.CALL and len(messages) == 1:
+                answer = self._call(message)
+            elif message.kind == Kind.LAUNCH:
+                self._launch(message)
+            elif message.kind == Kind.BUSY:
+                self._note_busy(message)
+            elif message.kind == Kind.SIGNAL:
+                raise crash_of(message, self._session.sites, self._addresses, None)
+            else:
+                raise Crash("`<<<>>>` needs a function that is declared `__global__`", [self._site])
+            messages = child.resume(HOST, answer)
+
+    def _call(self, message: Message) -> bytes:
+        symbols, values = self._session.sites.symbols, self._session.values
+        function = symbols.functions[message.number]
+        self._site = self._session.sites.call(message.place, _APIS.get(function.name, ""))
+        self._busy.clear()
+        method: Callable[..., Any] | None = getattr(self, f"_on_{snake_case(function.name)}", None)
+        if method is None:
+            api = self._session.forwarded(message.number).api
+            raise Crash(
+                f"`{api}` works only in a kernel that is launched with `<<<>>>`", [self._site]
+            )
+        parameters, payload = layout(function, symbols)
+        arguments = [values.number(index, message.body[part]) for _, index, part in parameters]
+        result = method(
+            *arguments,
+            *([memoryview(message.body)[payload:]] if message.body[payload : payload + 1] else []),
+        )
+        if (index := result_type(function)) is not None:
+            return int(result).to_bytes(symbols.types[index].size, "little")
+        return result or b""
+
+    def _at(self, site: Site, label: str = "") -> FindingSite:
+        return at_site(site, label, self._machine.tick)
+
+    def _report(self, code: str, message: str, *related: FindingSite, help: str = "") -> None:
+        self._machine.findings.report(code, message, [self._at(self._site), *related], help=help)
+
+    def _on_allocate(self, size: int) -> int:
+        name = self._site.target or f"the allocation at {self._site.place}"
+        try:
+            return self._addresses.allocate(size, name, self._site)
+        except MemoryError:
+            return 0
+
+    def _on_allocated_on_host(self, address: int, size: int) -> None:
+        self._host_memory[address] = size, self._site
+
+    def _on_free(self, address: int, on_host: bool) -> bool:
+        if on_host:
+            if self._host_memory.pop(address, None) is None:
+                self._report(
+                    "bad-free", "this pointer is not from `aclrtMallocHost`, or is already freed"
+                )
+                return False
+            return True
+        found = self._addresses.nearest(address)
+        if found is None:
+            self._report("bad-free", "this pointer is not from `aclrtMalloc`")
+            return False
+        allocation, offset = found
+        name = allocation.buffer.name
+        if offset:
+            made = self._at(allocation.made_at, "allocated here")
+            self._report(
+                "bad-free", f"this pointer is {offset} bytes from the start of `{name}`", made
+            )
+        elif allocation.freed_at:
+            first = self._at(allocation.freed_at, "first freed here")
+            self._report("bad-free", f"`{name}` is freed twice", first)
+        else:
+            allocation.freed_at = self._site
+            self._machine.free(allocation.buffer.memory)
+            return True
+        return False
+
+    def _on_room(self, address: int, limit: int, count: int, writes: bool) -> int:
+        """How many of a transfer's bytes can be moved at one of its ends."""
+        if not address or not count:
+            return 0
+        if count > limit:
+            self._report(
+                "out-of-bounds", f"{count:,} bytes are more than the stated room, {limit:,}"
+            )
+            return 0
+        if found := self._addresses.nearest(address):
+            allocation, offset = found
+            if allocation.freed_at:
+                freed = self._at(allocation.freed_at, "freed here")
+                self._report(
+                    "out-of-bounds", f"`{allocation.buffer.name}` is used after it was freed", freed
+                )
+                return 0
+            return self._clipped(offset, count, allocation.buffer.end, allocation.made_at, writes)
+        for start, (size, site) in self._host_memory.items():
+            if start <= address < start + size:
+                return self._clipped(address - start, count, size, site, writes)
+        return 0 if is_device(address) else count
+
+    def _clipped(self, offset: int, count: int, size: int, made_at: Site, writes: bool) -> int:
+        if offset >= 0 and offset + count <= size:
+            return count
+        name = f"`{made_at.target}`" if made_at.target else "an allocation"
+        self._report(
+            "out-of-bounds",
+            f"the host {'writes' if writes else 'reads'} bytes {offset}..{offset + count} of {name},"
+            f" which has {size:,}",
+            self._at(made_at, "allocated here"),
+        )
+        return max(size - offset, 0) if offset >= 0 else 0
+
+    def _locate(self, address: int) -> tuple[Memory, int]:
+        found = self._addresses.nearest(address)
+        assert found, "`_on_room` has let the address through"
+        return found[0].buffer.memory, found[1]
+
+    def _on_upload(self, dst: int, src: int, count: int, data: memoryview) -> None:
+        self._machine.upload(*self._locate(dst), np.frombuffer(data, np.uint8))
+
+    def _on_download(self, dst: int, src: int, count: int) -> bytes:
+        memory, offset = self._locate(src)
+        return memory.read(offset, count)
+
+    def _on_copy_on_device(self, dst: int, src: int, count: int) -> None:
+        memory, offset = self._locate(src)
+        data = memory.data[offset : offset + count].copy()
+        self._machine.upload(*self._locate(dst), data, (memory.id, offset))
+
+    def _on_fill(self, dst: int, value: int, count: int) -> None:
+        self._machine.upload(*self._locate(dst), np.full(count, value, np.uint8))
+
+    def _on_set_device(self, device: int) -> None:
+        if device:
+            self._report("assumption", f"there is one device, which stands in for device {device}")
+
+    def _on_core_count(self, cube: bool) -> int:
+        return self._machine.profile.cube_cores if cube else self._machine.profile.vector_cores
+
+    def _on_configure_launch(self, blocks: int, dynamic_bytes: int) -> None:
+        self._blocks, self._dynamic_bytes = blocks, dynamic_bytes
+
+    def _launch(self, message: Message) -> None:
+        if not 0 < self._blocks <= MAX_BLOCKS:
+            self._report(
+                "bad-argument", f"a launch takes 1 to {MAX_BLOCKS} blocks, not {self._blocks}"
+            )
+            return
+        session, sites = self._session, self._session.sites
+        function = sites.symbols.functions[message.number]
+        describer = Describer(session.values, self._addresses, [])
+        launch = Launch(
+            qualified_name(function),
+            Site(function.file, function.line, qualified_name(function), "launch"),
+            self._blocks,
+            *_CORES[function.kernel_type],
+            arguments=describer.arguments(Stack(message.stack, sites), sites),
+            constants=describer.constants(sites.symbols.constants),
+        )
+        run_launch(
+            self._machine,
+            launch,
+            lambda kernel: CoreServer(session, kernel, self._dynamic_bytes).run(),
+        )
+
+    def _note_busy(self, message: Message) -> None:
+        self._busy.append(message.address)
+        loops, recent = len(self._busy) * message.number, self._busy[-SAME_STATE_REPORTS:]
+        is_stuck = recent.count(message.address) == SAME_STATE_REPORTS
+        for observer in self._machine.observers:
+            observer.paused()
+        if is_stuck or loops > HOST_LOOPS_PER_TICK * self._machine.settings.max_ticks:
+            self._site = self._session.sites.call(message.place)
+            effect = "changing a variable" if is_stuck else "calling the ACL runtime"
+            self._report(
+                "tick-limit",
+                f"this loop on the host went round {loops:,} times without {effect}",
+                help="check that its condition can change, or raise --max-ticks",
+            )
+            raise LaunchEnded
+
+    def report_leaks(self) -> None:
+        leaked: list[Allocation] = [
+            each for each in self._addresses.allocations if not each.freed_at
+        ]
+        for allocation in leaked:
+            self._site, buffer = allocation.made_at, allocation.buffer
+            self._report(
+                "leak",
+                f"`{buffer.name}` ({buffer.end:,} bytes) is never freed",
+                help="pass it to aclrtFree",
+            )

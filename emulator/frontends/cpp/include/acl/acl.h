@@ -1,0 +1,190 @@
+// The ACL runtime. There is one device, and every call has finished when it returns, so streams,
+// events and contexts are only tokens.
+#pragma once
+#include <stdlib.h>
+#include <string.h>
+
+#include "ascdbg/forward.h"
+
+using aclError = int;
+using aclrtStream = void*;
+using aclrtEvent = void*;
+using aclrtContext = void*;
+using aclFloat16 = uint16_t;
+
+constexpr aclError ACL_SUCCESS = 0;
+constexpr aclError ACL_ERROR_NONE = 0;
+constexpr aclError ACL_ERROR_INVALID_PARAM = 100000;
+constexpr aclError ACL_ERROR_REPEAT_INITIALIZE = 100002;
+constexpr aclError ACL_ERROR_BAD_ALLOC = 200000;
+constexpr uint32_t ACL_EVENT_SYNC = 1, ACL_EVENT_TIME_LINE = 8;
+constexpr uint32_t ACL_STREAM_FAST_LAUNCH = 1, ACL_STREAM_FAST_SYNC = 2;
+
+enum aclrtMemMallocPolicy {
+    ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY,
+    ACL_MEM_MALLOC_HUGE_FIRST_P2P, ACL_MEM_MALLOC_HUGE_ONLY_P2P, ACL_MEM_MALLOC_NORMAL_ONLY_P2P,
+};
+enum aclrtMemcpyKind {
+    ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST,
+    ACL_MEMCPY_DEVICE_TO_DEVICE, ACL_MEMCPY_DEFAULT,
+};
+enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
+enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
+enum aclrtDevAttr {
+    ACL_DEV_ATTR_AICORE_CORE_NUM = 101, ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM = 201,
+};
+
+namespace ascdbg::acl {
+
+// host.py answers these.
+inline void* Allocate(size_t size) ASCDBG_RETURNS(void*)
+inline void AllocatedOnHost(void* address, size_t size) ASCDBG_FORWARD
+inline bool Free(void* address, bool on_host) ASCDBG_RETURNS(bool)
+inline size_t Room(const void* address, size_t limit, size_t count, bool writes) ASCDBG_RETURNS(size_t)
+inline void Upload(void* dst, const void* src, size_t count) { ascdbg_forward(nullptr, 0, src, count); }
+inline void Download(void* dst, const void* src, size_t count) { ascdbg_forward(dst, count, nullptr, 0); }
+inline void CopyOnDevice(void* dst, const void* src, size_t count) ASCDBG_FORWARD
+inline void Fill(void* dst, uint8_t value, size_t count) ASCDBG_FORWARD
+inline void SetDevice(int32_t device) ASCDBG_FORWARD
+inline int64_t CoreCount(bool cube) ASCDBG_RETURNS(int64_t)
+
+inline bool on_device(const void* address) { return ((uintptr_t)address >> 44) - 1 < 2; }
+
+template <class T, class Value>
+aclError give(T* result, Value value)
+{
+    if (!result) return ACL_ERROR_INVALID_PARAM;
+    *result = value;
+    return ACL_SUCCESS;
+}
+
+inline aclError give_token(void** token)
+{
+    static uintptr_t tokens;
+    return give(token, reinterpret_cast<void*>(++tokens * 64));
+}
+
+}  // namespace ascdbg::acl
+
+inline aclError aclrtMalloc(void** address, size_t size, aclrtMemMallocPolicy)
+{
+    if (!address || !size) return ACL_ERROR_INVALID_PARAM;
+    *address = ascdbg::acl::Allocate(size);
+    return *address ? ACL_SUCCESS : ACL_ERROR_BAD_ALLOC;
+}
+
+inline aclError aclrtMallocAlign32(void** address, size_t size, aclrtMemMallocPolicy policy)
+{
+    return aclrtMalloc(address, (size + 31) / 32 * 32, policy);
+}
+
+inline aclError aclrtFree(void* address)
+{
+    return address && ascdbg::acl::Free(address, false) ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+}
+
+inline aclError aclrtMallocHost(void** address, size_t size)
+{
+    if (!address || !size) return ACL_ERROR_INVALID_PARAM;
+    if (!(*address = calloc(size, 1))) return ACL_ERROR_BAD_ALLOC;
+    ascdbg::acl::AllocatedOnHost(*address, size);
+    return ACL_SUCCESS;
+}
+
+inline aclError aclrtFreeHost(void* address)
+{
+    if (!address || !ascdbg::acl::Free(address, true)) return ACL_ERROR_INVALID_PARAM;
+    free(address);
+    return ACL_SUCCESS;
+}
+
+// As on a device, the pointers decide the direction.
+inline aclError aclrtMemcpy(void* dst, size_t dst_max, const void* src, size_t count, aclrtMemcpyKind)
+{
+    using namespace ascdbg::acl;
+    if (!count) return ACL_SUCCESS;
+    count = Room(src, count, Room(dst, dst_max, count, true), false);
+    if (!count) return ACL_ERROR_INVALID_PARAM;
+    if (on_device(dst)) on_device(src) ? CopyOnDevice(dst, src, count) : Upload(dst, src, count);
+    else if (on_device(src)) Download(dst, src, count);
+    else memmove(dst, src, count);
+    return ACL_SUCCESS;
+}
+
+inline aclError aclrtMemcpy2d(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
+                              size_t height, aclrtMemcpyKind kind)
+{
+    aclError status = ACL_SUCCESS;
+    for (size_t row = 0; row < height && !status; row++) {
+        status = aclrtMemcpy((char*)dst + row * dst_pitch, dst_pitch, (const char*)src + row * src_pitch, width, kind);
+    }
+    return status;
+}
+
+inline aclError aclrtMemset(void* dst, size_t dst_max, int32_t value, size_t count)
+{
+    if (!count) return ACL_SUCCESS;
+    count = ascdbg::acl::Room(dst, dst_max, count, true);
+    if (!count) return ACL_ERROR_INVALID_PARAM;
+    if (ascdbg::acl::on_device(dst)) ascdbg::acl::Fill(dst, value, count);
+    else memset(dst, value, count);
+    return ACL_SUCCESS;
+}
+
+inline aclError aclrtMemcpyAsync(void* dst, size_t dst_max, const void* src, size_t count, aclrtMemcpyKind kind,
+                                 aclrtStream)
+{
+    return aclrtMemcpy(dst, dst_max, src, count, kind);
+}
+
+inline aclError aclrtMemsetAsync(void* dst, size_t dst_max, int32_t value, size_t count, aclrtStream)
+{
+    return aclrtMemset(dst, dst_max, value, count);
+}
+
+inline aclError aclrtSetDevice(int32_t device)
+{
+    ascdbg::acl::SetDevice(device);
+    return ACL_SUCCESS;
+}
+
+inline aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attribute, int64_t* value)
+{
+    return ascdbg::acl::give(value, ascdbg::acl::CoreCount(attribute != ACL_DEV_ATTR_VECTOR_CORE_NUM));
+}
+
+inline aclError aclrtGetDevice(int32_t* device) { return ascdbg::acl::give(device, 0); }
+inline aclError aclrtGetDeviceCount(uint32_t* count) { return ascdbg::acl::give(count, 1); }
+inline aclError aclrtGetRunMode(aclrtRunMode* mode) { return ascdbg::acl::give(mode, ACL_HOST); }
+inline aclError aclrtCreateContext(aclrtContext* context, int32_t) { return ascdbg::acl::give_token(context); }
+inline aclError aclrtGetCurrentContext(aclrtContext* context) { return ascdbg::acl::give_token(context); }
+inline aclError aclrtCreateStream(aclrtStream* stream) { return ascdbg::acl::give_token(stream); }
+inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t) { return aclrtCreateStream(stream); }
+inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascdbg::acl::give_token(event); }
+inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+
+#define ASCDBG_SUCCEEDS(signature) inline aclError signature { return ACL_SUCCESS; }
+ASCDBG_SUCCEEDS(aclInit(const char*))
+ASCDBG_SUCCEEDS(aclFinalize())
+ASCDBG_SUCCEEDS(aclrtResetDevice(int32_t))
+ASCDBG_SUCCEEDS(aclrtResetDeviceForce(int32_t))
+ASCDBG_SUCCEEDS(aclrtSetCurrentContext(aclrtContext))
+ASCDBG_SUCCEEDS(aclrtDestroyContext(aclrtContext))
+ASCDBG_SUCCEEDS(aclrtDestroyStream(aclrtStream))
+ASCDBG_SUCCEEDS(aclrtDestroyStreamForce(aclrtStream))
+ASCDBG_SUCCEEDS(aclrtSynchronizeStream(aclrtStream))
+ASCDBG_SUCCEEDS(aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t))
+ASCDBG_SUCCEEDS(aclrtSynchronizeDevice())
+ASCDBG_SUCCEEDS(aclrtRecordEvent(aclrtEvent, aclrtStream))
+ASCDBG_SUCCEEDS(aclrtResetEvent(aclrtEvent, aclrtStream))
+ASCDBG_SUCCEEDS(aclrtSynchronizeEvent(aclrtEvent))
+ASCDBG_SUCCEEDS(aclrtStreamWaitEvent(aclrtStream, aclrtEvent))
+ASCDBG_SUCCEEDS(aclrtDestroyEvent(aclrtEvent))
+ASCDBG_SUCCEEDS(aclrtGetLastError(aclrtLastErrLevel))
+ASCDBG_SUCCEEDS(aclrtPeekAtLastError(aclrtLastErrLevel))
+
+// Programs print this without a test for null. A failed call is explained by a finding.
+inline const char* aclGetRecentErrMsg() { return ""; }
+inline float aclFloat16ToFloat(aclFloat16 value) { return __builtin_bit_cast(_Float16, value); }
+inline aclFloat16 aclFloatToFloat16(float value) { return __builtin_bit_cast(aclFloat16, static_cast<_Float16>(value)); }

@@ -1,0 +1,178 @@
+// What the vendor's compiler provides without any #include. It precedes every program.
+#pragma once
+#include <cassert>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "acl/acl.h"
+#include "ascdbg/forward.h"
+#include "ascdbg/numbers.h"
+
+#define __global__ __attribute__((annotate("ascdbg kernel")))
+#define __vector__ __attribute__((annotate("ascdbg vector")))
+#define __cube__ __attribute__((annotate("ascdbg cube")))
+#define __mix__(cubes, vectors) __attribute__((annotate("ascdbg mix " #cubes " " #vectors)))
+#define __schedmode__(mode)
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __forceinline__ inline
+#define __BLOCK_LOCAL__
+#define __kfc_workspace__
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __biasbuf__
+#define __fbuf__
+#define __CCE_AICORE__ (__NPU_ARCH__ == 3510 ? 310 : __NPU_ARCH__ / 10)
+#define GM_ADDR uint8_t*
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7, ASCDBG_ANY_EVENT_ID = INT32_MAX };
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
+enum pad_t { PAD_NONE, PAD_MODE1, PAD_MODE2, PAD_MODE3, PAD_MODE4, PAD_MODE5, PAD_MODE6, PAD_MODE7, PAD_MODE8 };
+enum class QuantMode_post { NoConv };
+enum QuantMode_t {
+    NoQuant, F322F16, VQF322HIF8_PRE, QF322HIF8_PRE, VQF322HIF8_PRE_HYBRID, QF322HIF8_PRE_HYBRID,
+    VREQ8 = 8, REQ8, VDEQF16, DEQF16, VQF322FP8_PRE, QF322FP8_PRE, VQF322F32_PRE, QF322F32_PRE,
+    F322BF16, VQF162B8_PRE, QF162B8_PRE, VQF162S4_PRE, QF162S4_PRE, VREQ4, REQ4, VQF322B8_PRE,
+    QF322B8_PRE, VQF322S4_PRE, QF322S4_PRE, VDEQS16, DEQS16, VQF162S16_PRE, QF162S16_PRE,
+    VQF322F16_PRE, QF322F16_PRE, VQF322BF16_PRE, QF322BF16_PRE, VQS322BF16_PRE, QS322BF16_PRE,
+};
+
+namespace ascdbg {
+
+// addresses.py lays out the same numbers.
+constexpr uint64_t LOCAL_ADDRESSES = 3ull << 44;
+constexpr uint64_t THROUGH_TENSOR = 1ull << 44;
+
+// An offset in one of the local memories, on its way to becoming a pointer.
+template <uint64_t space>
+struct In {
+    static constexpr uint64_t SPACE = space;
+    uint64_t address;
+
+    template <class Value>
+    explicit In(Value value) : address((uint64_t)value)
+    {
+        bool is_offset = std::is_integral_v<Value> && address >> 32 == 0;
+        if (is_offset) address += LOCAL_ADDRESSES + (space << 32);
+    }
+    template <class T>
+    operator T*() const { return reinterpret_cast<T*>(address); }
+};
+
+template <uint64_t space, class T>
+inline void* DeclareArray(uint64_t bytes) ASCDBG_RETURNS(void*)
+
+template <class Space, class Reference>
+Reference array()
+{
+    using Whole = std::remove_reference_t<Reference>;
+    uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
+    if constexpr (std::extent_v<Whole> != 0) bytes = sizeof(Whole);
+    return *static_cast<Whole*>(DeclareArray<Space::SPACE, std::remove_all_extents_t<Whole>>(bytes));
+}
+
+inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes) ASCDBG_FORWARD
+
+template <class Call>
+void run_blocks(Call call)
+{
+    ascdbg_launch([](void* closure) { (*static_cast<Call*>(closure))(); }, &call);
+}
+
+template <class Kernel, class Bytes = int>
+auto launch(Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, const void* = nullptr)
+{
+    return [=](auto... arguments) {
+        ConfigureLaunch(blocks, (uint64_t)dynamic_bytes);
+        run_blocks([&] { kernel(arguments...); });
+    };
+}
+
+inline bool IsCube() ASCDBG_RETURNS(bool)
+inline int64_t RawBlockIdx() ASCDBG_RETURNS(int64_t)
+inline int64_t GetBlockNum() ASCDBG_RETURNS(int64_t)
+inline void AssertionFailed(uintptr_t text) { ascdbg_forward(nullptr, 0, (char*)text, strlen((char*)text)); }
+inline List<uint16_t, 2> GetStoreAtomicConfig() ASCDBG_RETURNS(List<uint16_t, 2>)
+
+template <class T>
+auto printable(T value)
+{
+    if constexpr (is_short_float<T>) return static_cast<double>(static_cast<float>(value));
+    else if constexpr (std::is_class_v<T>) return static_cast<int64_t>(value);
+    else return value;
+}
+
+}  // namespace ascdbg
+
+// What rewrite.py puts in place of the language's extensions. The short names keep columns.
+using _InU = ascdbg::In<1>;
+using _InL = ascdbg::In<2>;
+using _InA = ascdbg::In<3>;
+using _InB = ascdbg::In<4>;
+using _InC = ascdbg::In<5>;
+using _InT = ascdbg::In<6>;
+using _InF = ascdbg::In<7>;
+template <class Space, class Pointer, class Value>
+Pointer _In_cast(Value value) { return Space(value); }
+#define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>()
+#define ASCDBG_UNWRAP(...) __VA_ARGS__
+#define ASCDBG_LAUNCH(kernel, ...) \
+    ::ascdbg::launch([&](auto&... each) __attribute__((nodebug)) { ASCDBG_UNWRAP kernel(each...); }, __VA_ARGS__)
+
+// Objects rather than macros, so that a program may have variables of the same names.
+namespace ascdbg {
+template <int64_t (*read)()>
+struct Register {
+    operator int64_t() const { return read(); }
+};
+}  // namespace ascdbg
+constexpr ascdbg::Register<ascdbg::RawBlockIdx> block_idx;
+constexpr ascdbg::Register<ascdbg::GetBlockNum> block_num;
+inline int64_t get_block_idx() { return block_idx; }
+inline int64_t get_block_num() { return block_num; }
+
+inline void pipe_barrier(pipe_t pipe) ASCDBG_FORWARD
+inline void set_flag(pipe_t source, pipe_t target, int32_t id) ASCDBG_FORWARD
+inline void wait_flag(pipe_t source, pipe_t target, int32_t id) ASCDBG_FORWARD
+
+#define ASCEND_IS_AIC (::ascdbg::IsCube())
+#define ASCEND_IS_AIV (!::ascdbg::IsCube())
+#define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
+#define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
+#define ASC_IS_AIC ASCEND_IS_AIC
+#define ASC_IS_AIV ASCEND_IS_AIV
+#define g_coreType (::ascdbg::IsCube() ? 1 : 2)
+
+// kernel_types.py looks for a call to one of these.
+#define ASCDBG_TASK_TYPE(type) inline void ascdbg_task_type_##type() {}
+ASCDBG_TASK_TYPE(KERNEL_TYPE_AIV_ONLY)
+ASCDBG_TASK_TYPE(KERNEL_TYPE_AIC_ONLY)
+ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIV_1_0)
+ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_0)
+ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_1)
+ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_2)
+#define KERNEL_TASK_TYPE_DEFAULT(type) ascdbg_task_type_##type()
+
+// C's varargs do not widen the 16-bit floats, nor convert `block_idx`.
+template <class... Values, std::enable_if_t<((std::is_same_v<Values, half> || std::is_class_v<Values>) || ...), int> = 0>
+int printf(const char* format, Values... values)
+{
+    return printf(format, ascdbg::printable(values)...);
+}
+#define PRINTF printf
+#define ascendc_assert(condition, ...)                       \
+    do {                                                     \
+        if (!(condition)) {                                  \
+            __VA_OPT__(printf(__VA_ARGS__);)                 \
+            ::ascdbg::AssertionFailed((uintptr_t)#condition);\
+        }                                                    \
+    } while (0)

@@ -1,0 +1,178 @@
+// TPipe, its queues and buffers, and the static allocator. Each holds a handle to the emulator's
+// object, which the first call that needs it makes.
+#pragma once
+#include "ascdbg/tensors.h"
+
+namespace ascdbg {
+
+struct Handle { uint32_t number; };
+
+}  // namespace ascdbg
+
+namespace AscendC {
+
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+using TBufHandle = uint8_t*;
+
+// A TQue has no `dst`: the emulator knows where data at its position goes.
+template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
+struct TQueBind {
+    ascdbg::Handle handle_{};
+
+    template <class T> LocalTensor<T> AllocTensor() ASCDBG_RETURNS(LocalTensor<T>)
+    template <class T> void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
+    template <class T> void FreeTensor(LocalTensor<T> tensor) ASCDBG_FORWARD
+    template <class T> bool EnQue(LocalTensor<T> tensor) { return Put<TPosition::MAX, TPosition::MAX>(tensor), true; }
+    template <TPosition from, TPosition to, class T> bool EnQue(LocalTensor<T> tensor) { return Put<from, to>(tensor), true; }
+    template <class T> LocalTensor<T> DeQue() { return DeQue<TPosition::MAX, TPosition::MAX, T>(); }
+    template <class T> void DeQue(LocalTensor<T>& tensor) { tensor = DeQue<T>(); }
+    template <TPosition source, TPosition destination, class T> LocalTensor<T> DeQue() ASCDBG_RETURNS(LocalTensor<T>)
+    int32_t GetTensorCountInQue() ASCDBG_RETURNS(int32_t)
+    bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
+    bool VacantInQue() { return GetTensorCountInQue() < depth; }
+    bool HasIdleBuffer() ASCDBG_RETURNS(bool)
+    void FreeAllEvent() ASCDBG_FORWARD
+
+    // For pools of the user's own making.
+    void InitStartBufHandle(TBufHandle, uint8_t count, uint32_t) { Make(), count_ = count; }
+    template <class Pool>
+    void InitBufHandle(Pool*, uint32_t index, TBufHandle, uint32_t address, uint32_t length) { Place(index, count_, address, length); }
+
+    void Make() { if (!handle_.number) handle_ = New<src, dst, depth>(); }
+
+private:
+    uint8_t count_ = 0;
+    template <TPosition source, TPosition destination, int32_t queueDepth>
+    static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
+    template <TPosition source, TPosition destination, class T> void Put(LocalTensor<T> tensor) ASCDBG_FORWARD
+    void Place(uint32_t index, uint32_t count, uint32_t address, uint32_t length) ASCDBG_FORWARD
+};
+
+template <TPosition pos, int32_t depth, auto mask = 0>
+struct TQue : TQueBind<pos, TPosition::MAX, depth, mask> {};
+
+template <TPosition pos, int32_t depth = 1, auto mask = 0>
+using TSCM = TQueBind<pos, TPosition::TSCM, depth, mask>;
+
+template <TPosition pos = TPosition::LCM>
+struct TBuf {
+    ascdbg::Handle handle_{};
+
+    template <class T> LocalTensor<T> Get() ASCDBG_RETURNS(LocalTensor<T>)
+    template <class T> LocalTensor<T> Get(uint32_t size) { return GetWithOffset<T>(size, 0); }
+    template <class T> LocalTensor<T> GetWithOffset(uint32_t size, uint32_t offset) ASCDBG_RETURNS(LocalTensor<T>)
+    // A TBuf is storage alone, yet takes the calls of a queue.
+    template <class T> LocalTensor<T> AllocTensor() { return Get<T>(); }
+    template <class T> LocalTensor<T> DeQue() { return Get<T>(); }
+    template <class T> void EnQue(const LocalTensor<T>&) {}
+    template <class T> void FreeTensor(const LocalTensor<T>&) {}
+
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) { Make(); }
+    template <class Pool>
+    void InitBufHandle(Pool*, uint32_t, TBufHandle, uint32_t address, uint32_t length) { Place(address, length); }
+
+    void Make() { if (!handle_.number) handle_ = New<pos>(); }
+
+private:
+    template <TPosition position> static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
+    void Place(uint32_t address, uint32_t length) ASCDBG_FORWARD
+};
+
+// What TPipe and TBufPool share. An empty handle stands for the TPipe.
+struct BufferProvider {
+    ascdbg::Handle handle_{};
+
+    template <class Queue>
+    bool InitBuffer(Queue& queue, uint8_t count, uint32_t length) { return queue.Make(), InitQueue(queue.handle_, count, length), true; }
+    template <TPosition pos>
+    bool InitBuffer(TBuf<pos>& buffer, uint32_t length) { return buffer.Make(), InitScratch(buffer.handle_, length), true; }
+    template <class Pool>
+    bool InitBufPool(Pool& pool, uint32_t length) { return InitBufPool(pool, length, BufferProvider()); }
+    template <class Pool, class Shared>
+    bool InitBufPool(Pool& pool, uint32_t length, const Shared& shared)
+    {
+        pool.handle_ = NewPool(Pool::poolPos);
+        pool.SetCurAddr(InitPool(pool.handle_, length, shared.handle_));
+        return true;
+    }
+    void Reset() ASCDBG_FORWARD
+
+private:
+    static ascdbg::Handle NewPool(TPosition position) ASCDBG_RETURNS(ascdbg::Handle)
+    void InitQueue(ascdbg::Handle queue, uint32_t count, uint32_t length) ASCDBG_FORWARD
+    void InitScratch(ascdbg::Handle scratch, uint32_t length) ASCDBG_FORWARD
+    uint32_t InitPool(ascdbg::Handle pool, uint32_t length, ascdbg::Handle shared) ASCDBG_RETURNS(uint32_t)
+};
+
+template <TPosition pos, uint32_t bufIDSize = 4>
+struct TBufPool : BufferProvider {
+    static constexpr TPosition poolPos = pos;
+    void SetCurAddr(uint32_t) {}
+};
+
+#define EXTERN_IMPL_BUFPOOL(Pool, position, bufIDSize)                          \
+public:                                                                         \
+    static constexpr ::AscendC::TPosition poolPos = position;                   \
+    ::ascdbg::Handle handle_{};                                                 \
+    void Init() { curAddr_ = curBufSize_ = 0; }                                 \
+    void Reset() { ::AscendC::BufferProvider{handle_}.Reset(), Init(); }        \
+    ::AscendC::TBufHandle GetBufHandle(uint8_t) { return nullptr; }             \
+    uint32_t GetCurAddr() { return curAddr_; }                                  \
+    void SetCurAddr(uint32_t address) { curAddr_ = address; }                   \
+    uint8_t GetCurBufSize() { return curBufSize_; }                             \
+    void SetCurBufSize(uint8_t count) { curBufSize_ = count; }                  \
+                                                                                \
+private:                                                                        \
+    uint32_t curAddr_ = 0, curBufSize_ = 0
+
+struct TPipe : BufferProvider {
+    TPipe() { Init(); }
+    ~TPipe() { if (owns_) Destroy(); }
+    void Init() ASCDBG_FORWARD
+    void Destroy() ASCDBG_FORWARD
+    template <HardEvent event> TEventID AllocEventID() ASCDBG_RETURNS(TEventID)
+    template <HardEvent event> void ReleaseEventID(TEventID id) ASCDBG_FORWARD
+    template <HardEvent event> TEventID FetchEventID() { return FetchEventID(event); }
+    TEventID FetchEventID(HardEvent event) ASCDBG_RETURNS(TEventID)
+
+private:
+    // The emulator has one TPipe for each core, so any object can stand for it.
+    constexpr explicit TPipe(std::false_type) : owns_(false) {}
+    friend TPipe* SharedTPipe();
+    bool owns_ = true;
+};
+
+inline TPipe* SharedTPipe()
+{
+    static TPipe pipe{std::false_type()};
+    return &pipe;
+}
+
+template <Hardware hard = Hardware::UB>
+struct LocalMemAllocator {
+    ascdbg::Handle handle_ = New<hard>();
+
+    template <class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<T>(size); }
+    template <class T> LocalTensor<T> Alloc(uint32_t size) { return Alloc<TPosition::MAX, T>(size); }
+    template <TPosition pos, class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<pos, T>(size); }
+    template <TPosition pos, class T> LocalTensor<T> Alloc(uint32_t size) ASCDBG_RETURNS(LocalTensor<T>)
+    uint32_t GetCurAddr() const ASCDBG_RETURNS(uint32_t)
+
+private:
+    template <Hardware space> static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
+};
+
+template <class T>
+LocalTensor<T> StackBuffer() ASCDBG_RETURNS(LocalTensor<T>)
+template <class T, TPosition pos>
+bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = StackBuffer<T>(), true; }
+
+}  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr() { return AscendC::SharedTPipe(); }
+namespace AscendC { using ::GetTPipePtr; }

@@ -1,0 +1,55 @@
+// The element types that standard C++ lacks.
+#pragma once
+#include "ascdbg/forward.h"
+
+using half = _Float16;
+using float16_t = half;
+using float32_t = float;
+
+struct bfloat16_t {
+    uint16_t bits;
+
+    bfloat16_t() = default;
+    constexpr bfloat16_t(float value) : bits(rounded(__builtin_bit_cast(uint32_t, value))) {}
+    constexpr operator float() const { return __builtin_bit_cast(float, uint32_t{bits} << 16); }
+
+private:
+    static constexpr uint16_t rounded(uint32_t wide)
+    {
+        bool is_nan = (wide & 0x7fffffff) > 0x7f800000;
+        return is_nan ? (wide >> 16) | 0x40 : (wide + 0x7fff + ((wide >> 16) & 1)) >> 16;
+    }
+};
+
+// Types that only instructions compute with. Each object is one byte of storage.
+#define ASCDBG_BYTE_TYPE(name) struct name { uint8_t bits; };
+ASCDBG_BYTE_TYPE(int4b_t)
+ASCDBG_BYTE_TYPE(int4x2_t)
+ASCDBG_BYTE_TYPE(hifloat8_t)
+ASCDBG_BYTE_TYPE(fp8_e4m3fn_t)
+ASCDBG_BYTE_TYPE(fp8_e5m2_t)
+ASCDBG_BYTE_TYPE(fp8_e8m0_t)
+ASCDBG_BYTE_TYPE(fp4x2_e2m1_t)
+ASCDBG_BYTE_TYPE(fp4x2_e1m2_t)
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
+
+namespace ascdbg {
+
+template <class T>
+constexpr uint64_t bits_in = 8 * sizeof(T);
+template <> inline constexpr uint64_t bits_in<int4b_t> = 4;
+template <> inline constexpr uint64_t bits_in<fp4x2_e2m1_t> = 4;
+template <> inline constexpr uint64_t bits_in<fp4x2_e1m2_t> = 4;
+
+template <class T>
+constexpr bool is_short_float = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
+
+// The type of a scalar that goes with elements of type T.
+template <class T>
+using Scalar = std::conditional_t<std::is_class_v<T> && sizeof(T) == 1, uint8_t, T>;
+
+}  // namespace ascdbg

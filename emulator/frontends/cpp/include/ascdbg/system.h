@@ -1,0 +1,126 @@
+// System variables, registers, debugging output and scalar helpers.
+#pragma once
+#include <limits>
+#include <tuple>
+
+#include "ascdbg/tensors.h"
+#include "c_api/asc_simd.h"
+
+namespace AscendC {
+
+using ascdbg::GetBlockNum;
+inline int64_t GetBlockIdx() ASCDBG_RETURNS(int64_t)
+inline int64_t GetSubBlockIdx() ASCDBG_RETURNS(int64_t)
+inline int64_t GetSubBlockNum() ASCDBG_RETURNS(int64_t)
+inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
+inline int64_t GetSystemCycle() ASCDBG_RETURNS(int64_t)
+constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
+constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
+constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }
+inline uint32_t GetRuntimeUBSize() { return TOTAL_UB_SIZE; }
+
+inline void InitSocState() ASCDBG_FORWARD
+template <int8_t startBit, int8_t endBit> void SetCtrlSpr(int64_t value) ASCDBG_FORWARD
+template <int8_t startBit, int8_t endBit> int64_t GetCtrlSpr() ASCDBG_RETURNS(int64_t)
+template <int8_t startBit, int8_t endBit> void ResetCtrlSpr() ASCDBG_FORWARD
+
+template <class T>
+void InitOutput(GlobalTensor<T> dst, uint32_t size, ascdbg::Same<T> value = 0) ASCDBG_FORWARD
+
+template <class T> void DumpTensor(ascdbg::View<T> tensor, uint32_t desc, uint32_t dumpSize) ASCDBG_FORWARD
+template <class T> void DumpTensor(ascdbg::View<T> tensor, uint32_t desc, uint32_t dumpSize, ShapeInfo shape) ASCDBG_FORWARD
+template <template <class> class Tensor, class T>
+void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t index, uint32_t offset, uint32_t dumpSize)
+{
+    DumpTensor(tensor[offset], index, dumpSize);
+}
+inline void Trap() ASCDBG_FORWARD
+// Profiling marks change nothing that a kernel can see.
+inline void PrintTimeStamp(uint32_t) {}
+inline void MetricsProfStart() {}
+inline void MetricsProfStop() {}
+template <int count = 1>
+void Nop() { if (count > 0) pipe_barrier(PIPE_ALL); }
+
+enum class EngineType { AIC = 1, AIV };
+template <EngineType engine, auto function, class... Arguments>
+void Async(Arguments... arguments) { if (g_coreType == static_cast<int>(engine)) function(arguments...); }
+
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return b ? (a + b - 1) / b : 0; }
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
+
+template <int bit> int64_t GetBitCount(uint64_t value) { return asc_popc(bit ? value : ~value); }
+template <int bit> int64_t GetSFFValue(uint64_t value) { return asc_ffs(bit ? value : ~value); }
+inline int64_t CountLeadingZero(uint64_t value) { return asc_clz(value); }
+inline int64_t CountBitsCntSameAsSignBit(int64_t value) { return asc_sflbits(value); }
+template <int bit> int64_t ScalarGetCountOfValue(uint64_t value) { return GetBitCount<bit>(value); }
+template <int bit> int64_t ScalarGetSFFValue(uint64_t value) { return GetSFFValue<bit>(value); }
+inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
+
+template <class Source, class T, RoundMode roundMode> T ScalarCast(Source value) ASCDBG_RETURNS(T)
+template <class Source, class T, RoundMode roundMode> T Cast(Source value) { return ScalarCast<Source, T, roundMode>(value); }
+inline bfloat16_t ToBfloat16(float value) { return value; }
+inline float ToFloat(bfloat16_t value) { return value; }
+inline bfloat16_t Cast(float value) { return value; }
+inline float Cast(bfloat16_t value) { return value; }
+
+template <class A, class B> using IsSameType = std::is_same<A, B>;
+template <bool condition, class A, class B> using Conditional = std::conditional<condition, A, B>;
+template <class T, class... Allowed> constexpr bool SupportType() { return (std::is_same_v<T, Allowed> || ...); }
+
+namespace Std {
+using namespace std;
+template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
+}  // namespace Std
+
+// A list of tensors in GM: the byte offset of the pointers, one description for each tensor (its
+// rank, the count or an index, and its shape), then the pointers.
+template <class T>
+struct TensorDesc {
+    void SetShapeAddr(uint64_t* shape) { shape_ = shape; }
+    uint64_t GetDim() { return dims_; }
+    uint64_t GetIndex() { return index_; }
+    uint64_t GetShape(uint32_t axis) { return shape_[axis]; }
+    T* GetDataPtr() { return data_; }
+    GlobalTensor<T> GetDataObj()
+    {
+        uint64_t size = 1;
+        for (uint32_t axis = 0; axis < dims_; axis++) size *= shape_[axis];
+        GlobalTensor<T> tensor;
+        tensor.SetGlobalBuffer(data_, size);
+        return tensor;
+    }
+
+    uint32_t dims_ = 0, index_ = 0;
+    uint64_t* shape_ = nullptr;
+    T* data_ = nullptr;
+};
+
+struct ListTensorDesc {
+    ListTensorDesc() = default;
+    ListTensorDesc(void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
+    void Init(void* data, uint32_t = ~0u, uint32_t = ~0u) { words_ = static_cast<uint64_t*>(data); }
+    uint32_t GetSize()
+    {
+        uint32_t stated = words_[1] >> 32;
+        return stated ? stated : (words_[0] / 8 - 1) / description_words();
+    }
+    template <class T> T* GetDataPtr(uint32_t index) { return reinterpret_cast<T*>(words_[words_[0] / 8 + index]); }
+    template <class T>
+    void GetDesc(TensorDesc<T>& desc, uint32_t index)
+    {
+        const uint64_t* description = words_ + 1 + index * description_words();
+        desc.dims_ = static_cast<uint32_t>(description[0]), desc.index_ = index, desc.data_ = GetDataPtr<T>(index);
+        for (uint32_t axis = 0; axis < desc.dims_; axis++) desc.shape_[axis] = description[1 + axis];
+    }
+
+private:
+    uint32_t description_words() { return 1 + Std::max<uint32_t>(words_[1], 1); }
+    uint64_t* words_ = nullptr;
+};
+
+}  // namespace AscendC

@@ -1,0 +1,119 @@
+// Tensors are views: an address, which also tells the emulator the buffer, and a length.
+#pragma once
+#include "ascdbg/enums.h"
+
+namespace AscendC {
+
+template <class T>
+using PrimT = T;
+
+struct ShapeInfo {
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    DataFormat dataFormat = DataFormat::ND;
+    uint32_t shape[K_MAX_DIM] = {}, originalShape[K_MAX_DIM] = {};
+
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t dims, const uint32_t lengths[], DataFormat format = DataFormat::ND)
+        : ShapeInfo(dims, lengths, dims, lengths, format) {}
+    ShapeInfo(uint8_t dims, const uint32_t lengths[], uint8_t originalDims, const uint32_t originalLengths[],
+              DataFormat format)
+        : shapeDim(dims), originalShapeDim(originalDims), dataFormat(format)
+    {
+        for (int axis = 0; axis < dims && axis < K_MAX_DIM; axis++) shape[axis] = lengths[axis];
+        for (int axis = 0; axis < originalDims && axis < K_MAX_DIM; axis++) originalShape[axis] = originalLengths[axis];
+    }
+};
+
+inline uint64_t GetShapeSize(const ShapeInfo& info)
+{
+    uint64_t size = 1;
+    for (int axis = 0; axis < info.shapeDim; axis++) size *= info.shape[axis];
+    return size;
+}
+
+}  // namespace AscendC
+
+namespace ascdbg {
+
+// values.py reads the first three fields by position.
+template <class T>
+struct View {
+    using PrimType = T;
+
+    uint64_t address_ = 0;
+    uint64_t size_ = 0;
+    AscendC::TPosition position_ = AscendC::TPosition::GM;
+    AscendC::ShapeInfo shape_;
+
+    void SetShapeInfo(const AscendC::ShapeInfo& shape) { shape_ = shape; }
+    AscendC::ShapeInfo GetShapeInfo() const { return shape_; }
+    T& operator()(uint64_t index) const { return *reinterpret_cast<T*>(at(index) + THROUGH_TENSOR); }
+
+protected:
+    uint64_t at(int64_t index) const { return address_ + index * static_cast<int64_t>(bits_in<T>) / 8; }
+
+    template <class Other>
+    Other viewed(int64_t index, uint64_t element_bits) const
+    {
+        Other other;
+        other.address_ = at(index);
+        other.size_ = size_ > static_cast<uint64_t>(index) ? (size_ - index) * bits_in<T> / element_bits : 0;
+        other.position_ = position_;
+        return other;
+    }
+};
+
+}  // namespace ascdbg
+
+namespace AscendC {
+
+template <class T>
+struct LocalTensor : ascdbg::View<T> {
+    LocalTensor() = default;
+    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) { *this = At<T>(pos, addr, tileSize); }
+
+    T GetValue(uint32_t index) const ASCDBG_RETURNS(T)
+    template <class Value>
+    void SetValue(uint32_t index, Value value) const { Store(index, static_cast<T>(value)); }
+    LocalTensor operator[](uint32_t index) const { return this->template viewed<LocalTensor>(index, ascdbg::bits_in<T>); }
+    template <class U>
+    LocalTensor<U> ReinterpretCast() const { return this->template viewed<LocalTensor<U>>(0, ascdbg::bits_in<U>); }
+    template <class U>
+    void SetAddrWithOffset(const LocalTensor<U>& src, uint32_t offset) { *this = src[offset].template ReinterpretCast<T>(); }
+
+    uint64_t GetPhyAddr(uint32_t index = 0) const { return static_cast<uint32_t>(this->at(index)); }
+    int32_t GetPosition() const { return static_cast<int32_t>(this->position_); }
+    uint32_t GetSize() const { return this->size_; }
+    uint32_t GetLength() const { return this->size_ * ascdbg::bits_in<T> / 8; }
+    void SetSize(uint32_t size) { this->size_ = size; }
+    void SetBufferLen(uint32_t bytes) { this->size_ = bytes * 8ull / ascdbg::bits_in<T>; }
+    void SetUserTag(TTagType tag) ASCDBG_FORWARD
+    TTagType GetUserTag() const ASCDBG_RETURNS(TTagType)
+
+private:
+    template <class Element>
+    static LocalTensor At(TPosition pos, uint32_t addr, uint32_t tileSize) ASCDBG_RETURNS(LocalTensor)
+    void Store(uint32_t index, T value) const ASCDBG_FORWARD
+};
+
+template <class T>
+struct GlobalTensor : ascdbg::View<T> {
+    void SetGlobalBuffer(const T* buffer, uint64_t bufferSize = 0)
+    {
+        this->address_ = reinterpret_cast<uint64_t>(buffer);
+        this->size_ = bufferSize;
+    }
+    T GetValue(uint64_t index) const ASCDBG_RETURNS(T)
+    void SetValue(uint64_t index, T value) const ASCDBG_FORWARD
+    GlobalTensor operator[](uint64_t index) const { return this->template viewed<GlobalTensor>(index, ascdbg::bits_in<T>); }
+    template <class U>
+    GlobalTensor<U> ReinterpretCast() const { return this->template viewed<GlobalTensor<U>>(0, ascdbg::bits_in<U>); }
+
+    T* GetPhyAddr(uint64_t index = 0) const { return reinterpret_cast<T*>(this->at(index)); }
+    uint64_t GetSize() const { return this->size_; }
+    // L2 is coherent, so a hint changes only timing.
+    template <CacheRwMode = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode) {}
+};
+
+}  // namespace AscendC

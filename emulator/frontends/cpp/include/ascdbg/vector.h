@@ -1,0 +1,322 @@
+// Memory-based vector operations. Most come in three forms: a count, a mask of leading elements,
+// and a mask of bits.
+#pragma once
+#include "ascdbg/tensors.h"
+
+namespace AscendC {
+
+enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
+enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
+enum class ReduceType { SUM, MAX, MIN };
+enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+enum class TransposeType : uint8_t { TRANSPOSE_TYPE_NONE, TRANSPOSE_ND2ND_B16 = 10, TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW };
+
+struct UnaryRepeatParams {
+    uint16_t dstBlkStride = 1, srcBlkStride = 1;
+    uint8_t dstRepStride = 8, srcRepStride = 8;
+    uint32_t blockNumber = 8;
+    bool halfBlock = false;
+    ASCDBG_FIELDS(UnaryRepeatParams, dstBlkStride, srcBlkStride, dstRepStride, srcRepStride)
+    ASCDBG_CONSTRUCTOR(UnaryRepeatParams, dstBlkStride, srcBlkStride, dstRepStride, srcRepStride, halfBlock)
+};
+
+struct BinaryRepeatParams {
+    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1, dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
+    uint32_t blockNumber = 8;
+    ASCDBG_FIELDS(BinaryRepeatParams, dstBlkStride, src0BlkStride, src1BlkStride, dstRepStride, src0RepStride, src1RepStride)
+};
+
+struct CopyRepeatParams {
+    uint16_t dstStride = 0, srcStride = 0, dstRepeatSize = 8, srcRepeatSize = 8;
+    ASCDBG_FIELDS(CopyRepeatParams, dstStride, srcStride, dstRepeatSize, srcRepeatSize)
+};
+
+struct BrcbRepeatParams {
+    uint16_t dstBlkStride = 1, dstRepStride = 8;
+    ASCDBG_FIELDS(BrcbRepeatParams, dstBlkStride, dstRepStride)
+};
+
+struct GatherRepeatParams {
+    uint8_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+    ASCDBG_FIELDS(GatherRepeatParams, dstBlkStride, dstRepStride)
+};
+
+struct GatherMaskParams {
+    uint8_t src0BlockStride = 1, src1RepeatStride = 8;
+    uint16_t repeatTimes = 0, src0RepeatStride = 8;
+    ASCDBG_FIELDS(GatherMaskParams, src0BlockStride, repeatTimes, src0RepeatStride, src1RepeatStride)
+};
+
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false, srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0, srcRepStride = 0;
+    ASCDBG_FIELDS(TransDataTo5HDParams, dstHighHalf, srcHighHalf, repeatTimes, dstRepStride, srcRepStride)
+};
+
+struct TransposeParamsExt {
+    uint16_t nSize = 0, cSize = 0, hSize = 0, wSize = 0;
+    TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+    ASCDBG_FIELDS(TransposeParamsExt, nSize, cSize, hSize, wSize, transposeType)
+};
+
+struct MrgSort4Info {
+    uint16_t elementLengths[MRG_SORT_ELEMENT_LEN] = {}, validBit = 0;
+    bool ifExhaustedSuspension = false;
+    uint8_t repeatTimes = 1;
+    ASCDBG_FIELDS(MrgSort4Info, elementLengths, ifExhaustedSuspension, validBit, repeatTimes)
+};
+
+template <class T>
+struct MrgSortSrcList {
+    LocalTensor<T> src1, src2, src3, src4;
+    MrgSortSrcList() = default;
+    MrgSortSrcList(LocalTensor<T> a, LocalTensor<T> b, LocalTensor<T> c, LocalTensor<T> d) : src1(a), src2(b), src3(c), src4(d) {}
+};
+
+struct VdeqInfo {
+    float vdeqScale[VDEQ_TENSOR_SIZE] = {};
+    int16_t vdeqOffset[VDEQ_TENSOR_SIZE] = {};
+    bool vdeqSignMode[VDEQ_TENSOR_SIZE] = {};
+    ASCDBG_FIELDS(VdeqInfo, vdeqScale, vdeqOffset, vdeqSignMode)
+};
+
+// Which operand of a flexible scalar operation is a tensor of one element.
+struct BinaryConfig { int8_t scalarTensorIndex = 1; };
+constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
+struct BinaryDefaultType {};
+
+using BitMask = ascdbg::List<uint64_t, 2>;
+
+// Each parenthesised argument is a list: template parameters, then those before and after the mask.
+#define ASCDBG_MASKED(name, Template, Before, After)                                              \
+    template <ASCDBG_UNWRAP Template>                                                             \
+    void name(ASCDBG_UNWRAP Before, uint64_t mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD            \
+    template <ASCDBG_UNWRAP Template>                                                             \
+    void name(ASCDBG_UNWRAP Before, BitMask mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD
+#define ASCDBG_VECTOR(name, Template, Operands, Params)                                           \
+    ASCDBG_MASKED(name, Template, Operands, (uint8_t repeatTimes, Params repeatParams))           \
+    template <ASCDBG_UNWRAP Template>                                                             \
+    void name(ASCDBG_UNWRAP Operands, int32_t count) ASCDBG_FORWARD
+
+#define ASCDBG_ONE_TYPE (class T, bool isSetMask = true)
+#define ASCDBG_TWO_TYPES (class T, class U, bool isSetMask = true)
+
+#define ASCDBG_UNARY(name) \
+    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), UnaryRepeatParams)
+ASCDBG_UNARY(Abs) ASCDBG_UNARY(Exp) ASCDBG_UNARY(Ln) ASCDBG_UNARY(Neg) ASCDBG_UNARY(Not)
+ASCDBG_UNARY(Reciprocal) ASCDBG_UNARY(Relu) ASCDBG_UNARY(Rsqrt) ASCDBG_UNARY(Sqrt)
+
+#define ASCDBG_BINARY(name) \
+    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<T> src1), BinaryRepeatParams)
+ASCDBG_BINARY(Add) ASCDBG_BINARY(Sub) ASCDBG_BINARY(Mul) ASCDBG_BINARY(Div) ASCDBG_BINARY(Max)
+ASCDBG_BINARY(Min) ASCDBG_BINARY(And) ASCDBG_BINARY(Or) ASCDBG_BINARY(AddRelu) ASCDBG_BINARY(SubRelu)
+ASCDBG_BINARY(FusedMulAdd) ASCDBG_BINARY(MulAddRelu) ASCDBG_BINARY(FusedMulAddRelu) ASCDBG_BINARY(Prelu)
+ASCDBG_BINARY(AbsSub) ASCDBG_BINARY(FusedAbsSub)
+
+#define ASCDBG_CONVERTING(name) \
+    ASCDBG_VECTOR(name, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src0, LocalTensor<U> src1), BinaryRepeatParams)
+ASCDBG_CONVERTING(MulAddDst) ASCDBG_CONVERTING(MulCast) ASCDBG_CONVERTING(AddReluCast)
+ASCDBG_CONVERTING(SubReluCast) ASCDBG_CONVERTING(AddDeqRelu) ASCDBG_CONVERTING(ExpSub) ASCDBG_CONVERTING(FusedExpSub)
+
+#define ASCDBG_WITH_SCALAR(name) \
+    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, ascdbg::Same<T> scalar), UnaryRepeatParams)
+ASCDBG_WITH_SCALAR(LeakyRelu) ASCDBG_WITH_SCALAR(ShiftLeft) ASCDBG_WITH_SCALAR(ShiftRight)
+ASCDBG_MASKED(ShiftRight, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, ascdbg::Same<T> scalar),
+              (uint8_t repeatTimes, UnaryRepeatParams repeatParams, bool roundEn))
+template <class T, class U>
+void ShiftLeft(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> src1, int32_t count) ASCDBG_FORWARD
+template <class T, class U>
+void ShiftRight(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> src1, int32_t count) ASCDBG_FORWARD
+
+// On dav-3510 the scalar may also come first, or be an element of a tensor.
+#define ASCDBG_FLEXIBLE_TYPES                                                                        \
+    (class = BinaryDefaultType, bool isSetMask = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, \
+     int8_t scalarTensorIndex = config.scalarTensorIndex, class T, class Left)
+#define ASCDBG_FLEXIBLE(name) \
+    ASCDBG_WITH_SCALAR(name)  \
+    ASCDBG_VECTOR(name, ASCDBG_FLEXIBLE_TYPES, (LocalTensor<T> dst, Left src0, LocalTensor<T> src1), UnaryRepeatParams)
+ASCDBG_FLEXIBLE(Adds) ASCDBG_FLEXIBLE(Subs) ASCDBG_FLEXIBLE(Muls) ASCDBG_FLEXIBLE(Divs)
+ASCDBG_FLEXIBLE(Maxs) ASCDBG_FLEXIBLE(Mins) ASCDBG_FLEXIBLE(Ands) ASCDBG_FLEXIBLE(Ors)
+
+ASCDBG_VECTOR(Axpy, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar), UnaryRepeatParams)
+ASCDBG_VECTOR(Copy, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), CopyRepeatParams)
+
+ASCDBG_VECTOR(Cast, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, RoundMode roundMode), UnaryRepeatParams)
+template <class T, RoundMode roundMode>
+void Truncate(LocalTensor<T> dst, LocalTensor<T> src, uint32_t count) ASCDBG_FORWARD
+#define ASCDBG_DEQUANT(name)                                                                                 \
+    ASCDBG_MASKED(name, (class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true), \
+                  (LocalTensor<T> dst, LocalTensor<U> src), (uint8_t repeatTimes, UnaryRepeatParams repeatParams)) \
+    template <class T, class U, bool isVecDeq = true, bool halfBlock = true>                                 \
+    void name(LocalTensor<T> dst, LocalTensor<U> src, uint32_t count) ASCDBG_FORWARD
+ASCDBG_DEQUANT(CastDeq) ASCDBG_DEQUANT(CastDequant)
+inline void SetDeqScale(half scale) ASCDBG_FORWARD
+inline void SetDeqScale(float scale, int16_t offset, bool signMode) ASCDBG_FORWARD
+template <class T>
+void SetDeqScale(LocalTensor<T> vdeq, VdeqInfo info) ASCDBG_FORWARD
+
+ASCDBG_VECTOR(Compare, ASCDBG_TWO_TYPES, (LocalTensor<U> dst, LocalTensor<T> src0, LocalTensor<T> src1, CMPMODE cmpMode),
+              BinaryRepeatParams)
+ASCDBG_MASKED(Compare, ASCDBG_ONE_TYPE, (LocalTensor<T> src0, LocalTensor<T> src1, CMPMODE cmpMode),
+              (BinaryRepeatParams repeatParams))
+#define ASCDBG_COMPARE_SCALAR(name)                                                                           \
+    ASCDBG_VECTOR(name, ASCDBG_TWO_TYPES, (LocalTensor<U> dst, LocalTensor<T> src0, ascdbg::Same<T> scalar, CMPMODE cmpMode), \
+                  UnaryRepeatParams)                                                                          \
+    ASCDBG_VECTOR(name, (class = BinaryDefaultType, ASCDBG_UNWRAP ASCDBG_FLEXIBLE_TYPES, class U),            \
+                  (LocalTensor<U> dst, Left src0, LocalTensor<T> src1, CMPMODE cmpMode), UnaryRepeatParams)
+ASCDBG_COMPARE_SCALAR(Compares) ASCDBG_COMPARE_SCALAR(CompareScalar)
+template <class T> void GetCmpMask(LocalTensor<T> dst) ASCDBG_FORWARD
+template <class T> void SetCmpMask(LocalTensor<T> src) ASCDBG_FORWARD
+
+#define ASCDBG_SELECT(Second)                                                                              \
+    ASCDBG_VECTOR(Select, ASCDBG_TWO_TYPES,                                                                \
+                  (LocalTensor<T> dst, LocalTensor<U> selMask, LocalTensor<T> src0, Second src1, SELMODE selMode), \
+                  BinaryRepeatParams)
+ASCDBG_SELECT(LocalTensor<T>) ASCDBG_SELECT(ascdbg::Same<T>)
+template <class T, SELMODE selMode>
+void Select(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<T> src1, uint8_t repeatTimes,
+            BinaryRepeatParams repeatParams) ASCDBG_FORWARD
+template <class T, class U>
+void Select(LocalTensor<T> dst, LocalTensor<U> selMask, LocalTensor<T> src0, uint8_t repeatTimes,
+            BinaryRepeatParams repeatParams) ASCDBG_FORWARD
+
+#define ASCDBG_FILLING(name)                                                                              \
+    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, ascdbg::Same<T> scalar),                    \
+                  (uint8_t repeatTimes, uint16_t dstBlockStride, uint8_t dstRepeatStride))                \
+    template <class T> void name(LocalTensor<T> dst, ascdbg::Same<T> scalar, int32_t count) ASCDBG_FORWARD
+ASCDBG_FILLING(Duplicate) ASCDBG_FILLING(CreateVecIndex)
+template <class T>
+void Duplicate(LocalTensor<T> dst, LocalTensor<T> src, int32_t count) ASCDBG_FORWARD
+template <class T>
+void Brcb(LocalTensor<T> dst, LocalTensor<T> src, uint8_t repeatTimes, BrcbRepeatParams repeatParams) ASCDBG_FORWARD
+
+#define ASCDBG_STRIDES int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride
+#define ASCDBG_ORDER ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX
+#define ASCDBG_TYPED_REDUCE(name, ...)                                                    \
+    ASCDBG_MASKED(name, (ReduceType reduceType, class T, class U = T, bool isSetMask = true), \
+                  (LocalTensor<T> dst, LocalTensor<U> src), (int32_t repeatTimes, __VA_ARGS__))
+ASCDBG_TYPED_REDUCE(ReduceDataBlock, ASCDBG_STRIDES)
+ASCDBG_TYPED_REDUCE(ReducePairElem, ASCDBG_STRIDES)
+ASCDBG_TYPED_REDUCE(ReduceRepeat, ASCDBG_STRIDES, ASCDBG_ORDER)
+#define ASCDBG_WHOLE_REDUCE(name, ...) \
+    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), (int32_t repeatTimes, __VA_ARGS__))
+ASCDBG_WHOLE_REDUCE(WholeReduceSum, ASCDBG_STRIDES)
+ASCDBG_WHOLE_REDUCE(WholeReduceMax, ASCDBG_STRIDES, ASCDBG_ORDER)
+ASCDBG_WHOLE_REDUCE(WholeReduceMin, ASCDBG_STRIDES, ASCDBG_ORDER)
+#define ASCDBG_BLOCK_REDUCE(name) \
+    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes), (ASCDBG_STRIDES))
+ASCDBG_BLOCK_REDUCE(BlockReduceSum) ASCDBG_BLOCK_REDUCE(BlockReduceMax) ASCDBG_BLOCK_REDUCE(BlockReduceMin)
+ASCDBG_BLOCK_REDUCE(PairReduceSum)
+template <class T, bool isSetMask = true>
+void RepeatReduceSum(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t mask, int32_t dstBlkStride,
+                     int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) ASCDBG_FORWARD
+
+#define ASCDBG_REDUCE(name, ...)                                                                                \
+    ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work),               \
+                  (int32_t repeatTimes, int32_t srcRepStride, ##__VA_ARGS__))                                   \
+    template <class T, bool isSetMask = true>                                                                   \
+    void name(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work, int32_t count, ##__VA_ARGS__) ASCDBG_FORWARD
+ASCDBG_REDUCE(ReduceSum) ASCDBG_REDUCE(ReduceMax, bool calIndex = false) ASCDBG_REDUCE(ReduceMin, bool calIndex = false)
+template <class T> T GetAccVal() ASCDBG_RETURNS(T)
+template <class T> T GetReduceRepeatSumSpr() ASCDBG_RETURNS(T)
+
+#define ASCDBG_INDEXED(name)                                                                                   \
+    ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint32_t base), \
+                  (uint8_t repeatTimes, uint16_t repStride))                                                   \
+    template <class T>                                                                                         \
+    void name(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint32_t base, uint32_t count) \
+        ASCDBG_FORWARD
+ASCDBG_INDEXED(Gather) ASCDBG_INDEXED(Scatter)
+template <class T>
+void Gatherb(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint8_t repeatTimes,
+             GatherRepeatParams repeatParams) ASCDBG_FORWARD
+
+template <class T>
+void Transpose(LocalTensor<T> dst, LocalTensor<T> src) ASCDBG_FORWARD
+template <class T>
+void Transpose(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint8_t> work, TransposeParamsExt params) ASCDBG_FORWARD
+template <class T>
+void TransDataTo5HD(const LocalTensor<T> (&dstList)[16], const LocalTensor<T> (&srcList)[16], TransDataTo5HDParams params)
+    ASCDBG_FORWARD
+template <class T>
+void TransDataTo5HD(ascdbg::List<uint64_t, 16> dstList, ascdbg::List<uint64_t, 16> srcList, TransDataTo5HDParams params)
+    ASCDBG_FORWARD
+template <class T>
+void TransDataTo5HD(LocalTensor<uint64_t> dstList, LocalTensor<uint64_t> srcList, TransDataTo5HDParams params) ASCDBG_FORWARD
+template <class T>
+void Interleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, int32_t count) ASCDBG_FORWARD
+template <class T>
+void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, int32_t count) ASCDBG_FORWARD
+template <class T>
+void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src, int32_t count) ASCDBG_FORWARD
+ASCDBG_MASKED(BilinearInterpolation, (class T),
+              (LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src0Offset, LocalTensor<T> src1),
+              (uint8_t hRepeat, bool repeatMode, uint16_t dstBlkStride, uint16_t vROffset, uint8_t vRepeat,
+               LocalTensor<uint8_t> work))
+
+template <class T>
+void Sort32(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src1, int32_t repeatTimes) ASCDBG_FORWARD
+template <class T, bool isFullSort>
+void Sort(LocalTensor<T> dst, LocalTensor<T> concat, LocalTensor<uint32_t> index, LocalTensor<T> work, int32_t repeatTimes)
+    ASCDBG_FORWARD
+template <class T>
+void Extract(LocalTensor<T> values, LocalTensor<uint32_t> indices, LocalTensor<T> sorted, int32_t repeatTimes) ASCDBG_FORWARD
+template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
+template <class T> void MrgSort4(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
+template <class T> void RpSort16(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes) ASCDBG_FORWARD
+template <class T> void ProposalConcat(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
+template <class T> void ProposalExtract(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
+// A sorted element takes 8 bytes: its score and its index.
+template <class T> uint32_t GetSortLen(uint32_t elements) { return elements * 8 / sizeof(T); }
+template <class T> uint32_t GetSortOffset(uint32_t elements) { return GetSortLen<T>(elements); }
+
+template <class T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) ASCDBG_FORWARD
+template <class T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(int32_t length) ASCDBG_FORWARD
+inline void SetMaskCount() ASCDBG_FORWARD
+inline void SetMaskNorm() ASCDBG_FORWARD
+inline void ResetMask() ASCDBG_FORWARD
+
+// These return through reference parameters.
+namespace returning {
+template <class T, class Pattern>
+uint64_t GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, Pattern pattern, bool reduceMode, uint32_t mask,
+                    GatherMaskParams params) ASCDBG_RETURNS(uint64_t)
+template <class T>
+ascdbg::List<T, 2> GetReduceMaxMinCount() ASCDBG_RETURNS(ascdbg::List<T, 2>)
+inline ascdbg::List<uint16_t, 4> GetMrgSortResult() ASCDBG_RETURNS(ascdbg::List<uint16_t, 4>)
+}  // namespace returning
+
+template <class T, class U, GatherMaskMode = GatherMaskMode::VERSION_V2>
+void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> pattern, bool reduceMode, uint32_t mask,
+                GatherMaskParams params, uint64_t& kept)
+{
+    kept = returning::GatherMask(dst, src0, pattern, reduceMode, mask, params);
+}
+
+template <class T, GatherMaskMode = GatherMaskMode::VERSION_V2>
+void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, uint8_t pattern, bool reduceMode, uint32_t mask,
+                GatherMaskParams params, uint64_t& kept)
+{
+    kept = returning::GatherMask(dst, src0, pattern, reduceMode, mask, params);
+}
+
+template <class T, class... Index>
+void GetReduceMaxMinCount(T& value, Index&... index) { returning::GetReduceMaxMinCount<T>().into(value, index...); }
+template <class T, class... Index>
+void GetReduceRepeatMaxMinSpr(T& value, Index&... index) { GetReduceMaxMinCount(value, index...); }
+inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning::GetMrgSortResult().into(a, b, c, d); }
+
+template <class T, bool isExhaustedSuspension = false>
+void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, const uint16_t lengths[4], uint32_t sorted[4], uint16_t validBit,
+             int32_t repeatTimes)
+{
+    MrgSort(dst, src, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTimes));
+    if (isExhaustedSuspension) returning::GetMrgSortResult().into(sorted[0], sorted[1], sorted[2], sorted[3]);
+}
+
+}  // namespace AscendC

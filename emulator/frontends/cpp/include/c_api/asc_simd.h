@@ -1,0 +1,169 @@
+// The C API. The emulator checks each call's arguments, so a name is all that is declared here.
+#pragma once
+#include "ascdbg/language.h"
+
+enum ascMutexExecuteMode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
+enum class asc_load_l2_cache_mode : uint8_t {
+    NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_KEEP = 4, NOTALLOC_CLEAN, NOTALLOC_DROP,
+};
+enum class asc_store_l2_cache_mode : uint8_t {
+    NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4,
+};
+
+// Registers that a program fills in field by field. The emulator reads `config`.
+union asc_store_atomic_config {
+    uint64_t config = 0;
+    struct { uint64_t atomic_type : 3, atomic_op : 2; };
+};
+union asc_fill_value_config {
+    uint64_t config = 0;
+    struct { uint64_t repeat : 15, : 1, blk_num : 15, : 1, dst_gap : 15; };
+};
+union asc_load3d_v2_config {
+    uint64_t config = 1 << 16;
+    struct { uint64_t rpt_stride : 16, rpt_time : 8, rpt_mode : 1; };
+};
+union asc_l13d_fmatrix_config {
+    uint64_t config = 0;
+    struct {
+        uint16_t l1_height, l1_width;
+        uint8_t padding_left_size, padding_right_size, padding_top_size, padding_bottom_size;
+    };
+};
+union asc_ndim_pad_count_config {
+    uint64_t config = 0;
+    struct {
+        uint8_t loop1_lp_count, loop1_rp_count, loop2_lp_count, loop2_rp_count;
+        uint8_t loop3_lp_count, loop3_rp_count, loop4_lp_count, loop4_rp_count;
+    };
+};
+
+constexpr uint64_t ASC_UB_SIZE = __NPU_ARCH__ == 3510 ? ASCDBG_USABLE_UB_SIZE : ASCDBG_UB_SIZE - 256;
+constexpr uint64_t ASC_L1_SIZE = ASCDBG_USABLE_L1_SIZE, ASC_L0A_SIZE = ASCDBG_L0A_SIZE;
+constexpr uint64_t ASC_L0B_SIZE = ASCDBG_L0B_SIZE, ASC_L0C_SIZE = ASCDBG_L0C_SIZE, ASC_BT_SIZE = ASCDBG_BIAS_SIZE;
+
+#define ASCDBG_C_QUERY(name) inline int64_t asc_##name() ASCDBG_RETURNS(int64_t)
+ASCDBG_C_QUERY(get_block_idx) ASCDBG_C_QUERY(get_block_num) ASCDBG_C_QUERY(get_sub_block_id)
+ASCDBG_C_QUERY(get_sub_block_num) ASCDBG_C_QUERY(get_core_id) ASCDBG_C_QUERY(get_system_cycle)
+ASCDBG_C_QUERY(get_ctrl) ASCDBG_C_QUERY(get_rsvd_count) ASCDBG_C_QUERY(get_acc_val)
+constexpr int64_t asc_get_vf_len() { return 256; }
+inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
+inline void asc_icache_preload(const void*, int64_t) {}
+
+#define ASCDBG_C_ATOMIC(name) \
+    template <class T> T asc_atomic_##name(T* address, ascdbg::Same<T> value) ASCDBG_RETURNS(std::remove_cv_t<T>)
+ASCDBG_C_ATOMIC(add) ASCDBG_C_ATOMIC(sub) ASCDBG_C_ATOMIC(max) ASCDBG_C_ATOMIC(min) ASCDBG_C_ATOMIC(exch)
+ASCDBG_C_ATOMIC(and) ASCDBG_C_ATOMIC(or) ASCDBG_C_ATOMIC(xor) ASCDBG_C_ATOMIC(inc) ASCDBG_C_ATOMIC(dec)
+template <class T>
+T asc_atomic_cas(T* address, ascdbg::Same<T> expected, ascdbg::Same<T> value) ASCDBG_RETURNS(std::remove_cv_t<T>)
+template <class T>
+T asc_load_dev(T* address) ASCDBG_RETURNS(std::remove_cv_t<T>)
+
+inline void asc_get_store_atomic_config(asc_store_atomic_config& config)
+{
+    auto fields = ascdbg::GetStoreAtomicConfig();
+    config.config = fields.items[0] | fields.items[1] << (__NPU_ARCH__ == 3510 ? 4 : 3);
+}
+
+inline int64_t asc_popc(uint64_t value) { return __builtin_popcountll(value); }
+inline int64_t asc_zero_bits_cnt(uint64_t value) { return asc_popc(~value); }
+inline int64_t asc_ffs(uint64_t value) { return __builtin_ffsll(value) - 1; }
+inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
+inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
+inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
+
+#define ASCDBG_C_DUMP(name) template <class T> void asc_##name(T* input, uint32_t desc, uint32_t size) ASCDBG_FORWARD
+ASCDBG_C_DUMP(dump) ASCDBG_C_DUMP(dump_gm) ASCDBG_C_DUMP(dump_ubuf) ASCDBG_C_DUMP(dump_cbuf) ASCDBG_C_DUMP(dump_l1buf)
+
+inline void asc_sync() ASCDBG_FORWARD
+
+// The `_sync` form of a call ends with a barrier.
+#define ASCDBG_C(name)                                                                   \
+    template <class... Arguments> void asc_##name(Arguments... arguments) ASCDBG_FORWARD \
+    template <class... Arguments> void asc_##name##_sync(Arguments... arguments) { asc_##name(arguments...), asc_sync(); }
+#define ASCDBG_ROUNDED(name) \
+    ASCDBG_C(name) ASCDBG_C(name##_rn) ASCDBG_C(name##_rna) ASCDBG_C(name##_rd) ASCDBG_C(name##_ru) ASCDBG_C(name##_rz)
+
+// Vector operations.
+ASCDBG_C(abs) ASCDBG_C(add) ASCDBG_C(add_relu) ASCDBG_C(add_scalar) ASCDBG_C(and) ASCDBG_C(axpy)
+ASCDBG_C(bfloat162float) ASCDBG_C(bitsort) ASCDBG_C(brcb) ASCDBG_C(copy) ASCDBG_C(datablock_reduce_max)
+ASCDBG_C(datablock_reduce_min) ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h)
+ASCDBG_C(deq_int162b8_l) ASCDBG_C(deq_int322half) ASCDBG_C(div) ASCDBG_C(duplicate) ASCDBG_C(eq)
+ASCDBG_C(eq_scalar) ASCDBG_C(exp) ASCDBG_C(fma) ASCDBG_C(gather) ASCDBG_C(gather_datablock) ASCDBG_C(ge)
+ASCDBG_C(ge_scalar) ASCDBG_C(get_cmp_mask) ASCDBG_C(gt) ASCDBG_C(gt_scalar) ASCDBG_C(half2float)
+ASCDBG_C(int162float) ASCDBG_C(int322int16) ASCDBG_C(int322int64) ASCDBG_C(int42half) ASCDBG_C(int642int32)
+ASCDBG_C(int82half) ASCDBG_C(le) ASCDBG_C(le_scalar) ASCDBG_C(leakyrelu) ASCDBG_C(log) ASCDBG_C(lt)
+ASCDBG_C(lt_scalar) ASCDBG_C(max) ASCDBG_C(max_scalar) ASCDBG_C(min) ASCDBG_C(min_scalar) ASCDBG_C(mul)
+ASCDBG_C(mul_add) ASCDBG_C(mul_add_relu) ASCDBG_C(mul_cast_half2int8) ASCDBG_C(mul_cast_half2uint8)
+ASCDBG_C(mul_scalar) ASCDBG_C(ne) ASCDBG_C(ne_scalar) ASCDBG_C(not) ASCDBG_C(or) ASCDBG_C(pair_reduce_sum)
+ASCDBG_C(rcp) ASCDBG_C(reduce) ASCDBG_C(relu) ASCDBG_C(repeat_reduce_max_index_value)
+ASCDBG_C(repeat_reduce_max_only_index) ASCDBG_C(repeat_reduce_max_only_value)
+ASCDBG_C(repeat_reduce_max_value_index) ASCDBG_C(repeat_reduce_min_index_value)
+ASCDBG_C(repeat_reduce_min_only_index) ASCDBG_C(repeat_reduce_min_only_value)
+ASCDBG_C(repeat_reduce_min_value_index) ASCDBG_C(repeat_reduce_sum) ASCDBG_C(rsqrt) ASCDBG_C(select)
+ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(set_mask_count) ASCDBG_C(set_mask_norm)
+ASCDBG_C(set_vector_mask) ASCDBG_C(shiftleft) ASCDBG_C(shiftright) ASCDBG_C(shiftright_round) ASCDBG_C(sqrt)
+ASCDBG_C(squeeze) ASCDBG_C(sub) ASCDBG_C(sub_relu) ASCDBG_C(sub_scalar) ASCDBG_C(transpose)
+ASCDBG_C(uint82half) ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l)
+
+// Copies of the vector core.
+ASCDBG_C(copy_gm2ub) ASCDBG_C(copy_gm2ub_align) ASCDBG_C(copy_ub2gm) ASCDBG_C(copy_ub2gm_align)
+ASCDBG_C(copy_ub2l1) ASCDBG_C(copy_ub2ub) ASCDBG_C(ndim_copy_dci) ASCDBG_C(ndim_copy_gm2ub)
+ASCDBG_C(set_copy_pad_val) ASCDBG_C(set_gm2ub_loop1_stride) ASCDBG_C(set_gm2ub_loop2_stride)
+ASCDBG_C(set_gm2ub_loop_size) ASCDBG_C(set_gm2ub_pad) ASCDBG_C(set_ndim_loop0_stride)
+ASCDBG_C(set_ndim_loop1_stride) ASCDBG_C(set_ndim_loop2_stride) ASCDBG_C(set_ndim_loop3_stride)
+ASCDBG_C(set_ndim_loop4_stride) ASCDBG_C(set_ndim_pad_count) ASCDBG_C(set_ndim_pad_value)
+ASCDBG_C(set_ub2gm_loop1_stride) ASCDBG_C(set_ub2gm_loop2_stride) ASCDBG_C(set_ub2gm_loop_size)
+
+// Matrix products.
+ASCDBG_C(enable_fp8) ASCDBG_C(enable_hf32) ASCDBG_C(enable_hf32_trans) ASCDBG_C(enable_hif8) ASCDBG_C(mmad)
+ASCDBG_C(mmad_mx) ASCDBG_C(mmad_s4) ASCDBG_C(mmad_sparse) ASCDBG_C(set_fp32_mode) ASCDBG_C(set_l0c2gm_config)
+ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n)
+
+// Copies of the cube core.
+ASCDBG_C(copy_gm2l0a) ASCDBG_C(copy_gm2l0b) ASCDBG_C(copy_gm2l1) ASCDBG_C(copy_gm2l1_align)
+ASCDBG_C(copy_gm2l1_dn2nz) ASCDBG_C(copy_gm2l1_nd2nz) ASCDBG_C(copy_gm2l1_pad1) ASCDBG_C(copy_gm2l1_pad2)
+ASCDBG_C(copy_gm2l1_pad3) ASCDBG_C(copy_gm2l1_pad4) ASCDBG_C(copy_gm2l1_pad5) ASCDBG_C(copy_gm2l1_pad6)
+ASCDBG_C(copy_gm2l1_pad7) ASCDBG_C(copy_gm2l1_pad8) ASCDBG_C(copy_l0c2gm) ASCDBG_C(copy_l0c2l1)
+ASCDBG_C(copy_l0c2ub) ASCDBG_C(copy_l12bt) ASCDBG_C(copy_l12fb) ASCDBG_C(copy_l12gm) ASCDBG_C(copy_l12l0a)
+ASCDBG_C(copy_l12l0a_mx) ASCDBG_C(copy_l12l0a_trans) ASCDBG_C(copy_l12l0a_transpose) ASCDBG_C(copy_l12l0b)
+ASCDBG_C(copy_l12l0b_mx) ASCDBG_C(copy_l12l0b_sparse) ASCDBG_C(copy_l12l0b_trans)
+ASCDBG_C(copy_l12l0b_transpose) ASCDBG_C(copy_l12l0c) ASCDBG_C(copy_l12ub) ASCDBG_C(fill_l0a)
+ASCDBG_C(fill_l0b) ASCDBG_C(fill_l1) ASCDBG_C(load_image_to_cbuf) ASCDBG_C(set_gm2l1_loop1_stride)
+ASCDBG_C(set_gm2l1_loop2_stride) ASCDBG_C(set_gm2l1_loop_size) ASCDBG_C(set_gm2l1_pad)
+ASCDBG_C(set_l0c2gm_lrelu_alpha) ASCDBG_C(set_l0c_copy_params) ASCDBG_C(set_l0c_copy_prequant)
+ASCDBG_C(set_l13d_fmatrix) ASCDBG_C(set_l13d_fmatrix_b) ASCDBG_C(set_l13d_rpt)
+ASCDBG_C(set_l13d_size)
+
+// Atomic modes and uncached stores.
+ASCDBG_C(set_atomic_add_bfloat) ASCDBG_C(set_atomic_add_float) ASCDBG_C(set_atomic_add_float16)
+ASCDBG_C(set_atomic_add_int) ASCDBG_C(set_atomic_add_int16) ASCDBG_C(set_atomic_add_int8)
+ASCDBG_C(set_atomic_max_bfloat) ASCDBG_C(set_atomic_max_float) ASCDBG_C(set_atomic_max_float16)
+ASCDBG_C(set_atomic_max_int) ASCDBG_C(set_atomic_max_int16) ASCDBG_C(set_atomic_max_int8)
+ASCDBG_C(set_atomic_min_bfloat) ASCDBG_C(set_atomic_min_float) ASCDBG_C(set_atomic_min_float16)
+ASCDBG_C(set_atomic_min_int) ASCDBG_C(set_atomic_min_int16) ASCDBG_C(set_atomic_min_int8)
+ASCDBG_C(set_atomic_none) ASCDBG_C(set_store_atomic_config_v1) ASCDBG_C(disable_dma_atomic)
+ASCDBG_C(set_store_atomic_config_v2) ASCDBG_C(store_dev)
+
+// Cache control.
+ASCDBG_C(datacache_preload) ASCDBG_C(dcci_entire_all) ASCDBG_C(dcci_entire_atomic) ASCDBG_C(dcci_entire_out)
+ASCDBG_C(dcci_entire_ub) ASCDBG_C(dcci_single) ASCDBG_C(dci) ASCDBG_C(ub_dcci_single)
+
+// Synchronisation.
+ASCDBG_C(sync_mte2) ASCDBG_C(sync_mte3) ASCDBG_C(sync_vec) ASCDBG_C(sync_pipe) ASCDBG_C(sync_notify)
+ASCDBG_C(sync_wait) ASCDBG_C(sync_data_barrier) ASCDBG_C(sync_inter_arrive) ASCDBG_C(sync_inter_wait)
+ASCDBG_C(sync_subblock_arrive) ASCDBG_C(sync_subblock_wait) ASCDBG_C(sync_block_arrive)
+ASCDBG_C(sync_block_wait) ASCDBG_C(sync_intra_arrive) ASCDBG_C(sync_intra_wait) ASCDBG_C(lock)
+ASCDBG_C(unlock)
+
+// Registers.
+ASCDBG_C(set_ctrl) ASCDBG_C(set_gm2l1_nz_para) ASCDBG_C(set_l0c2gm_channel_para)
+ASCDBG_C(set_l0c2gm_quant_post) ASCDBG_C(set_l0c2gm_relu_alpha) ASCDBG_C(set_l12l0_padding_val)
+ASCDBG_C(set_l13d_padding) ASCDBG_C(set_l3d_rpt_b) ASCDBG_C(init)
+
+// Conversions that round.
+ASCDBG_ROUNDED(bfloat162int32) ASCDBG_ROUNDED(float2bfloat16) ASCDBG_ROUNDED(float2float)
+ASCDBG_ROUNDED(float2half) ASCDBG_ROUNDED(float2int16) ASCDBG_ROUNDED(float2int32) ASCDBG_ROUNDED(float2int64)
+ASCDBG_ROUNDED(half2int16) ASCDBG_ROUNDED(half2int32) ASCDBG_ROUNDED(half2int4) ASCDBG_ROUNDED(half2int8)
+ASCDBG_ROUNDED(half2uint8) ASCDBG_ROUNDED(int162half) ASCDBG_ROUNDED(int322float) ASCDBG_ROUNDED(int642float)
+ASCDBG_C(float2half_ro)

@@ -1,0 +1,94 @@
+"""The user's source positions, as the machine's sites."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from emulator.frontends.cpp.child import NOWHERE
+from emulator.frontends.cpp.compiler.build import Executable
+from emulator.frontends.cpp.compiler.flow import Flow
+from emulator.frontends.cpp.compiler.source import Source
+from emulator.frontends.cpp.compiler.symbols import POLLS, Function, Place
+from emulator.machine.sites import Site
+
+_NAMED_BY_ARGUMENT = (
+    "InitBuffer",
+    "InitBufPool",
+    "InitStartBufHandle",
+    "InitBufHandle",
+    "aclrtMalloc",
+    "aclrtMallocHost",
+)
+
+
+def qualified_name(function: Function) -> str:
+    return f"{function.owner}::{function.name}" if function.owner else function.name
+
+
+class Sites:
+    """Makes each site once. A place is the number by which the child names a position."""
+
+    def __init__(self, executable: Executable) -> None:
+        self.symbols, self._sources = executable.symbols, executable.sources
+        self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
+        self.visible, self.feeds = cache(self._visible), cache(self._feeds)
+        self._line, self._flow = cache(Site), cache(Flow)
+
+    def _locate(self, number: int) -> tuple[Place, Function, Source]:
+        place = self.symbols.places[number & ~POLLS]
+        function = self.symbols.functions[place.function]
+        return place, function, self._sources[function.file]
+
+    def _entry(self, number: int) -> Site:
+        function = self.symbols.functions[number]
+        return Site(function.file, function.line, qualified_name(function))
+
+    def _stop(self, number: int) -> Site:
+        place, function, source = self._locate(number)
+        return self._line(
+            function.file, source.statement_line(place.line), qualified_name(function)
+        )
+
+    def _call(self, number: int, api: str = "", raw: bool = False) -> Site:
+        if number == NOWHERE:  # such as the constructor of a global
+            return Site(next(iter(self._sources)), 1, api=api, raw=raw)
+        place, function, source = self._locate(number)
+        position = place.line, place.column
+        named = source.first_argument if api in _NAMED_BY_ARGUMENT else source.assigned_name
+        return Site(
+            function.file,
+            place.line,
+            qualified_name(function),
+            api,
+            source.underline(*position),
+            target=named(*position),
+            polls=bool(number & POLLS),
+            discards=source.is_statement(*position),
+            raw=raw,
+            never_invalidates=self._flow(source).never_invalidates(source.offset(*position)),
+        )
+
+    def _visible(self, number: int, at_line_start: bool) -> dict[str, int]:
+        """The function's variables that are in scope at a place, by name."""
+        place, function, source = self._locate(number)
+        line = source.statement_line(place.line)
+        # A loop's variable is ready in a body on the same line; another is still being made.
+        ready = () if at_line_start else place.scopes[1:]
+        found = [
+            (variable.line, variable.name, index)
+            for index, variable in enumerate(function.variables)
+            if variable.name and not variable.name.startswith("__")
+            if variable.is_parameter
+            or variable.scope in (place.scopes if variable.line < line else ready)
+        ]
+        return {name: index for _, name, index in sorted(found)}
+
+    def _feeds(self, read: int, use: int) -> bool:
+        """Whether a value read at one place may reach an argument at another."""
+        if NOWHERE in (read, use):
+            return False
+        (first, _, source), (second, _, _) = self._locate(read), self._locate(use)
+        return first.function == second.function and any(
+            source.offset(first.line, first.column) in statement
+            for statement in self._flow(source).feeding(source.offset(second.line, second.column))
+        )

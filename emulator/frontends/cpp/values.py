@@ -1,0 +1,218 @@
+"""Turns the bytes of C++ objects into arguments for the library, and results into bytes."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from emulator.frontends.cpp.addresses import Addresses, GlobalAddresses
+from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, Type
+from emulator.library.enums import TPosition, position_of
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import Unsupported
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DTYPES, UINT8, DType
+
+TENSOR_TYPES = ("LocalTensor", "GlobalTensor", "View")
+TENSOR_HEAD = struct.Struct("<QQ")
+"""The address and the size with which every tensor begins."""
+
+_ELEMENT_RECORDS = {
+    "bfloat16_t": "bfloat16",
+    "int4b_t": "int4",
+    "int4x2_t": "int4",
+    "hifloat8_t": "hifloat8",
+    "fp8_e4m3fn_t": "float8_e4m3fn",
+    "fp8_e5m2_t": "float8_e5m2",
+    "fp8_e8m0_t": "float8_e8m0fnu",
+    "fp4x2_e2m1_t": "float4_e2m1fn",
+    "fp4x2_e1m2_t": "float4_e1m2",
+}
+_NUMBER_KINDS = {"signed": "int", "unsigned": "uint", "bool": "uint", "float": "float"}
+_FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
+
+
+class Scope:
+    """What the numbers in one core's messages refer to."""
+
+    def __init__(
+        self, kernel: Kernel, global_addresses: GlobalAddresses, dynamic_bytes: int
+    ) -> None:
+        self.kernel, self.dynamic_bytes = kernel, dynamic_bytes
+        self.addresses = Addresses(kernel, global_addresses)
+        self.objects: list[Any] = [None]
+        """The library's objects, by the number in an `ascdbg::Handle`."""
+
+
+class Enumerator(int):
+    """A value of a C++ enumeration."""
+
+    name: str
+
+
+@dataclass
+class Record:
+    """A parameter struct, with its fields in snake case."""
+
+    type: str
+    fields: dict[str, Any]
+
+
+class Placed(Tensor):
+    """A result that is to remember its position."""
+
+    position: int
+
+
+Decoder = Callable[[bytes, Scope], Any]
+
+
+@cache
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def bare_name(type_: Type) -> str:
+    return type_.name.partition("<")[0]
+
+
+def holds_handle(type_: Type) -> bool:
+    has_field = bool(type_.members) and type_.members[0].name == "handle_"
+    return not type_.is_users and (has_field or type_.name == "Handle")
+
+
+def member_bytes(member: Member, type_: Type, data: bytes) -> bytes:
+    """One member of a record. A bit-field is widened to its type."""
+    if not member.bit_size:
+        return data[member.bit_offset // 8 :][: type_.size]
+    bits = int.from_bytes(data, "little") >> member.bit_offset & (1 << member.bit_size) - 1
+    if type_.kind == "signed" and bits >> member.bit_size - 1:
+        bits -= 1 << member.bit_size
+    return bits.to_bytes(type_.size, "little", signed=bits < 0)
+
+
+def constant_bytes(constant: Constant, type_: Type) -> bytes:
+    return ((constant.bits or 0) % (1 << 8 * type_.size)).to_bytes(type_.size, "little")
+
+
+class Values:
+    def __init__(self, symbols: Symbols) -> None:
+        self.types = symbols.types
+        self.decoder = cache(self._decoder)
+
+    def element_type(self, index: int) -> DType | None:
+        """The type as memory holds it; None for one that is no element type."""
+        type_ = self.types[index]
+        if type_.kind in _NUMBER_KINDS:
+            return DTYPES.get(f"{_NUMBER_KINDS[type_.kind]}{8 * type_.size}")
+        return DTYPES.get(_ELEMENT_RECORDS.get(type_.name, ""))
+
+    def dtype(self, index: int) -> DType:
+        found = self.element_type(index)
+        if found is None:
+            raise Unsupported(f"the element type `{self.types[index].name}`")
+        return found
+
+    def tensor_element(self, type_: Type) -> int:
+        return type_.constants[0].type
+
+    def number(self, index: int, data: bytes) -> Any:
+        """The value of a number, an enumeration or a pointer."""
+        type_ = self.types[index]
+        if type_.kind == "float" and type_.size in _FLOATS:
+            return _FLOATS[type_.size].unpack(data)[0]
+        if type_.name == "bfloat16_t":
+            return _FLOATS[4].unpack(b"\0\0" + data)[0]
+        whole = self.types[type_.target] if type_.kind == "enum" else type_
+        value = int.from_bytes(data, "little", signed=whole.kind == "signed")
+        return bool(value) if type_.kind == "bool" else value
+
+    def constant(self, constant: Constant) -> Any:
+        """A template argument: a number, or the element type that a type argument is."""
+        if constant.bits is None:
+            return self.element_type(constant.type)
+        data = constant_bytes(constant, self.types[constant.type])
+        return self.decoder(constant.type)(data, None)  # type: ignore[arg-type]
+
+    def _decoder(self, index: int) -> Decoder:
+        type_ = self.types[index]
+        name = bare_name(type_)
+        if type_.kind == "enum":
+            return lambda data, scope: _enumerator(type_, self.number(index, data))
+        if type_.kind == "pointer":
+            return self._pointer_decoder(type_)
+        if type_.kind == "array":
+            size, item = self.types[type_.target].size, self.decoder(type_.target)
+            starts = range(0, type_.size, size)
+            return lambda data, scope: [item(data[at : at + size], scope) for at in starts]
+        if type_.kind != "record" or name in _ELEMENT_RECORDS:
+            return lambda data, scope: self.number(index, data)
+        if name in TENSOR_TYPES:
+            return self._tensor_decoder(type_)
+        if holds_handle(type_):
+            return lambda data, scope: scope.objects[int.from_bytes(data[:4], "little")]
+        if name == "List" or name.startswith("asc_"):  # The first member is the whole.
+            return self.decoder(type_.members[0].type)
+        if name == "Register":
+            is_index = "BlockIdx" in type_.name
+            return lambda data, scope: (
+                scope.kernel.task.block if is_index else scope.kernel.launch.blocks
+            )
+        members = [
+            (snake_case(m.name), m, self.types[m.type], self.decoder(m.type)) for m in type_.members
+        ]
+        return lambda data, scope: Record(
+            name, {key: decode(member_bytes(m, t, data), scope) for key, m, t, decode in members}
+        )
+
+    def _pointer_decoder(self, type_: Type) -> Decoder:
+        element = type_.target
+        while self.types[element].kind == "array":
+            element = self.types[element].target
+        dtype = self.element_type(element) or UINT8
+
+        def decode(data: bytes, scope: Scope) -> Tensor:
+            return Tensor(*scope.addresses.operand(int.from_bytes(data, "little")), dtype)
+
+        return decode
+
+    def _tensor_decoder(self, type_: Type) -> Decoder:
+        dtype, what = self.dtype(self.tensor_element(type_)), f"a `{bare_name(type_)}` here"
+
+        def decode(data: bytes, scope: Scope) -> Tensor | None:
+            address, size = TENSOR_HEAD.unpack_from(data)
+            return Tensor(*scope.addresses.operand(address, what), dtype, size or None)
+
+        return decode
+
+    def encode(self, index: int, value: Any, scope: Scope) -> bytes:
+        """A result. None, as from a call that was refused, gives zeros."""
+        type_ = self.types[index]
+        if value is None:
+            return bytes(type_.size)
+        if isinstance(value, bytes):
+            return value
+        if isinstance(value, Tensor):
+            data = TENSOR_HEAD.pack(scope.addresses.pointer_to(*value.operand), max(value.size, 0))
+            position = getattr(value, "position", None) or position_of(value.space)
+            return (data + bytes([position]))[: type_.size].ljust(type_.size, b"\0")
+        if type_.name == "Handle":
+            scope.objects.append(value)
+            return (len(scope.objects) - 1).to_bytes(type_.size, "little")
+        if bare_name(type_) == "List":
+            item = self.types[type_.members[0].type].target
+            return b"".join(self.encode(item, each, scope) for each in value)
+        return self.dtype(index).pack(value)
+
+
+def _enumerator(type_: Type, number: int) -> int:
+    name = type_.enumerators.get(number, str(number))
+    if type_.name == "TPosition":  # The library numbers MAX differently.
+        number = TPosition[name] if name in TPosition.__members__ else TPosition.MAX
+    value = Enumerator(number)
+    value.name = name
+    return value
