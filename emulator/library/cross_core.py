@@ -117,7 +117,7 @@ def _polling(site: Site) -> Site:
 
 
 @contextmanager
-def _between_barriers(kernel: Kernel) -> Iterator[None]:
+def between_barriers(kernel: Kernel) -> Iterator[None]:
     call = kernel.call
     kernel.call = Call(_polling(call.site))
     kernel.call.count = call.count
@@ -127,7 +127,7 @@ def _between_barriers(kernel: Kernel) -> Iterator[None]:
     kernel.call = call
 
 
-def _poll(
+def poll(
     kernel: Kernel, gm: Tensor, ub: Tensor, slots: int, done: Callable[[list[int]], bool]
 ) -> list[int]:
     """Copy 32-byte slots into UB until their first words satisfy `done`."""
@@ -142,7 +142,7 @@ def _poll(
         kernel.went_round(loop, None)
 
 
-def _publish(kernel: Kernel, gm: Tensor, ub: Tensor, value: int) -> None:
+def publish(kernel: Kernel, gm: Tensor, ub: Tensor, value: int) -> None:
     scalar.store(kernel, ub, 0, value)
     order(kernel, Pipe.S, Pipe.MTE3, AUTO_FLAG)
     move(kernel, gm, ub, (WORDS,))
@@ -158,19 +158,19 @@ def _sync_all_in_software(kernel: Kernel, gm: Tensor, ub: Tensor, used_cores: in
         return
     gm, ub = gm.at(dtype=INT32), ub.at(dtype=INT32)
     own = gm.at(kernel.block_index * WORDS)
-    with _between_barriers(kernel):
-        count = _poll(kernel, own, ub, 1, lambda words: True)[0] + 1
-        _publish(kernel, own, ub, count)
+    with between_barriers(kernel):
+        count = poll(kernel, own, ub, 1, lambda words: True)[0] + 1
+        publish(kernel, own, ub, count)
         cores = used_cores or _vector_cores(kernel)
-        _poll(kernel, gm, ub, cores, lambda words: min(words) >= count)
+        poll(kernel, gm, ub, cores, lambda words: min(words) >= count)
 
 
 def _flip_slot(kernel: Kernel, gm: Tensor, ub: Tensor, block: int, event: int, to: int) -> None:
     if not kernel.is_cube:
         slot = gm.at(dtype=INT32).at((_vector_cores(kernel) * event + block) * WORDS)
-        with _between_barriers(kernel):
-            _poll(kernel, slot, ub.at(dtype=INT32), 1, lambda words: words[0] == 1 - to)
-            _publish(kernel, slot, ub.at(dtype=INT32), to)
+        with between_barriers(kernel):
+            poll(kernel, slot, ub.at(dtype=INT32), 1, lambda words: words[0] == 1 - to)
+            publish(kernel, slot, ub.at(dtype=INT32), to)
 
 
 def ib_set(

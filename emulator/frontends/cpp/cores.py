@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -67,7 +68,7 @@ class CoreServer:
 
     def run(self) -> None:
         kernel, tracer, fiber = self._kernel, self._tracer, self._kernel.core.index + 1
-        handlers = {
+        handlers: dict[int, Callable[[Message], bytes | None]] = {
             Kind.CALL: self._call,
             Kind.LOAD: self._load,
             Kind.STORE: self._store,

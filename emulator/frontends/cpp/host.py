@@ -156,11 +156,11 @@ class Host:
     def _clipped(self, offset: int, count: int, size: int, made_at: Site, writes: bool) -> int:
         if offset >= 0 and offset + count <= size:
             return count
+        verb = "writes" if writes else "reads"
         name = f"`{made_at.target}`" if made_at.target else "an allocation"
         self._report(
             "out-of-bounds",
-            f"the host {'writes' if writes else 'reads'} bytes {offset}..{offset + count} of {name},"
-            f" which has {size:,}",
+            f"the host {verb} bytes {offset}..{offset + count} of {name}, which has {size:,}",
             self._at(made_at, "allocated here"),
         )
         return max(size - offset, 0) if offset >= 0 else 0

@@ -33,6 +33,10 @@ class Sites:
         self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
         self.visible, self.feeds = cache(self._visible), cache(self._feeds)
         self._line, self._flow = cache(Site), cache(Flow)
+        # The debugger learns from these where a breakpoint can be, before any core gets there.
+        for place in self.symbols.stops:
+            self.stop(place)
+            self.entry(self.symbols.places[place].function)
 
     def _locate(self, number: int) -> tuple[Place, Function, Source]:
         place = self.symbols.places[number & ~POLLS]

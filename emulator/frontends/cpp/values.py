@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from emulator.frontends.cpp.addresses import Addresses, GlobalAddresses
 from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, Type
+from emulator.frontends.cpp.structures import builder
 from emulator.library.enums import TPosition, position_of
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
@@ -52,14 +52,6 @@ class Enumerator(int):
     """A value of a C++ enumeration."""
 
     name: str
-
-
-@dataclass
-class Record:
-    """A parameter struct, with its fields in snake case."""
-
-    type: str
-    fields: dict[str, Any]
 
 
 class Placed(Tensor):
@@ -162,11 +154,10 @@ class Values:
             return lambda data, scope: (
                 scope.kernel.task.block if is_index else scope.kernel.launch.blocks
             )
-        members = [
-            (snake_case(m.name), m, self.types[m.type], self.decoder(m.type)) for m in type_.members
-        ]
-        return lambda data, scope: Record(
-            name, {key: decode(member_bytes(m, t, data), scope) for key, m, t, decode in members}
+        members = [(m, self.types[m.type], self.decoder(m.type)) for m in type_.members]
+        build = builder(name, [member.name for member in type_.members])
+        return lambda data, scope: build(
+            [decode(member_bytes(m, t, data), scope) for m, t, decode in members]
         )
 
     def _pointer_decoder(self, type_: Type) -> Decoder:

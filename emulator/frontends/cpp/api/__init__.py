@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.api import core, memory
+from emulator.frontends.cpp.api import copies, core, memory, vector
 from emulator.library.c_api import all_functions
 
-_CALLS: dict[str, Callable[..., Any]] = core.CALLS | memory.CALLS
+_CALLS: dict[str, Callable[..., Any]] = core.CALLS | memory.CALLS | copies.CALLS | vector.CALLS
 
 SPELLINGS = {
     "At": "LocalTensor",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from emulator.frontends.cpp.failures import Crash
-from emulator.library import cross_core, mutex, scalar, state, sync, system
+from emulator.library import block_order, cross_core, mutex, scalar, state, sync, system
 from emulator.library.c_api import sync as c_sync
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
@@ -65,6 +65,9 @@ CALLS: dict[str, Callable[..., Any]] = {
     "SyncAll": cross_core.sync_all,
     "IBSet": cross_core.ib_set,
     "IBWait": cross_core.ib_wait,
+    "InitDetermineComputeWorkspace": block_order.init_determine_compute_workspace,
+    "WaitPreBlock": block_order.wait_pre_block,
+    "NotifyNextBlock": block_order.notify_next_block,
     "InitSocState": state.init_soc_state,
     "SetAtomicAdd": state.set_atomic_add,
     "SetAtomicMax": state.set_atomic_max,

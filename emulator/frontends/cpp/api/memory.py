@@ -12,6 +12,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.queues import Pair, Queue, pipes_between, positions_of
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import Pool, Provider, Scratch, TPipe
+from emulator.library.whole_tensors import free_ub
 from emulator.machine.dtypes import UINT8, DType
 from emulator.machine.memory import Buffer, Memory
 from emulator.machine.profiles import ALIGNMENT, Space
@@ -134,10 +135,7 @@ def _alloc(kernel: Kernel, arena: Arena, size: int, *, pos: int, dtype: DType) -
 
 
 def _stack_buffer(kernel: Kernel, *, dtype: DType) -> Tensor:
-    arena = kernel.part(TPipe).arena(Space.UB)
-    return _over(
-        kernel.buffer(Space.UB, arena.next, arena.end - arena.next), dtype, TPosition.VECCALC
-    )
+    return _over(kernel.buffer(Space.UB, *free_ub(kernel)), dtype, TPosition.VECCALC)
 
 
 def _tag_key(tensor: Tensor) -> tuple[Memory, int]:

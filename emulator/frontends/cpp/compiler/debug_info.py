@@ -1,4 +1,4 @@
-"""Reads the debug information in LLVM's textual IR into symbols, touching only what is asked for."""
+"""Reads the debug information in LLVM's textual IR into symbols, as far as it is asked for."""
 
 import math
 import os
@@ -47,7 +47,7 @@ def _bits(constant: str) -> int | None:
     kind, _, value = constant.partition(" ")
     if re.fullmatch(r"i\d\d?", kind):
         number = {"true": "1", "false": "0"}.get(value, value)
-        return int(number) % 2 ** int(kind[1:])
+        return int(number) % (1 << int(kind[1:]))
     if kind in ("float", "double") and re.fullmatch(r"0x[\dA-F]{16}|[-+.\de]+", value):
         is_hex = value.startswith("0x")
         real = struct.unpack(">d", bytes.fromhex(value[2:]))[0] if is_hex else float(value)

@@ -94,7 +94,7 @@ def _render(error: _Error, sources: Mapping[str, Source]) -> str:
 
 
 def _vendor_families() -> dict[str, str]:
-    families = {}
+    families: dict[str, str] = {}
     for section in _VENDOR_NAMES.read_text("utf-8").split("\n[")[1:]:
         family, _, names = section.partition("]")
         families |= dict.fromkeys(names.split(), family)

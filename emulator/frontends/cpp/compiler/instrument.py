@@ -41,6 +41,7 @@ _SIZES = {"half": 2, "float": 4, "double": 8, "ptr": 8}
 
 _VALUE = r'%(?:[-\w.$]+|"[^"]*")'
 _POINTER = rf"(?:{_VALUE}|@[-\w.$]+|null|inttoptr \(i64 \d+ to ptr\))"
+_TYPE = r"<.*?>|\[.*\]|\{.*\}|\S+"
 _FUNCTION = re.compile(r"^(define [^\n]*?(@[-\w.$]+|@\"[^\"]*\")\([^\n]*\{)\n(.*?)^\}", re.M | re.S)
 _DEBUG_REFERENCE = re.compile(r"!dbg (!\d+)")
 _DECLARE = re.compile(rf"dbg[._]declare\((?:metadata )?ptr ({_VALUE}), (?:metadata )?(!\d+)")
@@ -50,12 +51,14 @@ _LOAD = re.compile(
     rf"(  {_VALUE} = load (?:volatile )?(?!atomic)(.+), ptr )({_POINTER})(, align .*)"
 )
 _STORE = re.compile(
-    rf"(  store (?:volatile )?(?!atomic)(<.*?>|\[.*\]|\{{.*\}}|\S+) .+, ptr )({_POINTER})(, align .*)"
+    rf"(  store (?:volatile )?(?!atomic)({_TYPE}) .+, ptr )({_POINTER})(, align .*)"
 )
 _MEMORY_INTRINSIC = re.compile(
     r"  call void @llvm\.mem(cpy|move|set)\.[\w.]+\((.*), i1 \w+\)(?:.*?(, !dbg !\d+))?"
 )
 _NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |dbg[._]\w+\(|!annotation|^    ")
+_JUMP_TARGET = re.compile(r"label %([-\w.$]+)")
+_JUMP_STATEMENTS = ("break", "continue", "return", "goto")
 _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachable)\b")
 
 
@@ -108,6 +111,8 @@ class _Frame:
         info.symbols.functions.append(self.function)
         self._places: dict[Place, int] = {}
         self._loops = 0
+        self._labels: set[str] = set()
+        self._last_line = self._last_place = -1
 
     def size_table(self) -> str:
         sizes = [len(self._addresses), *map(self._size, self.function.variables)]
@@ -149,54 +154,43 @@ class _Frame:
 
     def _hooked_body(self, lines: list[str], on_device: bool) -> Iterator[str]:
         announce_kernel = bool(self.function.kernel_type)
-        labels: set[str] = set()
-        last_line = last_place = -1
         for line in _whole_instructions(lines):
             reference = _DEBUG_REFERENCE.search(line)
             location = self._info.node(reference[1]) if reference else {}
             if label := _LABEL.match(line):
-                labels.add(label[1])
-                last_line = last_place = -1
+                self._labels.add(label[1])
+                self._last_line = self._last_place = -1
             elif self._source and int(location.get("line", 0)) and not _NO_HOOK_BEFORE.search(line):
                 if announce_kernel:
                     yield f"  call void @ascdbg_kernel(i32 {self._index})"
                     announce_kernel = False
-                place = self._place(location) | (on_device and self._polls(location)) * POLLS
-                statement = self._source.statement_line(int(location["line"]))
-                loops = line.startswith("  br ") and labels & set(
-                    re.findall(r"label %([-\w.$]+)", line)
-                )
-                is_jump = line.startswith("  br label") and not self._is_jump_statement(location)
-                if statement != last_line and not is_jump:
-                    yield f"  call void @ascdbg_line(ptr %ascdbg.frame, i32 {place}, i32 {statement})"
-                    last_line, last_place = statement, place
-                    if on_device:
-                        self._info.symbols.stops.setdefault(self.function.file, set()).add(
-                            statement
-                        )
-                elif place != last_place and (loops or _MAY_REPORT.search(line)):
-                    yield f"  store i32 {place}, ptr %ascdbg.frame"
-                    last_place = place
-                if loops:
-                    self._loops += 1
-                    yield f"  call void @ascdbg_loop(ptr %ascdbg.loop{self._loops})"
+                yield from self._hooks_before(line, location, self._source, on_device)
             if line.startswith(("  ret ", "  resume ")):
                 yield "  call void @ascdbg_leave(ptr %ascdbg.frame)"
             yield from line.split("\n")
 
-    def _offset(self, location: Node) -> int:
-        assert self._source
-        return self._source.offset(int(location["line"]), int(location.get("column", 0)))
-
-    def _polls(self, location: Node) -> bool:
-        assert self._source
-        return self._flow_of(self._source).polls(self._offset(location))
-
-    def _is_jump_statement(self, location: Node) -> bool:
-        """Whether the user wrote this jump; the rest belong to braces and loop headers."""
-        assert self._source
-        keywords = ("break", "continue", "return", "goto")
-        return self._source.code.startswith(keywords, self._offset(location))
+    def _hooks_before(
+        self, instruction: str, location: Node, source: Source, on_device: bool
+    ) -> Iterator[str]:
+        offset = source.offset(int(location["line"]), int(location.get("column", 0)))
+        line, place = source.statement_line(int(location["line"])), self._place(location)
+        if on_device and self._flow_of(source).polls(offset):
+            place |= POLLS
+        targets = _JUMP_TARGET.findall(instruction) if instruction.startswith("  br ") else []
+        goes_round = not self._labels.isdisjoint(targets)
+        # A plain jump that the user did not write belongs to a brace or a loop's header.
+        is_implied = len(targets) == 1 and not source.code.startswith(_JUMP_STATEMENTS, offset)
+        if line != self._last_line and not is_implied:
+            yield f"  call void @ascdbg_line(ptr %ascdbg.frame, i32 {place}, i32 {line})"
+            self._last_line, self._last_place = line, place
+            if on_device:
+                self._info.symbols.stops.append(place & ~POLLS)
+        elif place != self._last_place and (goes_round or _MAY_REPORT.search(instruction)):
+            yield f"  store i32 {place}, ptr %ascdbg.frame"
+            self._last_place = place
+        if goes_round:
+            self._loops += 1
+            yield f"  call void @ascdbg_loop(ptr %ascdbg.loop{self._loops})"
 
 
 def _whole_instructions(lines: list[str]) -> list[str]:

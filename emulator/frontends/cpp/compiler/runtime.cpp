@@ -53,8 +53,8 @@ constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
 constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << 20, BATCH_BYTES = 1 << 16;
 constexpr uint32_t MAX_CALLERS = 6;
 constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
-// Stops in a long stretch of pure scalar code would swamp the history.
-constexpr uint32_t MAX_IDLE_LINES = 20000;
+// Stops in a long stretch of pure scalar code, or in a runaway recursion, would swamp the history.
+constexpr uint32_t MAX_IDLE_LINES = 20000, MAX_TRACED_STACK = 1 << 17;
 
 int channel = -1;
 bool tracing;
@@ -332,7 +332,8 @@ void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
     running->place = place;
     if (!tracing || !fiber || !fiber->in_kernel || running->line == line) return;
     running->line = line;
-    if (fiber->idle_lines >= MAX_IDLE_LINES) return;
+    size_t depth = fiber->stack + STACK_BYTES - reinterpret_cast<char*>(running);
+    if (fiber->idle_lines >= MAX_IDLE_LINES || depth > MAX_TRACED_STACK) return;
     fiber->idle_lines++;
     post(LINE, line, 0, 0);
     tell();

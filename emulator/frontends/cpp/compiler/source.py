@@ -79,7 +79,8 @@ class Source:
 
     @cached_property
     def _statement_lines(self) -> list[int]:
-        starts, open_brackets, previous = [0], [], ";"
+        starts, previous = [0], ";"
+        open_brackets: list[str] = []
         for number, line in enumerate(self.code_without_directives.split("\n"), 1):
             in_expression = bool(open_brackets) and open_brackets[-1] != "{"
             continues = in_expression or not _ENDS_STATEMENT.search(previous)

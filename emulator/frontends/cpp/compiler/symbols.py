@@ -85,5 +85,5 @@ class Symbols(msgspec.Struct):
     functions: list[Function] = []
     places: list[Place] = []
     constants: list[Constant] = []
-    stops: dict[str, set[int]] = {}
-    """For each file, the lines of device code at which a core can stop."""
+    stops: list[int] = []
+    """The places in device code at which a line begins."""

@@ -142,6 +142,10 @@ ASCDBG_FLEXIBLE(Adds) ASCDBG_FLEXIBLE(Subs) ASCDBG_FLEXIBLE(Muls) ASCDBG_FLEXIBL
 ASCDBG_FLEXIBLE(Maxs) ASCDBG_FLEXIBLE(Mins) ASCDBG_FLEXIBLE(Ands) ASCDBG_FLEXIBLE(Ors)
 
 ASCDBG_VECTOR(Axpy, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar), UnaryRepeatParams)
+template <class T, class U>
+void MulsCast(LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar, uint32_t count) ASCDBG_FORWARD
+template <class T>
+void Mull(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, uint32_t count) ASCDBG_FORWARD
 ASCDBG_VECTOR(Copy, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), CopyRepeatParams)
 
 ASCDBG_VECTOR(Cast, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, RoundMode roundMode), UnaryRepeatParams)

@@ -1,0 +1,66 @@
+"""Utilities on whole tensors: printing one, and filling one in GM."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emulator.library import system
+from emulator.library.kernel import BARRIER_ALL, Kernel
+from emulator.library.moves import move
+from emulator.library.queues import Events
+from emulator.library.refusals import within
+from emulator.library.sync import order
+from emulator.library.tensor import Tensor
+from emulator.library.tpipe import TPipe
+from emulator.library.vector import elementwise
+from emulator.machine.profiles import BLOCK, Pipe, Space
+
+MAX_DUMP_BYTES = 1 << 20
+FILL_BYTES = 255 * BLOCK
+
+
+def dump_tensor(
+    kernel: Kernel, tensor: Tensor, desc: int, dump_size: int, shape: Sequence[int] = ()
+) -> None:
+    """Prints what memory holds once the core's pipes have drained, unseen by the checks."""
+    if not kernel.owns(tensor.space):
+        return
+    dtype = tensor.dtype
+    length = within("dump_size", dump_size, 0, MAX_DUMP_BYTES // dtype.size) * dtype.size
+    kernel.issue(BARRIER_ALL)
+    values = np.frombuffer(tensor.buffer.memory.read(tensor.address, length), dtype.numpy)
+    items = [f"{float(value):f}" if dtype.is_float() else str(value) for value in values]
+    header = (
+        f"DumpTensor: desc={desc}, addr={tensor.address:#x}, data_type={dtype}, "
+        f"position={tensor.space.name}, dump_size={dump_size}"
+    )
+    row = shape[-1] if len(shape) > 1 else 0
+    if row:
+        rows = (",".join(items[start : start + row]) for start in range(0, len(items), row))
+        body = "[" + "],\n[".join(rows) + "]"
+    else:
+        body = ", ".join(items)
+    system.printf(kernel, "%s\n[%s]\n", header, body)
+
+
+def free_ub(kernel: Kernel) -> tuple[int, int]:
+    """Where the UB that the TPipe has not given out starts, and its length."""
+    arena = kernel.part(TPipe).arena(Space.UB)
+    return arena.next, arena.end - arena.next
+
+
+def init_output(kernel: Kernel, dst: Tensor, size: int, value: float) -> None:
+    """Fills GM by way of free UB. As on a device, later work must still wait for MTE3."""
+    if kernel.is_cube or not size:
+        return
+    start, room = free_ub(kernel)
+    chunk = min(
+        size, within("the free UB", min(room, FILL_BYTES), BLOCK, FILL_BYTES) // dst.dtype.size
+    )
+    scratch = Tensor(kernel.buffer(Space.UB, start, room, "InitOutput's buffer"), start, dst.dtype)
+    elementwise.duplicate(kernel, scratch, value, chunk)
+    order(kernel, Pipe.V, Pipe.MTE3, kernel.part(Events).lowest_free((Pipe.V, Pipe.MTE3)))
+    for first in range(0, size, chunk):
+        move(kernel, dst.at(first), scratch, (min(chunk, size - first),))
