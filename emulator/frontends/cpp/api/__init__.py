@@ -15,6 +15,7 @@ from emulator.library.c_api import all_functions
 _CALLS: dict[str, Callable[..., Any]] = core.CALLS | memory.CALLS | copies.CALLS | vector.CALLS
 
 SPELLINGS = {
+    "DeclareArray": "array",
     "At": "LocalTensor",
     "Store": "SetValue",
     "Put": "EnQue",

@@ -49,17 +49,17 @@ def _tensor_at(kernel: Kernel, position: int, address: int, size: int, *, dtype:
     return _over(buffers[key], dtype, position, size)
 
 
-def _declare_array(kernel: Kernel, length: int, *, space: int, core_scope: Scope) -> Tensor:
-    memory, own = Space(space), kernel.part(Declarations)
-    key = kernel.call.site if length else "extern"
+def _declare_array(kernel: Kernel, length: int, _: int, *, space: int, core_scope: Scope, payload: bytes) -> Tensor:
+    memory, own, name = Space(space), kernel.part(Declarations), payload.decode(errors="replace")
+    key = (kernel.call.site, name) if length else "extern"
     if key not in own.buffers:
         length = length or core_scope.dynamic_bytes or kernel.profile.usable(memory) // 2
         if len(core_scope.objects) > 1:  # Allocators have started where the earlier arrays ended.
             top = own.tops.get(memory, kernel.profile.usable(memory))
             own.tops[memory] = (top - length) // ALIGNMENT[memory] * ALIGNMENT[memory]
-            own.buffers[key] = kernel.buffer(memory, own.tops[memory], length)
+            own.buffers[key] = kernel.buffer(memory, own.tops[memory], length, name)
         else:
-            own.buffers[key] = kernel.part(StaticArrays).declare(key, memory, length)
+            own.buffers[key] = kernel.part(StaticArrays).declare(key, memory, length, name)
     return Tensor(own.buffers[key], own.buffers[key].start, UINT8)
 
 

@@ -68,16 +68,21 @@ struct In {
     operator T*() const { return reinterpret_cast<T*>(address); }
 };
 
-template <uint64_t space, class T>
-inline void* DeclareArray(uint64_t bytes) ASCDBG_RETURNS(void*)
+template <uint64_t space>
+void* DeclareArray(uint64_t bytes, uintptr_t name)
+{
+    void* result_ = nullptr;
+    ascdbg_forward(&result_, sizeof result_, (char*)name, strlen((char*)name));
+    return result_;
+}
 
 template <class Space, class Reference>
-Reference array()
+Reference array(const char* name)
 {
     using Whole = std::remove_reference_t<Reference>;
     uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
     if constexpr (std::extent_v<Whole> != 0) bytes = sizeof(Whole);
-    return *static_cast<Whole*>(DeclareArray<Space::SPACE, std::remove_all_extents_t<Whole>>(bytes));
+    return *static_cast<Whole*>(DeclareArray<Space::SPACE>(bytes, (uintptr_t)name));
 }
 
 inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes) ASCDBG_FORWARD
@@ -123,7 +128,7 @@ using _InT = ascdbg::In<6>;
 using _InF = ascdbg::In<7>;
 template <class Space, class Pointer, class Value>
 Pointer _In_cast(Value value) { return Space(value); }
-#define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>()
+#define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>(#name)
 #define ASCDBG_UNWRAP(...) __VA_ARGS__
 #define ASCDBG_LAUNCH(kernel, ...) \
     ::ascdbg::launch([&](auto&... each) __attribute__((nodebug)) { ASCDBG_UNWRAP kernel(each...); }, __VA_ARGS__)
