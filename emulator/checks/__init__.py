@@ -1,7 +1,29 @@
 """Observers that turn the machine's events into findings, one file per kind of fault."""
 
+from emulator.checks.bounds import Bounds
+from emulator.checks.coherence import Coherence
+from emulator.checks.deadlock import Deadlock
+from emulator.checks.definedness import Definedness
+from emulator.checks.flags import Flags
+from emulator.checks.mutexes import Mutexes
+from emulator.checks.ordering import Ordering
+from emulator.checks.races import Races
+from emulator.checks.state import State
 from emulator.machine.machine import Machine
 
 
 def watch(machine: Machine) -> None:
-    """Attach every check."""
+    """Attach every check. Those that need an instruction's clock come after `Races`."""
+    ordering, flags = Ordering(machine), Flags(machine)
+    bounds, races = Bounds(machine), Races(machine, ordering, flags)
+    machine.observers += [
+        ordering,
+        flags,
+        bounds,
+        races,
+        Coherence(machine, races),
+        Definedness(machine),
+        Mutexes(machine),
+        State(machine),
+        Deadlock(machine, flags),
+    ]

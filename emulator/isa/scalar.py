@@ -16,7 +16,8 @@ from emulator.machine.layout import packed
 from emulator.machine.profiles import Space
 
 
-def _note_write_backs(core: Core, instruction: Instruction) -> None:
+def _note_cache_traffic(core: Core, instruction: Instruction) -> None:
+    instruction.missed, core.dcache.missed = core.dcache.missed, False
     if core.dcache.written_back:
         instruction.written_back = tuple(core.dcache.written_back)
         core.dcache.written_back.clear()
@@ -45,7 +46,7 @@ class Load(ScalarAccess, code="load"):
         buffer, address = instruction.operands[0]
         if self.cached:
             instruction.result = core.dcache.read(buffer.memory, address, self.length)
-            _note_write_backs(core, instruction)
+            _note_cache_traffic(core, instruction)
         else:
             instruction.result = buffer.memory.read(address, self.length)
 
@@ -56,7 +57,7 @@ class Store(ScalarAccess, code="store"):
         assert isinstance(instruction.value, bytes)
         if self.cached:
             core.dcache.write(buffer.memory, address, instruction.value)
-            _note_write_backs(core, instruction)
+            _note_cache_traffic(core, instruction)
         else:
             buffer.memory.write(address, instruction.value)
 
@@ -130,7 +131,7 @@ class CacheFlush(Operation, code="dcci"):
 
     def execute(self, core: Core, instruction: Instruction) -> None:
         core.dcache.flush(self.lines(core, instruction), discard=self.discards)
-        _note_write_backs(core, instruction)
+        _note_cache_traffic(core, instruction)
 
     @property
     def title(self) -> str:
@@ -146,4 +147,4 @@ class Preload(Operation, code="preload"):
     def execute(self, core: Core, instruction: Instruction) -> None:
         buffer, address = instruction.operands[0]
         core.dcache.read(buffer.memory, address, 1)
-        _note_write_backs(core, instruction)
+        _note_cache_traffic(core, instruction)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from random import Random
 from typing import Any, TypeVar
 
@@ -138,10 +139,14 @@ class Kernel(ScalarUnit):
             self.issue(CacheFlush("all", discards=not self.keeps_dirty_lines))
 
 
+@lru_cache(maxsize=256)
+def _exit_of(kernel: Site) -> Site:
+    return Site(kernel.file, kernel.line, kernel.function, KERNEL_EXIT)
+
+
 def run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None]) -> None:
     """Run `body` once per core and block. Raises `LaunchEnded` if a finding ends the launch."""
-    start = launch.site
-    exit_site = Site(start.file, start.line, start.function, KERNEL_EXIT)
+    exit_site = _exit_of(launch.site)
 
     def body_and_exit(kernel: Kernel) -> None:
         body(kernel)

@@ -32,13 +32,15 @@ class DCache:
         self.touched_by_atomics: set[LineKey] = set()
         self.written_back: list[LineKey] = []
         """The lines that the current instruction has written to memory."""
+        self.missed = False
+        """Whether it has fetched one."""
 
     def _use(self, key: LineKey) -> CacheLine:
         line = self.lines.pop(key, None)
         if line is None:
             if len(self.lines) >= self.capacity:
                 self.flush([next(iter(self.lines))])
-            line = CacheLine(bytearray(key[0].read(key[1], LINE)))
+            line, self.missed = CacheLine(bytearray(key[0].read(key[1], LINE))), True
         self.lines[key] = line
         return line
 

@@ -83,11 +83,6 @@ class Report(Struct, array_like=True, gc=False, tag=8):
     finding: int
 
 
-class Output(Struct, array_like=True, gc=False, tag=9):
-    text: str
-    is_error: bool = False
-
-
-Mark = Enter | Line | Bind | Leave | Note | Begin | Report | Output
+Mark = Enter | Line | Bind | Leave | Note | Begin | Report
 Event = Instruction | Mark
 """An instruction is in the log twice: when it is issued and when it executes."""

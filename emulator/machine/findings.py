@@ -137,11 +137,14 @@ class Findings:
             return known
         severity = severity or SEVERITIES[code]
         finding = Finding(code, severity, message, self._now(), [*sites], [*notes], help)
-        self._by_cause[code, cause] = finding
-        if code in INCOMPLETE or not self._is_ignored(finding):
+        self.add(finding, cause)
+        return finding
+
+    def add(self, finding: Finding, cause: Hashable) -> None:
+        self._by_cause[finding.code, cause] = finding
+        if finding.code in INCOMPLETE or not self._is_ignored(finding):
             self.all.append(finding)
             self._announce(len(self.all) - 1)
-        return finding
 
     def _is_ignored(self, finding: Finding) -> bool:
         for site in finding.sites:

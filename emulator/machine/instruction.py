@@ -194,6 +194,8 @@ class Instruction(Struct, eq=False, gc=False):
     result: bytes | None = None
     """What a scalar read saw, or what an operation that is not portable wrote."""
     written_back: tuple[LineKey, ...] = ()
+    missed: bool = False
+    """Whether it fetched a line into the DCache."""
     clock: Any = None
     """Belongs to the checks: what was known to have finished when this executed."""
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.events import Event, Report
-from emulator.machine.findings import Findings, FindingSite
+from emulator.machine.findings import Findings
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.memory import MAX_ALLOCATION, Buffer, Memory, MemoryInfo
-from emulator.machine.profiles import DAV_3510, Pipe, Space, profile_named
+from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space, profile_named
 from emulator.machine.registers import CARELESS_STATES, DEFAULT_REGISTERS, Registers
 from emulator.machine.settings import Settings
+
+if TYPE_CHECKING:
+    from emulator.machine.scalar_unit import ScalarUnit
 
 Hook = Callable[[Instruction], None]
 
@@ -42,14 +47,21 @@ class Observer:
     def paused(self) -> None:
         """Called often, between ticks: a chance to do slow work or to hold the run."""
 
-    def stuck(self, stalls: dict[int, FindingSite]) -> None:
-        """Nothing can move. `stalls` has the cores whose scalar unit polls, and where."""
+    def stuck(self, units: list[ScalarUnit]) -> None:
+        """Nothing can move. `units` are those that have not finished."""
 
     def launch_ended(self, completed: bool) -> None: ...
 
 
 Origin = tuple[int, int]
 """The id of the memory that a host write's bytes were copied from, and their address there."""
+
+
+@cache
+def local_memory_info(profile: Profile, core: int, space: Space) -> MemoryInfo:
+    # Ids differ between the two chip sizes, since a program may switch products.
+    key = (2 * core + (profile is DAV_3510)) * len(Space) + space
+    return MemoryInfo(key, space, profile.sizes[space], space.name, core)
 
 
 class Machine:
@@ -110,11 +122,8 @@ class Machine:
         return auto_sync or "ordered_vector" in self.profile.features
 
     def local_memory(self, core: int, space: Space) -> Memory:
-        # Ids differ between the two chip sizes, since a program may switch products.
-        key = (2 * core + (self.profile is DAV_3510)) * len(Space) + space
-        if key not in self.memories:
-            self._add(MemoryInfo(key, space, self.profile.sizes[space], space.name, core))
-        return self.memories[key]
+        info = local_memory_info(self.profile, core, space)
+        return self.memories.get(info.id) or self._add(info)
 
     def allocate(self, size: int, name: str, base: int | None = None) -> Buffer:
         """A new allocation in GM, undefined until it is written."""

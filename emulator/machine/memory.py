@@ -27,7 +27,7 @@ class MemoryInfo(Struct, frozen=True, array_like=True):
 class Memory:
     """One core's local memory, or one allocation in GM. Addresses count from its start."""
 
-    __slots__ = ("data", "id", "info", "raw", "size", "space")
+    __slots__ = ("__weakref__", "data", "id", "info", "raw", "size", "space")
 
     def __init__(self, info: MemoryInfo, fill: int = 0) -> None:
         self.info = info

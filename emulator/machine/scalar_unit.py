@@ -52,6 +52,8 @@ class ScalarUnit:
         self.is_stalled = False
         """Whether its last turn ended on something that only another core can supply."""
         self.last_read: Instruction | None = None
+        self.polled = False
+        """Whether the last round of a loop read anything."""
         self.values_read: deque[bytes | None] = deque(maxlen=256)
         self._quiet_since = self._quiet_rounds = 0
         self._random = random
@@ -188,6 +190,7 @@ class ScalarUnit:
         """The program starts a loop's body again, with `variables` as its whole state."""
         self.count_round()
         state = (variables, tuple(self.values_read))
+        self.polled = bool(self.values_read)
         self.values_read.clear()
         loop.repeats = loop.repeats + 1 if state == loop.state else 0
         loop.state = state

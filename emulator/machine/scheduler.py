@@ -13,7 +13,6 @@ from greenlet import greenlet
 
 from emulator.machine.core import Core
 from emulator.machine.events import Begin
-from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Task
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
 from emulator.machine.machine import Machine
@@ -127,9 +126,8 @@ class Scheduler(Generic[Unit]):
         for unit in polling:
             checksum = zlib.crc32(unit.core.memory(Space.UB).raw, checksum)
         if checksum == self._idle_checksum:
-            stalls = {unit.core.index: _polling_site(unit) for unit in polling}
             for observer in self._machine.observers:
-                observer.stuck(stalls)
+                observer.stuck([running.unit for running in self._running])
             raise LaunchEnded
         self._idle_checksum = checksum
 
@@ -140,10 +138,3 @@ class Scheduler(Generic[Unit]):
                 running.program.throw()
             running.unit.core.abandon()
         self._machine.log = log
-
-
-def _polling_site(unit: ScalarUnit) -> FindingSite:
-    read = unit.last_read
-    if read is not None and read.site.polls:
-        return at_instruction(read, "polls here")
-    return unit.here("loops here")

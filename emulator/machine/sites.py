@@ -11,6 +11,9 @@ from msgspec import Struct, field
 
 _ids = count()
 
+LIVE_SITES: dict[int, Site] = {}
+"""Every site that this process made, by id: events refer to them so."""
+
 
 class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     """A line, or one call on it. A front end makes each once and reuses it."""
@@ -30,7 +33,12 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     """The call's result is not used."""
     raw: bool = False
     """A C API call or a pointer access, which the compiler does not synchronise."""
+    never_invalidates: bool = False
+    """It polls in a loop that certainly has no dcci."""
     id: int = field(default_factory=lambda: next(_ids))
+
+    def __post_init__(self) -> None:
+        LIVE_SITES[self.id] = self
 
     @property
     def place(self) -> str:

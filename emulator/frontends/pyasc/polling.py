@@ -6,19 +6,30 @@ It must be read from the source, since a loop whose flag is already set reads it
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 
 Loop = ast.While | ast.For
 
+_HARMLESS_CALL = re.compile(r"(get_value|set_value|_barrier|\brange|\basc_sync)$")
 
-def polling_reads(tree: ast.AST) -> set[ast.AST]:
-    found: set[ast.AST] = set()
+
+def polling_reads(tree: ast.AST) -> dict[ast.AST, bool]:
+    """Each polling read, and whether its loop certainly has no dcci."""
+    found: dict[ast.AST, bool] = {}
     for parent in ast.walk(tree):
         for block in (getattr(parent, "body", None), getattr(parent, "orelse", None)):
             for index, statement in enumerate(block if isinstance(block, list) else ()):
                 if isinstance(statement, Loop):
-                    found.update(_polls_of(statement, before=block[:index] if block else []))
+                    stale = not any(map(_may_invalidate, _reads([statement])))
+                    for read in _polls_of(statement, before=block[:index] if block else []):
+                        found[read] = stale and found.get(read, True)
     return found
+
+
+def _may_invalidate(node: ast.AST) -> bool:
+    """Any call may, unless it is known to be something else: a helper may hide a dcci."""
+    return isinstance(node, ast.Call) and not _HARMLESS_CALL.search(ast.unparse(node.func))
 
 
 def _polls_of(loop: Loop, before: list[ast.stmt]) -> Iterator[ast.AST]:

@@ -92,5 +92,15 @@ def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         assigned = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
         target = ast.unparse(assigned)
-    discards, polls = isinstance(statement, ast.Expr), use in source.polls
-    return Site(file, use.lineno, function, api, source.columns(use), target, polls, discards, raw)
+    return Site(
+        file,
+        use.lineno,
+        function,
+        api,
+        source.columns(use),
+        target,
+        polls=use in source.polls,
+        discards=isinstance(statement, ast.Expr),
+        raw=raw,
+        never_invalidates=source.polls.get(use, False),
+    )

@@ -1,0 +1,71 @@
+"""`out-of-bounds`, `misaligned`, and use of a buffer after its queue took it back."""
+
+from __future__ import annotations
+
+from emulator.machine.findings import at_instruction
+from emulator.machine.instruction import Access, Instruction, Kind
+from emulator.machine.machine import Machine, Observer
+from emulator.machine.profiles import Space
+
+
+class Bounds(Observer):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        machine.on_execute[Kind.DATA].append(self._check)
+        machine.on_execute[Kind.SCALAR].append(self._check)
+
+    def _check(self, instruction: Instruction) -> None:
+        operands = instruction.operands
+        for access in instruction.op.accesses:
+            buffer, address = operands[access.operand]
+            if address + access.low < buffer.start or address + access.high > buffer.end:
+                self._outside(instruction, access)
+            if address % access.grid:
+                self._misaligned(instruction, access)
+            if buffer.released < instruction.issued:
+                self._machine.findings.report(
+                    "queue-misuse",
+                    f"`{buffer.name}` is used after it was freed",
+                    [at_instruction(instruction, "used here")],
+                    help="free a tensor after its last use",
+                )
+
+    def _outside(self, instruction: Instruction, access: Access) -> None:
+        findings, site = self._machine.findings, instruction.site
+        cause = site.file, site.line, access.writes
+        if not access.layout.count or findings.recurs("out-of-bounds", cause):
+            return
+        (buffer, _), start, end = instruction.placed(access)
+        memory, profile = buffer.memory, self._machine.profile
+        verb = "writes" if access.writes else "reads"
+        if start < buffer.start:
+            where = f"{buffer.start - start:,} bytes before the start of `{buffer.name}`"
+        else:
+            where = f"{end - buffer.end:,} bytes past the end of `{buffer.name}`"
+        size = max(buffer.end - buffer.start, 0)
+        notes = [
+            f"it {verb} bytes {start - buffer.start}..{end - buffer.start} of {size:,}, "
+            f"on core {instruction.task.core}"
+        ]
+        if memory.space is not Space.GM and end > profile.usable(memory.space):
+            usable = profile.usable(memory.space)
+            notes.append(f"{memory.space.name} has {usable:,} usable bytes on {profile.name}")
+        findings.report(
+            "out-of-bounds",
+            f"`{site.api}` {verb} {where}",
+            [at_instruction(instruction, f"{instruction.op.pipe.name} {verb} here")],
+            cause=cause,
+            notes=notes,
+            help="check the offset and the length: the last tile is often shorter than the others",
+        )
+
+    def _misaligned(self, instruction: Instruction, access: Access) -> None:
+        buffer, address = instruction.operands[access.operand]
+        grid = access.grid
+        self._machine.findings.report(
+            "misaligned",
+            f"the address in `{buffer.name}` must be a multiple of {grid} bytes",
+            [at_instruction(instruction, f"{address % grid} bytes off")],
+            notes=[f"it is {buffer.memory.space.name} offset {address:#x}"],
+            help=f"offset by multiples of {max(grid // access.layout.dtype.size, 1)} elements",
+        )

@@ -1,0 +1,75 @@
+"""Vector clocks. Time is the tick of issue, which rises along every pipe.
+
+A clock is a list that is never changed once shared. For each pipe of its own task it holds the
+tick up to which that pipe's instructions are known to have finished. Its last item holds the same
+for other tasks, in a mapping that many clocks share, so that 64 cores cost no more than one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from emulator.machine.instruction import Instruction, Task
+from emulator.machine.profiles import Pipe
+
+Clock = list[Any]
+Remote = dict[int, tuple[int, ...]]
+
+REMOTE = len(Pipe)
+NOTHING: Remote = {}
+START: Clock = [*[0] * REMOTE, NOTHING]
+
+
+def join(a: Clock, b: Clock) -> Clock:
+    # Unrolled, since this runs for every wait and lock.
+    a0, a1, a2, a3, a4, a5, a6, ours = a
+    b0, b1, b2, b3, b4, b5, b6, theirs = b
+    return [
+        a0 if a0 > b0 else b0,
+        a1 if a1 > b1 else b1,
+        a2 if a2 > b2 else b2,
+        a3 if a3 > b3 else b3,
+        a4 if a4 > b4 else b4,
+        a5 if a5 > b5 else b5,
+        a6 if a6 > b6 else b6,
+        ours if ours is theirs else merge(ours, theirs),
+    ]
+
+
+def merge(a: Remote, b: Remote) -> Remote:
+    """Returns one of the two if it already knows all, so that later merges end at once."""
+    if a is b or not b:
+        return a
+    if not a:
+        return b
+    merged = dict(b)
+    for task, stamps in a.items():
+        known = b.get(task)
+        if known is not stamps:
+            merged[task] = tuple(map(max, stamps, known)) if known else stamps
+    return b if merged == b else a if merged == a else merged
+
+
+def exported(releases: Iterable[tuple[Task, Clock]]) -> Remote:
+    """What some tasks knew, in the form that any other task can take up."""
+    inherited: dict[int, Remote] = {}
+    own: Remote = {}
+    for task, clock in releases:
+        inherited[id(clock[REMOTE])] = clock[REMOTE]
+        if any(stamps := tuple(clock[:REMOTE])):
+            own = merge(own, {task.id: stamps}) if task.id in own else own | {task.id: stamps}
+    for remote in inherited.values():
+        own = merge(remote, own)
+    return own
+
+
+def imported(clock: Clock, task: Task, remote: Remote) -> Clock:
+    return join(clock, [*remote.get(task.id, START[:REMOTE]), remote])
+
+
+def knows(later: Instruction, task: Task, pipe: Pipe, tick: int) -> bool:
+    """Whether `later` began after all that a task issued to a pipe up to a tick had finished."""
+    clock = later.clock
+    stamps = clock if task is later.task else clock[REMOTE].get(task.id, START)
+    return bool(stamps[pipe] >= tick)

@@ -1,0 +1,286 @@
+"""`dcache-stale` and `dcache-lost-write`, judged as if eviction could come at any time or never."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from emulator.checks.clocks import knows
+from emulator.checks.races import Races
+from emulator.checks.shadow import Cell
+from emulator.isa.scalar import CacheFlush, ScalarAccess, Store
+from emulator.isa.sync import BarrierAll, DataBarrier
+from emulator.machine.core import Core
+from emulator.machine.dcache import LINE, LineKey, lines_of
+from emulator.machine.dtypes import UINT8
+from emulator.machine.findings import at_instruction
+from emulator.machine.instruction import Access, Instruction, Kind, Task
+from emulator.machine.layout import common_bytes, packed
+from emulator.machine.machine import Machine, Observer
+from emulator.machine.memory import NEVER, Memory
+from emulator.machine.profiles import Pipe
+
+WHOLE_LINE = packed(UINT8, LINE)
+
+
+@dataclass(eq=False, slots=True)
+class Stay:
+    """A line's time in one DCache, from the access that fetched it to the dcci that drops it."""
+
+    fetched: Instruction
+    stores: dict[int, Instruction] = field(default_factory=dict)
+    """The last store to each address."""
+    flushed: Instruction | None = None
+    landed: int = NEVER
+    """When the barrier after the dcci was issued; only then is the line known to be in memory."""
+
+    def is_visible_to(self, later: Instruction) -> bool:
+        return knows(later, self.fetched.task, Pipe.S, self.landed)
+
+    def remedy(self) -> str:
+        if self.flushed is None:
+            return "after the store, dcci its line and then issue a data sync barrier (DSB)"
+        if self.landed == NEVER:
+            return f"the dcci at line {self.flushed.site.line} needs a DSB after it"
+        return (
+            f"synchronise after the dcci at line {self.flushed.site.line} and its DSB, not before"
+        )
+
+
+class Coherence(Observer):
+    def __init__(self, machine: Machine, races: Races) -> None:
+        self._machine, self._races = machine, races
+        self._cached = defaultdict[int, dict[LineKey, Stay]](dict)
+        self._in_flight = defaultdict[int, list[Stay]](list)
+        self._dirtied: dict[Memory, dict[int, dict[Task, Stay]]] = {}
+        """For each line that a cached store has reached, each task's latest stay with one."""
+        machine.on_execute[Kind.SCALAR].append(self._scalar)
+        machine.on_execute[Kind.CACHE].append(self._cache)
+        machine.on_execute[Kind.BARRIER].append(self._barrier)
+
+    def task_began(self, core: Core) -> None:
+        self._cached[core.index].clear()
+        self._in_flight[core.index].clear()
+
+    def launch_ended(self, completed: bool) -> None:
+        if self._dirtied:
+            self._machine.on_execute[Kind.DATA].remove(self._uncached)
+        self._dirtied.clear()
+
+    def _scalar(self, instruction: Instruction) -> None:
+        op = instruction.op
+        if not isinstance(op, ScalarAccess) or not op.cached:
+            self._uncached(instruction)
+            return
+        buffer, address = instruction.operands[0]
+        for key in lines_of(buffer.memory, address, op.length):
+            if 0 <= key[1] < buffer.memory.size:
+                stay = self._fetch(instruction, key)
+                (self._store if isinstance(op, Store) else self._load)(instruction, key, stay)
+
+    def _fetch(self, instruction: Instruction, key: LineKey) -> Stay:
+        cached = self._cached[instruction.task.core]
+        if key not in cached:
+            cached[key] = Stay(instruction)
+        return cached[key]
+
+    def _cache(self, instruction: Instruction) -> None:
+        op, core = instruction.op, self._machine.cores[instruction.task.core]
+        cached = self._cached[core.index]
+        if not isinstance(op, CacheFlush):
+            buffer, address = instruction.operands[0]
+            self._fetch(instruction, next(lines_of(buffer.memory, address, 1)))
+            return
+        if op.scope == "line":
+            keys = [key for key in op.lines(core, instruction) if key in cached]
+        else:
+            keys = [key for key in cached if op.covers(core, key)]
+        if keys and op.scope == "atomic":
+            message = "this dcci is taken to reach the lines that this core's atomics touched"
+            self._machine.findings.report("assumption", message, [at_instruction(instruction, "")])
+        for key in keys:
+            stay = cached.pop(key)
+            stay.flushed = instruction
+            if stay.stores:
+                self._in_flight[core.index].append(stay)
+            if op.discards and stay.stores:
+                self._machine.findings.report(
+                    "dcache-lost-write",
+                    f"a store to `{key[0].info.name}` is discarded before it reaches memory",
+                    [
+                        at_instruction(
+                            next(iter(stay.stores.values())), "stored in the DCache here"
+                        ),
+                        at_instruction(instruction, "invalidated here, with no write-back"),
+                    ],
+                    help="use a dcci, which writes dirty lines back",
+                )
+
+    def _barrier(self, instruction: Instruction) -> None:
+        op = instruction.op
+        if isinstance(op, BarrierAll) or (isinstance(op, DataBarrier) and op.scope != "UB"):
+            in_flight = self._in_flight[instruction.task.core]
+            for stay in in_flight:
+                stay.landed = instruction.issued
+            in_flight.clear()
+
+    def _other_writes(
+        self, instruction: Instruction, key: LineKey, cells: list[Cell]
+    ) -> Iterator[tuple[Instruction, Cell, Stay | None]]:
+        """Writes that do not go through this core's DCache, each with its stay in another's."""
+        stays = self._dirtied.get(key[0], {}).get(key[1], {})
+        for cell in cells:
+            for write in cell.all_writes():
+                if not (isinstance(write.op, Store) and write.op.cached):
+                    yield write, cell, None
+                elif write.task is not instruction.task and write.task in stays:
+                    yield write, cell, stays[write.task]
+
+    def _was_fetched_after(
+        self, stay: Stay, write: Instruction, cell: Cell, theirs: Stay | None
+    ) -> bool:
+        fetched = stay.fetched
+        if write.executed > fetched.executed:
+            return False
+        if theirs and not theirs.is_visible_to(fetched):
+            # A poll that saw the store also saw that its line was written back.
+            seen = cell.rare.observers.get(fetched.task) if cell.rare else None
+            flushed = theirs.flushed
+            return bool(seen and flushed and flushed.executed < seen.executed)
+        return theirs is not None or self._races.precedes(write, fetched, cell, wrote=True)
+
+    def _load(self, load: Instruction, key: LineKey, stay: Stay) -> None:
+        (buffer, address), access = load.operands[0], load.op.accesses[0]
+        shadow = self._races.shadows[buffer.memory]
+        if not shadow.is_written or address in stay.stores:
+            return
+        cells = shadow.written.overlapping(address, access.layout)
+        for write, cell, theirs in self._other_writes(load, key, cells):
+            if load.site.polls:
+                self._poll(load, write, stay)
+            elif self._races.precedes(write, load, cell, wrote=True):
+                if self._was_fetched_after(stay, write, cell, theirs):
+                    continue
+                if theirs and not theirs.is_visible_to(load):
+                    self._report_unflushed(load, write, theirs, buffer.name)
+                    continue
+                self._machine.findings.report(
+                    "dcache-stale",
+                    f"this load of `{buffer.name}` may see an old copy in the DCache",
+                    [
+                        at_instruction(load, "loads here"),
+                        at_instruction(write, f"{_who(write)} wrote past this cache here"),
+                        at_instruction(stay.fetched, "the line was cached here"),
+                    ],
+                    help="dcci the line after the write has finished, then load",
+                )
+
+    def _poll(self, load: Instruction, write: Instruction, stay: Stay) -> None:
+        """A loop without dcci ends only if its first read is late enough. One that hangs in this
+        run is reported when it does."""
+        first = stay.fetched is load and load.site.never_invalidates
+        in_time = not getattr(write.op, "cached", False) or not self._is_dirty(write)
+        # Polling never teaches that the flag's own write has finished, so this is not circular.
+        ordered = write.task is load.task or knows(load, write.task, write.op.pipe, write.issued)
+        if first and in_time and not ordered:
+            self._machine.findings.report(
+                "deadlock",
+                f"this loop never ends if `{load.operands[0][0].name}` is written any later",
+                [
+                    at_instruction(load, "polls a cached copy, with no dcci in the loop"),
+                    at_instruction(write, f"{_who(write)} happened to write first"),
+                ],
+                help="dcci the flag's line before each load, or read it past the DCache",
+            )
+
+    def _is_dirty(self, store: Instruction) -> bool:
+        buffer, address = store.operands[0]
+        stay = self._dirtied[buffer.memory].get(address - address % LINE, {}).get(store.task)
+        return stay is not None and stay.flushed is None
+
+    def _store(self, store: Instruction, key: LineKey, stay: Stay) -> None:
+        (memory, line), address = key, store.operands[0][1]
+        is_first = not stay.stores
+        stay.stores[address] = store
+        if not is_first:
+            return
+        layout = store.op.accesses[0].layout
+        cells = self._races.shadows[memory].written.overlapping(line, WHOLE_LINE)
+        for write, cell, theirs in self._other_writes(store, key, cells):
+            if self._was_fetched_after(stay, write, cell, theirs):
+                continue
+            if common_bytes(layout, address, cell.layout, cell.address):
+                is_race = not self._races.precedes(write, store, cell, wrote=True)
+                start, end = cell.address + cell.layout.low, cell.address + cell.layout.high
+                overwrites = address <= start and end <= address + layout.high
+                if is_race or (overwrites and (theirs is None or theirs.is_visible_to(store))):
+                    continue
+            self._report_lost(store, write, key)
+        if not self._dirtied:
+            self._machine.on_execute[Kind.DATA].append(self._uncached)
+        self._dirtied.setdefault(memory, {}).setdefault(line, {})[store.task] = stay
+
+    def _uncached(self, instruction: Instruction) -> None:
+        for access in instruction.op.accesses:
+            (buffer, _), start, end = instruction.placed(access)
+            lines = self._dirtied.get(buffer.memory)
+            if not lines:
+                continue
+            span = range(start - start % LINE, end, LINE)
+            for line in span if len(span) < len(lines) else [n for n in lines if n in span]:
+                for stay in lines.get(line, {}).values():
+                    if not stay.is_visible_to(instruction):
+                        self._behind_dirty_line(instruction, access, (buffer.memory, line), stay)
+
+    def _behind_dirty_line(
+        self, instruction: Instruction, access: Access, key: LineKey, stay: Stay
+    ) -> None:
+        buffer, address = instruction.operands[access.operand]
+        if not common_bytes(access.layout, address, WHOLE_LINE, key[1]):
+            return
+        cells, shared = self._races.shadows[key[0]].cells, None
+        for at, store in stay.stores.items():
+            layout = store.op.accesses[0].layout
+            if common_bytes(access.layout, address, layout, at):
+                if not self._races.precedes(store, instruction, cells[at, layout], wrote=True):
+                    return  # A race, and reported as one.
+                shared = store
+        if shared and access in instruction.op.reads and not instruction.site.polls:
+            self._report_unflushed(instruction, shared, stay, buffer.name)
+        if access.writes and not instruction.site.polls:
+            self._report_lost(shared or next(iter(stay.stores.values())), instruction, key)
+
+    def _report_unflushed(
+        self, read: Instruction, store: Instruction, stay: Stay, name: str
+    ) -> None:
+        self._machine.findings.report(
+            "dcache-stale",
+            f"`{name}` is read while a store to it may still be in core {store.task.core}'s DCache",
+            [
+                at_instruction(read, f"{_who(read)} reads here"),
+                at_instruction(store, "stored in the DCache here"),
+            ],
+            help=stay.remedy(),
+        )
+
+    def _report_lost(self, store: Instruction, other: Instruction, key: LineKey) -> None:
+        memory, line = key
+        both_cached = isinstance(other.op, Store) and other.op.cached
+        self._machine.findings.report(
+            "dcache-lost-write",
+            f"writing back a DCache line of `{memory.info.name}` can erase another write to it",
+            [
+                at_instruction(store, f"core {store.task.core} dirties the line here"),
+                at_instruction(other, f"{_who(other)} writes to the same line here"),
+            ],
+            notes=[f"a dirty line reaches memory whole: all of {memory.place(line, line + LINE)}"],
+            help=f"keep each core's stores {LINE} bytes apart, or store past the DCache"
+            if both_cached
+            else "keep the two in different lines, or put a dcci and a DSB between them",
+        )
+
+
+def _who(instruction: Instruction) -> str:
+    pipe, core = instruction.op.pipe, f"core {instruction.task.core}"
+    return core if pipe is Pipe.S else f"{pipe.name} of {core}"

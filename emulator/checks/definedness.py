@@ -1,0 +1,199 @@
+"""`uninit-read`: follows never-written bytes until they reach GM or the scalar unit."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emulator.machine.core import Core
+from emulator.machine.dtypes import Array
+from emulator.machine.findings import FindingSite, at_instruction
+from emulator.machine.instruction import Access, Instruction, Kind
+from emulator.machine.layout import common_bytes
+from emulator.machine.machine import Machine, Observer, Origin
+from emulator.machine.memory import Memory
+from emulator.machine.profiles import BLOCK, Space
+
+
+class Source(NamedTuple):
+    """The read that first picked up some never-written bytes."""
+
+    site: FindingSite
+    name: str
+    place: str
+
+
+class Maps(dict[Memory, bytearray | None]):
+    """Per memory, 1 for each defined byte; None when all are. Made on first use."""
+
+    def __missing__(self, memory: Memory) -> bytearray | None:
+        defined = self[memory] = None if memory.space is Space.SPR else bytearray(memory.size)
+        return defined
+
+
+class Definedness(Observer):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._defined = Maps()
+        self._marks: dict[Memory, Array] = {}
+        """For undefined bytes that were computed or copied, the number of their source."""
+        self._numbers: dict[object, int] = {}
+        self._sources: dict[int, Source] = {}
+        machine.on_execute[Kind.DATA].append(self._follow)
+        machine.on_execute[Kind.SCALAR].append(self._follow)
+
+    def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None:
+        if end - start == memory.size:
+            self._defined[memory] = None
+        elif (defined := self._defined[memory]) is not None:
+            np.frombuffer(defined, np.uint8)[start:end] = 1
+
+    def freed(self, memory: Memory) -> None:
+        self._defined.pop(memory, None)
+        self._marks.pop(memory, None)
+
+    def task_began(self, core: Core) -> None:
+        for memory in [memory for memory in self._defined if memory.info.core == core.index]:
+            self.freed(memory)
+
+    def _follow(self, instruction: Instruction) -> None:
+        op, operands, maps = instruction.op, instruction.operands, self._defined
+        marks = None
+        for access in op.reads:
+            buffer, address = operands[access.operand]
+            defined = maps[buffer.memory]
+            if (
+                defined is not None
+                and defined.find(0, address + access.low, address + access.high) >= 0
+            ):
+                found = self._marks_of(instruction, access, defined)
+                if found is not None:
+                    marks = (marks or {}) | {access: found}
+        if marks:
+            self._carry(instruction, marks)
+            return
+        for access in op.writes:
+            buffer, address = operands[access.operand]
+            defined, start = maps[buffer.memory], address + access.low
+            if defined is not None and (
+                start < 0 or defined.find(0, start, address + access.high) >= 0
+            ):
+                self._define(instruction, access)
+
+    def _define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
+        """Record a write: its elements are defined, except those with a mark."""
+        (buffer, address), start, end = instruction.placed(access)
+        memory, defined = buffer.memory, self._defined[buffer.memory]
+        if defined is None:
+            return
+        flags = np.frombuffer(defined, np.uint8)
+        if marks is None and access.layout.dense:
+            flags[slice(*memory.clip(start, end))] = 1
+            return
+        where = access.layout.byte_addresses(address)
+        inside = (where >= 0) & (where < memory.size)
+        if marks is None:
+            flags[where[inside]] = 1
+            return
+        spread = np.broadcast_to(marks[:, None], where.shape)[inside]
+        flags[where[inside]] = spread == 0
+        if memory not in self._marks:
+            self._marks[memory] = np.zeros(memory.size, np.int32)
+        self._marks[memory][where[inside]] = spread
+
+    def _marks_of(
+        self, instruction: Instruction, access: Access, defined: bytearray
+    ) -> Array | None:
+        """For each element read, the number of the source of its undefined bytes, or 0."""
+        buffer, address = instruction.operands[access.operand]
+        memory = buffer.memory
+        where = access.layout.byte_addresses(address)
+        # Bytes outside the buffer are already reported as out of bounds.
+        undefined = (where >= max(buffer.start, 0)) & (where < min(buffer.end, memory.size))
+        undefined[undefined] = np.frombuffer(defined, np.uint8)[where[undefined]] == 0
+        if not undefined.any() or self._is_racing(instruction, access):
+            return None
+        addresses = where[undefined]
+        carried = self._marks[memory][addresses] if memory in self._marks else 0 * addresses
+        fresh = addresses[carried == 0]
+        if len(fresh):
+            site = instruction.site
+            number = self._numbers.setdefault((site, buffer.name), len(self._numbers) + 1)
+            if number not in self._sources:
+                place = memory.place(int(fresh.min()), int(fresh.max()) + 1)
+                label = f"reads bytes of `{buffer.name}` that nothing wrote"
+                self._sources[number] = Source(
+                    at_instruction(instruction, label), buffer.name, place
+                )
+            carried[carried == 0] = number
+        marks = np.zeros(where.shape, np.int32)
+        marks[undefined] = carried
+        per_element: Array = marks.max(axis=1)
+        return per_element
+
+    def _is_racing(self, read: Instruction, access: Access) -> bool:
+        """Whether the read overtook the write that it is meant to see: that is a `race`."""
+        buffer, address = read.operands[access.operand]
+        for core in self._machine.cores.values():
+            for queue in core.queues if core.task and core.task.block == read.task.block else ():
+                for queued in queue:
+                    if queued.issued > read.issued:
+                        break
+                    for write in queued.op.writes:
+                        target, at = queued.operands[write.operand]
+                        same = target.memory is buffer.memory
+                        if same and common_bytes(write.layout, at, access.layout, address):
+                            return True
+        return False
+
+    def _carry(self, instruction: Instruction, marks: dict[Access, Array]) -> None:
+        op = instruction.op
+        if op.kind is Kind.SCALAR:
+            # A whole struct may be loaded with its padding.
+            (read,) = marks.values()
+            if read.all():
+                self._report(instruction, read, "reach the scalar unit", fills_block=False)
+            marks = {}
+        for access in op.writes:
+            buffer = instruction.operands[access.operand][0]
+            spread = op.spread(access, marks) if marks else None
+            if spread is not None and buffer.memory.space is Space.GM:
+                if spread.any():
+                    verb = "are accumulated into" if access.atomic else "reach"
+                    fills = access not in marks and self._fills_blocks(instruction, marks)
+                    self._report(instruction, spread, f"{verb} `{buffer.name}` in GM", fills)
+                # Reported once, here: later readers of these bytes are not to blame.
+                spread = None
+            self._define(instruction, access, spread)
+
+    def _fills_blocks(self, instruction: Instruction, marks: dict[Access, Array]) -> bool:
+        """Whether each undefined element shares its 32-byte block with written bytes."""
+        for access, marked in marks.items():
+            buffer, address = instruction.operands[access.operand]
+            flags = np.frombuffer(self._defined[buffer.memory] or b"", np.uint8)
+            blocks = np.unique((access.layout.offsets()[marked > 0] + address) // BLOCK)
+            where = np.clip(blocks[:, None] * BLOCK + np.arange(BLOCK), 0, len(flags) - 1)
+            if not flags[where].any(axis=1).all():
+                return False
+        return True
+
+    def _report(self, instruction: Instruction, marks: Array, fate: str, fills_block: bool) -> None:
+        source = self._sources[int(marks[marks > 0][0])]
+        here = at_instruction(instruction, f"they {fate} here")
+        notes = [f"core {source.site.core} read {source.place} before anything wrote there"]
+        if fills_block:
+            notes.append("they only fill out a partly written 32-byte block")
+        self._machine.findings.report(
+            "uninit-read",
+            f"never-written bytes of `{source.name}` {fate}",
+            [here]
+            if (here.file, here.line) == (source.site.file, source.site.line)
+            else [here, source.site],
+            cause=(here.file, here.line, source.site.file, source.site.line, fills_block),
+            notes=notes,
+            help="copy only the valid elements with a padded copy, or fill the buffer first"
+            if fills_block
+            else f"write all of `{source.name}` first, or shorten the length or mask that reads it",
+            severity="warning" if fills_block else "error",
+        )

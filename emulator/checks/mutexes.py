@@ -1,0 +1,147 @@
+"""`mutex-misuse` and `mutex-no-effect`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from emulator.isa.sync import MutexOperation
+from emulator.machine.core import Core
+from emulator.machine.findings import at_instruction
+from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.layout import common_bytes
+from emulator.machine.machine import Machine, Observer
+from emulator.machine.profiles import Pipe
+
+MAX_WORK = 64
+"""Instructions remembered from the end of a locked section."""
+
+
+@dataclass(eq=False, slots=True)
+class Section:
+    """What one pipe executes between a lock and its unlock."""
+
+    lock: Instruction
+    before: list[Instruction]
+    """The work of the id's previous section, if that was on the same pipe."""
+    work: list[Instruction] = field(default_factory=list)
+
+
+class Mutexes(Observer):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._held = defaultdict[int, dict[int, list[Instruction]]](dict)
+        """Per core and id, the locks issued and not yet unlocked."""
+        self._last = defaultdict[int, dict[int, Section]](dict)
+        self._open = defaultdict[tuple[int, Pipe], dict[int, Section]](dict)
+        self._follows_work = False
+        machine.on_issue[Kind.LOCK].append(self._lock_issued)
+        machine.on_issue[Kind.UNLOCK].append(self._unlock_issued)
+
+    def task_began(self, core: Core) -> None:
+        self._held[core.index].clear()
+        self._last[core.index].clear()
+        for pipe in core.pipes:
+            self._open[core.index, pipe].clear()
+
+    def task_ended(self, core: Core) -> None:
+        for locks in self._held[core.index].values():
+            if len(locks) == 1:
+                self._misuse(locks[0], "is still locked when the kernel ends", "locked here")
+
+    def _lock_issued(self, lock: Instruction) -> None:
+        held, counter = self._held[lock.task.core], lock.op.counter
+        if counter in held:
+            self._misuse(
+                lock,
+                "is locked again before it is unlocked",
+                "locked again here",
+                held[counter][-1],
+            )
+            held[counter].append(lock)
+        else:
+            held[counter] = [lock]
+        if not self._follows_work and "lock" in lock.site.api.lower():
+            self._follow_work()
+
+    def _unlock_issued(self, unlock: Instruction) -> None:
+        held, op = self._held[unlock.task.core], unlock.op
+        locks = held.pop(op.counter, None)
+        if locks is None:
+            self._misuse(unlock, "is unlocked without being locked", "unlocked here")
+            return
+        lock = locks[-1]
+        if len(locks) > 1:
+            lock = next((one for one in locks if one.op.pipe is op.pipe), lock)
+            held[op.counter] = [one for one in locks if one is not lock]
+        assert isinstance(op, MutexOperation) and isinstance(lock.op, MutexOperation)
+        if lock.op.pipe is not op.pipe:
+            fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"
+            self._misuse(unlock, fault, "unlocked here", lock)
+        elif lock.op.blocking != op.blocking:
+            self._misuse(unlock, "is unlocked in another mode than its lock", "unlocked here", lock)
+
+    def _misuse(
+        self, instruction: Instruction, fault: str, label: str, lock: Instruction | None = None
+    ) -> None:
+        assert isinstance(instruction.op, MutexOperation)
+        related = [at_instruction(lock, "locked here")] if lock else []
+        self._machine.findings.report(
+            "mutex-misuse",
+            f"mutex {instruction.op.id} {fault}",
+            [at_instruction(instruction, label), *related],
+            help="follow each lock with one unlock of the same id, pipe and mode",
+        )
+
+    def _follow_work(self) -> None:
+        """Queues lock round nothing, so only kernels that lock by hand pay for this."""
+        self._follows_work = True
+        hooks = self._machine.on_execute
+        hooks[Kind.LOCK].append(self._lock)
+        hooks[Kind.UNLOCK].append(self._unlock)
+        hooks[Kind.DATA].append(self._work)
+
+    def _lock(self, lock: Instruction) -> None:
+        core, op = lock.task.core, lock.op
+        last = self._last[core].get(op.counter)
+        before = last.work[-MAX_WORK:] if last and last.lock.op.pipe is op.pipe else []
+        self._last[core][op.counter] = self._open[core, op.pipe][op.counter] = Section(lock, before)
+
+    def _unlock(self, unlock: Instruction) -> None:
+        self._open[unlock.task.core, unlock.op.pipe].pop(unlock.op.counter, None)
+
+    def _work(self, instruction: Instruction) -> None:
+        pipe = instruction.op.pipe
+        for section in self._open[instruction.task.core, pipe].values():
+            section.work.append(instruction)
+            for earlier in section.before:
+                if instruction.clock[pipe] < earlier.issued and _conflict(earlier, instruction):
+                    self._no_effect(section, earlier, instruction)
+                    section.before = []
+                    break
+
+    def _no_effect(self, section: Section, earlier: Instruction, later: Instruction) -> None:
+        pipe = later.op.pipe.name
+        self._machine.findings.report(
+            "mutex-no-effect",
+            f"this lock does not wait for the work before it, which is on {pipe} too",
+            [at_instruction(section.lock, "does not block")],
+            notes=[f"lines {earlier.site.line} and {later.site.line} touch the same bytes"],
+            help=f"a mutex orders different pipes; within one, use a PIPE_{pipe} barrier",
+        )
+
+
+def _conflict(first: Instruction, second: Instruction) -> bool:
+    for one in first.op.accesses:
+        buffer, address = first.operands[one.operand]
+        for other in second.op.accesses:
+            other_buffer, other_address = second.operands[other.operand]
+            commute = bool(one.atomic) and one.atomic == other.atomic
+            if (
+                (one.writes or other.writes)
+                and not commute
+                and buffer.memory is other_buffer.memory
+                and common_bytes(one.layout, address, other.layout, other_address)
+            ):
+                return True
+    return False

@@ -1,0 +1,196 @@
+"""`race` and `atomic-order`: accesses to the same bytes that nothing orders."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from emulator.checks.clocks import exported, knows, merge
+from emulator.checks.flags import Flags
+from emulator.checks.ordering import Ordering
+from emulator.checks.race_reports import RaceReports
+from emulator.checks.shadow import Accesses, Cell, Shadow
+from emulator.isa.scalar import Atomic, ScalarAccess
+from emulator.machine.core import Core
+from emulator.machine.instruction import Access, Instruction, Kind
+from emulator.machine.machine import Machine, Observer
+from emulator.machine.memory import Memory
+from emulator.machine.profiles import Pipe, Space
+
+MANY_NEIGHBOURS = 8
+
+
+class Races(Observer):
+    def __init__(self, machine: Machine, ordering: Ordering, flags: Flags) -> None:
+        self._machine, self._ordering = machine, ordering
+        self._tasks = ordering.tasks
+        self._reports = RaceReports(machine, flags)
+        self.shadows = defaultdict[Memory, Shadow](Shadow)
+        self._found = 0
+        machine.on_execute[Kind.DATA].append(self._check)
+        machine.on_execute[Kind.SCALAR].append(self._check)
+
+    def task_began(self, core: Core) -> None:
+        for memory in [memory for memory in self.shadows if memory.info.core == core.index]:
+            del self.shadows[memory]
+
+    def launch_ended(self, completed: bool) -> None:
+        self.shadows.clear()
+
+    def _check(self, instruction: Instruction) -> None:
+        op, task, operands = instruction.op, instruction.task, instruction.operands
+        pipe, clocks = op.pipe, self._tasks[task.core]
+        clock = clocks.clock_of(instruction) if clocks.inherits else clocks.clocks[pipe]
+        instruction.clock = clock
+        if instruction.site.polls or type(op) is Atomic:
+            self._observe(instruction)
+            clock = instruction.clock
+        who = instruction.site, task, pipe
+        for access in op.accesses:
+            buffer, address = operands[access.operand]
+            shadow, layout = self.shadows[buffer.memory], access.layout
+            cell = shadow.cells.get((address, layout))
+            if access.writes:
+                if cell is None or not (cell.writes or (cell.rare and cell.rare.updates)):
+                    cell = shadow.add_write(address, layout)
+            elif cell is None:
+                if not shadow.is_written:
+                    shadow.early_reads[address, layout, who] = instruction
+                    continue
+                cell = shadow.add_read(address, layout)
+            if cell.neighbours or cell.rare or access.atomic:
+                self._check_with_neighbours(instruction, access, cell, who)
+                continue
+            # The common case, spelt out for speed: one plain cell that only this core uses.
+            for earlier in cell.writes.values():
+                if earlier.task is not task or clock[earlier.op.pipe] < earlier.issued:
+                    self._examine(earlier, cell, True, instruction, access)
+            if access.writes:
+                for earlier in cell.reads.values():
+                    if earlier.task is not task or clock[earlier.op.pipe] < earlier.issued:
+                        self._examine(earlier, cell, False, instruction, access)
+                cell.writes[who] = instruction
+            else:
+                cell.reads[who] = instruction
+
+    def _check_with_neighbours(
+        self, instruction: Instruction, access: Access, cell: Cell, who: Hashable
+    ) -> None:
+        self._compare(instruction, access, cell)
+        if len(cell.neighbours) <= MANY_NEIGHBOURS:
+            for neighbour in cell.neighbours:
+                self._compare(instruction, access, neighbour)
+        elif (kind := (who, access.writes, access.atomic)) not in cell.extras().settled:
+            # A table that scalar stores built is compared once, not at each use.
+            found, unwatched = self._found, not cell.extras().settled
+            for neighbour in cell.neighbours:
+                self._compare(instruction, access, neighbour)
+                if unwatched and cell not in (neighbour.watchers or ()):
+                    neighbour.watchers = [*(neighbour.watchers or ()), cell]
+            if self._found == found:
+                cell.extras().settled.add(kind)
+        for watcher in cell.watchers or ():
+            watcher.extras().settled.clear()
+        cell.watchers = None
+        if access.atomic:
+            cell.extras().updates.setdefault(access.atomic, {})[who] = instruction
+        else:
+            (cell.writes if access.writes else cell.reads)[who] = instruction
+
+    def _compare(self, instruction: Instruction, access: Access, cell: Cell) -> None:
+        groups = [(cell.writes, True)]
+        if access.writes:
+            groups.append((cell.reads, False))
+        for name, updates in cell.rare.updates.items() if cell.rare else ():
+            if name != access.atomic:
+                groups.append((updates, True))
+            elif _sums_floats(instruction, access):
+                self._note_order(updates, cell, instruction, access)
+        task, clock = instruction.task, instruction.clock
+        for accesses, wrote in groups:
+            for earlier in accesses.values():
+                if earlier.task is not task or clock[earlier.op.pipe] < earlier.issued:
+                    self._examine(earlier, cell, wrote, instruction, access)
+
+    def _examine(
+        self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
+    ) -> None:
+        if earlier is later or self.precedes(earlier, later, cell, wrote):
+            return
+        in_gm = later.operands[access.operand][0].memory.space is Space.GM
+        if in_gm and (_polls(earlier, wrote) or _polls(later, access.writes)):
+            return
+        self._found += 1
+        self._reports.race(earlier, cell, wrote, later, access)
+
+    def precedes(self, earlier: Instruction, later: Instruction, cell: Cell, wrote: bool) -> bool:
+        """Whether an access to a cell has certainly finished when `later` begins."""
+        pipe = earlier.op.pipe
+        if earlier.task is later.task:
+            if pipe is later.op.pipe and self._machine.keeps_order(later):
+                if pipe is not Pipe.S or not wrote or not _needs_data_barrier(earlier, later):
+                    return earlier.issued < later.issued
+            elif pipe is Pipe.S and earlier.site.polls and not wrote:
+                # The program branched on the value before it issued anything more.
+                return earlier.issued < later.issued
+        if knows(later, earlier.task, pipe, earlier.issued):
+            return True
+        observers = cell.rare.observers.values() if wrote and cell.rare else ()
+        return any(seen.executed > earlier.executed and _follows(later, seen) for seen in observers)
+
+    def _observe(self, instruction: Instruction) -> None:
+        """A poll, or an atomic whose result is used, learns what the writers it sees knew."""
+        is_atomic, polls = isinstance(instruction.op, Atomic), instruction.site.polls
+        for access in instruction.op.reads:
+            buffer, address = instruction.operands[access.operand]
+            if buffer.memory.space is not Space.GM:
+                continue
+            shadow = self.shadows[buffer.memory]
+            cells = shadow.written.overlapping(address, access.layout)
+            for cell in cells if polls or not instruction.site.discards else ():
+                rare = cell.extras()
+                rare.observers[instruction.task] = instruction
+                seen = [w for w in cell.all_writes() if type(w.op) is not Atomic] if polls else []
+                released = exported((write.task, write.clock) for write in seen)
+                self._ordering.acquire(instruction, merge(rare.released, released))
+            if is_atomic:
+                own = next(
+                    (c for c in cells if (c.address, c.layout) == (address, access.layout)), None
+                )
+                rare = (own or shadow.add_write(address, access.layout)).extras()
+                rare.updates.setdefault(access.atomic, {})
+                rare.released = merge(
+                    rare.released, exported([(instruction.task, instruction.clock)])
+                )
+
+    def _note_order(self, sums: Accesses, cell: Cell, later: Instruction, access: Access) -> None:
+        for earlier in sums.values():
+            same_unit = earlier.task is later.task and later.op.pipe is Pipe.S
+            if not same_unit and not knows(later, earlier.task, earlier.op.pipe, earlier.issued):
+                self._reports.atomic_order(earlier, later, access)
+                return
+
+
+def _polls(instruction: Instruction, writes: bool) -> bool:
+    return instruction.site.polls and (not writes or isinstance(instruction.op, Atomic))
+
+
+def _follows(later: Instruction, read: Instruction) -> bool:
+    if later is read or knows(later, read.task, read.op.pipe, read.issued):
+        return True
+    return later.task is read.task and read.op.pipe is Pipe.S and read.issued < later.issued
+
+
+def _needs_data_barrier(earlier: Instruction, later: Instruction) -> bool:
+    """Scalar accesses to GM keep their order only within the DCache, or with an atomic."""
+    first, second = earlier.op, later.op
+    if not isinstance(first, ScalarAccess) or not isinstance(second, ScalarAccess):
+        return False
+    return later.operands[0][0].memory.space is Space.GM and not (first.cached and second.cached)
+
+
+def _sums_floats(instruction: Instruction, access: Access) -> bool:
+    function = (
+        getattr(instruction.op, "function", "") if access.atomic == "scalar" else access.atomic
+    )
+    return function.startswith(("add", "sub")) and access.layout.dtype.is_float()

@@ -1,0 +1,83 @@
+"""`state-left` and `state-inherited`: registers outlive the kernel that set them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from emulator.isa.state import WriteRegisters
+from emulator.machine.core import Core
+from emulator.machine.findings import at_instruction
+from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.machine import Machine, Observer
+from emulator.machine.registers import CTRL_FIELDS, DEFAULT_REGISTERS, LOOP_SIZES, NAMED_REGISTERS
+
+_MUST_BE_RESET = {
+    "atomic_type": ("the DMA atomic mode", "call DisableDmaAtomic after the last accumulation"),
+    "mask_mode": ("Counter mask mode", "call SetMaskNorm and ResetMask before returning"),
+    **dict.fromkeys(LOOP_SIZES, ("a copy loop", "set both loop sizes back to 1 before returning")),
+}
+_NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
+    "atomic_op": "the DMA atomic operation",
+    "mask_high": "a partial mask",
+    "mask_low": "a partial mask",
+}
+_WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
+
+
+class State(Observer):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._setters = defaultdict[int, dict[str, Instruction]](dict)
+        """Per core, the instruction that last changed or confirmed each register."""
+        self._inherited: dict[int, set[str]] = {}
+        machine.on_execute[Kind.REGISTERS].append(self._written)
+
+    def task_began(self, core: Core) -> None:
+        registers = core.registers
+        inherited = {n for n in _WATCHED if registers.get(n) != DEFAULT_REGISTERS.get(n)}
+        # Nothing reads the store-atomic register, and every init on dav-3510 sets it.
+        self._inherited[core.index] = inherited - {"store_atomic"}
+        hooks = self._machine.on_issue[Kind.DATA]
+        if self._inherited[core.index] and self._issued not in hooks:
+            hooks.append(self._issued)
+
+    def _written(self, instruction: Instruction) -> None:
+        assert isinstance(instruction.op, WriteRegisters)
+        core, names = instruction.task.core, instruction.op.written
+        self._setters[core].update(dict.fromkeys(names, instruction))
+        self._inherited[core].difference_update(names)
+
+    def _issued(self, instruction: Instruction) -> None:
+        core = instruction.task.core
+        for name in instruction.op.uses:
+            if name not in self._inherited[core]:
+                continue
+            what, setter = _NAMES.get(name, f"the register `{name}`"), self._setters[core].get(name)
+            sites = [at_instruction(instruction, "depends on it here")]
+            if setter:
+                sites.append(at_instruction(setter, "set here, and never reset"))
+            self._machine.findings.report(
+                "state-inherited",
+                f"`{instruction.site.api}` is changed by {what}, which an earlier kernel left on",
+                sites,
+                notes=[] if setter else ["--dirty-state left it on"],
+                help="start the kernel with asc_init or InitSocState"
+                if name in _NAMES
+                else "set it at the start of this kernel",
+            )
+            return
+
+    def task_ended(self, core: Core) -> None:
+        reported = set()
+        for name, (what, remedy) in _MUST_BE_RESET.items():
+            setter = self._setters[core.index].get(name)
+            is_on = core.registers.get(name) != DEFAULT_REGISTERS.get(name)
+            if is_on and setter and setter.task is core.task and setter not in reported:
+                reported.add(setter)
+                self._machine.findings.report(
+                    "state-left",
+                    f"{what} is still on when the kernel ends",
+                    [at_instruction(setter, "turned on here")],
+                    notes=["the next kernel on this core inherits it"],
+                    help=remedy,
+                )
