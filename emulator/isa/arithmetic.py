@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from emulator.machine.dtypes import BFLOAT16, FLOAT16, Array, DType
+from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
 
 _LARGEST = {FLOAT16: 65504.0, BFLOAT16: float.fromhex("0x1.FEp127")}
+_LARGEST[FLOAT32] = float(np.finfo(np.float32).max)
 
 
 def saturate_float(values: Array, dtype: DType) -> Array:
-    """Saturation mode for a 16-bit float: infinities become the extremes, NaN becomes 0."""
+    """Saturation mode for a float: infinities become the extremes, NaN becomes 0."""
     values = values.astype(dtype.numpy, copy=False)
     if np.isfinite(values).all():
         return values
