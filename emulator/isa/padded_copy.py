@@ -1,4 +1,4 @@
-"""Copies that widen each row to whole data blocks."""
+"""Copies that surround their data with padding."""
 
 from __future__ import annotations
 
@@ -7,10 +7,18 @@ from typing import Literal
 
 import numpy as np
 
-from emulator.machine.dtypes import UNSIGNED, Array, dtype_named
+from emulator.machine.dtypes import UNSIGNED, Array, DType, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Strided
 from emulator.machine.profiles import ALIGNMENT, Pipe, Space
+
+
+def element_of(bits: int, dtype: DType) -> Array:
+    return UNSIGNED[dtype.size].scalar(bits).view(dtype.numpy)
+
+
+def bits_of(value: float, dtype: DType) -> int:
+    return int.from_bytes(dtype.pack(value), "little")
 
 
 @dataclass(frozen=True)
@@ -53,8 +61,7 @@ class PaddedCopy(Operation, code="padded_copy"):
         )
         self._rows = read.count // self.length
         self._width = written.count // self._rows
-        bits = UNSIGNED[dtype.size].scalar(self.padding.bits)
-        self._fill = bits.view(dtype.numpy)
+        self._fill = element_of(self.padding.bits, dtype)
 
     def _widened(self, values: Array, fill: Array | int) -> Array:
         rows = values.reshape(self._rows, self.length)
@@ -83,3 +90,49 @@ class PaddedCopy(Operation, code="padded_copy"):
     def title(self) -> str:
         length = self._rows * self.length * dtype_named(self.dtype).size
         return f"copy {self.source.name}→{self.destination.name} {length} B {self.form or 'padded'}"
+
+
+class Rearrangement(Operation):
+    """Each written element is one element of the only read, or a constant."""
+
+    sources: Array
+    """Flat. -1 stands for the constant."""
+    fill: Array
+
+    def compute(self, *inputs: Array) -> Array:
+        chosen: Array = np.append(inputs[0], self.fill)[self.sources]
+        return chosen.reshape(self.writes[0].layout.shape)
+
+    def lineage(self, write: Access, elements: Array) -> Lineage:
+        return [(self.reads[0], self.sources[elements, None])]
+
+
+@dataclass(eq=False)
+class ArrayCopy(Rearrangement, code="array_copy"):
+    """Operands: destination in UB, source in GM. NDDMA: any strides, in bytes, and padding before
+    and after each axis, which repeats the nearest element unless there are `bits`."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    destination_strides: tuple[int, ...]
+    source_strides: tuple[int, ...]
+    padding: tuple[tuple[int, int], ...]
+    bits: int | None
+    pipe = Pipe.MTE2
+
+    def __post_init__(self) -> None:
+        dtype = dtype_named(self.dtype)
+        padded = tuple(n + sum(both) for n, both in zip(self.shape, self.padding, strict=True))
+        read = Strided(dtype, self.shape, self.source_strides)
+        written = Strided(dtype, padded, self.destination_strides)
+        self.declare(Access(1, read), Access(0, written, writes=True, grid=dtype.size))
+        order = np.arange(read.count, dtype=np.int32).reshape(self.shape)
+        if self.bits is None:
+            self.sources = np.pad(order, self.padding, "edge").reshape(-1)
+        else:
+            self.sources = np.pad(order, self.padding, constant_values=-1).reshape(-1)
+        self.fill = element_of(self.bits or 0, dtype)
+
+    @property
+    def title(self) -> str:
+        return f"copy GM→UB {'×'.join(map(str, self.shape))} {self.dtype}"

@@ -16,11 +16,14 @@ from emulator.library.copy_params import (
     Dn2NzParams,
     LoopModeParams,
     Nd2NzParams,
+    NdDmaParams,
     Nz2NdParamsFull,
     check_fields,
 )
+from emulator.library.cube import fixpipe, tables
+from emulator.library.cube.params import DataCopyCO12DstParams
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move, same_type, whole_blocks
+from emulator.library.moves import in_sub_block, move, same_type, whole_blocks
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -43,6 +46,10 @@ def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, how: Any, *more: Any, **
             format_copies.dn_to_nz(kernel, dst, src, how, *more, **named)
         case Nz2NdParamsFull():
             format_copies.nz_to_nd(kernel, dst, src, how)
+        case NdDmaParams():
+            format_copies.copy_array(kernel, dst, src, how, *more, **named)
+        case DataCopyCO12DstParams():
+            fixpipe.copy_result(kernel, dst, src, how)
         case list() | tuple():
             format_copies.copy_slices(kernel, dst, src, how, *more, **named)
         case _:
@@ -72,7 +79,8 @@ def copy_elements(kernel: Kernel, dst: Tensor, src: Tensor, count: int) -> None:
         kernel.run(op, dst.operand, src.operand)
         return
     same_type(dst, src)
-    if length := whole_blocks(kernel, within("count", count, 0, 1 << 31) * dtype.size):
+    length = within("count", count, 0, 1 << 31) * dtype.size
+    if length := whole_blocks(kernel, length, tables.unit_of(kernel, dst.space)):
         move(kernel, dst, src, (length // dtype.size,))
 
 
@@ -84,13 +92,19 @@ def copy_blocks(
     enhanced_params: DataCopyEnhancedParams | None = None,
     *,
     typed: bool = True,
+    sub_block_id: int = 0,
 ) -> None:
-    """Rows of whole data blocks, with gaps between them."""
+    """Rows of whole data blocks, with gaps between them. From L1, `sub_block_id` picks the UB."""
     if enhanced_params and Space.L0C in (dst.space, src.space):
         raise Unsupported("a copy of L0C with `DataCopyEnhancedParams`", "use `fixpipe`")
     check_fields(params, block_count=U12, block_len=U16, src_stride=U16, dst_stride=U16)
+    if dst.space in (Space.BIAS, Space.FIXBUF):
+        tables.load_table(kernel, dst, src, params, tables.unit_of(kernel, dst.space))
+        return
     if typed:
         same_type(dst, src)
+    if kernel.is_cube and (src.space, dst.space) == (Space.L1, Space.UB):
+        dst = in_sub_block(kernel, dst, sub_block_id)
     rows, length, size = params.block_count, params.block_len * BLOCK, src.dtype.size
     if not rows * length:
         return

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import ClassVar
 
 from emulator.library.refusals import within
 from emulator.machine.dtypes import DType
@@ -141,3 +143,28 @@ class LoopModeParams:
     loop1_dst_stride: int = 0
     loop2_src_stride: int = 0
     loop2_dst_stride: int = 0
+
+
+@dataclass
+class NdDmaLoopInfo:
+    loop_src_stride: Sequence[int] = ()
+    loop_dst_stride: Sequence[int] = ()
+    loop_size: Sequence[int] = ()
+    loop_lp_size: Sequence[int] = ()
+    loop_rp_size: Sequence[int] = ()
+
+
+@dataclass
+class NdDmaParams:
+    loop_info: NdDmaLoopInfo = field(default_factory=NdDmaLoopInfo)
+    constant_value: float = 0
+
+
+@dataclass
+class NdDmaConfig:
+    UNSET: ClassVar[int] = U16
+    is_nearest_value_mode: bool = False
+    loop_lp_size: int = U16
+    loop_rp_size: int = U16
+    """Unless `UNSET`, the padding of every dimension."""
+    asc_optimize: bool = False

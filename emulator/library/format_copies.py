@@ -1,12 +1,15 @@
-"""Copies that change the arrangement of their data: ND, DN and NZ, and slices."""
+"""Copies that change the arrangement of their data: ND, DN and NZ, slices, and NDDMA."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 
-from emulator.isa.padded_copy import Padding
+from emulator.isa.padded_copy import ArrayCopy, Padding, bits_of
+from emulator.library.allocators import round_up
 from emulator.library.copy_params import (
+    U8,
     U12,
     U16,
     U21,
@@ -15,6 +18,8 @@ from emulator.library.copy_params import (
     DataCopyParams,
     Dn2NzParams,
     Nd2NzParams,
+    NdDmaConfig,
+    NdDmaParams,
     Nz2NdParamsFull,
     SliceInfo,
     check_fields,
@@ -26,7 +31,7 @@ from emulator.library.moves import (
     move,
     move_padded,
     only_paths,
-    round_up,
+    route,
     same_type,
 )
 from emulator.library.refusals import BadArgument, Unsupported, within
@@ -35,6 +40,7 @@ from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 _MOST_ROWS = 16384
 _SMALL_C0 = 4
+_array_copy_of = lru_cache(maxsize=256)(ArrayCopy)
 
 
 def nd_to_nz(
@@ -186,3 +192,36 @@ def _sliced(tensor: Tensor, slices: Sequence[SliceInfo]) -> tuple[Tensor, Side]:
         first += info.start_index * step
         step *= info.shape_value or (tensor.shape[axis] if axis < len(tensor.shape) else span)
     return tensor.at(first), Side(tuple(shape), tuple(strides))
+
+
+def copy_array(
+    kernel: Kernel, dst: Tensor, src: Tensor, params: NdDmaParams, config: NdDmaConfig | None = None
+) -> None:
+    """NDDMA. Its lists start with the innermost dimension, and count elements."""
+    if kernel.profile is not DAV_3510:
+        kernel.lacks("an NDDMA copy")
+    only_paths(dst, src, "an NDDMA copy", (Space.GM, Space.UB))
+    same_type(dst, src)
+    loops, config, dtype = params.loop_info, config or NdDmaConfig(), src.dtype
+    dimensions = within("dim", len(loops.loop_size), 1, 5)
+
+    def outermost_first(name: str, largest: int, unit: int = 1) -> tuple[int, ...]:
+        for_all = getattr(config, name, config.UNSET)
+        given = getattr(loops, name) if for_all == config.UNSET else [for_all] * dimensions
+        values = [*given, *[0] * dimensions][:dimensions]
+        return tuple(within(name, value, 0, largest) * unit for value in reversed(values))
+
+    shape = outermost_first("loop_size", U21 >> 1)
+    written = outermost_first("loop_dst_stride", U21 >> 1, dtype.size)
+    read = outermost_first("loop_src_stride", U40, dtype.size)
+    sides = outermost_first("loop_lp_size", U8), outermost_first("loop_rp_size", U8)
+    bits = None if config.is_nearest_value_mode else bits_of(params.constant_value, dtype)
+    if prod(shape) and route(kernel, dst.space, src.space):
+        op = _array_copy_of(dtype.name, shape, written, read, (*zip(*sides, strict=True),), bits)
+        kernel.run(op, dst.operand, src.operand)
+
+
+def nd_dma_dci(kernel: Kernel) -> None:
+    """NDDMA's cache is not modelled: a copy always sees what GM holds."""
+    if kernel.profile is not DAV_3510:
+        kernel.lacks("NDDMA")

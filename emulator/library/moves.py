@@ -12,6 +12,7 @@ from emulator.library.refusals import BadArgument, NotOnArch
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType, dtype_named
 from emulator.machine.layout import Strided
+from emulator.machine.memory import Buffer
 from emulator.machine.profiles import BLOCK, Pipe, Space
 from emulator.machine.registers import ATOMIC_OPS, ATOMIC_TYPE_BITS, ATOMIC_TYPES
 
@@ -190,18 +191,36 @@ def ceil_div(value: int, unit: int) -> int:
     return -(-value // unit)
 
 
-def round_up(value: int, unit: int) -> int:
-    return value + -value % unit
+def whole_memory(kernel: Kernel, space: Space, address: int, dtype: DType) -> Tensor:
+    """For an instruction that is given a bare address, which only the memory's end bounds."""
+    memory = kernel.memory(space)
+    return Tensor(Buffer(memory, 0, memory.size, space.name), address, dtype)
 
 
-def whole_blocks(kernel: Kernel, length: int) -> int:
+def in_sub_block(kernel: Kernel, tensor: Tensor, sub_block: int) -> Tensor:
+    """A cube core's tensor in UB, as it lies in one of its block's vector cores."""
+    launch, buffer = kernel.launch, tensor.buffer
+    if not 0 <= sub_block < launch.vectors:
+        raise BadArgument(
+            f"this writes to the UB of vector core {sub_block}, and a block has {launch.vectors}",
+            "launch the kernel with a kernel type that has both kinds of core",
+        )
+    core = launch.cores_of(kernel.task.block, kernel.profile)[sub_block]
+    memory = kernel.machine.local_memory(core, Space.UB)
+    if memory is buffer.memory:
+        return tensor
+    moved = Buffer(memory, buffer.start, buffer.end, buffer.name)
+    return Tensor(moved, tensor.address, tensor.dtype)
+
+
+def whole_blocks(kernel: Kernel, length: int, block: int = BLOCK) -> int:
     """A length in bytes, rounded down as a copy of whole blocks rounds it."""
-    moved = length - length % BLOCK
+    moved = length - length % block
     if moved != length:
         kernel.report(
             "short-copy",
             f"this copy asked for {length} bytes and moves {moved}",
-            notes=(f"its length is rounded down to a multiple of {BLOCK} bytes",),
+            notes=(f"its length is rounded down to a multiple of {block} bytes",),
             help="use a padded copy for the tail, or round the length up",
         )
     return moved

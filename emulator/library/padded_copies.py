@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from emulator.isa.padded_copy import Padding
+from emulator.isa.padded_copy import Padding, bits_of
 from emulator.library import format_copies, state
+from emulator.library.allocators import round_up
 from emulator.library.copy_params import (
     U12,
     U21,
@@ -20,7 +21,7 @@ from emulator.library.copy_params import (
     check_fields,
 )
 from emulator.library.kernel import Kernel
-from emulator.library.moves import Side, move, move_padded, only_paths, round_up, same_type
+from emulator.library.moves import Side, move, move_padded, only_paths, same_type
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -164,6 +165,6 @@ def _set_fill(
     if value and dtype.size == 8:
         raise BadArgument(f"`padding_value` is {value}, but {dtype} can only be padded with 0")
     is_bits = isinstance(params, DataCopyPadParams)
-    bits = int(value) if is_bits else int.from_bytes(dtype.pack(value), "little")
+    bits = int(value) if is_bits else bits_of(value, dtype)
     kernel.set_registers(copy_pad_value=bits & U32)
     kernel.part(PadRegister).is_set = True

@@ -261,3 +261,14 @@ def test_the_c_api_pads_with_its_register(asc, run, into_ub):
 
     np.testing.assert_array_equal(into_ub(x, 16, copy), [*x, *[2.5] * 11])
     assert run.codes == []
+
+
+@pytest.mark.parametrize("nearest", [False, True])
+def test_nddma_transposes_and_pads(asc, run, into_ub, nearest):
+    x = ramp(15, np.float32).reshape(3, 5)
+    loops = asc.NdDmaLoopInfo([5, 1], [1, 8], [3, 5], [1, 2], [4, 1])
+    how = asc.NdDmaParams(loops, -1), asc.NdDmaConfig(nearest)
+    got = into_ub(x, 64, lambda ub, gm: asc.data_copy(ub, gm, *how))
+    mode = {"mode": "edge"} if nearest else {"constant_values": -1}
+    np.testing.assert_array_equal(got, np.pad(x.T, ((2, 1), (1, 4)), **mode).ravel())
+    assert run.codes == []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Literal, NamedTuple
 
 from emulator.frontends.pyasc.config import KernelType
@@ -23,12 +24,22 @@ _CORES = {
     KernelType.MIX_AIC_1_1: Cores(1, 1, True),
     KernelType.MIX_AIC_1_2: Cores(1, 2, True),
 }
+_CUBE_WORK = {"mmad", "mmad_with_sparse", "asc_mmad", "asc_mmad_sync", "asc_mmad_s4"}
+_IN_UB = {"VECIN", "VECOUT", "VECCALC", "UB", "ubuf", "LocalTensorAuto"}
+_ALSO_SCALAR = {"abs", "cast", "max", "min"}
+
+
+def _has_vector_work(names: frozenset[str]) -> bool:
+    asc = sys.modules["asc"]
+    homes = (getattr(vars(asc).get(name), "__module__", None) for name in names - _ALSO_SCALAR)
+    return bool(names & _IN_UB) or any(".vector" in home for home in homes if home)
 
 
 def cores_per_block(options: dict[str, Any], names: frozenset[str]) -> Cores:
     """`names` are those that the kernel and its callees mention."""
     kernel_type = options.get("kernel_type")
-    if kernel_type is None and "register_matmul" in names:
-        cube_only = options.get("matmul_cube_only")
+    if kernel_type is None and ("register_matmul" in names or names & _CUBE_WORK):
+        mixed = "register_matmul" in names or _has_vector_work(names)
+        cube_only = options.get("matmul_cube_only") or not mixed
         kernel_type = KernelType.AIC_ONLY if cube_only else KernelType.MIX_AIC_1_2
     return _CORES[KernelType(kernel_type or KernelType.AIV_ONLY)]

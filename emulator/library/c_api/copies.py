@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from typing import Any
 
 from emulator.library import padded_copies
@@ -24,6 +25,18 @@ _SPACES = {"gm": Space.GM, "ub": Space.UB, "l1": Space.L1, "bt": Space.BIAS, "fb
 _SPACES |= {"l0a": Space.L0A, "l0b": Space.L0B, "l0c": Space.L0C}
 
 
+def overload(names: str, carry_out: Form) -> Form:
+    """A form with these parameters after the two pointers. `carry_out` gets their values."""
+    listed = ["kernel", "dst", "src", *names.split()]
+    parameters = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in listed])
+
+    def form(*args: Any, **named: Any) -> None:
+        carry_out(*(parameters.bind(*args, **named).args if named else args))
+
+    form.__signature__ = parameters  # type: ignore[attr-defined]
+    return form
+
+
 def export_copy(name: str, older: list[Form], newer: list[Form] | None = None) -> None:
     """Adds `asc_copy_NAME` and its `_sync` twin. The overloads of dav-2201 and of dav-3510
     are told apart by their number of arguments; `name` starts with the path, as in `gm2ub`."""
@@ -32,7 +45,7 @@ def export_copy(name: str, older: list[Form], newer: list[Form] | None = None) -
         (a, b) for x, a in _SPACES.items() for y, b in _SPACES.items() if path == f"{x}2{y}"
     )
     by_count = [
-        {form.__code__.co_argcount - 3: form for form in forms}
+        {len(signature(form).parameters) - 3: form for form in forms}
         for forms in (older, older if newer is None else newer)
     ]
 

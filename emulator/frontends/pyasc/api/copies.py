@@ -8,7 +8,7 @@ from typing import Any
 
 from emulator.frontends.pyasc.calls import api, params
 from emulator.frontends.pyasc.scalars import at_run_time
-from emulator.library import copies, copy_params, padded_copies
+from emulator.library import copies, copy_params, format_copies, padded_copies
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -53,7 +53,8 @@ def typed_setter(
 
 
 _STRUCTURES = """DataCopyParams DataCopyExtParams DataCopyPadParams DataCopyPadExtParams
-    DataCopyEnhancedParams Nd2NzParams Dn2NzParams Nz2NdParamsFull SliceInfo LoopModeParams"""
+    DataCopyEnhancedParams Nd2NzParams Dn2NzParams Nz2NdParamsFull SliceInfo LoopModeParams
+    NdDmaLoopInfo NdDmaParams NdDmaConfig"""
 _ENUMS = "BlockMode DeqScale pad_t PaddingMode DataCopyMVType"
 _NORMAL = {"NORMAL_FIRST_VICTIM": 0, "NORMAL_LAST_VICTIM": 1, "NORMAL_PERSISTENT": 2}
 _CACHE_MODES = {
@@ -68,6 +69,7 @@ EXPORTS = {
         "data_copy": api(data_copy),
         "data_copy_pad": api(data_copy_pad),
         "set_pad_value": typed_setter(padded_copies.set_pad_value, "set_pad_value"),
+        "nd_dma_dci": api(format_copies.nd_dma_dci),
         "set_loop_mode_para": api(copies.set_loop_mode_para),
         "reset_loop_mode_para": api(copies.reset_loop_mode_para),
     },

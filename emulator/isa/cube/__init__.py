@@ -1,0 +1,1 @@
+"""The cube core's instructions: loads into fractals, the product, and the way out."""

@@ -1,0 +1,1 @@
+"""The cube core's basic calls."""

@@ -1,0 +1,155 @@
+"""LoadData, LoadDataWithTranspose and Fill: moving and making whole fractals."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from emulator.isa.cube.fractals import FRACTAL, SIDE, Axis, nz
+from emulator.isa.cube.loads import Fill
+from emulator.isa.padded_copy import bits_of
+from emulator.library.copy_params import U8, U16, U32, check_fields
+from emulator.library.cube import images
+from emulator.library.cube.common import TO_OPERANDS, move_axes, on_cube
+from emulator.library.cube.params import (
+    InitConstValueParams,
+    LoadData2DParams,
+    LoadData2DParamsV2,
+    LoadData2dTransposeParams,
+    LoadData2dTransposeParamsV2,
+    LoadData3DParamsV2,
+    LoadData3DParamsV2Pro,
+)
+from emulator.library.kernel import Kernel
+from emulator.library.moves import move, only_paths, same_type
+from emulator.library.refusals import BadArgument, within
+from emulator.library.tensor import Tensor
+from emulator.machine.profiles import ALIGNMENT, BLOCK, DAV_3510, Space
+
+_FROM_GM = (Space.GM, Space.L1), (Space.GM, Space.L0A), (Space.GM, Space.L0B)
+_fill_of = lru_cache(maxsize=256)(Fill)
+
+
+def load_data(kernel: Kernel, dst: Tensor, src: Tensor, params: Any, *config: Any) -> None:
+    match params:
+        case LoadData2DParams():
+            load_fractals(kernel, dst, src, params)
+        case LoadData2DParamsV2():
+            load_matrix(kernel, dst, src, params)
+        case LoadData3DParamsV2():
+            images.load_image(kernel, dst, src, params, *config)
+        case LoadData3DParamsV2Pro():
+            images.load_image_pro(kernel, dst, src, params)
+        case _:
+            raise BadArgument(
+                f"a load cannot be described by a {type(params).__name__}",
+                "give a structure such as LoadData2DParams",
+            )
+
+
+def _from_fractal(src: Tensor, index: int) -> Tensor:
+    return src.at(index * FRACTAL // src.dtype.size) if index else src
+
+
+def load_fractals(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
+    """A series of fractals, each optionally transposed."""
+    only_paths(dst, src, "a 2D load", *TO_OPERANDS, *_FROM_GM)
+    same_type(dst, src)
+    check_fields(params, start_index=U16, repeat_times=U8, src_stride=U16, dst_gap=U16)
+    size, count = src.dtype.size, params.repeat_times
+    src_step = params.src_stride * (-FRACTAL if params.addr_mode else FRACTAL)
+    dst_step, src = (params.dst_gap + 1) * FRACTAL, _from_fractal(src, params.start_index)
+    if not count:
+        return
+    if params.if_transpose and src.space is Space.L1:
+        if size != 2:
+            raise BadArgument(
+                f"`if_transpose` takes 16-bit elements, not {src.dtype}",
+                "use `load_data_with_transpose`",
+            )
+        strides = (dst_step, BLOCK, size), (src_step, size, BLOCK)
+        move(kernel, dst, src, (count, SIDE, SIDE), *strides, form="transposed")
+    else:
+        shape = count, FRACTAL // size
+        move(kernel, dst, src, shape, (dst_step, size), (src_step, size), unaligned=True)
+
+
+def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
+    """A rectangle of an NZ matrix, optionally transposed as a whole."""
+    if kernel.profile is not DAV_3510:
+        kernel.lacks("`LoadData2DParamsV2`")
+    only_paths(dst, src, "a 2D load", *TO_OPERANDS, _FROM_GM[0])
+    same_type(dst, src)
+    check_fields(
+        params, m_start_position=U32, k_start_position=U32, m_step=U8, k_step=U8, dst_stride=U16
+    )
+    size, transposes = src.dtype.size, params.if_transpose and src.space is Space.L1
+    rows, columns = params.m_step * SIDE, params.k_step * BLOCK // size
+    if not rows * columns:
+        return
+    src = _from_fractal(
+        src, params.k_start_position * abs(params.src_stride) + params.m_start_position
+    )
+    dst_pitch, src_pitch = params.dst_stride * FRACTAL, params.src_stride * FRACTAL
+    if not transposes:
+        shape = params.k_step, rows * BLOCK // size
+        move(kernel, dst, src, shape, (dst_pitch, size), (src_pitch, size), unaligned=True)
+        return
+    if rows % (BLOCK // size) or columns % SIDE:
+        name = "m_step" if size == 1 else "k_step"
+        raise BadArgument(f"`{name}` must be even to transpose {src.dtype}")
+    read = nz(rows, columns, size, src_pitch)[::-1]
+    move_axes(kernel, dst, src, nz(columns, rows, size, dst_pitch), read, "transposed")
+
+
+def load_data_with_transpose(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2,
+) -> None:
+    """A series of squares, each transposed. A square of 8-bit elements is two fractals, one above
+    the other; one of 32-bit elements is two side by side."""
+    only_paths(dst, src, "a transposing load", *TO_OPERANDS)
+    same_type(dst, src)
+    check_fields(
+        params, start_index=U16, repeat_times=U8, src_stride=U16, dst_gap=U16, dst_frac_gap=U16
+    )
+    size, newer = within("the element size", src.dtype.size, 1, 4), kernel.profile is DAV_3510
+    if newer and dst.space is Space.L0A:
+        kernel.lacks("a transposing load into L0A")
+    unit, src_frac_gap = 1 if size == 2 else 2, 0
+    if isinstance(params, LoadData2dTransposeParamsV2):
+        unit, src_frac_gap = 1, within("src_frac_gap", params.src_frac_gap, 0, U16)
+        if not newer:
+            kernel.lacks("`LoadData2dTransposeParamsV2`")
+
+    def squares(step: int, gap: int) -> tuple[Axis, Axis, Axis]:
+        side, second = max(SIDE, BLOCK // size), (gap + 1) * FRACTAL
+        rows, columns = Axis(side, BLOCK, SIDE, second), Axis(side, size, BLOCK // size, second)
+        return Axis(params.repeat_times, step * FRACTAL), rows, columns
+
+    if params.repeat_times:
+        step = params.src_stride * (-unit if params.addr_mode else unit)
+        series, rows, columns = squares(step, src_frac_gap)
+        written = squares(params.dst_gap + 1, params.dst_frac_gap)
+        src = _from_fractal(src, params.start_index * unit)
+        move_axes(kernel, dst, src, written, (series, columns, rows), "transposed")
+
+
+def init_const_value(
+    kernel: Kernel, dst: Tensor, init_const_value_params: InitConstValueParams
+) -> None:
+    """Fill. Its blocks are data blocks in L1, and fractals in L0A and L0B."""
+    params, dtype = init_const_value_params, dst.dtype
+    if dst.space not in (Space.L1, Space.L0A, Space.L0B):
+        raise BadArgument(f"only L1, L0A and L0B can be filled, not {dst.space.name}")
+    if dst.space is not Space.L1 and kernel.profile is DAV_3510:
+        kernel.lacks(f"a fill of {dst.space.name}")
+    check_fields(params, repeat_times=U16 >> 1, block_num=U16 >> 1, dst_gap=U16 >> 1)
+    block = ALIGNMENT[dst.space]
+    length, pitch = params.block_num * block, (params.block_num + params.dst_gap) * block
+    if params.repeat_times * length and on_cube(kernel, dst.space):
+        rows = params.repeat_times, length // dtype.size, pitch
+        op = _fill_of(dst.space, dtype.name, *rows, bits_of(params.init_value, dtype))
+        kernel.run(op, dst.operand)

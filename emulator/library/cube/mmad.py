@@ -1,0 +1,117 @@
+"""Mmad, and the modes that change it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from emulator.isa.cube.mmad import Mmad, Rounding
+from emulator.library.copy_params import U12, check_fields
+from emulator.library.cube.common import on_cube, set_cube_registers
+from emulator.library.cube.params import MmadParams
+from emulator.library.cube.unit_flags import UnitFlags, checked_mode
+from emulator.library.kernel import Kernel
+from emulator.library.moves import whole_memory
+from emulator.library.refusals import BadArgument, Unsupported
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import FLOAT32
+from emulator.machine.profiles import ALIGNMENT, DAV_3510, Pipe, Space
+
+_FLOAT8 = "float8_e4m3fn", "float8_e5m2"
+_RESULTS = {(name, name): "float32" for name in ("float16", "bfloat16", "float32")}
+_RESULTS |= {("int8", "int8"): "int32"} | {(a, b): "float32" for a in _FLOAT8 for b in _FLOAT8}
+_mmad_of = lru_cache(maxsize=1024)(Mmad)
+
+
+def _check_operands(kernel: Kernel, dst: Tensor, fm: Tensor, filter: Tensor) -> None:
+    places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
+    for name, tensor, space in places:
+        if tensor.space is not space:
+            raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
+    if _RESULTS.get((fm.dtype.name, filter.dtype.name)) != dst.dtype.name:
+        raise BadArgument(
+            f"the cube cannot multiply {fm.dtype} by {filter.dtype} into {dst.dtype}",
+            "two matrices of one float type give float32, and two of int8 give int32",
+        )
+    if fm.dtype.name in _FLOAT8:
+        if kernel.profile is not DAV_3510:
+            kernel.lacks("a product of 8-bit floats")
+        if kernel.core.registers.field("hifloat8"):
+            raise Unsupported("hifloat8")
+
+
+def _start(
+    kernel: Kernel, dst: Tensor, params: MmadParams, bias: Tensor | None
+) -> tuple[str, Tensor | None]:
+    """What the sums start from, and the bias if it is that."""
+    if bias is not None and (
+        bias.space not in (Space.BIAS, Space.L0C) or bias.dtype is not dst.dtype
+    ):
+        raise BadArgument(
+            f"`bias` holds {bias.dtype} in {bias.space.name}",
+            f"copy it into the bias table, position C2, as {dst.dtype}",
+        )
+    if params.cmatrix_init_val and (bias is not None or not params.is_bias):
+        if bias is not None:
+            kernel.assume("`cmatrix_init_val` is true, so the sums start from 0 and not the bias")
+        return "zero", None
+    if bias is None and params.cmatrix_source:
+        return "bias", whole_memory(kernel, Space.BIAS, 0, dst.dtype)
+    return ("bias", bias) if bias is not None and bias.space is Space.BIAS else ("result", None)
+
+
+def mmad(
+    kernel: Kernel,
+    dst: Tensor,
+    fm: Tensor,
+    filter: Tensor,
+    params: MmadParams,
+    bias: Tensor | None = None,
+    *,
+    int4: bool = False,
+) -> None:
+    """With `int4`, `fm` and `filter` are int8 tensors with two elements in each byte."""
+    _check_operands(kernel, dst, fm, filter)
+    check_fields(params, m=U12, n=U12, k=U12)
+    mode, newer = checked_mode(params.unit_flag), kernel.profile is DAV_3510
+    if int4 and newer:
+        kernel.lacks("a product of int4")
+    if int4 and params.k % 2:
+        raise BadArgument(f"`k` is {params.k}, and must be even for int4")
+    if not params.m * params.n * params.k or not on_cube(kernel, Space.L0C):
+        return
+    start, bias = _start(kernel, dst, params, bias)
+    registers, hf32 = kernel.core.registers, None
+    if fm.dtype is FLOAT32 and registers.field("hf32"):
+        hf32 = Rounding(10 if newer else 11, not registers.field("hf32_ties_to_zero"))
+    is_row = params.m == 1 and not (newer and params.disable_gemv)
+    op = _mmad_of(
+        fm.dtype.name,
+        filter.dtype.name,
+        params.m,
+        params.n,
+        params.k,
+        "row" if is_row else "NZ" if newer else "ZZ",
+        start,
+        1024 if newer else ALIGNMENT[Space.L0C],
+        not registers.field("keep_inf_nan"),
+        bool(params.k_direction_align),
+        hf32,
+        int4,
+    )
+    if mode:
+        kernel.part(UnitFlags).take(Pipe.M, mode, (op.writes[0].layout, dst.address))
+    kernel.run(op, dst.operand, fm.operand, filter.operand, *([bias.operand] if bias else []))
+
+
+def set_hf32_mode(kernel: Kernel, hf32_mode: bool) -> None:
+    set_cube_registers(kernel, hf32=int(bool(hf32_mode)))
+
+
+def set_hf32_trans_mode(kernel: Kernel, trans_mode: bool) -> None:
+    """True rounds ties towards zero, and false to even."""
+    set_cube_registers(kernel, hf32_ties_to_zero=int(bool(trans_mode)))
+
+
+def set_mm_layout_transform(kernel: Kernel, mm_layout_mode: bool) -> None:
+    """The order in which fractals are computed, which changes no result."""
+    set_cube_registers(kernel, mmad_n_first=int(bool(mm_layout_mode)))

@@ -1,0 +1,41 @@
+"""Copies from L1 into the bias table and into the fixpipe buffer."""
+
+from __future__ import annotations
+
+from emulator.isa.cube.loads import WidenBias
+from emulator.library.copy_params import DataCopyParams
+from emulator.library.kernel import Kernel
+from emulator.library.moves import move, route, same_type
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32
+from emulator.machine.profiles import BLOCK, DAV_3510, Space
+
+
+def unit_of(kernel: Kernel, destination: Space) -> int:
+    """The bytes that DataCopy's lengths count in."""
+    if destination is Space.BIAS:
+        return BLOCK if kernel.profile is DAV_3510 else 2 * BLOCK
+    return 4 * BLOCK if destination is Space.FIXBUF else BLOCK
+
+
+def load_table(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyParams, unit: int) -> None:
+    """The length and the destination's gap count `unit` bytes; the source's gap counts blocks."""
+    widens = dst.space is Space.BIAS and dst.dtype is FLOAT32 and src.dtype in (FLOAT16, BFLOAT16)
+    if not widens:
+        same_type(dst, src)
+    elif src.dtype is BFLOAT16 and kernel.profile is not DAV_3510:
+        kernel.lacks("a bfloat16 bias")
+    rows, length, size = (
+        params.block_count,
+        params.block_len * unit // src.dtype.size,
+        dst.dtype.size,
+    )
+    dst_pitch = length * size + params.dst_stride * unit
+    src_pitch = length * src.dtype.size + params.src_stride * BLOCK
+    if not rows * length:
+        return
+    if not widens:
+        move(kernel, dst, src, (rows, length), (dst_pitch, size), (src_pitch, size))
+    elif route(kernel, dst.space, src.space):
+        op = WidenBias(src.dtype.name, rows, length, dst_pitch, src_pitch)
+        kernel.run(op, dst.operand, src.operand)

@@ -1,0 +1,153 @@
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from emulator.isa.cube.mmad import Mmad
+from emulator.machine.instruction import Operation
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.int8])
+@pytest.mark.parametrize(("m", "k", "n"), [(32, 64, 48), (30, 70, 40), (2, 1, 1)])
+def test_product(cube, dtype, m, k, n):
+    a, b = cube.random((m, k), dtype), cube.random((k, n), dtype, 1)
+    got = cube.multiply(a, b, np.int32 if dtype is np.int8 else np.float32)
+    assert_array_equal(got, a.astype(float) @ b.astype(float))
+    assert cube.run.codes == []
+
+
+def test_halves_are_summed_in_float32(cube):
+    random = np.random.default_rng(2)
+    a, b = (random.normal(size=shape).astype(np.float16) for shape in ((16, 512), (512, 16)))
+    assert_allclose(cube.multiply(a, b), a.astype(float) @ b.astype(float), atol=1e-4)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_bias_then_accumulation(asc, cube, named):
+    a, b = cube.random((20, 32), np.float16), cube.random((32, 32), np.float16, 1)
+    bias, out = cube.random(32, np.float16, 2), np.zeros((20, 32), np.float32)
+
+    def body(a_gm, b_gm, bias_gm, out_gm):
+        left, right = cube.in_l0("A2", a_gm), cube.in_l0("B2", b_gm)
+        table, l0c = cube.local("C2", asc.float32), cube.local("CO1", asc.float32)
+        asc.data_copy(table, cube.in_l1(bias_gm), asc.DataCopyParams(1, 1 + cube.is_newer))
+        cube.settle()
+        params = asc.MmadParams(20, 32, 32, cmatrix_init_val=False, cmatrix_source=not named)
+        asc.mmad(l0c, left, right, *[table] * named, params)
+        asc.mmad(l0c, left, right, params=asc.MmadParams(20, 32, 32, cmatrix_init_val=False))
+        cube.settle()
+        cube.store(out_gm, l0c, 20, 32)
+
+    cube.launch(body, cube.as_left(a), cube.as_right(b), bias, out)
+    assert_array_equal(out, 2 * a.astype(float) @ b.astype(float) + bias)
+    assert cube.run.codes == []
+
+
+def test_a_single_row_is_read_as_a_plain_vector(asc, cube):
+    a, b = cube.random(256, np.float16), cube.random((256, 50), np.float16, 1)
+    out = np.zeros(50, np.float32)
+
+    def body(a_gm, b_gm, out_gm):
+        l0c = cube.local("CO1", asc.float32)
+        asc.mmad(l0c, cube.in_l0("A2", a_gm), cube.in_l0("B2", b_gm), asc.MmadParams(1, 50, 256))
+        cube.settle()
+        cube.store(out_gm, l0c, 1, 50)
+
+    cube.launch(body, a, cube.as_right(b), out)
+    assert_array_equal(out, a.astype(float) @ b.astype(float))
+    assert cube.run.codes == []
+
+
+def test_overflow_saturates_unless_ctrl_keeps_it(asc, cube):
+    a = np.full((2, 2), 3e38, np.float32)
+    assert (cube.multiply(a, a) == np.finfo(np.float32).max).all()
+    assert np.isposinf(cube.multiply(a, a, before=lambda: asc.set_ctrl_spr(48, 48, 1))).all()
+
+
+@pytest.mark.parametrize(("ties_to_zero", "steps"), [(False, [0, 2, 1]), (True, [0, 1, 1])])
+def test_hf32_rounds_the_operands(asc, newer, ties_to_zero, steps):
+    def enable():
+        asc.set_hf32_mode(True)
+        asc.set_hf32_trans_mode(ties_to_zero)
+
+    a = (1 + np.array([[0.5], [1.5], [0.75]]) / 1024).astype(np.float32)
+    got = newer.multiply(a, np.ones((1, 1), np.float32), before=enable)
+    assert_array_equal(got.ravel(), 1 + np.array(steps) / 1024)
+
+
+def test_int4(asc, older):
+    a, b = (
+        older.random((16, 64), np.int8).clip(-8, 7),
+        older.random((16, 64), np.int8, 1).clip(-8, 7),
+    )
+    out = np.zeros((16, 16), np.int32)
+
+    def body(a_gm, b_gm, out_gm):
+        l0c, operands = older.local("CO1", asc.int32), map(older.in_l0, ("A2", "B2"), (a_gm, b_gm))
+        asc.c_api.asc_mmad_s4_sync(l0c, *operands, 16, 64, 16, 0, False, False, True)
+        older.store(out_gm, l0c, 16, 16)
+
+    older.launch(body, *(x[:, ::2] & 15 | x[:, 1::2] << 4 for x in (a, b)), out)
+    assert_array_equal(out, a.astype(int) @ b.T)
+
+
+def test_a_result_type_that_the_cube_lacks_is_refused(asc, newer):
+    def body():
+        operands = (newer.local(position, asc.half) for position in ("CO1", "A2", "B2"))
+        asc.mmad(*operands, asc.MmadParams(16, 16, 16))
+
+    newer.launch(body)
+    assert newer.run.codes == ["bad-argument"]
+
+
+@pytest.mark.parametrize("start", ["zero", "result", "bias"])
+def test_marks_spread_as_the_lineage_says(start):
+    op, random = Mmad("float16", "float16", 20, 30, 21, "ZZ", start, 64), np.random.default_rng(0)
+    marks = {r: (random.random(r.layout.count) < 0.02) * (i + 1) for i, r in enumerate(op.reads)}
+    spread = op.spread(op.writes[0], marks)
+    assert 0 < np.count_nonzero(spread) < spread.size
+    assert_array_equal(spread, Operation.spread(op, op.writes[0], marks))
+
+
+@pytest.mark.parametrize("seed", [None, 1, 2])
+@pytest.mark.parametrize(
+    ("mmad_flag", "fixpipe_flag", "codes"),
+    [(3, 3, []), (2, 3, ["deadlock"]), (3, 2, ["deadlock"]), (1, 0, ["bad-argument"])],
+)
+def test_unit_flags_order_the_two_pipes(asc, device, newer, seed, mmad_flag, fixpipe_flag, codes):
+    newer.run = device(seed=seed)
+    a, b = newer.random((32, 16), np.float16), newer.random((16, 32), np.float16, 1)
+    out = np.zeros((3, 32, 32), np.float32)
+
+    def body(a_gm, b_gm, out_gm):
+        operands = newer.local("CO1", asc.float32), newer.in_l0("A2", a_gm), newer.in_l0("B2", b_gm)
+        for tile in range(3):
+            params = asc.MmadParams(32, 32, 16, unit_flag=mmad_flag, cmatrix_init_val=tile == 0)
+            asc.mmad(*operands, params)
+            if fixpipe_flag:
+                newer.store(out_gm[tile * 1024], operands[0], 32, 32, unit_flag=fixpipe_flag)
+
+    newer.launch(body, newer.as_left(a), newer.as_right(b), out)
+    assert newer.run.codes == codes
+    if not codes:
+        assert_array_equal(out, np.multiply.outer([1, 2, 3], a.astype(float) @ b))
+
+
+@pytest.mark.parametrize(("with_vector_work", "cores"), [(False, 1), (True, 3)])
+def test_a_kernel_gets_the_cores_that_its_calls_need(asc, run, with_vector_work, cores):
+    seen = []
+
+    @asc.jit
+    def cube_only():
+        seen.append(asc.ascend_is_aic())
+        if not seen:
+            asc.mmad(max(1, 2))
+
+    @asc.jit
+    def mixed():
+        cube_only()
+        if not seen:
+            asc.add()
+
+    (mixed if with_vector_work else cube_only)[1]()
+    assert (len(seen), sum(map(bool, seen))) == (cores, 1)
