@@ -99,6 +99,8 @@ def load_rows(
     padding = Padding("first")
     if left or right or constant:
         padding = padding_from_register(kernel, dtype, left, wanted=constant)
+    if padding.source == "unspecified" and kernel.owns(dst.space):
+        kernel.assume("nothing chose this padding's value, so it may hold anything")
     move_padded(kernel, dst, src, written, read, length, padding)
 
 
