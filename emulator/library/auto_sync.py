@@ -79,6 +79,6 @@ class AutoSync:
         if source is not target:
             unit.issue(SetFlag(source, target, AUTO_FLAG))
             unit.issue(WaitFlag(source, target, AUTO_FLAG))
-        elif source is not Pipe.V:
+        elif source is not Pipe.V or not unit.launch.auto_sync:
             unit.issue(PipeBarrier(source))
         unit.origins = origins

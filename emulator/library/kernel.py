@@ -104,6 +104,11 @@ class Kernel(ScalarUnit):
     def set_registers(self, **values: Number) -> None:
         self.issue(WriteRegisters(values))
 
+    def idle(self) -> None:
+        """Let the pipes and the other cores run, while library code waits for one of them."""
+        self._run_pipes()
+        self._give_way(stalled=True)
+
     def require(self, feature: str) -> None:
         """Report a call that this product lacks. It is carried out anyway, so that the one cause
         gives one finding."""
@@ -152,4 +157,11 @@ def run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None])
         body(kernel)
         kernel._exit(exit_site)
 
-    Scheduler(machine, launch, Kernel, body_and_exit).run()
+    known = set(machine.memories)
+    try:
+        Scheduler(machine, launch, Kernel, body_and_exit).run()
+    finally:
+        # GM that the library took for itself, as a Matmul does, lasts one launch.
+        for memory in [machine.memories[key] for key in sorted(machine.memories.keys() - known)]:
+            if memory.space is Space.GM:
+                machine.free(memory)

@@ -105,6 +105,8 @@ def order(kernel: Kernel, source: Pipe, target: Pipe, event_id: int) -> None:
 
 
 def pipe_barrier(kernel: Kernel, pipe: int) -> None:
+    if kernel.ignores_user_sync:
+        return
     if pipe == PipeID.PIPE_ALL:
         kernel.issue(BARRIER_ALL)
     elif pipe == PipeID.PIPE_S or pipe not in PIPES:

@@ -6,6 +6,9 @@ import re
 import sys
 
 from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import INT64
 
 _CONVERSION = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|z)?([diuxXfFeEgGscpo%])")
 
@@ -40,6 +43,7 @@ def ascend_is_aiv(kernel: Kernel) -> bool:
 
 
 def printf(kernel: Kernel, desc: str, *params: object) -> None:
+    kernel.origins = ()
     values = list(params)
 
     def convert(match: re.Match[str]) -> str:
@@ -47,13 +51,26 @@ def printf(kernel: Kernel, desc: str, *params: object) -> None:
         if kind == "%" or not values:
             return "%" if kind == "%" else match[0]
         value = values.pop(0)
-        if kind in "diuxXpo" and isinstance(value, int | float):
-            value = int(value)
-            value = (
-                value % (1 << (32 if value >= -(1 << 31) else 64))
-                if value < 0 and kind not in "di"
-                else value
-            )
+        if isinstance(value, Tensor):
+            value = value.buffer.memory.info.base + value.address
+        if kind != "s" and not isinstance(value, int | float):
+            raise BadArgument(f"`{match[0]}` takes a number, not {type(value).__name__}")
+        if kind in "diuxXpoc" and isinstance(value, int | float):
+            value = INT64.unpack(INT64.pack(value)) if isinstance(value, float) else value
+            if value < 0 and kind not in "di":
+                value %= 1 << (32 if value >= -(1 << 31) else 64)
         return f"%{flags}{'#x' if kind == 'p' else kind}" % (value,)
 
     sys.stdout.write(_CONVERSION.sub(convert, desc))
+
+
+def print_time_stamp(kernel: Kernel, desc_id: int) -> None:
+    print(f"desc_id is {desc_id}, tick is {kernel.machine.tick}")
+
+
+class Trap(RuntimeError):
+    """The kernel aborted itself. The host sees its launch fail."""
+
+
+def trap(kernel: Kernel) -> None:
+    raise Trap(f"the kernel called trap in block {kernel.task.block}, on {kernel.core.name}")

@@ -1,4 +1,5 @@
-"""A launch's array arguments: each is copied to its own allocation, and back afterwards."""
+"""A launch's array arguments: each is copied to its own allocation, and back afterwards.
+NPU tensors are used in place on a device, so those that share a storage share an allocation."""
 
 from __future__ import annotations
 
@@ -14,6 +15,7 @@ from emulator.frontends.pyasc.tensors import GlobalAddress
 from emulator.machine.dtypes import DTYPES, UNSIGNED, Array, DType
 from emulator.machine.findings import at_site
 from emulator.machine.machine import Machine, Origin
+from emulator.machine.memory import Buffer
 from emulator.machine.sites import Site
 
 REMEMBERED_ARRAYS = 256
@@ -42,6 +44,7 @@ class Transfers:
     def __init__(self, machine: Machine, site: Site) -> None:
         self._machine, self._site = machine, site
         self._arrays: list[tuple[str, Array, GlobalAddress]] = []
+        self._storages: dict[int, Buffer] = {}
         self._downloads = _downloads.setdefault(machine, OrderedDict())
 
     def upload(self, name: str, value: Any) -> Any:
@@ -50,6 +53,16 @@ class Transfers:
         if found is None:
             return value
         array, dtype = found
+        if not getattr(value, "is_npu", False):
+            return self._allocate(name, array, dtype)
+        storage = value.untyped_storage()
+        if id(storage) not in self._storages:
+            whole = value.detach().new_empty(0, dtype=sys.modules["torch"].uint8).set_(storage)
+            self._storages[id(storage)] = self._allocate(name, whole.numpy(), dtype).buffer
+        address = value.storage_offset() * dtype.size
+        return GlobalAddress(self._storages[id(storage)], address, dtype, array.size)
+
+    def _allocate(self, name: str, array: Array, dtype: DType) -> GlobalAddress:
         buffer = self._machine.allocate(array.nbytes, name)
         self._machine.upload(buffer.memory, 0, array, self._origin(array))
         pointer = GlobalAddress(buffer, 0, dtype)

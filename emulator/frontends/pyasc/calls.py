@@ -112,9 +112,28 @@ def params(kind: type[Params]) -> type[Params]:
 def unsupported(name: str, help: str = "") -> Callable[..., Any]:
     """Stands in for a pyasc name that ascdbg lacks."""
 
-    def refuse(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+    def refuse(*args: Any, **kwargs: Any) -> None:
         raise Unsupported(f"`{name}`", help)
 
-    stand_in = api(refuse, name)
+    in_kernel = api(refuse, name)
+
+    def stand_in(*args: Any, **kwargs: Any) -> None:
+        (in_kernel if KERNEL.get() else refuse)()
+
+    stand_in.__name__ = name
     stand_in.is_unsupported = True  # type: ignore[attr-defined]
     return stand_in
+
+
+def method(
+    name: str | None = None, returns: DType | None = None
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`api` for a method written as `def f(self, kernel, ...)`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(kernel: Kernel, self: Any, *args: Any, **kwargs: Any) -> Any:
+            return function(self, kernel, *args, **kwargs)
+
+        return api(call, name or function.__name__, returns=returns)
+
+    return decorate

@@ -44,6 +44,7 @@ class DeviceModuleType(IntEnum):
 
 class DeviceInfoType(IntEnum):
     INFO_TYPE_CORE_NUM = 3
+    INFO_TYPE_CUBE_NUM = 0x775A5A5A
 
 
 _chosen: WeakKeyDictionary[Machine, tuple[Backend, Any]] = WeakKeyDictionary()
@@ -55,6 +56,10 @@ def set_platform(
     machine, platform = current.machine(), Platform(soc_version or "Ascend910B1")
     _chosen[machine] = Backend(backend), platform
     machine.select(platform.value)
+
+
+def set_soc_version(soc_version: Any) -> None:
+    set_platform(Backend.Model if is_model() else Backend.NPU, soc_version)
 
 
 def get_soc_version() -> Any:
@@ -75,10 +80,11 @@ def is_model() -> bool:
 def device_info(module_type: int, info_type: int, device_id: Any = None) -> int:
     profile = current.machine().profile
     is_cube = DeviceModuleType(module_type) is DeviceModuleType.RT_MODULE_TYPE_AICORE
+    is_cube |= DeviceInfoType(info_type) is DeviceInfoType.INFO_TYPE_CUBE_NUM
     return profile.cube_cores if is_cube else profile.vector_cores
 
 
-def current_stream() -> int:
+def current_stream(device_id: Any = None) -> int:
     """A token: launches block, so streams order nothing."""
     return 0
 
@@ -87,7 +93,15 @@ def current_device() -> int:
     return 0
 
 
-def synchronize(timeout: int = 0) -> None:
+def device_count() -> int:
+    return 1
+
+
+def is_available() -> bool:
+    return True
+
+
+def synchronize(stream_handle: Any = None, timeout: int = 0) -> None:
     """Every launch has finished when it returns."""
 
 

@@ -8,6 +8,7 @@ import operator
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial, update_wrapper
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Generic, TypeVar
@@ -17,13 +18,15 @@ from emulator.frontends.pyasc.arguments import Transfers
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.kernel_types import cores_per_block
 from emulator.frontends.pyasc.rewrite import rewritten
-from emulator.frontends.pyasc.scalars import Scalar, at_run_time
+from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
 from emulator.frontends.pyasc.sources import site_of, source_file
 from emulator.frontends.pyasc.structs import Struct
 from emulator.frontends.pyasc.tensors import GlobalAddress
 from emulator.frontends.pyasc.tracing import Tracer, describe
+from emulator.library.advanced.cube_service import EarlyReturn
 from emulator.library.auto_sync import AutoSync
 from emulator.library.kernel import Kernel, run_launch
+from emulator.machine.dtypes import dtype_named
 from emulator.machine.events import Value
 from emulator.machine.launch import Launch
 from emulator.machine.sites import Site
@@ -35,6 +38,8 @@ OPTIONS = frozenset(
     print_ir_before_all run_passes opt_level auto_sync_log bisheng_options capture_exceptions
     ir_multithreading vf_vec_len custom_builtins""".split()
 )
+
+_OURS = "emulator."
 
 _device = threading.RLock()
 """One launch at a time, whichever thread makes it."""
@@ -56,7 +61,6 @@ class Options:
 
     def __init__(self, kernel: Kernel) -> None:
         self.values: dict[str, Any] = {}
-        self.inserts_sync = False
 
 
 class JitFunction:
@@ -134,8 +138,8 @@ class JitFunction:
             raise OverflowError(
                 f"the argument `{name}` is {value}, but an int is passed as int32: use np.int64"
             )
-        if type(value).__module__ == "torch" and value.dim() == 0:
-            value = value.numpy()[()]
+        if type(value).__module__ == "torch" and getattr(value, "ndim", None) == 0:
+            value = number(value.item(), dtype_named(str(value.dtype).removeprefix("torch.")))
         value = at_run_time(transfers.upload(name, value))
         if not isinstance(value, Scalar | GlobalAddress | Struct | int):
             raise TypeError(
@@ -162,15 +166,19 @@ class JitFunction:
 
     def _run(self, bound: inspect.BoundArguments, options: dict[str, Any], kernel: Kernel) -> None:
         KERNEL.set(kernel)
-        own = kernel.part(Options)
-        own.values, inserts = options, options.get("insert_sync")
-        own.inserts_sync = "LocalTensorAuto" in self._names if inserts is None else inserts
-        if own.inserts_sync and not kernel.is_cube:
+        kernel.part(Options).values, inserts = options, options.get("insert_sync")
+        if (
+            "LocalTensorAuto" in self._names if inserts is None else inserts
+        ) and not kernel.is_cube:
             kernel.auto_sync = AutoSync(kernel)
             kernel.auto_sync.cover_all_pipes()
             kernel.ignores_user_sync = True
         private = [copy.deepcopy(v) if isinstance(v, Struct) else v for v in bound.args]
-        self._function(kernel.machine.log is not None)(*private, **bound.kwargs)
+        named = {
+            k: copy.deepcopy(v) if isinstance(v, Struct) else v for k, v in bound.kwargs.items()
+        }
+        with suppress(EarlyReturn):
+            self._function(kernel.machine.log is not None)(*private, **named)
 
     @cached_property
     def _site(self) -> Site:
@@ -192,9 +200,12 @@ class JitFunction:
             values = [*scope.values(), *(function.__globals__.get(name) for name in own)]
             holders = [vars(value) for value in values if isinstance(value, ModuleType | type)]
             for value in values + [holder.get(name) for holder in holders for name in own]:
-                if isinstance(value, JitFunction) and value.fn not in seen:
-                    seen.add(value.fn)
-                    waiting.append(value.fn)
+                callee = value.fn if isinstance(value, JitFunction) else value
+                if isinstance(callee, FunctionType | type) and callee.__module__.startswith(_OURS):
+                    names.add(callee.__name__)  # It may have been imported under another name.
+                elif isinstance(value, JitFunction) and callee not in seen:
+                    seen.add(callee)
+                    waiting.append(callee)
         return frozenset(names)
 
 

@@ -2,43 +2,32 @@
 
 from __future__ import annotations
 
-import difflib
 import importlib
 import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
-from importlib.machinery import ModuleSpec
+from functools import cache
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 from emulator.frontends.pyasc import api, current
+from emulator.frontends.pyasc.namespaces import namespace
+from emulator.frontends.pyasc.torch_imports import npu_device
 from emulator.machine.machine import Machine
 
-_ALIASES = (
-    "asc.language",
-    *(f"asc.language.{name}" for name in ("basic", "core", "fwk")),
-    *(
-        f"asc.language.core.{name}"
-        for name in ["constexpr", "dtype", "enums", "ir_value", "struct", "tensor", "types"]
-    ),
-    "asc.runtime.jit",
-)
-"""Upstream modules whose names `asc` itself also has."""
-
-
-class MissingName(AttributeError):
-    """The program asked for a part of pyasc that ascdbg lacks."""
-
-    def __init__(self, module: str, name: str, known: list[str]) -> None:
-        super().__init__(f"ascdbg does not support `{module}.{name}`")
-        close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
-        self.help = f"did you mean `{close[0]}`?" if close else "`ascdbg apis` lists what works"
-
-
-def _missing(module: ModuleType, name: str) -> NoReturn:
-    raise MissingName(module.__name__, name, list(vars(module)))
+_SUBMODULES = {
+    "asc": {
+        "asc.language": "basic core fwk fwk.tpipe",
+        "asc.language.core": """array constexpr dtype enums ir_value memory_allocator ops properties
+            range struct tensor types utils""",
+        "asc.runtime": "jit",
+    },
+    "asc.adv": {
+        "asc.language.adv": "activation math matmul normalization quantization tiling types"
+    },
+}
+"""Upstream's inner modules, by the public module that has their names too."""
 
 
 @cache
@@ -53,17 +42,17 @@ def exports() -> dict[str, dict[str, Any]]:
 
 @cache
 def _modules() -> dict[str, ModuleType]:
-    contents = exports() | dict.fromkeys(_ALIASES, exports()["asc"])
-    contents["asc.language.adv"] = contents.get("asc.adv", {})
+    contents = dict(exports())
+    for public, packages in _SUBMODULES.items():
+        for package, children in packages.items():
+            inner = [f"{package}.{child}" for child in children.split()]
+            contents |= dict.fromkeys(inner, contents[public])
+    contents |= {"asc.language": contents["asc"], "asc.language.adv": contents["asc.adv"]}
     modules: dict[str, ModuleType] = {}
 
     def module_named(name: str) -> ModuleType:
         if name not in modules:
-            module = modules[name] = ModuleType(name)
-            names = contents.get(name, {})
-            vars(module).update(names, __all__=list(names), __path__=[])
-            module.__spec__ = ModuleSpec(name, None, is_package=True)
-            vars(module)["__getattr__"] = partial(_missing, module)
+            module = modules[name] = namespace(name, contents.get(name, {}))
             parent, _, child = name.rpartition(".")
             if parent:
                 vars(module_named(parent)).setdefault(child, module)
@@ -71,6 +60,7 @@ def _modules() -> dict[str, ModuleType]:
 
     for name in contents:
         module_named(name)
+    vars(modules["asc"]).update({n: modules[f"asc.language.{n}"] for n in ("basic", "core", "fwk")})
     return modules
 
 
@@ -81,7 +71,8 @@ def installed(machine: Machine) -> Iterator[None]:
     sys.modules.update(_modules())
     current.machines.append(machine)
     try:
-        yield
+        with npu_device():
+            yield
     finally:
         current.machines.pop()
         for name in _modules():

@@ -13,7 +13,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from emulator.frontends.program import Exit, Program, ProgramError
-from emulator.frontends.pyasc.modules import MissingName, installed
+from emulator.frontends.pyasc.modules import installed
+from emulator.frontends.pyasc.namespaces import MissingName
 from emulator.frontends.pyasc.sources import is_ours
 from emulator.library.refusals import Unsupported
 from emulator.machine.findings import at_site
@@ -22,6 +23,7 @@ from emulator.machine.machine import Machine
 from emulator.machine.sites import Site
 
 MAX_FRAMES = 6
+_VENDOR_PACKAGES = ("asc", "asc2", "asctile", "torch_npu")
 
 
 def run(machine: Machine, program: Program) -> Exit:
@@ -106,7 +108,7 @@ def _is_installed(file: str) -> bool:
 def _as_missing_api(error: Exception) -> tuple[str, str] | None:
     if isinstance(error, MissingName | Unsupported):
         return str(error), error.help
-    if isinstance(error, ImportError) and (error.name or "").split(".")[0] in ("asc", "asc2"):
+    if isinstance(error, ImportError) and (error.name or "").split(".")[0] in _VENDOR_PACKAGES:
         wanted = str(error).split(" (")[0].removeprefix("cannot import name ")
         refusal = Unsupported(wanted.removeprefix("No module named ").replace("'", "`"))
         return str(refusal), refusal.help

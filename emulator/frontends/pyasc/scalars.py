@@ -195,3 +195,7 @@ def at_run_time(value: Any) -> Any:
     if isinstance(value, np.generic):
         return Scalar(value.item(), dtype_named(value.dtype.name))
     return value
+
+
+def number(value: Any, dtype: DType) -> Scalar:
+    return Scalar(cast(plain(value), dtype), dtype, getattr(value, "origins", ()))

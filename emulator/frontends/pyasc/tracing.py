@@ -152,3 +152,21 @@ class _Range:
             kernel.at(site)
             kernel.count_round()
             yield Scalar(number, INT32)
+
+
+class Unrolling:
+    """Where each enclosing `static_range` stands. Its rounds count as separate source."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.indices: list[int] = []
+
+
+def static_range(*arguments: Any) -> Iterator[int]:
+    kernel = KERNEL.get()
+    indices = kernel.part(Unrolling).indices if kernel else []
+    for number in builtins.range(*arguments):
+        indices.append(number)
+        try:
+            yield number
+        finally:
+            indices.pop()

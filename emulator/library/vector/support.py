@@ -34,6 +34,12 @@ _CASTS = f"{_2002_CASTS} i16>f32 b16>i32 b16>f32 i32>i64 f32>i16 f32>b16 f32 i64
 _3510_CASTS = f"""{_CASTS} i8>i16 i8>i32 u8>u16 u8>u32 e5m2>f32 e4m3>f32 i16>u8 i16>i32 i16>u32
     u16>u8 u16>u32 f16>b16 b16>f16 i32>u8 i32>u16 u32>u8 u32>i16 u32>u16 f32>e5m2 f32>e4m3 i64>f64
     f64>b16 f64>i32 f64>f32 f64>i64"""
+_QUANT = "f16>i8 f32>i8"
+_ADVANCED_MATHS = " ".join(
+    f"adv.{name}"
+    for name in """acos acosh asin asinh atan atanh ceil cos cosh digamma erf erfc frac lgamma log
+    round sin sinh tan tanh trunc swiglu rmsnorm concat extract""".split()
+)
 
 # One column per architecture, in the order of ARCHS; those left off lack the call.
 # `a>b` is a source of type a with a destination of type b.
@@ -77,6 +83,8 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "duplicate": (f"{_ALL} e4m3 e5m2", *[f"{_MOVED} b16"] * 4),
     "copy": (f"{_ALL} e4m3 e5m2", f"{_MOVED} b16", _MOVED),
     "cast": (_3510_CASTS, _CASTS, _CASTS, _2002_CASTS, _OLD_CASTS),
+    "to_int4": ("f16 i16", "f16", "", "f16"),
+    "from_int4": ("f16 i16 b16", "f16"),
     "truncate": (f"{_F} b16",),
     "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
     "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
@@ -96,11 +104,18 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "transpose": (f"{_16} f16",) * 5,
     "transpose_4d": (f"{_MOVED} i8 u8",) * 4,
     "trans_data_to_5hd": (f"{_MOVED} i8 u8 b16", *[f"{_MOVED} i8 u8"] * 3, f"{_16} f16 i8 u8"),
-    "interleave de_interleave": (_ALL,),
+    "interleave": (_ALL,),
     "bilinear_interpolation": ("f16", "f16", "", "f16"),
     "sort32 mrg_sort": (_F, _F, _F),
-    "sort": (_F, _F, _F, _F),
     "rp_sort16 mrg_sort4 proposal_concat proposal_extract": ("", "", "", _F, "f16"),
+    _ADVANCED_MATHS: (_F, _F, "", _F),
+    "adv.floor adv.softmax": (_F,) * 4,
+    "adv.exp": (_F, _F),
+    "adv.sign": (f"{_F} i64", _F, "", _F),
+    "adv.power": (f"{_MOVED} i8 u8 b16", f"{_F} i32", "", f"{_F} i32"),
+    "adv.xor": (_16,) * 4,
+    "adv.axpy": (_MIXED, _MIXED, "", _MIXED),
+    "adv.quant": (_QUANT, _QUANT, "", _QUANT, _QUANT),
 }
 _ROWS = {name: row for names, row in _TABLE.items() for name in names.split()}
 
@@ -157,6 +172,12 @@ def one_type(*tensors: Tensor) -> DType:
                 "convert one with a cast",
             )
     return first.dtype
+
+
+def packed_scalar(value: object, dtype: DType) -> bytes:
+    if not isinstance(value, int | float):
+        raise BadArgument(f"the scalar operand must be a number, not {type(value).__name__}")
+    return dtype.pack(value)
 
 
 def shared_type(kernel: Kernel, call: str, *tensors: Tensor) -> DType:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any
 
-from emulator.frontends.pyasc import config, current, structs, tensors
-from emulator.frontends.pyasc.calls import api, unsupported
+from emulator.frontends.pyasc import current, structs, tensors
+from emulator.frontends.pyasc.calls import api
 from emulator.frontends.pyasc.jit import ConstExpr, jit
-from emulator.frontends.pyasc.scalars import Scalar, at_run_time, cast, plain
-from emulator.frontends.pyasc.tracing import run_time_range
+from emulator.frontends.pyasc.namespaces import named
+from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
+from emulator.frontends.pyasc.tracing import run_time_range, static_range
 from emulator.library import enums, system
 from emulator.machine.dtypes import DTYPES, INT16, INT32, INT64, DType, dtype_named
 from emulator.machine.profiles import BLOCK, Profile, Space
@@ -31,10 +33,6 @@ class DataType(metaclass=_DataTypeMeta):
     """`DataType("float32")` is `asc.float32`."""
 
 
-def number(value: Any, dtype: DType) -> Scalar:
-    return Scalar(cast(plain(value), dtype), dtype, getattr(value, "origins", ()))
-
-
 def ceildiv(lhs: Any, rhs: Any) -> Any:
     if type(lhs) is int and type(rhs) is int:
         return (lhs + rhs - 1) // rhs
@@ -45,23 +43,27 @@ def read_property(prop: Callable[[Profile], Scalar]) -> Scalar:
     return prop(current.kernel("property").profile)
 
 
-def _named(module: Any, names: str) -> dict[str, Any]:
-    return {name: getattr(module, name) for name in names.split()}
-
-
 _ENUMS = (
     "AtomicDtype AtomicOp CacheLine DcciDst HardEvent Hardware MaskMode MemDsbT PipeID TPosition"
 )
-_RUNTIME = """current_device current_platform current_stream device_info get_soc_version is_model
-    set_device synchronize"""
-_DEVICE_ENUMS = _named(config, "DeviceInfoType DeviceModuleType")
+
+
+class CacheMode(IntEnum):
+    CACHE_MODE_NORMAL = 0
+    CACHE_MODE_DISABLE = 1
+    CACHE_MODE_LAST = 2
+    CACHE_MODE_PERSISTENT = 4
+
+
+CacheRwMode = IntEnum("CacheRwMode", "READ WRITE RW")
+DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC", start=0)
 
 EXPORTS = {
     "asc": {
         **_TYPES,
-        **_named(enums, _ENUMS),
-        **_named(structs, "Field Struct StructField"),
-        **_named(tensors, "GlobalAddress GlobalTensor LocalTensor ShapeInfo get_shape_size"),
+        **named(enums, _ENUMS),
+        **named(structs, "Field Struct StructField"),
+        **named(tensors, "GlobalAddress GlobalTensor LocalTensor ShapeInfo get_shape_size"),
         "KnownTypes": SimpleNamespace(**_TYPES),
         "DataType": DataType,
         "ConstExpr": ConstExpr,
@@ -70,7 +72,7 @@ EXPORTS = {
         "number": number,
         "ceildiv": ceildiv,
         "range": run_time_range,
-        "static_range": range,
+        "static_range": static_range,
         "property": read_property,
         "DEFAULT_C0_SIZE": lambda profile: Scalar(BLOCK, INT32),
         "ONE_BLK_SIZE": lambda profile: Scalar(BLOCK, INT16),
@@ -78,16 +80,13 @@ EXPORTS = {
         "TOTAL_L0C_SIZE": lambda profile: Scalar(profile.usable(Space.L0C), INT32),
         "get_block_idx": api(system.get_block_idx, returns=INT32),
         "get_block_num": api(system.get_block_num, returns=INT32),
-        "get_sub_block_idx": api(system.get_sub_block_idx, returns=INT32),
+        "get_sub_block_idx": api(system.get_sub_block_idx, returns=INT64),
         "get_sub_block_num": api(system.get_sub_block_num, returns=INT32),
-        "get_task_ratio": api(system.get_sub_block_num, "get_task_ratio", returns=INT32),
+        "get_task_ratio": api(system.get_sub_block_num, "get_task_ratio", returns=INT64),
         "get_system_cycle": api(system.get_system_cycle, returns=INT64),
         "ascend_is_aic": api(system.ascend_is_aic),
         "ascend_is_aiv": api(system.ascend_is_aiv),
-        "printf": api(system.printf),
-        "inline": unsupported("inline", "it pastes C++ into the kernel: write the call in Python"),
+        "get_data_block_size_in_bytes": lambda: Scalar(BLOCK, INT32),
+        **{enum.__name__: enum for enum in (CacheMode, CacheRwMode, DataFormat)},
     },
-    "asc.runtime.config": _named(config, "Backend KernelType Platform set_platform"),
-    "asc.lib.runtime": _named(config, _RUNTIME) | _DEVICE_ENUMS,
-    "asc.lib.runtime.support": _DEVICE_ENUMS,
 }

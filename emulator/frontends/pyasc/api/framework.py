@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Iterable
+from math import prod
+from traceback import walk_stack
 from typing import Any
 
 from emulator.frontends.pyasc import current
-from emulator.frontends.pyasc.calls import api
+from emulator.frontends.pyasc.calls import method, unsupported
 from emulator.frontends.pyasc.tensors import LocalTensor
+from emulator.frontends.pyasc.tracing import Unrolling
 from emulator.library import tpipe
 from emulator.library.allocators import local_mem_allocator
 from emulator.library.enums import EVENT_PIPES, Hardware, TPosition, space_of
 from emulator.library.kernel import Kernel
 from emulator.library.queues import Queue, pipes_between, positions_of
+from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32, UINT32, DType
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import Space
 
 _V_S = 22
-
-
-def method(
-    name: str | None = None, returns: DType | None = None
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """`api` for a method written as `def f(self, kernel, ...)`."""
-
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(kernel: Kernel, self: Any, *args: Any, **kwargs: Any) -> Any:
-            return function(self, kernel, *args, **kwargs)
-
-        return api(call, name or function.__name__, returns=returns)
-
-    return decorate
 
 
 def _tensor(buffer: Buffer, position: int, wanted: DType | LocalTensor) -> Any:
@@ -43,6 +34,12 @@ def _tensor(buffer: Buffer, position: int, wanted: DType | LocalTensor) -> Any:
 
 
 class TQueBind:
+    _latest: Buffer | None = None
+    """What `deque` gives under `insert_sync`, which deletes the author's `enque` and `deque`."""
+
+    init_buf_handle = unsupported("init_buf_handle")
+    init_start_buf_handle = unsupported("init_start_buf_handle")
+
     @method("TQueBind")
     def __init__(
         self, kernel: Kernel, src: int = 9, dst: int = 9, depth: int = 0, mask: int = 0
@@ -51,14 +48,16 @@ class TQueBind:
 
     @method()
     def alloc_tensor(self, kernel: Kernel, dtype: Any = None, tensor: Any = None) -> Any:
-        return _tensor(self._queue.allocate(), self._queue.position, dtype or tensor)
+        self._latest = self._queue.allocate()
+        return _tensor(self._latest, self._queue.position, dtype or tensor)
 
     @method()
     def enque(
         self, kernel: Kernel, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: int = 0
     ) -> None:
         pair = None if src_user_pos is None else pipes_between(src_user_pos, dst_user_pos)
-        self._queue.enqueue(tensor.operand[0], pair)
+        if not kernel.ignores_user_sync:
+            self._queue.enqueue(tensor.operand[0], pair)
 
     @method()
     def deque(
@@ -70,7 +69,8 @@ class TQueBind:
         tensor: Any = None,
     ) -> Any:
         pair = None if src_user_pos is None else pipes_between(src_user_pos, dst_user_pos)
-        return _tensor(self._queue.dequeue(pair), self._queue.position, dtype or tensor)
+        buffer = (kernel.ignores_user_sync and self._latest) or self._queue.dequeue(pair)
+        return _tensor(buffer, self._queue.position, dtype or tensor)
 
     @method()
     def free_tensor(self, kernel: Kernel, tensor: LocalTensor) -> None:
@@ -127,6 +127,10 @@ class TBuf:
         pass
 
 
+for _name in vars(TQueBind).keys() - vars(TBuf).keys() - {"_latest"}:
+    setattr(TBuf, _name, unsupported(f"TBuf.{_name}", "use a TQue"))
+
+
 class _Provider:
     _provider: tpipe.Provider
 
@@ -161,6 +165,7 @@ class TBufPool(_Provider):
 
 class TPipe(_Provider):
     _provider: tpipe.TPipe
+    get_base_addr = unsupported("get_base_addr")
 
     @method("TPipe")
     def __init__(self, kernel: Kernel) -> None:
@@ -216,5 +221,31 @@ class LocalMemAllocator:
         return self._arena.next
 
 
-_CLASSES = (LocalMemAllocator, TBuf, TBufPool, TPipe, TQue, TQueBind)
+class AutoBuffers:
+    """One buffer per place in the inlined and unrolled source, reused by every iteration."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._buffers: dict[object, Buffer] = {}
+
+    def here(self, length: int) -> Buffer:
+        kernel = self._kernel
+        calls = [(id(frame.f_code), frame.f_lasti) for frame, _ in walk_stack(sys._getframe())]
+        place = (*calls, *kernel.part(Unrolling).indices)
+        known = self._buffers.get(place)
+        if known is None or known.end - known.start < length:
+            known = self._buffers[place] = kernel.part(tpipe.TPipe).arena(Space.UB).take(length)
+        return known
+
+
+class LocalTensorAuto(LocalTensor):
+    @method("LocalTensorAuto")
+    def __init__(self, kernel: Kernel, dtype: DType, shape: Any) -> None:
+        self.shape = tuple(map(int, shape)) if isinstance(shape, Iterable) else (shape,)
+        self.position, size = TPosition.VECCALC, prod(self.shape)
+        buffer = kernel.part(AutoBuffers).here(size * dtype.size)
+        Tensor.__init__(self, buffer, buffer.start, dtype, size)
+
+
+_CLASSES = (LocalMemAllocator, LocalTensorAuto, TBuf, TBufPool, TPipe, TQue, TQueBind)
 EXPORTS = {"asc": {kind.__name__: kind for kind in _CLASSES} | {"get_tpipe_ptr": get_tpipe_ptr}}

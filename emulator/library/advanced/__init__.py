@@ -1,0 +1,1 @@
+"""The high-level API: Matmul, softmax, normalisation, quantisation and maths functions."""
