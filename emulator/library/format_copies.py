@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
+from emulator.isa.cube.loads import Fill
 from emulator.isa.padded_copy import ArrayCopy, Padding, bits_of
 from emulator.library.allocators import round_up
 from emulator.library.copy_params import (
@@ -114,10 +115,12 @@ def _to_small_c0(
     kernel: Kernel, dst: Tensor, src: Tensor, read: Side, matrix_step: int, form: str
 ) -> None:
     size, (matrices, rows, columns) = src.dtype.size, read.shape
-    if rows * _SMALL_C0 * size % BLOCK:
-        raise Unsupported("a small-C0 copy whose matrix is no whole number of data blocks")
-    written = Side((matrices, rows, _SMALL_C0), (matrix_step, _SMALL_C0 * size, size))
+    row = _SMALL_C0 * size
+    written = Side((matrices, rows, _SMALL_C0), (matrix_step, row, size))
     move_padded(kernel, dst, src, written, read, columns, Padding(), form)
+    if (rest := -rows * row % BLOCK) and dst.space is Space.L1 and kernel.is_cube:
+        zeros = Fill(Space.L1, src.dtype.name, matrices, rest // size, matrix_step, 0, rows * row)
+        kernel.run(zeros, dst.operand)
 
 
 def staged_nd_to_nz(

@@ -29,6 +29,11 @@ class Space(IntEnum):
     FIXBUF = 7
     SPR = 8
     """Registers that a pipe writes, such as the compare mask: they race as memory does."""
+    L0A_MX = 9
+    L0B_MX = 10
+    """The scales of an MX product."""
+    L0B_INDEX = 11
+    """The indices of a sparse product."""
 
 
 KB = 1024
@@ -39,6 +44,7 @@ VECTOR_PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
 QUEUE_DEPTHS = (1, 32, 16, 32, 16, 16, 32)
 ALIGNMENT = {Space.L0A: 512, Space.L0B: 512, Space.L0C: 64, Space.BIAS: 64, Space.FIXBUF: 64}
 ALIGNMENT |= {Space.UB: BLOCK, Space.L1: BLOCK, Space.GM: 1, Space.SPR: 1}
+ALIGNMENT |= {Space.L0A_MX: BLOCK, Space.L0B_MX: BLOCK, Space.L0B_INDEX: 128}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +85,7 @@ _PATHS = {
     (Space.L0C, Space.L1): Pipe.FIX,
 }
 _SIZES = {Space.L1: 512 * KB, Space.L0A: 64 * KB, Space.L0B: 64 * KB, Space.SPR: 256}
+_SIZES |= {Space.L0A_MX: 4 * KB, Space.L0B_MX: 4 * KB, Space.L0B_INDEX: 16 * KB}
 _ALL_ATOMIC_TYPES = ("int8", "int16", "float16", "bfloat16", "int32", "float32")
 
 DAV_3510 = Profile(
@@ -95,6 +102,8 @@ DAV_3510 = Profile(
         (Space.UB, Space.L1): Pipe.MTE3,
         (Space.L1, Space.UB): Pipe.MTE1,
         (Space.L0C, Space.UB): Pipe.FIX,
+        (Space.L1, Space.L0A_MX): Pipe.MTE1,
+        (Space.L1, Space.L0B_MX): Pipe.MTE1,
     },
     dma_atomic_types=_ALL_ATOMIC_TYPES,
     dma_atomic_sources=(Space.UB, Space.L0C),
@@ -118,6 +127,7 @@ DAV_2201 = Profile(
         (Space.GM, Space.L0A): Pipe.MTE2,
         (Space.GM, Space.L0B): Pipe.MTE2,
         (Space.L1, Space.GM): Pipe.MTE3,
+        (Space.L1, Space.L0B_INDEX): Pipe.MTE1,
     },
     dma_atomic_types=_ALL_ATOMIC_TYPES,
     dma_atomic_sources=(Space.UB, Space.L0C, Space.L1),

@@ -272,3 +272,24 @@ def test_nddma_transposes_and_pads(asc, run, into_ub, nearest):
     mode = {"mode": "edge"} if nearest else {"constant_values": -1}
     np.testing.assert_array_equal(got, np.pad(x.T, ((2, 1), (1, 4)), **mode).ravel())
     assert run.codes == []
+
+
+def test_nddma_through_the_c_apis_registers(asc, run, into_ub):
+    x, api = ramp(15, np.float32).reshape(3, 5), asc.c_api
+
+    def copy(ub, gm):
+        api.asc_set_ndim_loop0_stride(1, 1)
+        api.asc_set_ndim_loop1_stride(8, 5)
+        api.asc_set_ndim_pad_count(api.asc_ndim_pad_count_config(loop1_rp_count=1))
+        api.asc_set_ndim_pad_value(2.5)
+        api.asc_ndim_copy_gm2ub(ub, gm, 5, 3, 1, 1, 1, 1, 2, True, 0)
+
+    expected = np.pad(x, ((0, 1), (1, 2)), constant_values=2.5)
+    np.testing.assert_array_equal(into_ub(x, 32, copy), expected.ravel())
+    assert run.codes == []
+
+
+def test_padding_that_nobody_chose_gets_a_note(asc, run, into_ub):
+    how = asc.DataCopyExtParams(1, 20), asc.DataCopyPadExtParams(asc.float32, False, 0, 3)
+    into_ub(ramp(5, np.float32), 8, lambda ub, gm: asc.data_copy_pad(ub, gm, *how))
+    assert [finding.code for finding in run.findings] == ["assumption"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import Any, Literal, NamedTuple
 
@@ -24,7 +25,7 @@ _CORES = {
     KernelType.MIX_AIC_1_1: Cores(1, 1, True),
     KernelType.MIX_AIC_1_2: Cores(1, 2, True),
 }
-_CUBE_WORK = {"mmad", "mmad_with_sparse", "asc_mmad", "asc_mmad_sync", "asc_mmad_s4"}
+_PRODUCT = re.compile(r"mmad(_mx|_with_sparse)?|asc_mmad\w*")
 _IN_UB = {"VECIN", "VECOUT", "VECCALC", "UB", "ubuf", "LocalTensorAuto"}
 _ALSO_SCALAR = {"abs", "cast", "max", "min"}
 
@@ -38,7 +39,8 @@ def _has_vector_work(names: frozenset[str]) -> bool:
 def cores_per_block(options: dict[str, Any], names: frozenset[str]) -> Cores:
     """`names` are those that the kernel and its callees mention."""
     kernel_type = options.get("kernel_type")
-    if kernel_type is None and ("register_matmul" in names or names & _CUBE_WORK):
+    multiplies = any(map(_PRODUCT.fullmatch, names))
+    if kernel_type is None and (multiplies or "register_matmul" in names):
         mixed = "register_matmul" in names or _has_vector_work(names)
         cube_only = options.get("matmul_cube_only") or not mixed
         kernel_type = KernelType.AIC_ONLY if cube_only else KernelType.MIX_AIC_1_2

@@ -24,12 +24,13 @@ class Fill(Operation, code="fill"):
     length: int
     pitch: int
     bits: int
+    offset: int = 0
 
     def __post_init__(self) -> None:
         self.pipe = Pipe.MTE2 if self.destination is Space.L1 else Pipe.MTE1
         dtype = dtype_named(self.dtype)
         self._value = element_of(self.bits, dtype)
-        layout = Strided(dtype, (self.rows, self.length), (self.pitch, dtype.size))
+        layout = Strided(dtype, (self.rows, self.length), (self.pitch, dtype.size), self.offset)
         self.declare(Access(0, layout, writes=True, grid=ALIGNMENT[self.destination]))
 
     def compute(self, *inputs: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The matrix product."""
+"""The matrix product: plain, with MX scales, or with a sparse B."""
 
 from __future__ import annotations
 
@@ -9,10 +9,20 @@ import numpy as np
 
 from emulator.isa.arithmetic import saturate_float, saturate_int
 from emulator.isa.cube.fractals import SIDE, Axis, fractals_for, layout_of, nz, zz
-from emulator.machine.dtypes import FLOAT32, INT32, Array, dtype_named
+from emulator.machine.dtypes import FLOAT32, INT32, UINT8, Array, DType, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
-from emulator.machine.layout import packed
-from emulator.machine.profiles import ALIGNMENT, Pipe, Space
+from emulator.machine.layout import Layout, packed
+from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
+
+_E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+NIBBLES = {
+    "int4": np.r_[0:8, -8:0],
+    "e2m1": np.r_[_E2M1, -_E2M1],
+    "e1m2": np.r_[0:8, 0:-8:-1] / 4,
+}
+"""The value of each code of the 4-bit types."""
+SCALE_SPAN = 32
+"""Elements along K that share an MX scale."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +42,12 @@ class Rounding:
 
 @dataclass(eq=False)
 class Mmad(Operation, code="mmad"):
-    """Operands: C in L0C, A in L0A, B in L0B, and the bias if C starts from it. It computes whole
-    fractals of C, but sums exactly `k` terms."""
+    """Operands: C in L0C, A in L0A, B in L0B, A's and B's scales or B's indices if it has them,
+    and the bias if C starts from it. It computes whole fractals of C, but sums just `k` terms."""
 
     left_type: str
     right_type: str
+    """Element types, or names in `NIBBLES`: two to a byte, the earlier in the low half."""
     m: int
     n: int
     k: int
@@ -47,80 +58,119 @@ class Mmad(Operation, code="mmad"):
     k_in_sixteens: bool = False
     """ZZ rows of fractals are padded to 16 columns, as a transposed float32 A comes."""
     hf32: Rounding | None = None
-    int4: bool = False
-    """Each byte of A and B holds two elements, the earlier in its low half."""
+    variant: Literal["", "mx", "sparse"] = ""
     pipe = Pipe.M
 
     def __post_init__(self) -> None:
-        left, right = dtype_named(self.left_type), dtype_named(self.right_type)
-        self._type = FLOAT32 if left.is_float() else INT32
-        if left.is_float():
+        self._type = INT32 if "int" in self.left_type else FLOAT32
+        if self._type is FLOAT32:
             self.portable = False
-            self.uses = ("keep_inf_nan", "hf32") if left is FLOAT32 else ("keep_inf_nan",)
+            self.uses = ("keep_inf_nan", *["hf32"] * (self.left_type == "float32"))
             self.uses += ("hf32_ties_to_zero",) if self.hf32 else ()
         rows = self._rows = 1 if self.left_format == "row" else fractals_for(self.m) * SIDE
         columns = self._columns = fractals_for(self.n) * SIDE
-        depth = self._depth = self.k // 2 if self.int4 else self.k
-        stored = fractals_for(depth) * SIDE if self.k_in_sixteens else depth
-        a = {
-            "NZ": nz(rows, depth, left.size),
-            "ZZ": zz(rows, depth, left.size, stored),
-            "row": (Axis(depth, left.size),),
-        }[self.left_format]
+        # Each row of C needs one row of each read in the first list; likewise for the columns.
+        self._by_row = [Access(1, self._left(), grid=ALIGNMENT[Space.L0A])]
+        self._by_column = [Access(2, self._right(), grid=ALIGNMENT[Space.L0B])]
+        if self.variant == "mx":
+            self._by_row.append(Access(3, self._scales(rows)))
+            self._by_column.append(Access(4, self._scales(columns)))
+        elif self.variant == "sparse":
+            indices = nz(columns, fractals_for(self.k, 8), 1, width=8)
+            self._by_column.append(Access(3, layout_of(UINT8, indices)))
+        factors = [*self._by_row, *self._by_column]
         c = layout_of(self._type, nz(rows, columns, 4, width=SIDE))
-        initial = {
-            "zero": [],
-            "result": [Access(0, c)],
-            "bias": [Access(3, packed(self._type, columns), grid=ALIGNMENT[Space.BIAS])],
-        }[self.start]
-        self.declare(
-            Access(1, layout_of(left, a), grid=ALIGNMENT[Space.L0A]),
-            Access(2, layout_of(right, nz(columns, depth, right.size)), grid=ALIGNMENT[Space.L0B]),
-            *initial,
-            Access(0, c, writes=True, grid=self.result_grid),
-        )
+        bias = Access(len(factors) + 1, packed(self._type, columns), grid=ALIGNMENT[Space.BIAS])
+        self._initial = {"zero": [], "result": [Access(0, c)], "bias": [bias]}[self.start]
+        self.declare(*factors, *self._initial, Access(0, c, writes=True, grid=self.result_grid))
 
-    def _matrix(self, values: Array, rows: int) -> Array:
-        if self.int4:
-            signed = values.view(np.int8)
-            values = np.stack([signed << 4 >> 4, signed >> 4], axis=-1)
+    def _stored(self, name: str) -> tuple[DType, int]:
+        """The type that an operand is read as, and how many of that make `k` elements."""
+        return (UINT8, self.k // 2) if name in NIBBLES else (dtype_named(name), self.k)
+
+    def _left(self) -> Layout:
+        dtype, depth = self._stored(self.left_type)
+        if self.left_format == "row":
+            return packed(dtype, depth)
+        if self.left_format == "NZ":
+            return layout_of(dtype, nz(self._rows, depth, dtype.size))
+        padded = fractals_for(depth) * SIDE if self.k_in_sixteens else depth
+        return layout_of(dtype, zz(self._rows, depth, dtype.size, padded))
+
+    def _right(self) -> Layout:
+        dtype, depth = self._stored(self.right_type)
+        depth = fractals_for(depth, 2) if self.variant == "sparse" else depth
+        return layout_of(dtype, nz(self._columns, depth, dtype.size))
+
+    def _scales(self, rows: int) -> Layout:
+        """Fractals of 16 × 2, one row of them after another."""
+        count = self.k // SCALE_SPAN
+        if rows == 1:
+            return packed(UINT8, count)
+        return layout_of(UINT8, (Axis(rows, 2, SIDE, count * SIDE), Axis(count, 1, 2, BLOCK)))
+
+    def _matrix(self, name: str, rows: int, values: Array, extra: Array | None = None) -> Array:
+        if name in NIBBLES:
+            values = NIBBLES[name][np.stack([values & 15, values >> 4], axis=-1)]
         # float64 holds every sum of 8-bit products exactly, and has a fast product.
         wide = np.float32 if self._type is FLOAT32 else np.float64
         matrix = values.astype(wide, order="C").reshape(rows, -1)
+        if extra is not None and self.variant == "mx":
+            powers = extra.reshape(rows, -1).repeat(SCALE_SPAN, axis=1).astype(np.int32)
+            return np.where(powers == 255, np.float32("nan"), np.ldexp(matrix, powers - 127))
+        if extra is not None:
+            return self._expanded(matrix, extra.reshape(rows, -1))
         return self.hf32.apply(matrix) if self.hf32 else matrix
 
+    def _expanded(self, kept: Array, indices: Array) -> Array:
+        """Two of every four elements are kept. The later one's index starts one further on."""
+        rows, count = kept.shape
+        codes = (indices[..., None] >> np.arange(0, 8, 2) & 3).reshape(rows, -1)[:, :count]
+        pair, second = np.divmod(np.arange(count), 2)
+        whole = np.zeros((rows, self.k + 4))
+        np.add.at(whole, (np.arange(rows)[:, None], 4 * pair + second + codes), kept)
+        return whole[:, : self.k]
+
     def compute(self, *inputs: Array) -> Array:
-        a, b = self._matrix(inputs[0], self._rows), self._matrix(inputs[1], self._columns)
+        left, right = len(self._by_row), len(self._by_column)
+        a = self._matrix(self.left_type, self._rows, *inputs[:left])
+        b = self._matrix(self.right_type, self._columns, *inputs[left : left + right])
         product: Array = a @ b.T
         if self.start == "bias":
-            product += inputs[2]
+            product += inputs[-1]
         product = product.reshape(self.writes[0].layout.shape)
         if self.start == "result":
-            product += inputs[2]
+            product += inputs[-1]
         if self._type is INT32:
             return saturate_int(product, INT32)
         return saturate_float(product, FLOAT32) if self.saturates else product
 
     def lineage(self, write: Access, elements: Array) -> Lineage:
         row, column = np.divmod(elements[:, None], self._columns)
-        terms = np.arange(self._depth)
+        lineage = []
+        for reads, lines, line in (
+            (self._by_row, self._rows, row),
+            (self._by_column, self._columns, column),
+        ):
+            for read in reads:
+                depth = read.layout.count // lines
+                lineage.append((read, line * depth + np.arange(depth)))
         initial = column if self.start == "bias" else elements[:, None]
-        sources = row * self._depth + terms, column * self._depth + terms, initial
-        return list(zip(self.reads, sources, strict=False))
+        return lineage + [(read, initial) for read in self._initial]
 
     def spread(self, write: Access, marks: dict[Access, Array]) -> Array:
         spread = np.zeros((self._rows, self._columns), np.int32)
-        a, b, *initial = self.reads
-        if a in marks:
-            np.maximum(spread, marks[a].reshape(self._rows, -1).max(1)[:, None], out=spread)
-        if b in marks:
-            np.maximum(spread, marks[b].reshape(self._columns, -1).max(1), out=spread)
-        if initial and initial[0] in marks:
-            np.maximum(spread, marks[initial[0]].reshape(-1, self._columns), out=spread)
+        for read, marked in marks.items():
+            if read in self._by_row:
+                np.maximum(spread, marked.reshape(self._rows, -1).max(1)[:, None], out=spread)
+            elif read in self._by_column:
+                np.maximum(spread, marked.reshape(self._columns, -1).max(1), out=spread)
+            else:
+                np.maximum(spread, marked.reshape(-1, self._columns), out=spread)
         return spread.reshape(-1)
 
     @property
     def title(self) -> str:
         start = {"zero": "", "result": ", accumulating", "bias": ", with bias"}[self.start]
-        dtype = "int4" if self.int4 else self.left_type
-        return f"mmad {self.m}×{self.k} by {self.k}×{self.n} {dtype}{start}"
+        shapes = f"{self.m}×{self.k} by {self.k}×{self.n}"
+        return f"{self.variant} mmad {shapes} {self.left_type}{start}".lstrip()

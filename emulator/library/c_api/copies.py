@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import astuple, make_dataclass
+from functools import partial
 from inspect import Parameter, Signature, signature
 from typing import Any
 
-from emulator.library import padded_copies
+from emulator.isa.padded_copy import bits_of
+from emulator.library import format_copies, padded_copies
 from emulator.library.c_api import FUNCTIONS, exported
 from emulator.library.copies import copy_blocks
-from emulator.library.copy_params import U12, U21, U32, U40, DataCopyParams
+from emulator.library.copy_params import (
+    U12,
+    U21,
+    U32,
+    U40,
+    DataCopyParams,
+    NdDmaConfig,
+    NdDmaLoopInfo,
+    NdDmaParams,
+)
 from emulator.library.kernel import BARRIER_ALL, Kernel
 from emulator.library.moves import move, only_paths, whole_blocks
 from emulator.library.padded_copies import Rows, load_rows, local_pitch, store_rows
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import UINT8, DType
+from emulator.machine.dtypes import UINT8, UNSIGNED, DType
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 Form = Callable[..., None]
@@ -31,7 +43,8 @@ def overload(names: str, carry_out: Form) -> Form:
     parameters = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in listed])
 
     def form(*args: Any, **named: Any) -> None:
-        carry_out(*(parameters.bind(*args, **named).args if named else args))
+        is_plain = len(args) == len(listed) and not named
+        carry_out(*(args if is_plain else parameters.bind(*args, **named).args))
 
     form.__signature__ = parameters  # type: ignore[attr-defined]
     return form
@@ -223,3 +236,54 @@ export_copy("ub2l1", [], _IN_BLOCKS)
 def asc_set_copy_pad_val(kernel: Kernel, pad_value: float, dtype: DType) -> None:
     """`dtype` is the type of the argument, which picks the overload."""
     padded_copies.set_pad_value(kernel, pad_value, dtype)
+
+
+PadCounts = make_dataclass(
+    "asc_ndim_pad_count_config",
+    [(f"loop{level}_{side}_count", int, 0) for level in range(1, 5) for side in ("lp", "rp")],
+)
+
+
+def _set_ndim_strides(kernel: Kernel, dst_stride: int, src_stride: int, *, level: int) -> None:
+    strides = {f"ndim{level}_dst_stride": dst_stride, f"ndim{level}_src_stride": src_stride}
+    kernel.set_registers(**strides)
+
+
+for _level in range(5):
+    FUNCTIONS[f"asc_set_ndim_loop{_level}_stride"] = partial(_set_ndim_strides, level=_level)
+
+
+@exported
+def asc_set_ndim_pad_count(kernel: Kernel, config: Any) -> None:
+    """Takes `PadCounts`, or its eight bytes as a number."""
+    if not isinstance(config, int):
+        counts = bytes(within("a padding count", count, 0, 255) for count in astuple(config))
+        config = int.from_bytes(counts, "little")
+    kernel.set_registers(ndim_padding=config)
+
+
+@exported
+def asc_set_ndim_pad_value(kernel: Kernel, pad_value: float, dtype: DType) -> None:
+    kernel.set_registers(ndim_pad_value=bits_of(pad_value, dtype))
+
+
+def _array(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
+    *sizes, left, right, is_constant, _ = numbers
+    registers, dtype = kernel.core.registers, src.dtype
+    read, written = (
+        [int(registers.get(f"ndim{level}_{side}_stride")) for level in range(5)]
+        for side in ("src", "dst")
+    )
+    counts = [left, right, *int(registers.get("ndim_padding")).to_bytes(8, "little")]
+    loops = NdDmaLoopInfo(read, written, sizes, counts[::2], counts[1::2])
+    value = dtype.unpack(UNSIGNED[dtype.size].pack(registers.get("ndim_pad_value")))
+    params, config = NdDmaParams(loops, value), NdDmaConfig(not is_constant)
+    format_copies.copy_array(kernel, dst, src, params, config)
+
+
+FUNCTIONS["asc_ndim_copy_dci"] = format_copies.nd_dma_dci
+FUNCTIONS["asc_ndim_copy_gm2ub"] = overload(
+    """loop0_size loop1_size loop2_size loop3_size loop4_size loop0_lp_count loop0_rp_count
+    padding_mode l2_cache_mode""",
+    _array,
+)

@@ -24,6 +24,7 @@ from emulator.library.cube.common import set_cube_registers, unpack
 from emulator.library.cube.params import (
     DataCopyCO12DstParams,
     InitConstValueParams,
+    LoadData2DMxParams,
     LoadData2DParams,
     LoadData2DParamsV2,
     LoadData2dTransposeParams,
@@ -35,7 +36,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.moves import whole_memory
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import FLOAT16, FLOAT32, INT8, UINT32
+from emulator.machine.dtypes import FLOAT16, FLOAT32, UINT32
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 from emulator.machine.registers import ALL_ONES
 
@@ -196,19 +197,50 @@ for _target in ("gm", "l1"):
 export_copy("l0c2ub", [], [_result_form(f"{_SIZES} dual_dst_ctl sub_blockid {_STAGES}")])
 
 
-def _taking_an_address(name: str) -> None:
-    """The bias table has no pointer type: its destination is a number."""
-    copy = FUNCTIONS[name]
+def _taking_an_address(name: str, space: Space, copy: Form) -> None:
+    """Some memories have no pointer type: a destination in them is a number."""
 
     def call(kernel: Kernel, dst: Tensor | int, src: Tensor, *args: Any, **named: Any) -> None:
         if not isinstance(dst, Tensor):
-            dst = whole_memory(kernel, Space.BIAS, dst, src.dtype)
+            dst = whole_memory(kernel, space, dst, src.dtype)
         copy(kernel, dst, src, *args, **named)
 
     FUNCTIONS[name] = call
+    export_sync_twin(name)
 
 
-_taking_an_address("asc_copy_l12bt")
+def _scales(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
+    loads.load_scales(kernel, dst, src, LoadData2DMxParams(*numbers))
+
+
+_SCALES = overload("x_start_pos y_start_pos x_step y_step src_stride dst_stride", _scales)
+_taking_an_address("asc_copy_l12bt", Space.BIAS, FUNCTIONS["asc_copy_l12bt"])
+_taking_an_address("asc_copy_l12l0a_mx", Space.L0A_MX, _SCALES)
+_taking_an_address("asc_copy_l12l0b_mx", Space.L0B_MX, _SCALES)
+
+
+@exported
+def asc_copy_l12l0b_sparse(
+    kernel: Kernel, dst: Tensor, src: Tensor, index: Tensor, start_index: int, repeat: int
+) -> None:
+    loads.load_data_with_sparse(kernel, dst, src, index, LoadData2DParams(start_index, repeat))
+
+
+@exported
+def asc_mmad_sparse(
+    kernel: Kernel,
+    c: Tensor,
+    a: Tensor,
+    b: Tensor,
+    m: int,
+    k: int,
+    n: int,
+    unit_flag: int,
+    c_matrix_source: bool,
+    c_matrix_init_val: bool,
+) -> None:
+    modes = unit_flag, False, c_matrix_source, c_matrix_init_val
+    asc_mmad(kernel, c, a, b, m, k, n, *modes, variant="sparse")
 
 
 @exported
@@ -221,7 +253,7 @@ def asc_mmad(
     n_dim: int,
     right_width: int,
     *modes: Any,
-    int4: bool = False,
+    **kind: Any,
 ) -> None:
     """`modes` are `unit_flag`, `k_direction_align` (on dav-3510 `disable_gemv`), `c_matrix_source`
     and `c_matrix_init_val`. dav-2201's longer overload adds three that have no effect."""
@@ -232,9 +264,7 @@ def asc_mmad(
     params = MmadParams(left_height, right_width, n_dim)
     params.unit_flag, switch, params.cmatrix_source, params.cmatrix_init_val = modes
     setattr(params, "disable_gemv" if kernel.profile is DAV_3510 else "k_direction_align", switch)
-    if int4:
-        a_matrix, b_matrix = a_matrix.at(dtype=INT8), b_matrix.at(dtype=INT8)
-    mmad.mmad(kernel, c_matrix, a_matrix, b_matrix, params, int4=int4)
+    mmad.mmad(kernel, c_matrix, a_matrix, b_matrix, params, **kind)
 
 
 @dataclass
@@ -274,6 +304,7 @@ def asc_set_l0c2gm_config(
 
 FUNCTIONS.update(
     asc_mmad_s4=partial(asc_mmad, int4=True),
+    asc_mmad_mx=partial(asc_mmad, variant="mx"),
     asc_fill_l1=partial(_fill, space=Space.L1),
     asc_fill_l0a=partial(_fill, space=Space.L0A),
     asc_fill_l0b=partial(_fill, space=Space.L0B),
@@ -295,5 +326,7 @@ FUNCTIONS.update(
     asc_enable_hif8=partial(set_cube_registers, hifloat8=1),
     asc_enable_fp8=partial(set_cube_registers, hifloat8=0),
 )
-for _name in ("asc_mmad", "asc_mmad_s4", "asc_fill_l1", "asc_fill_l0a", "asc_fill_l0b"):
-    export_sync_twin(_name)
+for (
+    _name
+) in "mmad mmad_s4 mmad_mx mmad_sparse copy_l12l0b_sparse fill_l1 fill_l0a fill_l0b".split():
+    export_sync_twin(f"asc_{_name}")

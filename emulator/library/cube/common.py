@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from emulator.isa.cube.fractals import Axes, as_grid
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move
+from emulator.library.moves import move, whole_memory
 from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import UINT8
 from emulator.machine.profiles import Space
 from emulator.machine.registers import Number
 
@@ -19,6 +20,13 @@ def on_cube(kernel: Kernel, needed: Space) -> bool:
     if not kernel.is_cube:
         kernel.skip(needed.name)
     return kernel.is_cube
+
+
+def companion(kernel: Kernel, operand: Tensor, space: Space) -> Tensor:
+    """The scales or indices of a matrix in L0A or L0B: their smaller memory mirrors that one."""
+    sizes = kernel.profile.sizes
+    address = operand.address * sizes[space] // sizes[operand.space]
+    return whole_memory(kernel, space, address, UINT8)
 
 
 def set_cube_registers(kernel: Kernel, **values: Number) -> None:

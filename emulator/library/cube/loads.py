@@ -10,9 +10,10 @@ from emulator.isa.cube.loads import Fill
 from emulator.isa.padded_copy import bits_of
 from emulator.library.copy_params import U8, U16, U32, check_fields
 from emulator.library.cube import images
-from emulator.library.cube.common import TO_OPERANDS, move_axes, on_cube
+from emulator.library.cube.common import TO_OPERANDS, companion, move_axes, on_cube
 from emulator.library.cube.params import (
     InitConstValueParams,
+    LoadData2DMxParams,
     LoadData2DParams,
     LoadData2DParamsV2,
     LoadData2dTransposeParams,
@@ -24,6 +25,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.moves import move, only_paths, same_type
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import UINT8
 from emulator.machine.profiles import ALIGNMENT, BLOCK, DAV_3510, Space
 
 _FROM_GM = (Space.GM, Space.L1), (Space.GM, Space.L0A), (Space.GM, Space.L0B)
@@ -100,6 +102,43 @@ def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPara
         raise BadArgument(f"`{name}` must be even to transpose {src.dtype}")
     read = nz(rows, columns, size, src_pitch)[::-1]
     move_axes(kernel, dst, src, nz(columns, rows, size, dst_pitch), read, "transposed")
+
+
+def load_scales(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DMxParams) -> None:
+    """MX scales, whose fractals are one data block."""
+    check_fields(params, x_start_position=U16, y_start_position=U16, x_step=U8, y_step=U8)
+    check_fields(params, src_stride=U16, dst_stride=U16)
+    first = params.x_start_position * params.src_stride + params.y_start_position
+    strides = (params.dst_stride * BLOCK, 1), (params.src_stride * BLOCK, 1)
+    if params.x_step * params.y_step:
+        shape = params.x_step, params.y_step * BLOCK
+        move(kernel, dst, src.at(dtype=UINT8).at(first * BLOCK), shape, *strides)
+
+
+def load_data_mx(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    src_mx: Tensor,
+    params: LoadData2DParamsV2,
+    mx_params: LoadData2DMxParams,
+) -> None:
+    only_paths(dst, src, "an MX load", *TO_OPERANDS)
+    load_matrix(kernel, dst, src, params)
+    space = Space.L0A_MX if dst.space is Space.L0A else Space.L0B_MX
+    load_scales(kernel, companion(kernel, dst, space), src_mx, mx_params)
+
+
+def load_data_with_sparse(
+    kernel: Kernel, dst: Tensor, src: Tensor, idx: Tensor, load_data_params: LoadData2DParams
+) -> None:
+    """Consecutive fractals of B, and two bits of index for each of their elements."""
+    only_paths(dst, src, "a sparse load", TO_OPERANDS[1])
+    first, count = load_data_params.start_index, load_data_params.repeat_times
+    load_fractals(kernel, dst, src, LoadData2DParams(first, count, 1))
+    if count:
+        indices = idx.at(dtype=UINT8).at(first * FRACTAL // 4)
+        move(kernel, companion(kernel, dst, Space.L0B_INDEX), indices, (count * FRACTAL // 4,))
 
 
 def load_data_with_transpose(

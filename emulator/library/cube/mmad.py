@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from emulator.isa.cube.mmad import Mmad, Rounding
+from emulator.isa.cube.mmad import SCALE_SPAN, Mmad, Rounding
 from emulator.library.copy_params import U12, check_fields
-from emulator.library.cube.common import on_cube, set_cube_registers
+from emulator.library.cube.common import companion, on_cube, set_cube_registers
 from emulator.library.cube.params import MmadParams
 from emulator.library.cube.unit_flags import UnitFlags, checked_mode
 from emulator.library.kernel import Kernel
@@ -17,26 +17,33 @@ from emulator.machine.dtypes import FLOAT32
 from emulator.machine.profiles import ALIGNMENT, DAV_3510, Pipe, Space
 
 _FLOAT8 = "float8_e4m3fn", "float8_e5m2"
-_RESULTS = {(name, name): "float32" for name in ("float16", "bfloat16", "float32")}
-_RESULTS |= {("int8", "int8"): "int32"} | {(a, b): "float32" for a in _FLOAT8 for b in _FLOAT8}
+_FLOAT4 = "e2m1", "e1m2"
+_MX = {(a, b): "float32" for kind in (_FLOAT8, _FLOAT4) for a in kind for b in kind}
+_INT8 = {("int8", "int8"): "int32"}
+_PLAIN = {(name, name): "float32" for name in ("float16", "bfloat16", "float32")} | _INT8
+_PLAIN |= {("int4", "int4"): "int32"} | {(a, b): "float32" for a in _FLOAT8 for b in _FLOAT8}
+_VARIANTS = {
+    "": (_PLAIN, "two matrices of one float type give float32, and two of int8 give int32"),
+    "mx": (_MX, "an MX product takes 8-bit or 4-bit floats, and gives float32"),
+    "sparse": (_INT8, "a sparse product takes int8, and gives int32"),
+}
 _mmad_of = lru_cache(maxsize=1024)(Mmad)
 
+Types = tuple[str, str]
 
-def _check_operands(kernel: Kernel, dst: Tensor, fm: Tensor, filter: Tensor) -> None:
-    places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
-    for name, tensor, space in places:
-        if tensor.space is not space:
-            raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
-    if _RESULTS.get((fm.dtype.name, filter.dtype.name)) != dst.dtype.name:
-        raise BadArgument(
-            f"the cube cannot multiply {fm.dtype} by {filter.dtype} into {dst.dtype}",
-            "two matrices of one float type give float32, and two of int8 give int32",
-        )
-    if fm.dtype.name in _FLOAT8:
-        if kernel.profile is not DAV_3510:
-            kernel.lacks("a product of 8-bit floats")
-        if kernel.core.registers.field("hifloat8"):
-            raise Unsupported("hifloat8")
+
+def _check_types(kernel: Kernel, dst: Tensor, types: Types, k: int, variant: str) -> None:
+    (left, right), (results, advice) = types, _VARIANTS[variant]
+    if results.get(types) != dst.dtype.name:
+        raise BadArgument(f"the cube cannot multiply {left} by {right} into {dst.dtype}", advice)
+    unit = 2 * SCALE_SPAN if variant == "mx" else 2 if left == "int4" else 1
+    if k % unit:
+        raise BadArgument(f"`k` is {k}; for this product it must be a multiple of {unit}")
+    newer = kernel.profile is DAV_3510
+    if (variant == "sparse" or left == "int4") if newer else types in _MX:
+        kernel.lacks(" ".join(["the", *variant.split(), "product of", left]))
+    if left in _FLOAT8 and kernel.core.registers.field("hifloat8"):
+        raise Unsupported("hifloat8")
 
 
 def _start(
@@ -68,25 +75,28 @@ def mmad(
     bias: Tensor | None = None,
     *,
     int4: bool = False,
+    nibbles: Types | None = None,
+    variant: str = "",
 ) -> None:
-    """With `int4`, `fm` and `filter` are int8 tensors with two elements in each byte."""
-    _check_operands(kernel, dst, fm, filter)
+    """For 4-bit elements, `fm` and `filter` are tensors of bytes, and `int4` is set or `nibbles`
+    names their two formats."""
+    places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
+    for name, tensor, space in places:
+        if tensor.space is not space:
+            raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
+    types = ("int4", "int4") if int4 else nibbles or (fm.dtype.name, filter.dtype.name)
     check_fields(params, m=U12, n=U12, k=U12)
+    _check_types(kernel, dst, types, params.k, variant)
     mode, newer = checked_mode(params.unit_flag), kernel.profile is DAV_3510
-    if int4 and newer:
-        kernel.lacks("a product of int4")
-    if int4 and params.k % 2:
-        raise BadArgument(f"`k` is {params.k}, and must be even for int4")
     if not params.m * params.n * params.k or not on_cube(kernel, Space.L0C):
         return
     start, bias = _start(kernel, dst, params, bias)
     registers, hf32 = kernel.core.registers, None
     if fm.dtype is FLOAT32 and registers.field("hf32"):
         hf32 = Rounding(10 if newer else 11, not registers.field("hf32_ties_to_zero"))
-    is_row = params.m == 1 and not (newer and params.disable_gemv)
+    is_row = params.m == 1 and not (newer and params.disable_gemv) and variant != "sparse"
     op = _mmad_of(
-        fm.dtype.name,
-        filter.dtype.name,
+        *types,
         params.m,
         params.n,
         params.k,
@@ -96,11 +106,25 @@ def mmad(
         not registers.field("keep_inf_nan"),
         bool(params.k_direction_align),
         hf32,
-        int4,
+        variant,
     )
     if mode:
         kernel.part(UnitFlags).take(Pipe.M, mode, (op.writes[0].layout, dst.address))
-    kernel.run(op, dst.operand, fm.operand, filter.operand, *([bias.operand] if bias else []))
+    tensors = [dst, fm, filter]
+    if variant == "mx":
+        tensors += companion(kernel, fm, Space.L0A_MX), companion(kernel, filter, Space.L0B_MX)
+    elif variant:
+        tensors.append(companion(kernel, filter, Space.L0B_INDEX))
+    kernel.run(op, *(tensor.operand for tensor in (*tensors, bias) if tensor is not None))
+
+
+mmad_mx = partial(mmad, variant="mx")
+
+
+def mmad_with_sparse(
+    kernel: Kernel, dst: Tensor, fm: Tensor, filter: Tensor, mmad_params: MmadParams
+) -> None:
+    mmad(kernel, dst, fm, filter, mmad_params, variant="sparse")
 
 
 def set_hf32_mode(kernel: Kernel, hf32_mode: bool) -> None:

@@ -176,3 +176,23 @@ def test_aipp_can_be_set_up_but_not_used(asc, newer):
     with pytest.raises(LaunchEnded):
         newer.launch(lambda: asc.load_image_to_local(newer.local("A1", asc.int8), None))
     assert newer.run.codes == ["unsupported"]
+
+
+def test_small_c0_widens_rows_to_four_and_the_end_to_a_block(asc, device, newer):
+    newer.run, x = device(garbage=1), newer.random((5, 3), np.int16)
+    params = asc.Nd2NzParams(1, 5, 3, 0, 3)
+    newer.launch(lambda gm: asc.data_copy(newer.local("A1", gm.dtype), gm, params, True), x)
+    expected = np.vstack([np.pad(x, ((0, 3), (0, 1))), np.full((1, 4), 0x101, np.int16)])
+    assert_array_equal(newer.holds(Space.L1, expected), expected)
+    assert newer.run.codes == []
+
+
+def test_a_3d_load_wraps_at_the_boundary(asc, older):
+    x = older.random((32, 16), np.float16)
+
+    def load(l0, l1):
+        asc.set_load_data_boundary(1024)
+        asc.load_data(l0, l1, asc.LoadData3DParamsV2((0,) * 4, 1, 64, 16, 16, 64))
+        asc.set_load_data_boundary(0)
+
+    assert_array_equal(loaded(older, "A2", x, np.vstack([x, x]), load), np.vstack([x, x]))

@@ -151,3 +151,57 @@ def test_a_kernel_gets_the_cores_that_its_calls_need(asc, run, with_vector_work,
 
     (mixed if with_vector_work else cube_only)[1]()
     assert (len(seen), sum(map(bool, seen))) == (cores, 1)
+
+
+def test_a_sparse_b_keeps_two_of_every_four(asc, older):
+    random = np.random.default_rng(3)
+    a, kept = older.random((16, 128), np.int8), older.random((32, 32, 2), np.int8, 1)
+    places = np.sort(random.random((32, 32, 4)).argsort()[..., :2])
+    b = np.zeros((32, 32, 4), int)
+    np.put_along_axis(b, places, kept, axis=2)
+    codes = (places - [0, 1]).reshape(32, 16, 4)
+    indices = (codes * [1, 4, 16, 64]).sum(axis=2).astype(np.uint8)
+    out = np.zeros((16, 32), np.int32)
+
+    def body(a_gm, b_gm, indices_gm, out_gm):
+        left, right = older.in_l0("A2", a_gm), older.local("B2", asc.int8, 1024)
+        sources = older.in_l1(b_gm), older.in_l1(indices_gm, 4096)
+        asc.load_data_with_sparse(right, *sources, asc.LoadData2DParams(0, 4))
+        older.settle()
+        l0c = older.local("CO1", asc.int32)
+        asc.mmad_with_sparse(l0c, left, right, asc.MmadParams(16, 32, 128))
+        older.settle()
+        older.store(out_gm, l0c, 16, 32)
+
+    older.launch(body, older.as_left(a), older.nz(kept.reshape(32, 64)), older.nz(indices, 8), out)
+    assert_array_equal(out, a @ b.reshape(32, 128).T)
+    assert older.run.codes == []
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fn, ml_dtypes.float4_e2m1fn])
+def test_mx_scales_apply_to_32_elements_each(asc, newer, dtype):
+    matrices = newer.random((2, 32, 128), dtype)
+    powers = newer.random((2, 32, 4), int, 1) // 4
+    stored, kind = matrices, {}
+    if dtype is ml_dtypes.float4_e2m1fn:
+        codes, kind = matrices.view(np.uint8), {"nibbles": ("e2m1", "e2m1")}
+        stored = codes[..., ::2] | codes[..., 1::2] << 4
+    scales = [newer.tiles((each + 127).astype(np.uint8), 2).ravel() for each in powers]
+    out = np.zeros((32, 32), np.float32)
+
+    def body(a_gm, a_scales, b_gm, b_scales, out_gm):
+        operands = [newer.local(position, a_gm.dtype, 2048) for position in ("A2", "B2")]
+        whole = asc.LoadData2DParamsV2(0, 0, 2, stored.shape[2] // 32, 2, 2)
+        for l0, gm, scales_gm in zip(operands, (a_gm, b_gm), (a_scales, b_scales), strict=True):
+            sources = newer.in_l1(gm), newer.in_l1(scales_gm, 8192)
+            asc.load_data_mx(l0, *sources, whole, asc.LoadData2DMxParams(0, 0, 2, 2, 2, 2))
+            newer.settle()
+        l0c = newer.local("CO1", asc.float32)
+        asc.mmad_mx(l0c, *operands, asc.MmadParams(32, 32, 128), **kind)
+        newer.settle()
+        newer.store(out_gm, l0c, 32, 32)
+
+    newer.launch(body, newer.nz(stored[0]), scales[0], newer.nz(stored[1]), scales[1], out)
+    a, b = matrices.astype(float) * 2.0 ** powers.repeat(32, axis=2)
+    assert_array_equal(out, a @ b.T)
+    assert newer.run.codes == []

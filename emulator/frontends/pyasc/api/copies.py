@@ -9,6 +9,7 @@ from typing import Any
 from emulator.frontends.pyasc.calls import api, params
 from emulator.frontends.pyasc.scalars import at_run_time
 from emulator.library import copies, copy_params, format_copies, padded_copies
+from emulator.library.c_api import copies as c_copies
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -75,6 +76,10 @@ EXPORTS = {
     },
     "asc.c_api": {
         **{name: IntEnum(name, _NORMAL | more) for name, more in _CACHE_MODES.items()},
+        "asc_ndim_pad_count_config": params(c_copies.PadCounts),
+        "asc_set_ndim_pad_value": typed_setter(
+            c_copies.asc_set_ndim_pad_value, "asc_set_ndim_pad_value", raw=True
+        ),
         "asc_set_copy_pad_val": typed_setter(
             padded_copies.set_pad_value, "asc_set_copy_pad_val", raw=True
         ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import field, make_dataclass
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 from emulator.frontends.pyasc.api.copies import typed_setter
@@ -74,11 +75,14 @@ _INERT_STRUCTURES = (
 _STRUCTURES = """InitConstValueParams LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams
     LoadData2dTransposeParamsV2 LoadData3DParamsV2 LoadData3DParamsV2Pro IsResetLoad3dConfig
     LoadDataRepeatParam MmadParams FixpipeConfig FixpipeParamsV220 FixpipeParamsArch3510
-    Nz2NdParams Nz2DnParams DataCopyCO12DstParams"""
+    Nz2NdParams Nz2DnParams DataCopyCO12DstParams LoadData2DMxParams"""
 _AS_THEY_ARE: tuple[Any, ...] = (
     loads.load_data,
     loads.load_data_with_transpose,
+    loads.load_data_with_sparse,
+    loads.load_data_mx,
     loads.init_const_value,
+    mmad.mmad_with_sparse,
     images.load_data_with_stride,
     images.set_fmatrix,
     images.set_load_data_boundary,
@@ -92,8 +96,6 @@ _AS_THEY_ARE: tuple[Any, ...] = (
     set_aipp_functions,
 )
 _LACKING = {
-    "load_data_with_sparse": "expand the matrix on the host, and use `load_data`",
-    "mmad_with_sparse": "expand the matrix on the host, and use `mmad`",
     "load_image_to_local": "preprocess the image on the host, and use `data_copy`",
     "LoadImageToLocalParams": "preprocess the image on the host, and use `data_copy`",
     "LoadData3DParamsV1": "dav-2201 and dav-3510 take `LoadData3DParamsV2`",
@@ -108,6 +110,7 @@ EXPORTS = {
         **{name: unsupported(name, help) for name, help in _LACKING.items()},
         "AippInputFormat": IntEnum("AippInputFormat", aipp.INPUT_FORMATS),
         "mmad": api(_mmad, "mmad"),
+        "mmad_mx": api(partial(_mmad, variant="mx"), "mmad_mx"),
         "fixpipe": api(_fixpipe, "fixpipe"),
         "set_load_data_padding_value": typed_setter(
             images.set_load_data_padding_value, "set_load_data_padding_value"
