@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from emulator.frontends.cpp.api import SPELLINGS, find
+from emulator.frontends.cpp.api import COMPUTING, SPELLINGS, find
 from emulator.frontends.cpp.compiler.symbols import Function, Symbols
-from emulator.frontends.cpp.values import Scope, Values, snake_case
+from emulator.frontends.cpp.values import NARROW_TYPES, Scope, Values, snake_case
 from emulator.library.refusals import BadArgument, Unsupported
 
 RESULT = "result_"
@@ -37,7 +37,8 @@ class Forwarded:
     """One instantiation of a forwarder, bound to its Python function.
 
     The function takes the kernel, and then the C++ parameters in order, `this` first. It also gets
-    whichever of these it names: `dtype` (the template argument T), any other template argument in
+    whichever of these it names: `dtype` (the template argument T) and its `bits`,
+    any other template argument in
     snake case, the `core_scope`, and the message's `payload`.
     """
 
@@ -60,6 +61,7 @@ class Forwarded:
         target = find(self._function.owner, self._function.name)
         if target is None:
             raise Unsupported(f"`{self.api}`")
+        self._refuse_narrow_types()
         signature = inspect.signature(target)
         wanted = signature.parameters
         fixed = self._template_arguments(wanted)
@@ -81,10 +83,22 @@ class Forwarded:
 
         return invoke
 
-    def _template_arguments(self, wanted: Container[str]) -> dict[str, Any]:
-        fixed = {}
+    def _refuse_narrow_types(self) -> None:
+        """The library would compute on their bytes as on integers."""
+        names = {self._values.types[each.type].name for each in self._function.constants}
+        for name in names & NARROW_TYPES.keys():
+            if self._function.name in COMPUTING and self._function.name != "Cast":
+                raise Unsupported(f"`{self.api}` of `{name}`")
+
+    def _template_arguments(self, wanted: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
+        fixed: dict[str, Any] = {}
+        needs_dtype = "dtype" in wanted and wanted["dtype"].default is inspect.Parameter.empty
+        if needs_dtype and self._function.name.startswith("asc_") and self._layout:
+            fixed["dtype"] = self._values.dtype(self._layout[0][1])  # It picks the overload.
         for constant in self._function.constants:
             name = "dtype" if constant.name in ("T", "Element") else snake_case(constant.name)
+            if name == "dtype" and "bits" in wanted:
+                fixed["bits"] = self._values.bits(constant.type)
             if name in wanted and (name == "dtype" or constant.bits is not None):
                 is_type = constant.bits is None
                 fixed[name] = (

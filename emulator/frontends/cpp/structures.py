@@ -8,16 +8,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from emulator.library import copy_params
+from emulator.library.c_api.copies import PadCounts
+from emulator.library.c_api.cube import FillConfig
+from emulator.library.cube import params as cube_params
 from emulator.library.refusals import Unsupported
 from emulator.library.vector import params as vector_params
 
 _CLASSES = {
     name.lower(): kind
-    for module in (copy_params, vector_params)
+    for module in (copy_params, cube_params, vector_params)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and dataclasses.is_dataclass(kind)
-}
-_WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap"}
+} | {"asc_fill_value_config": FillConfig, "asc_ndim_pad_count_config": PadCounts}
+_WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
 """Fields that a dataclass may lack: reserved ones, and second names for one field."""
 
 
@@ -28,6 +31,8 @@ def _key(name: str) -> str:
 def builder(name: str, fields: Sequence[str]) -> Callable[[Sequence[Any]], Any]:
     """Makes the object from its fields' values. A struct that the library lacks gives a dict."""
     kind = _CLASSES.get(name.lower())
+    if kind is None and name.startswith("asc_"):  # a register, which the library takes whole
+        return lambda values: values[fields.index("config")]
     if kind is None:
         return lambda values: dict(zip(fields, values, strict=True))
     known = {_key(field.name): field.name for field in dataclasses.fields(kind)}

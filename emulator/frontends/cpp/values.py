@@ -11,11 +11,13 @@ from typing import Any
 from emulator.frontends.cpp.addresses import Addresses, GlobalAddresses
 from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, Type
 from emulator.frontends.cpp.structures import builder
+from emulator.library.cube.params import QuantModes
 from emulator.library.enums import TPosition, position_of
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DTYPES, UINT8, DType
+from emulator.machine.memory import Operand
 
 TENSOR_TYPES = ("LocalTensor", "GlobalTensor", "View")
 TENSOR_HEAD = struct.Struct("<QQ")
@@ -23,15 +25,19 @@ TENSOR_HEAD = struct.Struct("<QQ")
 
 _ELEMENT_RECORDS = {
     "bfloat16_t": "bfloat16",
-    "int4b_t": "int4",
-    "int4x2_t": "int4",
-    "hifloat8_t": "hifloat8",
     "fp8_e4m3fn_t": "float8_e4m3fn",
     "fp8_e5m2_t": "float8_e5m2",
-    "fp8_e8m0_t": "float8_e8m0fnu",
-    "fp4x2_e2m1_t": "float4_e2m1fn",
-    "fp4x2_e1m2_t": "float4_e1m2",
 }
+NARROW_TYPES = {
+    "int4b_t": ("int4", 4),
+    "int4x2_t": ("int4", 4),
+    "fp4x2_e2m1_t": ("e2m1", 4),
+    "fp4x2_e1m2_t": ("e1m2", 4),
+    "fp8_e8m0_t": ("float8_e8m0", 8),
+    "hifloat8_t": ("hifloat8", 8),
+}
+"""Types that the library handles as bytes: the name of each format, and its bits."""
+_ELEMENT_RECORDS |= {name: "int8" if name.startswith("int") else "uint8" for name in NARROW_TYPES}
 _NUMBER_KINDS = {"signed": "int", "unsigned": "uint", "bool": "uint", "float": "float"}
 _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
 
@@ -48,16 +54,17 @@ class Scope:
         """The library's objects, by the number in an `ascdbg::Handle`."""
 
 
-class Enumerator(int):
-    """A value of a C++ enumeration."""
-
-    name: str
-
-
 class Placed(Tensor):
     """A result that is to remember its position."""
 
     position: int
+
+
+class Narrow(Tensor):
+    """Bytes that hold one of `NARROW_TYPES`."""
+
+    format: str
+    bits: int
 
 
 Decoder = Callable[[bytes, Scope], Any]
@@ -147,7 +154,7 @@ class Values:
             return self._tensor_decoder(type_)
         if holds_handle(type_):
             return lambda data, scope: scope.objects[int.from_bytes(data[:4], "little")]
-        if name == "List" or name.startswith("asc_"):  # The first member is the whole.
+        if name == "List":
             return self.decoder(type_.members[0].type)
         if name == "Register":
             is_index = "BlockIdx" in type_.name
@@ -164,21 +171,35 @@ class Values:
         element = type_.target
         while self.types[element].kind == "array":
             element = self.types[element].target
-        dtype = self.element_type(element) or UINT8
-
-        def decode(data: bytes, scope: Scope) -> Tensor:
-            return Tensor(*scope.addresses.operand(int.from_bytes(data, "little")), dtype)
-
-        return decode
+        make = self._tensor_maker(element, self.element_type(element) or UINT8)
+        return lambda data, scope: make(scope.addresses.operand(int.from_bytes(data, "little")), 0)
 
     def _tensor_decoder(self, type_: Type) -> Decoder:
-        dtype, what = self.dtype(self.tensor_element(type_)), f"a `{bare_name(type_)}` here"
+        element, what = self.tensor_element(type_), f"a `{bare_name(type_)}` here"
+        make = self._tensor_maker(element, self.dtype(element))
 
-        def decode(data: bytes, scope: Scope) -> Tensor | None:
+        def decode(data: bytes, scope: Scope) -> Tensor:
             address, size = TENSOR_HEAD.unpack_from(data)
-            return Tensor(*scope.addresses.operand(address, what), dtype, size or None)
+            return make(scope.addresses.operand(address, what), size)
 
         return decode
+
+    def _tensor_maker(self, element: int, dtype: DType) -> Callable[[Operand, int], Tensor]:
+        """A size of 0 stands for the rest of the buffer."""
+        narrow = NARROW_TYPES.get(self.types[element].name)
+        if narrow is None:
+            return lambda operand, size: Tensor(*operand, dtype, size or None)
+
+        def make(operand: Operand, size: int) -> Tensor:
+            tensor = Narrow(*operand, dtype, size * narrow[1] // 8 or None)
+            tensor.format, tensor.bits = narrow
+            return tensor
+
+        return make
+
+    def bits(self, element: int) -> int:
+        type_ = self.types[element]
+        return NARROW_TYPES[type_.name][1] if type_.name in NARROW_TYPES else 8 * type_.size
 
     def encode(self, index: int, value: Any, scope: Scope) -> bytes:
         """A result. None, as from a call that was refused, gives zeros."""
@@ -188,7 +209,10 @@ class Values:
         if isinstance(value, bytes):
             return value
         if isinstance(value, Tensor):
-            data = TENSOR_HEAD.pack(scope.addresses.pointer_to(*value.operand), max(value.size, 0))
+            size = max(value.size, 0)
+            if type_.kind == "record":
+                size = size * 8 * value.dtype.size // self.bits(self.tensor_element(type_))
+            data = TENSOR_HEAD.pack(scope.addresses.pointer_to(*value.operand), size)
             position = getattr(value, "position", None) or position_of(value.space)
             return (data + bytes([position]))[: type_.size].ljust(type_.size, b"\0")
         if type_.name == "Handle":
@@ -204,6 +228,6 @@ def _enumerator(type_: Type, number: int) -> int:
     name = type_.enumerators.get(number, str(number))
     if type_.name == "TPosition":  # The library numbers MAX differently.
         number = TPosition[name] if name in TPosition.__members__ else TPosition.MAX
-    value = Enumerator(number)
-    value.name = name
-    return value
+    if type_.name == "QuantMode_t" and name not in QuantModes.__members__:
+        raise Unsupported(f"`QuantMode_t::{name}`")
+    return number

@@ -9,13 +9,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.api import copies, core, memory, vector
+from emulator.frontends.cpp.api import copies, core, cube, memory, vector
 from emulator.library.c_api import all_functions
 
-_CALLS: dict[str, Callable[..., Any]] = core.CALLS | memory.CALLS | copies.CALLS | vector.CALLS
+_CALLS: dict[str, Callable[..., Any]] = (
+    core.CALLS | memory.CALLS | copies.CALLS | vector.CALLS | cube.CALLS
+)
+
+COMPUTING = vector.CALLS.keys()
 
 SPELLINGS = {
     "DeclareArray": "array",
+    "Merge": "MrgSort",
     "At": "LocalTensor",
     "Store": "SetValue",
     "Put": "EnQue",

@@ -5,14 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.library import copies, padded_copies, whole_tensors
-from emulator.library.copy_params import SliceInfo
+from emulator.frontends.cpp.values import Narrow
+from emulator.library import copies, format_copies, padded_copies, whole_tensors
+from emulator.library.copy_params import DataCopyParams, SliceInfo
 from emulator.library.kernel import Kernel
+from emulator.library.moves import whole_blocks
 from emulator.library.tensor import Tensor
+from emulator.machine.profiles import BLOCK
 
 
 def _data_copy(kernel: Kernel, *arguments: Any, enable_small_c0: bool = False) -> None:
-    copies.data_copy(kernel, *arguments, *([True] if enable_small_c0 else []))
+    dst, src, how, *more = arguments
+    if type(how) is int and isinstance(src, Narrow):
+        how = how * src.bits // 8
+    copies.data_copy(kernel, dst, src, how, *more, *([True] if enable_small_c0 else []))
+
+
+def _l1_to_ub(kernel: Kernel, dst: Tensor, src: Tensor, how: Any, *, sub_block_id: int) -> None:
+    if isinstance(how, int):
+        how = DataCopyParams(1, whole_blocks(kernel, how * src.dtype.size) // BLOCK)
+    copies.copy_blocks(kernel, dst, src, how, sub_block_id=sub_block_id)
 
 
 def _copy_slices(
@@ -34,6 +46,9 @@ def _dump(kernel: Kernel, tensor: Tensor, desc: int, size: int, info: Any = None
 CALLS: dict[str, Callable[..., Any]] = {
     "DataCopy": _data_copy,
     "CopySlices": _copy_slices,
+    "CopyNd": copies.data_copy,
+    "NdDmaDci": format_copies.nd_dma_dci,
+    "DataCopyL1ToUB": _l1_to_ub,
     "DataCopyPad": padded_copies.data_copy_pad,
     "SetPadValue": padded_copies.set_pad_value,
     "SetLoopModePara": copies.set_loop_mode_para,

@@ -36,20 +36,20 @@ def _over(
     return tensor
 
 
-def _length(count: int, dtype: DType) -> int:
-    return count * dtype.size
-
-
-def _tensor_at(kernel: Kernel, position: int, address: int, size: int, *, dtype: DType) -> Tensor:
+def _tensor_at(
+    kernel: Kernel, position: int, address: int, size: int, *, dtype: DType, bits: int
+) -> Tensor:
     space, buffers = space_of(position), kernel.part(Declarations).buffers
     key = kernel.call.site, address, size
     if key not in buffers:
-        length = _length(size, dtype) or kernel.profile.usable(space) - address
+        length = size * bits // 8 or kernel.profile.usable(space) - address
         buffers[key] = kernel.buffer(space, address, length)
-    return _over(buffers[key], dtype, position, size)
+    return _over(buffers[key], dtype, position, size * bits // 8 // dtype.size)
 
 
-def _declare_array(kernel: Kernel, length: int, _: int, *, space: int, core_scope: Scope, payload: bytes) -> Tensor:
+def _declare_array(
+    kernel: Kernel, length: int, _: int, *, space: int, core_scope: Scope, payload: bytes
+) -> Tensor:
     memory, own, name = Space(space), kernel.part(Declarations), payload.decode(errors="replace")
     key = (kernel.call.site, name) if length else "extern"
     if key not in own.buffers:
@@ -129,9 +129,9 @@ def _init_pool(
     return pool.arena(space_of(pool.position)).start
 
 
-def _alloc(kernel: Kernel, arena: Arena, size: int, *, pos: int, dtype: DType) -> Tensor:
-    buffer = arena.take(_length(size, dtype), grid=ALIGNMENT[arena.space])
-    return _over(buffer, dtype, 0 if pos == TPosition.MAX else pos, size)
+def _alloc(kernel: Kernel, arena: Arena, size: int, *, pos: int, dtype: DType, bits: int) -> Tensor:
+    buffer = arena.take(size * bits // 8, grid=ALIGNMENT[arena.space])
+    return _over(buffer, dtype, 0 if pos == TPosition.MAX else pos, size * bits // 8 // dtype.size)
 
 
 def _stack_buffer(kernel: Kernel, *, dtype: DType) -> Tensor:

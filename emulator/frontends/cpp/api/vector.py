@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from emulator.frontends.cpp.values import snake_case
+from emulator.frontends.cpp.values import Narrow, snake_case
 from emulator.library.kernel import Kernel
+from emulator.library.refusals import Unsupported
 from emulator.library.tensor import Tensor
-from emulator.library.vector import elementwise
+from emulator.library.vector import (
+    compare,
+    elementwise,
+    gather,
+    rearrange,
+    reduce,
+    scalars,
+    sort,
+    special,
+)
+from emulator.library.vector.params import ReduceType
+from emulator.machine.dtypes import DType
 
 Function = Callable[..., Any]
 
@@ -43,13 +56,87 @@ def _shift(by_scalar: Function, by_tensor: Function) -> Function:
     return call
 
 
+def _cast(kernel: Kernel, dst: Tensor, src: Tensor, *rest: Any, is_set_mask: bool) -> None:
+    formats = [tensor.format for tensor in (dst, src) if isinstance(tensor, Narrow)]
+    if formats not in ([], ["int4"]):
+        raise Unsupported(f"a cast of {formats[0]} elements")
+    function: Function = special.cast_int4 if formats else elementwise.cast
+    function(kernel, dst, src, *rest, is_set_mask=is_set_mask)
+
+
+def _compare(kernel: Kernel, *arguments: Any, is_set_mask: bool) -> None:
+    function: Function = (
+        compare.compare if isinstance(arguments[2], Tensor) else compare.compare_to_register
+    )
+    function(kernel, *arguments, is_set_mask=is_set_mask)
+
+
+def _select(
+    kernel: Kernel, *arguments: Any, is_set_mask: bool = True, sel_mode: int | None = None
+) -> None:
+    function: Function = compare.select_scalar_without_mask
+    if sel_mode is not None:
+        function = partial(compare.select_without_mask, sel_mode=sel_mode)
+    elif len(arguments) > 5:
+        function = partial(compare.select, is_set_mask=is_set_mask)
+    function(kernel, *arguments)
+
+
+def _reduction(
+    group: Any, fixed_type: ReduceType | None = None, *, repeats_first: bool = False
+) -> Function:
+    """The older names fix the function, and some of them put the repeats before the mask."""
+
+    def call(
+        kernel: Kernel,
+        dst: Tensor,
+        src: Tensor,
+        *rest: Any,
+        is_set_mask: bool,
+        reduce_type: int = 0,
+    ) -> None:
+        arguments = (rest[1], rest[0], *rest[2:]) if repeats_first else rest
+        function = ReduceType(reduce_type) if fixed_type is None else fixed_type
+        reduce_repeats = partial(reduce.reduce_repeats, is_set_mask=is_set_mask)
+        reduce_repeats(kernel, group, function, dst, src, *arguments)
+
+    return call
+
+
+def _repeat_reduce_sum(
+    kernel: Kernel, dst: Tensor, src: Tensor, *rest: Any, is_set_mask: bool
+) -> None:
+    repeats, mask, _, src_block, dst_repeat, src_repeat = rest
+    _reduction("whole")(
+        kernel, dst, src, mask, repeats, dst_repeat, src_block, src_repeat, is_set_mask=is_set_mask
+    )
+
+
+def _get_extreme(kernel: Kernel, dtype: DType) -> list[Any]:
+    """The index comes back as the bits of an element."""
+    value, index = reduce.get_extreme(kernel, dtype)
+    return [value, index.to_bytes(4, "little")[: dtype.size]]
+
+
+def _set_deq_scale(kernel: Kernel, first: Any, *rest: Any) -> None:
+    function: Function = (
+        special.set_deq_table if isinstance(first, Tensor) else special.set_deq_scale
+    )
+    function(kernel, first, *rest)
+
+
+def _de_interleave(kernel: Kernel, *arguments: Any) -> None:
+    dst0, dst1, src0, *src1, count = arguments
+    rearrange.de_interleave(kernel, dst0, dst1, src0, src1[0] if src1 else None, count)
+
+
 def _same_names(module: object, names: str) -> dict[str, Function]:
     return {name: getattr(module, snake_case(name)) for name in names.split()}
 
 
 _ELEMENTWISE = """Add Sub Mul Div AddRelu SubRelu AddDeqRelu AddReluCast SubReluCast MulCast
     MulAddDst FusedMulAdd FusedMulAddRelu AbsSub ExpSub Prelu Neg Relu Exp Ln Sqrt Rsqrt Reciprocal
-    LeakyRelu Axpy Cast Truncate Duplicate Copy Mull MulsCast"""
+    LeakyRelu Axpy Truncate Duplicate Copy Mull MulsCast"""
 
 CALLS: dict[str, Function] = {
     **_same_names(elementwise, _ELEMENTWISE),
@@ -70,4 +157,37 @@ CALLS: dict[str, Function] = {
     "FusedExpSub": elementwise.exp_sub,
     "ShiftLeft": _shift(elementwise.shift_left, elementwise.shift_left_by),
     "ShiftRight": _shift(elementwise.shift_right, elementwise.shift_right_by),
+    "Cast": _cast,
+    "ScalarCast": scalars.scalar_cast,
+    "CastDeq": special.cast_deq,
+    "CastDequant": special.cast_deq,
+    "SetDeqScale": _set_deq_scale,
+    "CreateVecIndex": special.create_vec_index,
+    **_same_names(compare, "GetCmpMask SetCmpMask"),
+    "Compare": _compare,
+    "Compares": _flexible(compare.compare_scalar),
+    "CompareScalar": _flexible(compare.compare_scalar),
+    "Select": _select,
+    **_same_names(reduce, "ReduceSum ReduceMax ReduceMin"),
+    "ReduceDataBlock": _reduction("block"),
+    "ReducePairElem": _reduction("pair"),
+    "ReduceRepeat": _reduction("whole"),
+    **{f"WholeReduce{kind.name.title()}": _reduction("whole", kind) for kind in ReduceType},
+    **{
+        f"BlockReduce{kind.name.title()}": _reduction("block", kind, repeats_first=True)
+        for kind in ReduceType
+    },
+    "PairReduceSum": _reduction("pair", ReduceType.SUM, repeats_first=True),
+    "RepeatReduceSum": _repeat_reduce_sum,
+    "GetAccVal": reduce.get_sum,
+    "GetReduceRepeatSumSpr": reduce.get_sum,
+    "GetReduceMaxMinCount": _get_extreme,
+    **_same_names(gather, "Gather Gatherb Scatter GatherMask BilinearInterpolation"),
+    **_same_names(rearrange, "Brcb Transpose Interleave"),
+    "Merge": sort.mrg_sort,
+    "DeInterleave": _de_interleave,
+    "TransDataTo5HD": rearrange.trans_data_to_5hd,
+    **_same_names(
+        sort, "Sort Sort32 RpSort16 MrgSort4 GetMrgSortResult ProposalConcat ProposalExtract"
+    ),
 }

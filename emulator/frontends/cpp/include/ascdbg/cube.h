@@ -202,10 +202,9 @@ inline void SetHF32Mode(bool enable) ASCDBG_FORWARD
 inline void SetHF32Mode(HF32Mode mode) { SetHF32Mode(mode == HF32Mode::ENABLE); }
 inline void SetHF32TransMode(bool nearestZero) ASCDBG_FORWARD
 inline void SetHF32TransMode(HF32TransMode mode) { SetHF32TransMode(mode == HF32TransMode::NEAREST_ZERO); }
-// The order in which the cube walks its result changes only timing.
-inline void SetMMLayoutTransform(bool) {}
-inline void SetMMRowMajor() {}
-inline void SetMMColumnMajor() {}
+inline void SetMMLayoutTransform(bool rowMajor) ASCDBG_FORWARD
+inline void SetMMRowMajor() { SetMMLayoutTransform(true); }
+inline void SetMMColumnMajor() { SetMMLayoutTransform(false); }
 
 #define ASCDBG_FIXPIPE(Dst, ...)                                                                            \
     template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR, CO2Layout format = config.format> \

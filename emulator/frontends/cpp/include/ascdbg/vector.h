@@ -2,6 +2,7 @@
 // and a mask of bits.
 #pragma once
 #include "ascdbg/tensors.h"
+#include "c_api/asc_simd.h"
 
 namespace AscendC {
 
@@ -73,7 +74,9 @@ template <class T>
 struct MrgSortSrcList {
     LocalTensor<T> src1, src2, src3, src4;
     MrgSortSrcList() = default;
+    // Lists that a merge does not use may have no memory.
     MrgSortSrcList(LocalTensor<T> a, LocalTensor<T> b, LocalTensor<T> c, LocalTensor<T> d) : src1(a), src2(b), src3(c), src4(d) {}
+    MrgSortSrcList Completed() const { return {src1, src2, src3.address_ ? src3 : src1, src4.address_ ? src4 : src1}; }
 };
 
 struct VdeqInfo {
@@ -266,9 +269,8 @@ void Sort32(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src1,
 template <class T, bool isFullSort>
 void Sort(LocalTensor<T> dst, LocalTensor<T> concat, LocalTensor<uint32_t> index, LocalTensor<T> work, int32_t repeatTimes)
     ASCDBG_FORWARD
-template <class T>
-void Extract(LocalTensor<T> values, LocalTensor<uint32_t> indices, LocalTensor<T> sorted, int32_t repeatTimes) ASCDBG_FORWARD
-template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
+template <class T> void Merge(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
+template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) { Merge(dst, src.Completed(), params); }
 template <class T> void MrgSort4(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
 template <class T> void RpSort16(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes) ASCDBG_FORWARD
 template <class T> void ProposalConcat(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
@@ -290,8 +292,6 @@ namespace returning {
 template <class T, class Pattern>
 uint64_t GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, Pattern pattern, bool reduceMode, uint32_t mask,
                     GatherMaskParams params) ASCDBG_RETURNS(uint64_t)
-template <class T>
-ascdbg::List<T, 2> GetReduceMaxMinCount() ASCDBG_RETURNS(ascdbg::List<T, 2>)
 inline ascdbg::List<uint16_t, 4> GetMrgSortResult() ASCDBG_RETURNS(ascdbg::List<uint16_t, 4>)
 }  // namespace returning
 
@@ -310,7 +310,7 @@ void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, uint8_t pattern, bool r
 }
 
 template <class T, class... Index>
-void GetReduceMaxMinCount(T& value, Index&... index) { returning::GetReduceMaxMinCount<T>().into(value, index...); }
+void GetReduceMaxMinCount(T& value, Index&... index) { ascdbg::c::GetReduceMaxMinCount<T>().into(value, index...); }
 template <class T, class... Index>
 void GetReduceRepeatMaxMinSpr(T& value, Index&... index) { GetReduceMaxMinCount(value, index...); }
 inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning::GetMrgSortResult().into(a, b, c, d); }

@@ -77,6 +77,27 @@ ASCDBG_C_DUMP(dump) ASCDBG_C_DUMP(dump_gm) ASCDBG_C_DUMP(dump_ubuf) ASCDBG_C_DUM
 
 inline void asc_sync() ASCDBG_FORWARD
 
+// These take lists of pointers, or return through their parameters.
+enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
+namespace ascdbg::c {
+template <class T> void asc_set_va_reg(ub_addr8_t addr, List<T*, 8> blocks) ASCDBG_FORWARD
+template <class T, class... Rest> void asc_mrgsort4(T* dst, List<T*, 4> src, Rest... rest) ASCDBG_FORWARD
+inline List<uint16_t, 4> asc_get_vms4_sr() ASCDBG_RETURNS(List<uint16_t, 4>)
+template <class T> List<T, 2> GetReduceMaxMinCount() ASCDBG_RETURNS(List<T, 2>)
+}  // namespace ascdbg::c
+template <class T> void asc_set_va_reg(ub_addr8_t addr, T** blocks) { ascdbg::c::asc_set_va_reg<T>(addr, blocks); }
+template <class T, class... Rest> void asc_mrgsort4(T* dst, T** src, Rest... rest) { ascdbg::c::asc_mrgsort4<T>(dst, src, rest...); }
+template <class... Arguments> void asc_mrgsort4_sync(Arguments... arguments) { asc_mrgsort4(arguments...), asc_sync(); }
+inline void asc_get_vms4_sr(uint16_t counts[4]) { ascdbg::c::asc_get_vms4_sr().into(counts[0], counts[1], counts[2], counts[3]); }
+template <class T>
+void asc_get_reduce_max_cnt(T& value, uint32_t& index)
+{
+    auto found = ascdbg::c::GetReduceMaxMinCount<T>();
+    value = found.items[0], index = 0;
+    memcpy(&index, &found.items[1], sizeof(T));
+}
+template <class T> void asc_get_reduce_min_cnt(T& value, uint32_t& index) { asc_get_reduce_max_cnt(value, index); }
+
 // The `_sync` form of a call ends with a barrier.
 #define ASCDBG_C(name)                                                                   \
     template <class... Arguments> void asc_##name(Arguments... arguments) ASCDBG_FORWARD \
@@ -105,6 +126,7 @@ ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(set_mask_count) ASCDBG_C
 ASCDBG_C(set_vector_mask) ASCDBG_C(shiftleft) ASCDBG_C(shiftright) ASCDBG_C(shiftright_round) ASCDBG_C(sqrt)
 ASCDBG_C(squeeze) ASCDBG_C(sub) ASCDBG_C(sub_relu) ASCDBG_C(sub_scalar) ASCDBG_C(transpose)
 ASCDBG_C(uint82half) ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l)
+ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16) ASCDBG_C(transto5hd_b32)
 
 // Copies of the vector core.
 ASCDBG_C(copy_gm2ub) ASCDBG_C(copy_gm2ub_align) ASCDBG_C(copy_ub2gm) ASCDBG_C(copy_ub2gm_align)
