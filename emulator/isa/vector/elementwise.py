@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from copy import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,46 +10,13 @@ import numpy as np
 
 from emulator.isa.arithmetic import saturate_float
 from emulator.isa.vector.functions import FUNCTIONS
-from emulator.isa.vector.lanes import Lanes, Stride, VectorOperation, lane_access
+from emulator.isa.vector.lanes import Lanes, Stride, lane_access
 from emulator.isa.vector.rounding import RoundMode, convert, is_integer, to_whole
+from emulator.isa.vector.saturation import PLAIN, Saturating, Saturation
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array, dtype_named
-from emulator.machine.instruction import Access, Instruction, Lineage, Operation
+from emulator.machine.instruction import Access, Instruction, Lineage
 from emulator.machine.layout import Layout, Scattered, packed
-from emulator.machine.memory import Operand
-
-
-@dataclass(frozen=True)
-class Saturation:
-    """What CTRL says about results that do not fit."""
-
-    clamps: bool = False
-    changed_by: tuple[str, ...] = ()
-    """The fields of CTRL that made this differ from the default."""
-    keeps_nan: bool = False
-
-
-class Saturating(VectorOperation):
-    """Its `uses` names CTRL's saturation fields only if some result would differ without them."""
-
-    saturation: Saturation
-    registers: tuple[str, ...]
-
-    def note_registers(self) -> None:
-        self.uses = self.registers + self.saturation.changed_by
-        self.depends_on_data = bool(self.saturation.changed_by)
-
-    def resolve(self, operands: tuple[Operand, ...]) -> Operation:
-        fields, clamps = self.saturation.changed_by, self.saturation.clamps
-        resolved, usual = copy(self), copy(self)
-        usual.saturation = Saturation(clamps if fields == ("fp8_keeps_nan",) else not clamps)
-        inputs = [access.load(operands) for access in self.reads]
-        ours, theirs = (op.compute(*inputs) for op in (self, usual))
-        same = np.asarray(ours[0] if isinstance(ours, tuple) else ours).tobytes() == (
-            np.asarray(theirs[0] if isinstance(theirs, tuple) else theirs).tobytes()
-        )
-        resolved.uses = self.registers + (() if same else fields)
-        return resolved
 
 
 @dataclass(eq=False)
@@ -63,7 +30,7 @@ class Elementwise(Saturating, code="elementwise"):
     scalar: bytes = b""
     scalar_first: bool = False
     rounding: RoundMode = RoundMode.CAST_NONE
-    saturation: Saturation = Saturation()
+    saturation: Saturation = PLAIN
     registers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -84,7 +51,7 @@ class Elementwise(Saturating, code="elementwise"):
         count, clamps = self.writes[0].layout.count, self.saturation.clamps
         plain = all(access.layout is packed(source, count) for access in self.accesses)
         divides = self.function == "div" and source.is_float()
-        ufunc = np.divide if divides else function.apply
+        ufunc: Callable[..., object] = np.divide if divides else function.apply
         direct = plain and isinstance(ufunc, np.ufunc) and not (clamps and source.is_int())
         self._direct = (ufunc, source.numpy, count) if direct and not self.scalar_first else None
         self._clamps_halves = clamps and source.size == 2

@@ -60,7 +60,7 @@ def _divide(a: Array, b: Array) -> Array:
         return quotient
     divisor = np.where(b == 0, 1, b)
     quotient = a // divisor + ((a % divisor != 0) & ((a < 0) != (b < 0)))
-    return np.where(b == 0, ~np.zeros_like(quotient), quotient)
+    return np.asarray(np.where(b == 0, ~np.zeros_like(quotient), quotient))
 
 
 def _shift_left(x: Array, amount: Array) -> Array:

@@ -52,6 +52,14 @@ class Lanes:
         enabled = np.unpackbits(words, count=self.width, bitorder="little")
         return np.flatnonzero(np.tile(enabled, self.repeats))
 
+    def grouped(self, size: int) -> Array:
+        """Whole repeats in rows of `size` lanes: each lane's number among those that take part,
+        or -1."""
+        positions = self.positions()
+        numbers = np.full(self.repeats * self.width, -1)
+        numbers[positions] = np.arange(len(positions))
+        return numbers.reshape(-1, size)
+
 
 @dataclass(frozen=True)
 class Stride:
@@ -100,3 +108,11 @@ def lane_access(
 
 class VectorOperation(Operation):
     pipe = Pipe.V
+    misalignment = ""
+    """What is wrong with the offsets that the operation was given or found in memory."""
+
+
+def offset_fault(offsets: Array, grid: int) -> str:
+    """What is wrong with byte offsets that must be multiples of `grid`, if anything."""
+    wrong = offsets[offsets % grid != 0]
+    return f"an offset of {wrong[0]} bytes is no multiple of {grid}" if len(wrong) else ""

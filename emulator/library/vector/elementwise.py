@@ -11,16 +11,17 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
-from emulator.isa.vector.elementwise import Chained, Elementwise, Saturation
+from emulator.isa.vector.elementwise import Chained, Elementwise
 from emulator.isa.vector.functions import FUNCTIONS
 from emulator.isa.vector.lanes import SINGLE
+from emulator.isa.vector.saturation import Saturation
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector.extent import Extent, Mask
 from emulator.library.vector.params import CopyRepeatParams, RoundMode
-from emulator.library.vector.support import check_types, in_ub, one_type, types_of
+from emulator.library.vector.support import check_types, in_ub, one_type, packed_scalar, types_of
 from emulator.machine.dtypes import FLOAT16, INT32, UINT16, DType, dtype_named
 from emulator.machine.layout import packed
 from emulator.machine.profiles import DAV_2201, DAV_3510
@@ -71,7 +72,7 @@ def apply(
     uses: tuple[str, ...] = ()
     if FUNCTIONS[function].scalar_dtype:
         scalar, uses = kernel.core.registers.get("deq_scale", 1.0), ("deq_scale",)
-    packed_scalar = b"" if scalar is None else _packed(kernel, function, source, scalar)
+    scalar_bytes = b"" if scalar is None else _packed(kernel, function, source, scalar)
 
     registers = kernel.core.registers
     lanes, mask_uses = extents.lanes_of(kernel, extent, max(source.size, dst.dtype.size))
@@ -84,7 +85,7 @@ def apply(
         tuple(tensor.dtype.name for tensor in tensors),
         lanes,
         tuple(strides),
-        packed_scalar,
+        scalar_bytes,
         call.scalar_first and scalar is not None,
         call.rounding,
         saturation,
@@ -132,13 +133,12 @@ def _function_of(kernel: Kernel, call: Call, source: DType, result: DType) -> st
     return "cast"
 
 
-def _packed(kernel: Kernel, function: str, source: DType, scalar: object) -> bytes:
-    if not isinstance(scalar, int | float):
-        raise BadArgument(f"the scalar operand must be a number, not {type(scalar).__name__}")
+def _packed(kernel: Kernel, function: str, source: DType, scalar: float) -> bytes:
+    data = packed_scalar(scalar, dtype_named(FUNCTIONS[function].scalar_dtype or source.name))
     if function.startswith("shift"):
         most = (1 << 8 * source.size - 1) - 1 if kernel.profile is DAV_3510 else 8 * source.size
         extents.whole("the shift", int(scalar), 0, most)
-    return dtype_named(FUNCTIONS[function].scalar_dtype or source.name).pack(scalar)
+    return data
 
 
 def _in_order(op: Elementwise, shifts: tuple[int, ...]) -> Elementwise:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from emulator.isa.vector.elementwise import Saturation
+from msgspec import Struct
+
 from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
+from emulator.isa.vector.saturation import Saturation
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, within
 from emulator.library.vector.params import BinaryRepeatParams, UnaryRepeatParams
@@ -22,7 +23,7 @@ MAX_COUNT = 1 << 18
 """As many elements as the largest UB has bytes."""
 
 
-class Extent(NamedTuple):
+class Extent(Struct, frozen=True):
     """Either `count` packed elements, or `repeats` under a mask."""
 
     count: int | None = None
@@ -43,6 +44,15 @@ def whole(name: str, value: object, low: int, high: int) -> int:
     if not isinstance(value, int):
         raise BadArgument(f"`{name}` must be an integer, not {type(value).__name__}")
     return within(name, value, low, high)
+
+
+def repeat_count(repeats: int, most: int = MAX_REPEATS) -> int:
+    if isinstance(repeats, int) and repeats > most:
+        raise BadArgument(
+            f"this call asks for {repeats} repeats, and an instruction takes at most {most}",
+            "split the call, or use a form that takes a count",
+        )
+    return whole("repeat_times", repeats, 0, most)
 
 
 def stride(block: int, repeat: int, name: str, bits: tuple[int, int] = (16, 8)) -> Stride:
@@ -130,6 +140,12 @@ def after_count(kernel: Kernel, extent: Extent) -> None:
         _leave_mask(kernel, bits, normal_mode=True)
 
 
+def reset_mask(kernel: Kernel) -> None:
+    """For calls that, before dav-3510, turn every lane on."""
+    if kernel.profile is not DAV_3510:
+        _leave_mask(kernel, (1 << 128) - 1)
+
+
 def _bits(kernel: Kernel, mask: Mask, width: int, is_counter: bool) -> int:
     """What a call's own mask argument puts in the registers."""
     if isinstance(mask, list | tuple):
@@ -159,13 +175,7 @@ def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[st
         raise BadArgument("8-bit elements need the form of this call that takes a count")
     registers = kernel.core.registers
     is_counter = bool(registers.field("mask_mode"))
-    repeats = whole("repeat_times", extent.repeats, 0, 1 << 31)
-    if not is_counter and repeats > extent.most_repeats:
-        raise BadArgument(
-            f"`repeat_times` is {repeats}, but an instruction repeats at most "
-            f"{extent.most_repeats} times",
-            "split the call, or use the form that takes a count",
-        )
+    repeats = repeat_count(extent.repeats, MAX_COUNT if is_counter else extent.most_repeats)
     uses: tuple[str, ...] = ()
     if extent.mask is None:
         bits = usual_bits = registers.mask_high << 64 | registers.mask_low

@@ -32,6 +32,12 @@ class ReduceOrder(IntEnum):
     ORDER_ONLY_INDEX = 3
 
 
+class ReduceType(IntEnum):
+    SUM = 0
+    MAX = 1
+    MIN = 2
+
+
 class GatherMaskMode(IntEnum):
     DEFAULT = 0
 
@@ -135,5 +141,5 @@ class MrgSort4Info:
 class MrgSortSrcList:
     src1: Tensor
     src2: Tensor
-    src3: Tensor
-    src4: Tensor
+    src3: Tensor | None = None
+    src4: Tensor | None = None

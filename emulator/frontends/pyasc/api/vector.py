@@ -1,24 +1,192 @@
-"""Vector operations."""
+"""Vector operations, under upstream's names, keywords and overloads."""
 
-from emulator.frontends.pyasc.calls import api, params
-from emulator.library.vector import elementwise
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from emulator.frontends.pyasc.calls import api, params, reading
+from emulator.frontends.pyasc.scalars import Scalar
+from emulator.library.kernel import Kernel
+from emulator.library.tensor import Tensor
+from emulator.library.vector import (
+    compare,
+    elementwise,
+    gather,
+    rearrange,
+    reduce,
+    scalars,
+    sort,
+    special,
+)
 from emulator.library.vector import params as structures
+from emulator.library.vector.extent import Mask
+from emulator.library.vector.params import BinaryRepeatParams, MrgSortSrcList, ReduceType
+from emulator.machine.dtypes import INT64, UINT16, UINT32, UINT64, DType
 
-_ELEMENTWISE = """add sub mul div maximum minimum bitwise_and bitwise_or add_relu sub_relu
-    add_deq_relu add_relu_cast sub_relu_cast mul_cast mul_add_dst fused_mul_add fused_mul_add_relu
-    absolute relu exp ln sqrt rsqrt reciprocal bitwise_not adds muls maxs mins leaky_relu axpy
-    shift_left shift_right cast duplicate copy"""
+
+def _compare(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+    tensors = sum(isinstance(value, Tensor) for value in (*args, *kwargs.values()))
+    has_destination = tensors != 2 or "dst" in kwargs or "count" in kwargs
+    form: Callable[..., None] = compare.compare if has_destination else compare.compare_to_register
+    form(kernel, *args, **kwargs)
+
+
+def _select(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+    form: Callable[..., None] = compare.select
+    params_come_fifth = len(args) > 4 and isinstance(args[4], BinaryRepeatParams)
+    if params_come_fifth or (len(args) < 5 and not kwargs.keys() & {"mask", "count"}):
+        has_mode = len(args) > 5 or "sel_mode" in kwargs
+        form = compare.select_without_mask if has_mode else compare.select_scalar_without_mask
+    form(kernel, *args, **kwargs)
+
+
+def _block_reduce(kind: ReduceType) -> Callable[..., None]:
+    def call(
+        kernel: Kernel,
+        dst: Tensor,
+        src: Tensor,
+        repeat: int,
+        mask: Mask,
+        dst_rep_stride: int,
+        src_blk_stride: int,
+        src_rep_stride: int,
+    ) -> None:
+        strides = dst_rep_stride, src_blk_stride, src_rep_stride
+        reduce.reduce_repeats(kernel, "block", kind, dst, src, mask, repeat, *strides)
+
+    return call
+
+
+def _whole_reduce(kind: ReduceType) -> Callable[..., None]:
+    def call(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+        if kind == ReduceType.SUM and len(args) > 7:
+            args, kwargs["is_set_mask"] = args[:7], args[7]
+        reduce.reduce_repeats(kernel, "whole", kind, *args, **kwargs)
+
+    return call
+
+
+def pair_reduce_sum(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    repeat_time: int,
+    mask: Mask,
+    dst_rep_stride: int,
+    src_blk_stride: int,
+    src_rep_stride: int,
+    is_set_mask: bool = True,
+) -> None:
+    operands = dst, src, mask, repeat_time, dst_rep_stride, src_blk_stride, src_rep_stride
+    reduce.reduce_repeats(kernel, "pair", ReduceType.SUM, *operands, is_set_mask=is_set_mask)
+
+
+def repeat_reduce_sum(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    repeat_time: int,
+    mask: int,
+    dst_blk_stride: int,
+    src_blk_stride: int,
+    dst_rep_stride: int,
+    src_rep_stride: int,
+    is_set_mask: bool = True,
+) -> None:
+    operands = dst, src, mask, repeat_time, dst_rep_stride, src_blk_stride, src_rep_stride
+    reduce.reduce_repeats(kernel, "whole", ReduceType.SUM, *operands, is_set_mask=is_set_mask)
+
+
+def gather_mask(kernel: Kernel, *args: Any, **kwargs: Any) -> Scalar:
+    return reading(kernel, UINT64, lambda: gather.gather_mask(kernel, *args, **kwargs))
+
+
+def get_gather_mask_remain_count(kernel: Kernel) -> Scalar:
+    return reading(kernel, UINT64, lambda: gather.get_gather_mask_remain_count(kernel))
+
+
+def set_deq_scale(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+    has_table = "vdeq" in kwargs or any(isinstance(value, Tensor) for value in args)
+    form: Callable[..., None] = special.set_deq_table if has_table else special.set_deq_scale
+    form(kernel, *args, **kwargs)
+
+
+def mrg_sort(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+    has_params = len(args) + len(kwargs) == 3
+    form: Callable[..., Any] = sort.mrg_sort if has_params else sort.mrg_sort_counting
+    form(kernel, *args, **kwargs)
+
+
+def get_mrg_sort_result(kernel: Kernel) -> tuple[Scalar, ...]:
+    return tuple(Scalar(count, UINT16) for count in sort.get_mrg_sort_result(kernel))
+
+
+def get_sort_offset(kernel: Kernel, elem_offset: int) -> Scalar:
+    return Scalar(sort.get_sort_len(kernel, elem_offset), UINT32)
+
+
+def scalar_cast(kernel: Kernel, value_in: float, dtype: DType, round_mode: int) -> Scalar:
+    return Scalar(scalars.scalar_cast(kernel, value_in, dtype, round_mode), dtype)
+
+
+def _source_list(
+    dtype: DType, src1: Tensor, src2: Tensor, src3: Any = None, src4: Any = None
+) -> MrgSortSrcList:
+    return MrgSortSrcList(src1, src2, src3, src4)
+
+
+_AS_THEY_ARE = {
+    elementwise: """add sub mul div maximum minimum bitwise_and bitwise_or add_relu sub_relu
+        add_deq_relu add_relu_cast sub_relu_cast mul_cast mul_add_dst fused_mul_add
+        fused_mul_add_relu absolute relu exp ln sqrt rsqrt reciprocal bitwise_not adds muls maxs
+        mins leaky_relu axpy shift_left shift_right cast duplicate copy""",
+    compare: "compare_scalar get_cmp_mask set_cmp_mask",
+    gather: "gather gatherb scatter bilinear_interpolation",
+    rearrange: "brcb transpose trans_data_to_5hd",
+    reduce: "reduce_sum reduce_max reduce_min",
+    sort: "sort sort32 rp_sort16 mrg_sort4 proposal_concat proposal_extract",
+    special: "cast_deq",
+}
+_SPELLED_HERE: tuple[Callable[..., Any], ...] = (
+    pair_reduce_sum,
+    repeat_reduce_sum,
+    gather_mask,
+    get_gather_mask_remain_count,
+    set_deq_scale,
+    mrg_sort,
+    get_mrg_sort_result,
+    get_sort_offset,
+    scalar_cast,
+)
+_BIT_COUNTS = """scalar_get_count_of_value scalar_get_sff_value scalar_count_leading_zero
+    count_bits_cnt_same_as_sign_bit"""
 _ENUMS = "CMPMODE GatherMaskMode ReduceOrder RoundMode SelMode TransposeType"
 _STRUCTURES = """BinaryRepeatParams BrcbRepeatParams CopyRepeatParams GatherMaskParams
     GatherRepeatParams MrgSort4Info TransDataTo5HDParams TransposeParamsExt UnaryRepeatParams
     VdeqInfo"""
 
-_CALLS = [api(getattr(elementwise, name)) for name in _ELEMENTWISE.split()]
+_CALLS = [
+    *(
+        api(getattr(module, name))
+        for module, names in _AS_THEY_ARE.items()
+        for name in names.split()
+    ),
+    *map(api, _SPELLED_HERE),
+    *(api(getattr(scalars, name), returns=INT64) for name in _BIT_COUNTS.split()),
+    *(api(_block_reduce(kind), f"block_reduce_{kind.name.lower()}") for kind in ReduceType),
+    *(api(_whole_reduce(kind), f"whole_reduce_{kind.name.lower()}") for kind in ReduceType),
+    api(_compare, "compare"),
+    api(_select, "select"),
+    api(sort.get_sort_len, returns=UINT32),
+]
 
 EXPORTS = {
     "asc": {
         **{call.__name__: call for call in _CALLS},
         **{name: getattr(structures, name) for name in _ENUMS.split()},
         **{name: params(getattr(structures, name)) for name in _STRUCTURES.split()},
-    }
+        "MrgSortSrcList": _source_list,
+    },
+    "asc.c_api": {f"VA{number}": number for number in range(8)},
 }

@@ -1,0 +1,376 @@
+"""Vector calls on UB. Each has a `_sync` twin that ends with a barrier of all pipes.
+
+After its operands a call takes a count, or `repeat` and strides under the mask in the registers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from emulator.library.c_api import FUNCTIONS
+from emulator.library.kernel import BARRIER_ALL, Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.library.vector import compare, gather, rearrange, reduce, results, sort, special
+from emulator.library.vector import extent as extents
+from emulator.library.vector.elementwise import CASTS, Call, apply
+from emulator.library.vector.extent import Extent
+from emulator.library.vector.params import (
+    CMPMODE,
+    BinaryRepeatParams,
+    BrcbRepeatParams,
+    GatherMaskParams,
+    GatherRepeatParams,
+    MrgSort4Info,
+    MrgSortSrcList,
+    ReduceOrder,
+    ReduceType,
+    RoundMode,
+    TransDataTo5HDParams,
+    VdeqInfo,
+)
+from emulator.library.vector.support import in_ub
+from emulator.machine.dtypes import FLOAT32, INT64, UNSIGNED, DType
+from emulator.machine.profiles import DAV_3510
+
+Function = Callable[..., Any]
+
+_ALSO_ON_3510 = ("bitsort", "mrgsort4", "set_va_reg", "transpose", "transto5hd")
+
+
+def _export(name: str, function: Function, *, has_twin: bool = True) -> None:
+    def call(kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
+        if kernel.profile is DAV_3510 and not name.startswith(_ALSO_ON_3510):
+            # Its own page leaves dav-3510 out, yet the synchronisation pages for it call it.
+            kernel.assume(f"`asc_{name}` takes pointers on dav-3510 as it does on dav-2201")
+        return function(kernel, *args, **kwargs)
+
+    def synchronised(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
+        call(kernel, *args, **kwargs)
+        kernel.issue(BARRIER_ALL)
+
+    FUNCTIONS[f"asc_{name}"] = call
+    if has_twin:
+        FUNCTIONS[f"asc_{name}_sync"] = synchronised
+
+
+def _counted(count: int) -> Extent:
+    return Extent(extents.counted(count).count, restores_mask=False)
+
+
+def _extent(operands: int, numbers: Sequence[int], count: int | None = None) -> Extent:
+    """From a count, or from `repeat`, each operand's block stride, then each's repeat stride."""
+    if count is not None or len(numbers) == 1:
+        return _counted(numbers[0] if count is None else count)
+    if len(numbers) != 1 + 2 * operands:
+        raise BadArgument(f"this call takes a count, or `repeat` and {2 * operands} strides")
+    repeat, *steps = numbers
+    bits = (8, 8) if operands == 3 else (16, 16)
+    strides = (extents.stride(steps[n], steps[n + operands], "a", bits) for n in range(operands))
+    return Extent(repeats=repeat, strides=tuple(strides))
+
+
+def _binary(name: str, function: str = "", converting: str = "") -> Function:
+    calls = Call(name, function or name), Call(converting or name, function or name)
+
+    def call(
+        kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int, count: Any = None
+    ) -> None:
+        in_ub(dst, src0)
+        extent = _extent(3, numbers, count)
+        apply(kernel, calls[dst.dtype is not src0.dtype], (dst, src0, src1), extent)
+
+    return call
+
+
+def _unary(form: Call, types: tuple[str, str] | None = None) -> Function:
+    def call(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None) -> None:
+        in_ub(dst, src)
+        if types and types != (src.dtype.name, dst.dtype.name):
+            raise BadArgument(
+                f"this call casts {' to '.join(types)}, not {src.dtype} to {dst.dtype}"
+            )
+        apply(kernel, form, (dst, src), _extent(2, numbers, count))
+
+    return call
+
+
+def _with_scalar(name: str, function: str) -> Function:
+    form = Call(name, function)
+
+    def call(
+        kernel: Kernel, dst: Tensor, src: Tensor, value: float, *numbers: int, count: Any = None
+    ) -> None:
+        apply(kernel, form, (dst, src), _extent(2, numbers, count), value)
+
+    return call
+
+
+def _duplicate(kernel: Kernel, dst: Tensor, src: float, *numbers: int, count: Any = None) -> None:
+    apply(kernel, Call("duplicate", "duplicate"), (dst,), _extent(1, numbers, count), src)
+
+
+_ELEMENTWISE = {
+    **{name: _binary(name) for name in "add sub mul div max min".split()},
+    **{name: _binary(f"bitwise_{name}", name) for name in ("and", "or")},
+    **{name: _binary(name, name, f"{name}_cast") for name in ("add_relu", "sub_relu")},
+    **{f"mul_cast_half2{to}": _binary("mul_cast", "mul") for to in ("int8", "uint8")},
+    "fma": _binary("mul_add_dst"),
+    "mul_add": _binary("fused_mul_add"),
+    "mul_add_relu": _binary("fused_mul_add_relu"),
+    **{name: _unary(Call(name, name)) for name in "abs relu exp sqrt rsqrt copy".split()},
+    "log": _unary(Call("ln", "ln")),
+    "rcp": _unary(Call("reciprocal", "reciprocal")),
+    "not": _unary(Call("bitwise_not", "not")),
+    "deq_int322half": _unary(Call("cast_deq", "deq"), ("int32", "float16")),
+    **{f"{name}_scalar": _with_scalar(f"{name}s", name) for name in ("add", "mul", "max", "min")},
+    "sub_scalar": _with_scalar("adds", "sub"),
+    "axpy": _with_scalar("axpy", "mul_add_dst"),
+    "leakyrelu": _with_scalar("leaky_relu", "leaky_relu"),
+    "shiftleft": _with_scalar("shift_left", "shift_left"),
+    "shiftright": _with_scalar("shift_right", "shift_right"),
+    "shiftright_round": _with_scalar("shift_right", "shift_right_rounding"),
+    "duplicate": _duplicate,
+}
+
+_SUFFIXES = dict(zip(("", "_rn", "_rd", "_ru", "_rna", "_rz", "_ro"), RoundMode, strict=True))
+_CASTS = {
+    # By the slice of _SUFFIXES that each has.
+    (0, 1): """bfloat16>float half>float int4>half int8>half uint8>half int16>float int32>int16
+        int32>int64 int64>int32""",
+    (1, 6): """bfloat16>int32 float>bfloat16 float>float float>int16 float>int32 float>int64
+        half>int16 half>int32 int64>float""",
+    (0, 6): "half>int4 half>int8 half>uint8 int16>half int32>float",
+    (0, 7): "float>half",
+}
+
+
+def _cast(source: str, result: str, mode: RoundMode) -> Function:
+    def int4(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None) -> None:
+        special.convert_int4(kernel, dst, src, result == "int4", mode, _extent(2, numbers, count))
+
+    names = {"half": "float16", "float": "float32"}
+    types = names.get(source, source), names.get(result, result)
+    return int4 if "int4" in types else _unary(CASTS[mode], types)
+
+
+def _quantise(
+    kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None, kind: str, half: str
+) -> None:
+    special.quantise(kernel, dst, src, _extent(2, numbers, count), kind == "vdeq", half == "h")
+
+
+def _set_deq_scale(kernel: Kernel, first: Any, *others: Any) -> None:
+    if isinstance(first, Tensor):
+        special.set_deq_table(kernel, first, VdeqInfo(*others))
+    else:
+        special.set_deq_scale(kernel, first, *others)
+
+
+def _compare(kernel: Kernel, first: Tensor, second: Tensor, *rest: Any, mode: CMPMODE) -> None:
+    """With three pointers the first takes the bits; with two, the compare mask does."""
+    if rest and isinstance(rest[0], Tensor):
+        compare.compare_into(kernel, first, (second, rest[0]), mode, _extent(3, rest[1:]))
+        return
+    _extent(3, rest)
+    params = BinaryRepeatParams(*rest[1:])
+    compare.compare_to_register(kernel, first, second, mode, None, params, is_set_mask=False)
+
+
+def _compare_scalar(
+    kernel: Kernel, dst: Tensor, src: Tensor, value: float, *numbers: int, mode: CMPMODE
+) -> None:
+    compare.compare_into(kernel, dst, (src, value), mode, _extent(2, numbers), single=1)
+
+
+def _select(
+    kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int, count: Any = None
+) -> None:
+    compare.select_by_register(kernel, dst, src0, src1, _extent(3, numbers, count))
+
+
+def _reduction(group: reduce.Group, kind: ReduceType, order: int = 0) -> Function:
+    def call(
+        kernel: Kernel,
+        dst: Tensor,
+        src: Tensor,
+        count: int,
+        dst_repeat_stride: int | None = None,
+        src_block_stride: int = 1,
+        src_repeat_stride: int = 8,
+    ) -> None:
+        if dst_repeat_stride is None:
+            extent, dst_repeat_stride = _counted(count), 1
+        else:
+            strides = reduce.source_strides(src_block_stride, src_repeat_stride)
+            extent = Extent(repeats=count, strides=strides)
+        reduce.reduce_groups(kernel, group, kind, dst, src, extent, dst_repeat_stride, order)
+
+    return call
+
+
+def _gather(
+    kernel: Kernel, dst: Tensor, src: Tensor, src_offset: Tensor, count: int, repeat: Any = None
+) -> None:
+    """With `repeat`, `count` is the destination's repeat stride."""
+    if repeat is None:
+        extent = _counted(count)
+    else:
+        extent = Extent(repeats=repeat, strides=(extents.stride(1, count, "dst", (16, 16)),))
+    gather.by_offsets(kernel, "gather", (dst, src, src_offset), 0, extent)
+
+
+def _gather_datablock(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    src_offset: Tensor,
+    dst_repeat_stride: int,
+    dst_block_stride: int,
+    repeat: int,
+) -> None:
+    params = GatherRepeatParams(dst_block_stride, dst_repeat_stride)
+    gather.gatherb(kernel, dst, src, src_offset, repeat, params)
+
+
+def _reduce(
+    kernel: Kernel,
+    dst: Tensor,
+    src0: Tensor,
+    src1: Tensor,
+    count: int,
+    src0_block_stride: int | None = None,
+    pattern_mode: int = 0,
+    src0_repeat_stride: int = 8,
+    src1_repeat_stride: int = 8,
+) -> None:
+    """With strides, `count` is the number of repeats."""
+    if src0_block_stride is None:
+        extent = _counted(count)
+        gather.compact(kernel, dst, src0, src1, count, GatherMaskParams())
+        return extents.after_count(kernel, extent)
+    params = GatherMaskParams(src0_block_stride, count, src0_repeat_stride, src1_repeat_stride)
+    registers, pattern = kernel.core.registers, pattern_mode or src1
+    if registers.field("mask_mode"):
+        length = registers.mask_low & 0xFFFFFFFF
+        gather.compact(kernel, dst, src0, pattern, length, params, ("mask_mode", "mask_low"))
+    else:
+        gather.compact(kernel, dst, src0, pattern, None, params)
+
+
+def _squeeze(kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int) -> None:
+    extent = _extent(3, numbers)
+    if not extent.strides:
+        raise BadArgument("this call takes `repeat` and 6 strides")
+    _, source, bits = extent.strides
+    params = GatherMaskParams(source.block, extent.repeats, source.repeat, bits.repeat)
+    gather.compact(kernel, dst, src0, src1, None, params)
+
+
+def _brcb(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    dst_block_stride: int,
+    dst_repeat_stride: int,
+    repeat: int,
+) -> None:
+    params = BrcbRepeatParams(dst_block_stride, dst_repeat_stride)
+    rearrange.brcb(kernel, dst, src, repeat, params, resets_mask=False)
+
+
+def _mrgsort4(kernel: Kernel, dst: Tensor, src: Sequence[Tensor], repeat: int, *rest: Any) -> None:
+    """`rest` is four lengths, `if_exhausted_suspension` and `valid_bit`."""
+    *lengths, stops, valid_bit = rest
+    sort.mrg_sort(
+        kernel, dst, MrgSortSrcList(*src), MrgSort4Info(lengths, stops, valid_bit, repeat)
+    )
+
+
+class _AddressRegisters(dict[int, list[Tensor]]):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+
+    def pair(self, first: int) -> list[Tensor]:
+        if first not in self or first + 1 not in self:
+            raise BadArgument(f"VA{first} and VA{first + 1} need addresses from asc_set_va_reg")
+        return self[first] + self[first + 1]
+
+
+def _set_va_reg(kernel: Kernel, addr: int, src_array: Sequence[Tensor]) -> None:
+    kernel.part(_AddressRegisters)[extents.whole("addr", addr, 0, 7)] = list(src_array[:8])
+
+
+def _transto5hd(
+    kernel: Kernel,
+    dst: int,
+    src: int,
+    repeat: int,
+    dst_stride: int,
+    src_stride: int,
+    dst_high_half: bool = False,
+    src_high_half: bool = False,
+    *,
+    dtype: DType,
+) -> None:
+    blocks = kernel.part(_AddressRegisters)
+    params = TransDataTo5HDParams(dst_high_half, src_high_half, repeat, dst_stride, src_stride)
+    rearrange.trans_data_to_5hd(kernel, blocks.pair(dst), blocks.pair(src), params, dtype)
+
+
+def _get_extreme(kernel: Kernel, dtype: DType = FLOAT32) -> tuple[Any, int]:
+    """Returns what C stores in `val` and `index`."""
+    return reduce.get_extreme(kernel, dtype)
+
+
+def _with_twins() -> dict[str, Function]:
+    calls: dict[str, Function] = _ELEMENTWISE | {
+        "select": _select,
+        "gather": _gather,
+        "gather_datablock": _gather_datablock,
+        "reduce": _reduce,
+        "squeeze": _squeeze,
+        "brcb": _brcb,
+        "transpose": rearrange.transpose,
+        "bitsort": sort.sort32,
+        "mrgsort4": _mrgsort4,
+        "pair_reduce_sum": _reduction("pair", ReduceType.SUM),
+        "repeat_reduce_sum": _reduction("whole", ReduceType.SUM),
+    }
+    for (first, end), pairs in _CASTS.items():
+        for source, result in (pair.split(">") for pair in pairs.split()):
+            for suffix, rounding in list(_SUFFIXES.items())[first:end]:
+                calls[f"{source}2{result}{suffix}"] = _cast(source, result, rounding)
+    for kind in ("deq", "vdeq"):
+        for half in "hl":
+            calls[f"{kind}_int162b8_{half}"] = partial(_quantise, kind=kind, half=half)
+    for mode in CMPMODE:
+        calls[mode.name.lower()] = partial(_compare, mode=mode)
+        calls[f"{mode.name.lower()}_scalar"] = partial(_compare_scalar, mode=mode)
+    for function in ReduceType:
+        name = f"reduce_{function.name.lower()}"
+        calls[f"datablock_{name}"] = _reduction("block", function)
+        for order in ReduceOrder if function != ReduceType.SUM else ():
+            suffix = order.name.lower().removeprefix("order")
+            calls[f"repeat_{name}{suffix}"] = _reduction("whole", function, order)
+    for size in (1, 2, 4):
+        calls[f"transto5hd_b{8 * size}"] = partial(_transto5hd, dtype=UNSIGNED[size])
+    return calls
+
+
+_REGISTER_CALLS: dict[str, Function] = {
+    "set_va_reg": _set_va_reg,
+    "set_deq_scale": _set_deq_scale,
+    "get_cmp_mask": compare.get_cmp_mask,
+    "set_cmp_mask": compare.set_cmp_mask,
+    "get_rsvd_count": gather.get_gather_mask_remain_count,
+    "get_vms4_sr": sort.get_mrg_sort_result,
+    "get_reduce_max_cnt": _get_extreme,
+    "get_reduce_min_cnt": _get_extreme,
+    "get_acc_val": lambda kernel: results.read(kernel, results.SUM, INT64),
+}
+
+for _name, _function in (_with_twins() | _REGISTER_CALLS).items():
+    _export(_name, _function, has_twin=_name not in _REGISTER_CALLS)

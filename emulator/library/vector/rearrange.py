@@ -1,0 +1,179 @@
+"""Broadcasting blocks, transposing and interleaving."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from emulator.isa.vector.lanes import BLOCKS
+from emulator.isa.vector.rearrange import ROWS, Interleave, Rearrange, TransposeBlocks
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.library.vector import extent as extents
+from emulator.library.vector.extent import whole
+from emulator.library.vector.params import (
+    BrcbRepeatParams,
+    TransDataTo5HDParams,
+    TransposeParamsExt,
+    TransposeType,
+)
+from emulator.library.vector.results import all_of_ub
+from emulator.library.vector.support import check_types, in_ub, one_type, shared_type
+from emulator.machine.dtypes import FLOAT16, UINT64, DType
+from emulator.machine.memory import Buffer
+from emulator.machine.profiles import BLOCK
+
+Blocks = Tensor | Sequence[Tensor | int]
+"""Sixteen data blocks: a tensor of their addresses, or a list of tensors or of addresses."""
+
+rearrange_of = lru_cache(maxsize=1024)(Rearrange)
+_blocks_of = lru_cache(maxsize=256)(TransposeBlocks)
+_interleave_of = lru_cache(maxsize=64)(Interleave)
+
+
+class Pointee:
+    """The type of the tensor whose address the kernel took last."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.dtype = FLOAT16
+
+
+def brcb(
+    kernel: Kernel,
+    dst: Tensor,
+    src0: Tensor,
+    repeat_times: int,
+    repeat_params: BrcbRepeatParams,
+    *,
+    resets_mask: bool = True,
+) -> None:
+    """Each element fills one data block."""
+    dtype = shared_type(kernel, "brcb", dst, src0)
+    step = extents.stride(
+        repeat_params.dst_blk_stride, repeat_params.dst_rep_stride, "dst", (16, 16)
+    )
+    shape = extents.repeat_count(repeat_times), BLOCKS, BLOCK // dtype.size
+    to = step.repeat * BLOCK, (step.block or 1) * BLOCK, dtype.size
+    if resets_mask:
+        extents.reset_mask(kernel)
+    if repeat_times:
+        op = rearrange_of(
+            "broadcast", dtype.name, shape, (to, (BLOCKS * dtype.size, dtype.size, 0))
+        )
+        kernel.run(op, dst.operand, src0.operand)
+
+
+def _swap_axes(kernel: Kernel, dst: Tensor, src: Tensor, shape: tuple[int, int, int]) -> None:
+    """The source is a stack of matrices of this shape."""
+    (count, rows, columns), size = shape, src.dtype.size
+    strides = rows * columns * size, size, columns * size
+    if count * rows * columns:
+        op = rearrange_of("transpose", src.dtype.name, (count, columns, rows), (None, strides))
+        kernel.run(op, dst.operand, src.operand)
+
+
+def transpose(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    shared_tmp_buffer: Tensor | None = None,
+    params: TransposeParamsExt | None = None,
+) -> None:
+    kind = params.transpose_type if params else TransposeType.TRANSPOSE_ND2ND_B16
+    if kind == TransposeType.TRANSPOSE_TYPE_NONE:
+        return
+    if params is None or kind == TransposeType.TRANSPOSE_ND2ND_B16:
+        shared_type(kernel, "transpose", dst, src)
+        return _swap_axes(kernel, dst, src, (1, ROWS, ROWS))
+    if kind not in (TransposeType.TRANSPOSE_NCHW2NHWC, TransposeType.TRANSPOSE_NHWC2NCHW):
+        raise BadArgument(
+            f"`{kernel.call.site.api}` cannot take transpose type {int(kind)}",
+            "it takes TRANSPOSE_ND2ND_B16, TRANSPOSE_NCHW2NHWC and TRANSPOSE_NHWC2NCHW",
+        )
+    dtype = shared_type(kernel, "transpose_4d", dst, src)
+    count, channels = (
+        whole("n_size", params.n_size, 0, 0xFFFF),
+        whole("c_size", params.c_size, 0, 4095),
+    )
+    plane = whole("h_size * w_size", params.h_size * params.w_size, 0, 4095)
+    whole("the number of elements", count * channels * plane, 0, extents.MAX_COUNT)
+    if plane * dtype.size % BLOCK:
+        raise BadArgument(f"a plane of {plane} × {dtype} is no whole number of 32-byte blocks")
+    is_planar = kind == TransposeType.TRANSPOSE_NCHW2NHWC
+    _swap_axes(
+        kernel, dst, src, (count, channels, plane) if is_planar else (count, plane, channels)
+    )
+
+
+def trans_data_to_5hd(
+    kernel: Kernel,
+    dst_or_list: Blocks,
+    src_or_list: Blocks,
+    params: TransDataTo5HDParams,
+    dtype: DType | None = None,
+) -> None:
+    """`dtype` is what addresses point at; without it, the `Pointee`."""
+    ub, rows = all_of_ub(kernel), []
+    buffers: dict[Buffer, int] = {}
+    if isinstance(dst_or_list, Tensor) and isinstance(src_or_list, Tensor):
+        if one_type(dst_or_list, src_or_list) is not UINT64:
+            raise BadArgument(f"a tensor of addresses must be uint64, not {dst_or_list.dtype}")
+        operands = [ub.operand, dst_or_list.operand, src_or_list.operand]
+    else:
+        blocks = [*_sixteen(dst_or_list), *_sixteen(src_or_list)]
+        tensors = [block for block in blocks if isinstance(block, Tensor)]
+        in_ub(*tensors)
+        dtype = dtype or (one_type(*tensors) if tensors else None)
+        for block in blocks:
+            buffer, address = block.operand if isinstance(block, Tensor) else (ub.buffer, block)
+            offset = whole("an address", address, 0, (1 << 32) - 1) - buffer.start // BLOCK * BLOCK
+            rows.append((buffers.setdefault(buffer, len(buffers)), offset))
+        operands = [(buffer, buffer.start // BLOCK * BLOCK) for buffer in buffers]
+    dtype = dtype or kernel.part(Pointee).dtype
+    check_types(kernel, "trans_data_to_5hd", dtype)
+    strides = (
+        whole("dst_rep_stride", params.dst_rep_stride, 0, 0xFFFF),
+        whole("src_rep_stride", params.src_rep_stride, 0, 0xFFFF),
+    )
+    halves = bool(params.dst_high_half), bool(params.src_high_half)
+    if extents.repeat_count(params.repeat_times):
+        op = _blocks_of(dtype.name, params.repeat_times, strides, halves, tuple(rows), ub.size)
+        if op.misalignment:
+            kernel.report("misaligned", f"in a list of data blocks, {op.misalignment}")
+        kernel.run(op, *operands)
+
+
+def _sixteen(blocks: Blocks) -> Sequence[Tensor | int]:
+    if isinstance(blocks, Tensor) or len(blocks) != ROWS:
+        raise BadArgument(f"both lists must name {ROWS} data blocks")
+    return blocks
+
+
+def _interleave(kernel: Kernel, tensors: tuple[Tensor, ...], count: int, undoes: bool) -> None:
+    dtype = shared_type(kernel, "interleave", *tensors)
+    if whole("count", count, 0, extents.MAX_COUNT):
+        op = _interleave_of(dtype.name, count, undoes)
+        kernel.run(op, *(tensor.operand for tensor in tensors))
+
+
+def _even(count: int) -> int:
+    if whole("count", count, 0, extents.MAX_COUNT) % 2:
+        raise BadArgument(f"the count must be even, and is {count}")
+    return count
+
+
+def interleave(
+    kernel: Kernel, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor, count: int
+) -> None:
+    _interleave(kernel, (dst0, dst1, src0, src1), _even(count), undoes=False)
+
+
+def de_interleave(
+    kernel: Kernel, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor | None, count: int
+) -> None:
+    """Without `src1`, `count` is that of the one source."""
+    count = _even(count)
+    if src1 is None:
+        src1, count = src0.at(count // 2), count // 2
+    _interleave(kernel, (dst0, dst1, src0, src1), count, undoes=True)

@@ -1,0 +1,44 @@
+"""The registers in which the vector pipe leaves results. They are bytes of `Space.SPR`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from emulator.isa.sync import AUTO_FLAG
+from emulator.library import scalar, sync
+from emulator.library.kernel import Kernel
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import UINT8, DType
+from emulator.machine.memory import Buffer
+from emulator.machine.profiles import Pipe, Space
+
+COMPARE_MASK = "the compare mask", 0, 16
+SUM = "the register for a sum", 32, 8
+EXTREME = "the register for a maximum or minimum", 64, 8
+KEPT = "the register for the number of gathered elements", 96, 8
+MERGED = "the register for the numbers of merged records", 128, 8
+
+Place = tuple[str, int, int]
+"""A register's name, address and length."""
+
+
+def register(kernel: Kernel, place: Place, dtype: DType = UINT8) -> Tensor:
+    name, start, length = place
+    return Tensor(Buffer(kernel.memory(Space.SPR), start, start + length, name), start, dtype)
+
+
+def all_of_ub(kernel: Kernel) -> Tensor:
+    """What a bare address points into."""
+    return Tensor(
+        Buffer(kernel.memory(Space.UB), 0, kernel.profile.usable(Space.UB), "UB"), 0, UINT8
+    )
+
+
+def read(kernel: Kernel, place: Place, dtype: DType, index: int = 0) -> Any:
+    return 0 if kernel.is_cube else scalar.load(kernel, register(kernel, place, dtype), index)
+
+
+def await_results(kernel: Kernel) -> None:
+    """For the registers that the vendor's library reads with no flag of its own."""
+    if not kernel.is_cube:
+        sync.order(kernel, Pipe.V, Pipe.S, AUTO_FLAG)

@@ -1,0 +1,162 @@
+"""Quantising casts, 4-bit casts and index vectors."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from emulator.isa.vector.lanes import Stride
+from emulator.isa.vector.special import CastInt4, Count, Quantise, quantisation_word
+from emulator.library import scalar
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.library.vector import elementwise
+from emulator.library.vector import extent as extents
+from emulator.library.vector.extent import Extent, Mask
+from emulator.library.vector.params import RoundMode, VdeqInfo
+from emulator.library.vector.support import check_types, in_ub, packed_scalar, shared_type
+from emulator.machine.dtypes import INT8, INT16, UINT64
+
+_count_of = lru_cache(maxsize=256)(Count)
+_quantise_of = lru_cache(maxsize=256)(Quantise)
+_int4_of = lru_cache(maxsize=64)(CastInt4)
+
+TABLE_ENTRIES = 16
+_DEQUANTISE = elementwise.Call("cast_deq", "deq")
+
+
+class _Table:
+    """Where DEQSCALE points."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.tensor: Tensor | None = None
+
+
+def set_deq_scale(kernel: Kernel, scale: float, offset: int = 0, sign_mode: bool = False) -> None:
+    kernel.part(_Table).tensor = None
+    if not kernel.is_cube:
+        kernel.set_registers(
+            deq_scale=float(scale), deq_offset=int(offset), deq_signed=int(bool(sign_mode))
+        )
+
+
+def set_deq_table(kernel: Kernel, vdeq: Tensor, vdeq_info: VdeqInfo) -> None:
+    in_ub(vdeq)
+    columns = vdeq_info.scale, vdeq_info.offset, vdeq_info.sign_mode
+    if any(len(column) != TABLE_ENTRIES for column in columns):
+        raise BadArgument(f"a VdeqInfo has {TABLE_ENTRIES} scales, offsets and sign modes")
+    table = kernel.part(_Table).tensor = vdeq.at(dtype=UINT64)
+    if not kernel.is_cube:
+        words = np.array(list(map(quantisation_word, *columns)), np.uint64)
+        scalar.store_bytes(kernel, table, words.tobytes())
+        kernel.set_registers(deq_table=table.address)
+
+
+def quantise(
+    kernel: Kernel, dst: Tensor, src: Tensor, extent: Extent, by_table: bool, high_half: bool
+) -> None:
+    in_ub(dst, src)
+    if src.dtype is not INT16:
+        return elementwise.apply(kernel, _DEQUANTISE, (dst, src), extent)
+    check_types(kernel, "cast_deq", src.dtype, dst.dtype)
+    table, get = kernel.part(_Table).tensor, kernel.core.registers.get
+    if by_table != (table is not None):
+        raise BadArgument(
+            f"this call takes {'a table of scales' if by_table else 'one scale'}, and the last "
+            f"SetDeqScale did not give {'one' if by_table else 'that'}",
+            "pair isVecDeq with SetDeqScale(tensor, info), and its absence with "
+            "SetDeqScale(scale, offset, signMode)",
+        )
+    lanes, uses = extents.lanes_of(kernel, extent, INT16.size)
+    step, word = extent.stride(0) or Stride(), None
+    if table is None:
+        word = quantisation_word(
+            get("deq_scale", 1.0), int(get("deq_offset")), bool(get("deq_signed"))
+        )
+        uses += ("deq_scale",)
+    strides = Stride(step.block, step.repeat, int(high_half)), extent.stride(1)
+    if lanes.end:
+        op = _quantise_of(dst.dtype.name, lanes, strides, word, uses)
+        kernel.run(op, dst.operand, src.operand, *([table.operand] if table else []))
+    extents.after_count(kernel, extent)
+
+
+def cast_deq(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    count: Any = None,
+    repeat_times: int | None = None,
+    repeat_params: object = None,
+    is_set_mask: bool = True,
+    is_vec_deq: bool = True,
+    half_block: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 1)
+    quantise(kernel, dst, src, extent, bool(is_vec_deq), bool(half_block))
+
+
+def convert_int4(
+    kernel: Kernel, dst: Tensor, src: Tensor, packs: bool, round_mode: int, extent: Extent
+) -> None:
+    in_ub(dst, src)
+    wide = (src if packs else dst).dtype
+    check_types(kernel, "to_int4" if packs else "from_int4", wide)
+    mode = RoundMode(extents.whole("round_mode", round_mode, 0, RoundMode.CAST_TRUNC))
+    lanes, uses = extents.lanes_of(kernel, extent, wide.size)
+    positions = lanes.positions()
+    if not np.array_equal(positions[::2] | 1, positions[1::2]):
+        raise BadArgument("two 4-bit elements share a byte, so the count or mask must pair them")
+    saturation = extents.saturation_of(kernel, INT8, converts=True)
+    if lanes.end:
+        strides = extent.stride(0), extent.stride(1)
+        uses += saturation.changed_by if packs else ()
+        op = _int4_of(wide.name, packs, lanes, strides, mode, saturation.clamps, uses)
+        kernel.run(op, dst.operand, src.operand)
+    extents.after_count(kernel, extent)
+
+
+def cast_int4(
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+    round_mode: int,
+    count: Any = None,
+    repeat_times: int | None = None,
+    repeat_params: object = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """A cast in which the tensor of an 8-bit type holds 4-bit integers."""
+    in_ub(dst, src)
+    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 1)
+    convert_int4(kernel, dst, src, dst.dtype.size == 1, round_mode, extent)
+
+
+def create_vec_index(
+    kernel: Kernel,
+    dst: Tensor,
+    first_value: float,
+    count: Any,
+    repeat_times: int | None = None,
+    dst_blk_stride: int = 1,
+    dst_rep_stride: int = 8,
+) -> None:
+    """With repeats, `count` is a mask."""
+    dtype = shared_type(kernel, "create_vec_index", dst)
+    if repeat_times is None:
+        extent = extents.counted(count)
+    else:
+        strides = (extents.stride(dst_blk_stride, dst_rep_stride, "dst"),)
+        extent = extents.repeated(count, repeat_times, strides)
+    lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
+    if lanes.end:
+        first = packed_scalar(first_value, dtype)
+        kernel.run(_count_of(dtype.name, lanes, extent.stride(0), first, uses), dst.operand)
+    extents.after_count(kernel, extent)
