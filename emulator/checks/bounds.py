@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from emulator.isa.vector.lanes import VectorOperation
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.machine import Machine, Observer
@@ -15,8 +16,15 @@ class Bounds(Observer):
         machine.on_execute[Kind.SCALAR].append(self._check)
 
     def _check(self, instruction: Instruction) -> None:
-        operands = instruction.operands
-        for access in instruction.op.accesses:
+        op, operands = instruction.op, instruction.operands
+        if op.depends_on_data and isinstance(op, VectorOperation) and op.misalignment:
+            self._machine.findings.report(
+                "misaligned",
+                f"in the offsets of `{instruction.site.api}`, {op.misalignment}",
+                [at_instruction(instruction, "used here")],
+                help="offsets count bytes, not elements",
+            )
+        for access in op.accesses:
             buffer, address = operands[access.operand]
             if address + access.low < buffer.start or address + access.high > buffer.end:
                 self._outside(instruction, access)

@@ -30,6 +30,8 @@ class State(Observer):
         self._setters = defaultdict[int, dict[str, Instruction]](dict)
         """Per core, the instruction that last changed or confirmed each register."""
         self._inherited: dict[int, set[str]] = {}
+        self._undecided: dict[Instruction, dict[str, Instruction | None]] = {}
+        """Instructions whose data will show whether an inherited register mattered."""
         machine.on_execute[Kind.REGISTERS].append(self._written)
 
     def task_began(self, core: Core) -> None:
@@ -40,6 +42,7 @@ class State(Observer):
         hooks = self._machine.on_issue[Kind.DATA]
         if self._inherited[core.index] and self._issued not in hooks:
             hooks.append(self._issued)
+            self._machine.on_execute[Kind.DATA].append(self._executed)
 
     def _written(self, instruction: Instruction) -> None:
         assert isinstance(instruction.op, WriteRegisters)
@@ -48,11 +51,23 @@ class State(Observer):
         self._inherited[core].difference_update(names)
 
     def _issued(self, instruction: Instruction) -> None:
-        core = instruction.task.core
-        for name in instruction.op.uses:
-            if name not in self._inherited[core]:
+        core, op = instruction.task.core, instruction.op
+        setters = {n: self._setters[core].get(n) for n in op.uses if n in self._inherited[core]}
+        if setters and op.depends_on_data:
+            self._undecided[instruction] = setters
+        else:
+            self._report_inherited(instruction, setters)
+
+    def _executed(self, instruction: Instruction) -> None:
+        self._report_inherited(instruction, self._undecided.pop(instruction, {}))
+
+    def _report_inherited(
+        self, instruction: Instruction, setters: dict[str, Instruction | None]
+    ) -> None:
+        for name, setter in setters.items():
+            if name not in instruction.op.uses:
                 continue
-            what, setter = _NAMES.get(name, f"the register `{name}`"), self._setters[core].get(name)
+            what = _NAMES.get(name, f"the register `{name}`")
             sites = [at_instruction(instruction, "depends on it here")]
             if setter:
                 sites.append(at_instruction(setter, "set here, and never reset"))

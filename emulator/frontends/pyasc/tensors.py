@@ -5,13 +5,15 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from emulator.frontends.pyasc.calls import api, reading
+from emulator.frontends.pyasc import current
+from emulator.frontends.pyasc.calls import api, reading, unsupported
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.tracing import note_mutation
 from emulator.library import scalar
 from emulator.library.enums import TPosition, position_of, space_of
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
+from emulator.library.vector.rearrange import Pointee
 from emulator.machine.dtypes import INT32, UINT32, UINT64, DType
 from emulator.machine.memory import Buffer
 
@@ -65,6 +67,7 @@ def get_shape_size(shape_info: ShapeInfo) -> Scalar:
 
 class BaseTensor(Tensor):
     shape_info = ShapeInfo()
+    ensure_shape = unsupported("ensure_shape")
 
     def __getitem__(self, start: Any) -> Any:
         """`t[i]` and `t[i:]` are both a view from element i."""
@@ -156,6 +159,8 @@ class LocalTensor(BaseTensor):
     __init__ = api(_declare, "LocalTensor")
     get_value = api(load, "get_value")
     set_value = api(store, "set_value")
+    print = unsupported("print", "use `asc.dump_tensor`")
+    to_file = unsupported("to_file", "use the debugger's `dump`")
     __call__ = get_value
 
     @staticmethod
@@ -173,6 +178,7 @@ class LocalTensor(BaseTensor):
         return view
 
     def get_phy_addr(self, offset: Any = 0) -> Scalar:
+        current.kernel("get_phy_addr").part(Pointee).dtype = self.dtype
         return Scalar(self.address + int(offset) * self.dtype.size, UINT64)
 
     def get_length(self) -> Scalar:
