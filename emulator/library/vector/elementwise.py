@@ -27,6 +27,7 @@ from emulator.machine.layout import packed
 from emulator.machine.profiles import DAV_2201, DAV_3510
 
 CACHED = 4096
+NO_SCALAR = object()
 
 _op_of = lru_cache(maxsize=CACHED)(Elementwise)
 _ready: dict[Hashable, Elementwise] = {}
@@ -47,7 +48,7 @@ def apply(
     call: Call,
     tensors: tuple[Tensor, ...],
     extent: Extent,
-    scalar: float | Tensor | None = None,
+    scalar: object = NO_SCALAR,
     key: Hashable = None,
 ) -> None:
     """Carry out any elementwise call. `tensors` are the destination and the sources; a tensor as
@@ -57,7 +58,7 @@ def apply(
         place = 1 if call.scalar_first else len(tensors)
         tensors, key = (*tensors[:place], scalar, *tensors[place:]), None
         strides.insert(place, SINGLE)
-        scalar = None
+        scalar = NO_SCALAR
         if kernel.profile is not DAV_3510:
             kernel.lacks(f"`{kernel.call.site.api}` with its scalar in a tensor")
     dst, *sources = tensors
@@ -72,7 +73,7 @@ def apply(
     uses: tuple[str, ...] = ()
     if FUNCTIONS[function].scalar_dtype:
         scalar, uses = kernel.core.registers.get("deq_scale", 1.0), ("deq_scale",)
-    scalar_bytes = b"" if scalar is None else _packed(kernel, function, source, scalar)
+    scalar_bytes = b"" if scalar is NO_SCALAR else _packed(kernel, function, source, scalar)
 
     registers = kernel.core.registers
     lanes, mask_uses = extents.lanes_of(kernel, extent, max(source.size, dst.dtype.size))
@@ -86,7 +87,7 @@ def apply(
         lanes,
         tuple(strides),
         scalar_bytes,
-        call.scalar_first and scalar is not None,
+        call.scalar_first and bool(scalar_bytes),
         call.rounding,
         saturation,
         mask_uses + uses,
@@ -133,7 +134,7 @@ def _function_of(kernel: Kernel, call: Call, source: DType, result: DType) -> st
     return "cast"
 
 
-def _packed(kernel: Kernel, function: str, source: DType, scalar: float) -> bytes:
+def _packed(kernel: Kernel, function: str, source: DType, scalar: Any) -> bytes:
     data = packed_scalar(scalar, dtype_named(FUNCTIONS[function].scalar_dtype or source.name))
     if function.startswith("shift"):
         most = (1 << 8 * source.size - 1) - 1 if kernel.profile is DAV_3510 else 8 * source.size
@@ -199,7 +200,7 @@ def _binary(name: str, function: str = "") -> Callable[..., None]:
             kernel.run(op, to, a, b)
         else:
             extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 2)
-            apply(kernel, call, (dst, src0, src1), extent, None, key)
+            apply(kernel, call, (dst, src0, src1), extent, key=key)
 
     return _named(binary, call)
 
@@ -254,7 +255,7 @@ def _unary(name: str, function: str = "") -> Callable[..., None]:
         mask: Mask | None = None,
     ) -> None:
         _one_source(
-            kernel, call, dst, src, None, count, repeat_times, repeat_params, is_set_mask, mask
+            kernel, call, dst, src, NO_SCALAR, count, repeat_times, repeat_params, is_set_mask, mask
         )
 
     return _named(unary, call)
@@ -336,7 +337,9 @@ def cast(
     mask: Mask | None = None,
 ) -> None:
     call = CASTS.get(round_mode) or CASTS[_round_mode(round_mode)]
-    _one_source(kernel, call, dst, src, None, count, repeat_times, repeat_params, is_set_mask, mask)
+    _one_source(
+        kernel, call, dst, src, NO_SCALAR, count, repeat_times, repeat_params, is_set_mask, mask
+    )
 
 
 def truncate(kernel: Kernel, dst: Tensor, src: Tensor, round_mode: int, count: int) -> None:
