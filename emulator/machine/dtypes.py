@@ -40,6 +40,12 @@ class DType:
     def is_int(self) -> bool:
         return "int" in self.name
 
+    def is_numeric(self) -> bool:
+        return True
+
+    def is_void(self) -> bool:
+        return False
+
     def is_signed(self) -> bool:
         return self.name.startswith("int")
 

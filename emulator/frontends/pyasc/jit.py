@@ -198,15 +198,25 @@ class JitFunction:
             names |= own
             scope = inspect.getclosurevars(function).nonlocals
             values = [*scope.values(), *(function.__globals__.get(name) for name in own)]
-            holders = [vars(value) for value in values if isinstance(value, ModuleType | type)]
-            for value in values + [holder.get(name) for holder in holders for name in own]:
-                callee = value.fn if isinstance(value, JitFunction) else value
-                if isinstance(callee, FunctionType | type) and callee.__module__.startswith(_OURS):
-                    names.add(callee.__name__)  # It may have been imported under another name.
-                elif isinstance(value, JitFunction) and callee not in seen:
-                    seen.add(callee)
-                    waiting.append(callee)
+            for value in _with_members(values, own):
+                if isinstance(value, FunctionType | type) and str(value.__module__).startswith(
+                    _OURS
+                ):
+                    names.add(value.__name__)  # It may have been imported under another name.
+                elif isinstance(value, JitFunction) and value.fn not in seen:
+                    seen.add(value.fn)
+                    waiting.append(value.fn)
         return frozenset(names)
+
+
+def _with_members(values: list[Any], names: set[str]) -> list[Any]:
+    """The values, and whatever the names reach in the modules and classes among them."""
+    holders: set[int] = set()
+    for value in values:
+        if isinstance(value, ModuleType | type) and id(value) not in holders:
+            holders.add(id(value))
+            values += [vars(value)[name] for name in names & vars(value).keys()]
+    return values
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -248,12 +248,14 @@ class Matmul:
         if self._client is None:
             self._by_itself(work, sync, later, to_ub)
             return
-        fetches = []
+        fetches: list[tuple[Matrix, Matrix]] = []
         if to_ub and kernel.profile is DAV_3510:
             order(kernel, Pipe.V, Pipe.MTE3, AUTO_FLAG)
         elif to_ub:
             work, fetches = self._through_gm(work)
-        jobs = [job for filling, out in work for job in (*filling, partial(write_out, output=out))]
+        jobs: list[Job] = []
+        for filling, output in work:
+            jobs += [*filling, partial(write_out, output=output)]
         waits = sync or to_ub
         self._client.send(jobs, ANSWER if waits else self._flag if later else None)
         if waits:

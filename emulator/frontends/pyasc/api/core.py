@@ -14,7 +14,9 @@ from emulator.frontends.pyasc.namespaces import named
 from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
 from emulator.frontends.pyasc.tracing import run_time_range, static_range
 from emulator.library import enums, system
-from emulator.machine.dtypes import DTYPES, INT16, INT32, INT64, DType, dtype_named
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import Unsupported
+from emulator.machine.dtypes import DTYPES, INT16, INT32, INT64, UINT8, DType, dtype_named
 from emulator.machine.profiles import BLOCK, Profile, Space
 
 _ALIASES = {"half": "float16", "float_": "float32", "double": "float64", "int_": "int32"}
@@ -37,6 +39,22 @@ def ceildiv(lhs: Any, rhs: Any) -> Any:
     if type(lhs) is int and type(rhs) is int:
         return (lhs + rhs - 1) // rhs
     return at_run_time(lhs).ceildiv(rhs)
+
+
+class _Workspace:
+    def __init__(self, kernel: Kernel) -> None:
+        self.pointer: tensors.GlobalAddress | None = None
+
+
+def set_sys_workspace(kernel: Kernel, workspace: tensors.GlobalAddress) -> None:
+    kernel.part(_Workspace).pointer = workspace.reinterpret_cast(UINT8)
+
+
+def get_sys_workspace(kernel: Kernel) -> tensors.GlobalAddress:
+    pointer = kernel.part(_Workspace).pointer
+    if pointer is None:
+        raise Unsupported("a system workspace that the kernel did not set", "pass one as an array")
+    return pointer
 
 
 def read_property(prop: Callable[[Profile], Scalar]) -> Scalar:
@@ -84,6 +102,8 @@ EXPORTS = {
         "get_sub_block_num": api(system.get_sub_block_num, returns=INT32),
         "get_task_ratio": api(system.get_sub_block_num, "get_task_ratio", returns=INT64),
         "get_system_cycle": api(system.get_system_cycle, returns=INT64),
+        "get_sys_workspace": api(get_sys_workspace),
+        "set_sys_workspace": api(set_sys_workspace),
         "ascend_is_aic": api(system.ascend_is_aic),
         "ascend_is_aiv": api(system.ascend_is_aiv),
         "get_data_block_size_in_bytes": lambda: Scalar(BLOCK, INT32),

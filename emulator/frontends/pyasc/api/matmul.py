@@ -200,7 +200,8 @@ class Matmul:
         else:
             names = "en_partial_sum en_atomic en_sequential_write matrix_stride_a matrix_stride_b"
             given = dict(zip([*names.split(), "matrix_stride_c"], args, strict=False))
-            self._batch(tensor, *self._batches, **given, **kwargs)
+            given["batch_a"], given["batch_b"] = self._batches
+            self._batch(tensor, **given, **kwargs)
 
     def _batch(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 from emulator.frontends.pyasc.calls import api, reading
 from emulator.frontends.pyasc.scalars import Scalar
-from emulator.library import cross_core, mutex, scalar, state, sync
+from emulator.library import block_order, cross_core, mutex, scalar, state, sync
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32, INT64, UINT16
@@ -50,6 +50,8 @@ _AS_THEY_ARE = (
     cross_core.sync_all,
     cross_core.ib_set,
     cross_core.ib_wait,
+    block_order.notify_next_block,
+    block_order.wait_pre_block,
     mutex.release_mutex_id,
     scalar.data_cache_preload,
     state.init_soc_state,

@@ -1,0 +1,40 @@
+"""`ascdbg apis`."""
+
+from __future__ import annotations
+
+from typing import BinaryIO
+
+import click
+import msgspec
+
+from emulator.machine.profiles import PROFILES, profile_named
+
+_CELLS = {"supported": "yes", "not-on-arch": "-", "unsupported": "no"}
+
+
+@click.command()
+@click.option("--arch", "--npu-arch", help="Only this architecture or product, with element types.")
+@click.option(
+    "--json", "json_file", type=click.File("wb"), is_flag=False, flag_value="-", metavar="[FILE]",
+    help="Write JSON instead, to FILE or the standard output.",
+)  # fmt: skip
+def apis(arch: str | None, json_file: BinaryIO | None) -> None:
+    """List the Python API, and what works on each architecture."""
+    from emulator.frontends.pyasc.catalogue import catalogue  # Slow to import.
+
+    try:
+        archs = [profile_named(arch).name] if arch else list(PROFILES)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--arch") from None
+    columns = {name: catalogue(name) for name in archs}
+    if json_file:
+        json_file.write(msgspec.json.encode({"schema": 1, "apis": columns}) + b"\n")
+        return
+    rows = [["", *archs, ""]]
+    for entries in zip(*columns.values(), strict=True):
+        types = ", ".join(entries[0].types) if arch else ""
+        rows.append([entries[0].name, *(_CELLS[entry.status] for entry in entries), types])
+    widths = [max(len(row[0]) for row in rows), *map(len, archs), 0]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo("\nyes: works    -: the product lacks it    no: ascdbg lacks it")

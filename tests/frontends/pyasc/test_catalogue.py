@@ -1,0 +1,34 @@
+import json
+
+from click.testing import CliRunner
+
+from ascdbg.cli.apis import apis
+
+
+def listing(arch):
+    result = CliRunner().invoke(apis, ["--arch", arch, "--json"])
+    (entries,) = json.loads(result.output)["apis"].values()
+    return {entry["name"]: entry for entry in entries}
+
+
+def test_it_follows_the_vendors_support_tables():
+    new, old, oldest = map(listing, ("dav-3510", "Ascend910B4", "dav-1001"))
+    for name in (
+        "asc.Mutex.lock",
+        "asc.atomic_add",
+        "asc.c_api.asc_atomic_sub",
+        "asc.c_api.asc_lock",
+    ):
+        assert (new[name]["status"], old[name]["status"]) == ("supported", "not-on-arch"), name
+    for name in ("asc.set_atomic_max", "asc.c_api.asc_init", "asc.adv.tanh"):
+        assert (old[name]["status"], oldest[name]["status"]) == ("supported", "not-on-arch"), name
+    assert old["asc.exp"]["types"] == ["float16", "float32"]
+    assert new["asc.inline"]["status"] == "unsupported"
+    assert new["asc.adv.Matmul.iterate_all"]["status"] == "supported"
+
+
+def test_the_table_and_a_bad_architecture():
+    lines = CliRunner().invoke(apis, ["--arch", "dav-2201"]).output.splitlines()
+    assert ["asc.atomic_add", "-"] in [line.split() for line in lines]
+    result = CliRunner().invoke(apis, ["--arch", "x86"])
+    assert result.exit_code == 2 and "unknown architecture" in result.output
