@@ -49,7 +49,7 @@ def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, how: Any, *more: Any, **
         case NdDmaParams():
             format_copies.copy_array(kernel, dst, src, how, *more, **named)
         case DataCopyCO12DstParams():
-            fixpipe.copy_result(kernel, dst, src, how)
+            fixpipe.data_copy(kernel, dst, src, how)
         case list() | tuple():
             format_copies.copy_slices(kernel, dst, src, how, *more, **named)
         case _:

@@ -1,5 +1,7 @@
 """Copies between GM and UB, against NumPy and the numbers on the vendor's pages."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,50 +9,38 @@ ARCHS = ("dav-2201", "dav-3510")
 UNTOUCHED = 99
 
 
-@pytest.fixture
-def into_ub(asc):
-    """What `copy(ub, gm)` leaves in `length` elements of UB that held UNTOUCHED."""
-
-    def run(source, length, copy):
-        @asc.jit
-        def kernel(x, out):
-            x_gm, out_gm = asc.GlobalTensor(), asc.GlobalTensor()
-            x_gm.set_global_buffer(x)
-            out_gm.set_global_buffer(out)
-            ub = asc.LocalTensor(x.dtype, asc.TPosition.VECIN, 0, length)
-            asc.data_copy(ub, out_gm, length)
-            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+def through_ub(asc, source, length, copy, inward):
+    @asc.jit
+    def kernel(x, out):
+        x_gm, out_gm = asc.GlobalTensor(), asc.GlobalTensor()
+        x_gm.set_global_buffer(x)
+        out_gm.set_global_buffer(out)
+        first = out_gm if inward else x_gm
+        ub = asc.LocalTensor(x.dtype, asc.TPosition.VECIN, 0, first.size)
+        asc.data_copy(ub, first, first.size)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        if inward:
             copy(ub, x_gm)
             asc.pipe_barrier(asc.PipeID.PIPE_ALL)
             asc.data_copy(out_gm, ub, length)
+        else:
+            copy(out_gm, ub)
 
-        out = np.full(length, UNTOUCHED, source.dtype)
-        kernel[1](source, out)
-        return out
+    out = np.full(length, UNTOUCHED, source.dtype)
+    kernel[1](source, out)
+    return out
 
-    return run
+
+@pytest.fixture
+def into_ub(asc):
+    """What `copy(ub, gm)` leaves in `length` elements of UB that held UNTOUCHED."""
+    return partial(through_ub, asc, inward=True)
 
 
 @pytest.fixture
 def out_of_ub(asc):
     """What `copy(gm, ub)` leaves in `length` elements of GM that held UNTOUCHED."""
-
-    def run(source, length, copy):
-        @asc.jit
-        def kernel(x, out):
-            x_gm, out_gm = asc.GlobalTensor(), asc.GlobalTensor()
-            x_gm.set_global_buffer(x)
-            out_gm.set_global_buffer(out)
-            ub = asc.LocalTensor(x.dtype, asc.TPosition.VECOUT, 0, source.size)
-            asc.data_copy(ub, x_gm, source.size)
-            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
-            copy(out_gm, ub)
-
-        out = np.full(length, UNTOUCHED, source.dtype)
-        kernel[1](source, out)
-        return out
-
-    return run
+    return partial(through_ub, asc, inward=False)
 
 
 def ramp(length, dtype=np.int16):

@@ -8,8 +8,8 @@ import numpy as np
 
 from emulator.isa.cube.fractals import SIDE, Axis, layout_of
 from emulator.isa.padded_copy import Rearrangement, element_of
-from emulator.machine.dtypes import FLOAT32, Array, dtype_named
-from emulator.machine.instruction import Access, Operation
+from emulator.machine.dtypes import FLOAT32, UINT8, Array, dtype_named
+from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Scattered, Strided
 from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
 
@@ -67,6 +67,40 @@ class WidenBias(Operation, code="widen_bias"):
     @property
     def title(self) -> str:
         return f"copy L1→BIAS {self.rows * self.length} × {self.dtype} as float32"
+
+
+@dataclass(eq=False)
+class TransposeNibbles(Operation, code="transpose_nibbles"):
+    """Operands: destination in L0A or L0B, source in L1. The last two axes of each side are a
+    matrix of bytes, which hold two elements each, the earlier in the low half."""
+
+    destination: Space
+    written: tuple[Axis, ...]
+    read: tuple[Axis, ...]
+    pipe = Pipe.MTE1
+
+    def __post_init__(self) -> None:
+        self._pairs, self._bytes = self.read[-2].length // 2, self.read[-1].length
+        self.declare(
+            Access(1, layout_of(UINT8, self.read), grid=BLOCK),
+            Access(0, layout_of(UINT8, self.written), writes=True, grid=SIDE * BLOCK),
+        )
+
+    def compute(self, *inputs: Array) -> Array:
+        upper, lower = inputs[0].reshape(-1, self._pairs, 2, self._bytes).transpose(2, 0, 3, 1)
+        rows = np.stack([upper & 15 | lower << 4, upper >> 4 | lower & 0xF0], axis=2)
+        return rows.reshape(self.writes[0].layout.shape)
+
+    def lineage(self, write: Access, elements: Array) -> Lineage:
+        matrix, rest = np.divmod(elements[:, None], 2 * self._bytes * self._pairs)
+        row, pair = np.divmod(rest, self._pairs)
+        source_rows = 2 * (matrix * self._pairs + pair) + np.arange(2)
+        return [(self.reads[0], source_rows * self._bytes + row // 2)]
+
+    @property
+    def title(self) -> str:
+        length = self.reads[0].layout.count
+        return f"copy L1→{self.destination.name} {length} B transposed by 4 bits"
 
 
 @dataclass(frozen=True)

@@ -168,10 +168,19 @@ _POST_STAGE = (
 )
 _STAGES = f"clip_relu_pre {_PRE_STAGE} {_POST_STAGE} nz2dn_en"
 
+
+def _lacking(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
+    raise Unsupported(f"`{kernel.call.site.api}` with {len(numbers) + 2} arguments")
+
+
+_GM_MATRIX = "m_start_position k_start_position dst_stride m_step k_step decomp_mode l2_cache_ctl"
 export_copy(
     "gm2l1",
     [first_blocks, blocks_with_gaps],
-    [overload("n_burst len_burst pad_func_mode src_stride dst_stride", _blocks_into_l1)],
+    [
+        overload("n_burst len_burst pad_func_mode src_stride dst_stride", _blocks_into_l1),
+        overload(_GM_MATRIX, _lacking),
+    ],
 )
 export_copy("gm2l1_align", [], [padded_with_strides])
 export_copy(

@@ -111,6 +111,13 @@ def fixpipe(
     drain(kernel, dst, src, job)
 
 
+def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
+    """Unlike the instruction, this counts an NZ `dst_stride` in blocks on every architecture."""
+    if kernel.profile is DAV_3510 and not params.nz2nd_en:
+        params = replace(params, dst_stride=params.dst_stride * BLOCK // dst.dtype.size)
+    copy_result(kernel, dst, src, params)
+
+
 def copy_result(
     kernel: Kernel,
     dst: Tensor,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz, zz
 from emulator.isa.cube.loads import ImageToColumns, Sweep
@@ -123,6 +125,13 @@ def unfold(
     check_fields(params, filter_w=U8, filter_h=U8, dilation_filter_w=U8, dilation_filter_h=U8)
     size, registers = within("the element size", src.dtype.size, 1, 4), kernel.core.registers
     c0, transposes = BLOCK // size, bool(params.en_transpose) or dst.space is Space.L0B
+    fill = registers.load3d_pad_value
+    if src.bits == 4:
+        if transposes:
+            raise Unsupported("a transposing 3D load of 4-bit elements")
+        halved = ("channel_size", "k_extension", "k_start_pt")
+        in_bytes: dict[str, Any] = {name: -(-getattr(params, name) // 2) for name in halved}
+        params, fill = replace(params, **in_bytes), (fill & 15) * 0x11
     if params.k_start_pt % c0:
         raise BadArgument(f"`k_start_pt` is {params.k_start_pt}, which is no multiple of {c0}")
     if transposes and size == 1 and kernel.profile is not DAV_3510:
@@ -156,9 +165,7 @@ def unfold(
     used += ("load3d_pad_value",) * bool(down.before + down.after + across.before + across.after)  # type: ignore[assignment]
     selection = first_row, rows, first_column, columns
     image = src.dtype.name, down, across, params.channel_size
-    op = _unfolding_of(
-        dst.space, *image, *selection, written, registers.load3d_pad_value, used, wrap
-    )
+    op = _unfolding_of(dst.space, *image, *selection, written, fill, used, wrap)
     kernel.run(op, dst.operand, src.operand)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from emulator.isa.cube.fractals import FRACTAL, SIDE, Axis, nz
-from emulator.isa.cube.loads import Fill
+from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz
+from emulator.isa.cube.loads import Fill, TransposeNibbles
 from emulator.isa.padded_copy import bits_of
 from emulator.library.copy_params import U8, U16, U32, check_fields
 from emulator.library.cube import images
@@ -30,6 +30,7 @@ from emulator.machine.profiles import ALIGNMENT, BLOCK, DAV_3510, Space
 
 _FROM_GM = (Space.GM, Space.L1), (Space.GM, Space.L0A), (Space.GM, Space.L0B)
 _fill_of = lru_cache(maxsize=256)(Fill)
+_nibbles_of = lru_cache(maxsize=256)(TransposeNibbles)
 
 
 def load_data(kernel: Kernel, dst: Tensor, src: Tensor, params: Any, *config: Any) -> None:
@@ -51,6 +52,21 @@ def load_data(kernel: Kernel, dst: Tensor, src: Tensor, params: Any, *config: An
 
 def _from_fractal(src: Tensor, index: int) -> Tensor:
     return src.at(index * FRACTAL // src.dtype.size) if index else src
+
+
+def _square_side(src: Tensor) -> int:
+    """The rows of the smallest square that is made of whole fractals."""
+    return 2 * BLOCK if src.bits == 4 else max(SIDE, BLOCK // src.dtype.size)
+
+
+def _transpose(
+    kernel: Kernel, dst: Tensor, src: Tensor, written: Axes, read: Axes, *, in_nibbles: bool
+) -> None:
+    """Exchanges the last two axes of `read`."""
+    if not in_nibbles:
+        move_axes(kernel, dst, src, written, (*read[:-2], read[-1], read[-2]), "transposed")
+    elif on_cube(kernel, dst.space):
+        kernel.run(_nibbles_of(dst.space, written, read), dst.operand, src.operand)
 
 
 def load_fractals(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
@@ -89,6 +105,7 @@ def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPara
     rows, columns = params.m_step * SIDE, params.k_step * BLOCK // size
     if not rows * columns:
         return
+    side, in_nibbles = _square_side(src), src.bits == 4
     src = _from_fractal(
         src, params.k_start_position * abs(params.src_stride) + params.m_start_position
     )
@@ -97,11 +114,12 @@ def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPara
         shape = params.k_step, rows * BLOCK // size
         move(kernel, dst, src, shape, (dst_pitch, size), (src_pitch, size), unaligned=True)
         return
-    if rows % (BLOCK // size) or columns % SIDE:
-        name = "m_step" if size == 1 else "k_step"
-        raise BadArgument(f"`{name}` must be even to transpose {src.dtype}")
-    read = nz(rows, columns, size, src_pitch)[::-1]
-    move_axes(kernel, dst, src, nz(columns, rows, size, dst_pitch), read, "transposed")
+    if rows % side or columns % SIDE:
+        name, unit = ("m_step", side // SIDE) if size == 1 else ("k_step", 2)
+        raise BadArgument(f"`{name}` must be a multiple of {unit} to transpose these elements")
+    turned = (2 * columns, rows // 2) if in_nibbles else (columns, rows)
+    written, read = nz(*turned, size, dst_pitch), nz(rows, columns, size, src_pitch)
+    _transpose(kernel, dst, src, written, read, in_nibbles=in_nibbles)
 
 
 def load_scales(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DMxParams) -> None:
@@ -147,8 +165,8 @@ def load_data_with_transpose(
     src: Tensor,
     params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2,
 ) -> None:
-    """A series of squares, each transposed. A square of 8-bit elements is two fractals, one above
-    the other; one of 32-bit elements is two side by side."""
+    """A series of squares, each transposed. A square of 4-bit or 8-bit elements is four or two
+    fractals, one above the other; one of 32-bit elements is two side by side."""
     only_paths(dst, src, "a transposing load", *TO_OPERANDS)
     same_type(dst, src)
     check_fields(
@@ -157,23 +175,27 @@ def load_data_with_transpose(
     size, newer = within("the element size", src.dtype.size, 1, 4), kernel.profile is DAV_3510
     if newer and dst.space is Space.L0A:
         kernel.lacks("a transposing load into L0A")
-    unit, src_frac_gap = 1 if size == 2 else 2, 0
+    side, in_nibbles = _square_side(src), src.bits == 4
+    width = side // 2 if in_nibbles else side
+    unit, src_frac_gap = side * width * size // FRACTAL, 0
     if isinstance(params, LoadData2dTransposeParamsV2):
         unit, src_frac_gap = 1, within("src_frac_gap", params.src_frac_gap, 0, U16)
         if not newer:
             kernel.lacks("`LoadData2dTransposeParamsV2`")
 
     def squares(step: int, gap: int) -> tuple[Axis, Axis, Axis]:
-        side, second = max(SIDE, BLOCK // size), (gap + 1) * FRACTAL
-        rows, columns = Axis(side, BLOCK, SIDE, second), Axis(side, size, BLOCK // size, second)
+        second = (gap + 1) * FRACTAL
+        rows, columns = Axis(side, BLOCK, SIDE, second), Axis(width, size, BLOCK // size, second)
         return Axis(params.repeat_times, step * FRACTAL), rows, columns
 
     if params.repeat_times:
         step = params.src_stride * (-unit if params.addr_mode else unit)
-        series, rows, columns = squares(step, src_frac_gap)
-        written = squares(params.dst_gap + 1, params.dst_frac_gap)
+        written, read = (
+            squares(params.dst_gap + 1, params.dst_frac_gap),
+            squares(step, src_frac_gap),
+        )
         src = _from_fractal(src, params.start_index * unit)
-        move_axes(kernel, dst, src, written, (series, columns, rows), "transposed")
+        _transpose(kernel, dst, src, written, read, in_nibbles=in_nibbles)
 
 
 def init_const_value(

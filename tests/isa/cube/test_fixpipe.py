@@ -199,3 +199,10 @@ def test_the_c_api_from_end_to_end(asc, cube):
     cube.launch(body, a, b.T.copy(), out)
     assert_array_equal(out, c)
     assert cube.run.codes == []
+
+
+def test_data_copy_counts_an_nz_stride_in_blocks_on_both(asc, cube):
+    a, b, c = operands(cube, m=32)
+    out, params = np.zeros(c.size, np.float32), asc.DataCopyCO12DstParams(48, 32, 64, 32)
+    cube.product(a, b, lambda l0c, gm: asc.data_copy(gm, l0c, params), out)
+    assert_array_equal(out, cube.nz(c, 16))

@@ -4,7 +4,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 
 from emulator.frontends.pyasc.config import KernelType
-from emulator.isa.cube.fractals import nz_offsets
+from emulator.isa.cube.fractals import nz, nz_offsets
+from emulator.isa.cube.loads import TransposeNibbles
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.profiles import Space
 
@@ -196,3 +197,32 @@ def test_a_3d_load_wraps_at_the_boundary(asc, older):
         asc.set_load_data_boundary(0)
 
     assert_array_equal(loaded(older, "A2", x, np.vstack([x, x]), load), np.vstack([x, x]))
+
+
+def in_pairs(matrix):
+    return (matrix[..., ::2] & 15 | matrix[..., 1::2] << 4).astype(np.int8)
+
+
+@pytest.mark.parametrize("form", ["squares", "matrix", "image"])
+def test_4_bit_elements(asc, older, device, form):
+    x = older.random((64, 128), np.int8)
+    expected = older.as_left(in_pairs(x)) if form == "image" else older.nz(in_pairs(x.T))
+    call, params = {
+        "squares": (asc.load_data_with_transpose, asc.LoadData2dTransposeParams(0, 2, 1, 3, 0)),
+        "matrix": (asc.load_data, asc.LoadData2DParamsV2(0, 0, 4, 2, 4, 8, True)),
+        "image": (asc.load_data, asc.LoadData3DParamsV2((0,) * 4, 1, 64, 128, 128, 64)),
+    }[form]
+    if form == "matrix":
+        older.run = device(arch="dav-3510")
+
+    def load(l0, l1):
+        l1.bits = 4
+        call(l0, l1, params)
+
+    assert_array_equal(loaded(older, "A2", older.nz(in_pairs(x)), expected, load), expected)
+
+
+def test_a_byte_of_transposed_nibbles_comes_from_two_bytes():
+    op = TransposeNibbles(Space.L0B, nz(128, 32, 1), nz(64, 64, 1))
+    [(_, sources)] = op.lineage(op.writes[0], np.array([37 * 32 + 5]))
+    assert sources.tolist() == [[10 * 64 + 18, 11 * 64 + 18]]
