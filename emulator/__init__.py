@@ -1,0 +1,3 @@
+"""An emulator for Ascend C kernels."""
+
+__version__ = "0.1.0"

@@ -199,6 +199,10 @@ class Instruction(Struct, eq=False, gc=False):
     clock: Any = None
     """Belongs to the checks: what was known to have finished when this executed."""
 
+    def keep_result(self) -> None:
+        """Remember what was just written, so that a replay need not compute it."""
+        self.result = b"".join(access.load(self.operands).tobytes() for access in self.op.writes)
+
     def placed(self, access: Access) -> tuple[Operand, int, int]:
         """An access's operand, and the first and the end address of its bytes."""
         operand = self.operands[access.operand]

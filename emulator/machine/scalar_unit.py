@@ -158,8 +158,7 @@ class ScalarUnit:
             hook(instruction)
         op.execute(self.core, instruction)
         if log is not None and not op.portable:
-            stored = [access.load(instruction.operands).tobytes() for access in op.writes]
-            instruction.result = b"".join(stored)
+            instruction.keep_result()
         while machine.after_tick:
             machine.after_tick.pop(0)()
 

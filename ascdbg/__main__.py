@@ -1,0 +1,3 @@
+from ascdbg.cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""The debugger's commands with no TUI."""
+
+from __future__ import annotations
+
+import json
+import signal
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from ascdbg.cli.options import Failure, open_for_json, show
+from ascdbg.commands import Reply, execute
+from ascdbg.commands.whereabouts import location
+from ascdbg.debugger import sessions
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.json_forms import finding_json, site_json
+from ascdbg.text import safe
+from emulator.history.chunks import RecordingError
+
+
+class _Output:
+    """Passes on what the program printed, as the debugger first gets that far."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger, self._outputs, self._shown = debugger, debugger.recording.outputs, 0
+
+    def catch_up(self) -> None:
+        debugger = self._debugger
+        for output in self._outputs[self._shown :]:
+            if debugger.is_started and output.position > debugger.position:
+                break
+            click.echo(safe(output.text), nl=False, err=output.is_error)
+            self._shown += 1
+
+
+def run_batch(
+    debugger: Debugger, breaks: list[str], script: list[str], json_path: str | None
+) -> int:
+    output, failed = _Output(debugger), False
+    with ExitStack() as stack:
+        json_file = stack.enter_context(open_for_json(json_path)) if json_path else None
+        try:
+            sessions.begin(debugger)
+        except (CommandError, RecordingError) as error:
+            raise Failure(str(error)) from None
+        finally:
+            output.catch_up()
+        if debugger.is_partial:
+            click.echo(
+                "this recording is partial: it ends before the program did", err=json_path == "-"
+            )
+        usual = signal.signal(signal.SIGINT, lambda number, frame: debugger.interrupt())
+        stack.callback(signal.signal, signal.SIGINT, usual)
+        for number, line in enumerate([*breaks, *script]):
+            reply = execute(debugger, line)
+            failed |= not reply.ok
+            output.catch_up()
+            if json_file and number >= len(breaks):
+                print(json.dumps(_as_json(debugger, line, reply)), file=json_file, flush=True)
+            if not reply.ok:
+                Failure(f"{line}: {reply.text.plain}").show()
+            elif reply.text and json_path != "-":
+                show(reply.text)
+            if reply.quits:
+                break
+    return 2 if failed else 0
+
+
+def _as_json(debugger: Debugger, line: str, reply: Reply) -> dict[str, Any]:
+    form = {"command": line, "ok": reply.ok, "tick": debugger.tick, "text": reply.text.plain}
+    if reply.stop:
+        core, pipe, site = location(debugger)
+        place = {"core": core, "pipe": pipe, "file": site.file, "line": site.line}
+        finding = {"finding": finding_json(reply.stop.finding)} if reply.stop.finding else {}
+        form["stop"] = {"reason": reply.stop.reason} | place | finding
+    if reply.value is not None:
+        form["value"] = reply.value
+    if reply.sites is not None:
+        form["sites"] = [site_json(site) for site in reply.sites]
+    return form

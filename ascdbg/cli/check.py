@@ -1,0 +1,131 @@
+"""`ascdbg check` and `ascdbg record`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ascdbg.cli.options import (
+    Failure,
+    ProgramCommand,
+    machine_options,
+    open_for_json,
+    program_of,
+    program_options,
+    settings_of,
+    show,
+    together,
+)
+from ascdbg.json_forms import result_json
+from ascdbg.text import plural, safe
+from emulator.machine.sites import read_source
+from emulator.running.files import recorded_to
+from emulator.running.run import Result, Run
+
+_verdict_options = together(
+    click.option("--json", "json_file", metavar="FILE", help="Write the findings as JSON."),
+    click.option("--strict", is_flag=True, help="Fail on warnings too."),
+)
+
+
+@click.command(cls=ProgramCommand)
+@program_options
+@machine_options
+@_verdict_options
+@click.option("--record", "output", metavar="FILE.ascrec", help="Also save the run.")
+def check(**options: Any) -> int:
+    """Run a program to its end with every check.
+
+    \b
+    Exit status, first match wins:
+      2  ascdbg could not do the job
+      1  a finding of severity error (with --strict, a warning too)
+      3  the program itself failed
+      0  all is well
+    """
+    return _run(options)
+
+
+@click.command(cls=ProgramCommand)
+@program_options
+@click.option("-o", "--output", metavar="FILE.ascrec", help="[default: PROGRAM's name + .ascrec]")
+@machine_options
+@_verdict_options
+def record(**options: Any) -> int:
+    """Run a program to its end and save the run. Exits as `check` does."""
+    return _run(
+        options | {"output": options["output"] or f"{Path(options['program']).stem}.ascrec"}
+    )
+
+
+def _run(options: dict[str, Any]) -> int:
+    program, run = program_of(options), Run(settings_of(options))
+    for name in filter(None, (options["output"], options["json_file"])):
+        if Path(name).resolve() == Path(program.path).resolve():
+            raise Failure(f"{name} is the program itself: choose another file to write")
+    with ExitStack() as stack:
+        json_file = options["json_file"] and stack.enter_context(
+            open_for_json(options["json_file"])
+        )
+        try:
+            result = _execute(run, options)
+        except KeyboardInterrupt:
+            machine = run.machine
+            result = Result(
+                machine.profile.name,
+                machine.launches,
+                machine.tick,
+                machine.findings.all,
+                130,
+                "interrupted",
+                True,
+            )
+        if json_file:
+            json_file.write(json.dumps(result_json(result), indent=1) + "\n")
+    report(result)
+    return (
+        130
+        if result.program_exit == 130 and result.could_not_run
+        else result.status(options["strict"])
+    )
+
+
+def _execute(run: Run, options: dict[str, Any]) -> Result:
+    program, result = program_of(options), None
+    if not options["output"]:
+        return run.execute(program)
+    try:
+        with recorded_to(run, Path(program.path).name, Path(options["output"])):
+            result = run.execute(program)
+    except OSError as error:
+        result = result or Result(run.machine.profile.name, 0, 0, [], 2)
+        result.message = f"cannot write {options['output']}: {error.strerror or error}"
+        result.could_not_run = True
+    return result
+
+
+def report(result: Result) -> None:
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    verdict = "no findings"
+    if result.findings:
+        from ascdbg import reports  # Most runs have nothing to report.
+
+        for finding in result.findings:
+            show(reports.render(finding, read_source).append("\n"), err=True)
+        verdict = reports.tally(result.findings)
+    if result.message:
+        Failure(
+            result.message if result.could_not_run else f"the program failed: {result.message}"
+        ).show()
+    if result.launches:
+        launches = plural(result.launches, "launch", "launches")
+        summary = f"{verdict} in {launches}, {plural(result.ticks, 'tick')} on {result.arch}"
+        click.echo(f"ascdbg: {safe(summary)}", err=True)
+    elif not result.message and not result.findings:
+        click.echo("ascdbg: the program launched no kernel, so nothing was checked", err=True)

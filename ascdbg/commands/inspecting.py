@@ -1,0 +1,212 @@
+"""Commands that show the stack, values and memory."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from rich.text import Text
+
+from ascdbg.commands.table import Reply, command, count_of, say
+from ascdbg.commands.whereabouts import source_excerpt
+from ascdbg.debugger import values
+from ascdbg.debugger.debugger import Debugger, StackFrame
+from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.regions import Region, pending_writes
+from ascdbg.debugger.specs import core_number
+from ascdbg.text import safe
+from emulator.machine.dcache import LINE
+from emulator.machine.dtypes import UNSIGNED, dtype_named
+from emulator.machine.events import ListValue
+from emulator.machine.memory import Memory
+from emulator.machine.profiles import Space
+
+GROUP = "Looking"
+MAX_PRINTED = 1 << 20
+MAX_EXAMINED = 1 << 14
+
+_SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
+
+
+@command("core [N]", GROUP, "thread", "t")
+def core(debugger: Debugger, argument: str) -> Reply:
+    """Focus a physical core. Vector cores come first; `info cores` lists those in use."""
+    if argument:
+        number, active = core_number(debugger, argument), debugger.settle().active_cores()
+        if number not in active:
+            raise CommandError(f"this launch does not use core {number}: see `info cores`")
+        debugger.core, debugger.frame = number, 0
+    site = debugger.viewpoint.site()
+    state = "at" if debugger.viewpoint.stack() else "has not begun"
+    text = Text(safe(f"core {debugger.core} {state} {site.place}\n"))
+    return Reply(text.append_text(source_excerpt(debugger, site)))
+
+
+def _frame_line(number: int, frame: StackFrame) -> str:
+    return safe(f"#{number}  {frame.function} at {frame.site.place}")
+
+
+@command("backtrace", GROUP, "bt", "where")
+def backtrace(debugger: Debugger, argument: str) -> Reply:
+    """Show the focused core's calls, innermost first."""
+    stack = debugger.viewpoint.stack()[: count_of(argument) if argument else None]
+    lines = [
+        f"{'>' if n == debugger.frame else ' '} {_frame_line(n, f)}" for n, f in enumerate(stack)
+    ]
+    return say("\n".join(lines) or f"core {debugger.core} has not begun")
+
+
+def _select(debugger: Debugger, number: int) -> Reply:
+    stack = debugger.viewpoint.stack()
+    chosen = min(max(number, 0), len(stack) - 1)
+    if not stack or (chosen != number and chosen == debugger.frame):
+        raise CommandError(f"there is no frame {'above' if number > 0 else 'below'} this one")
+    debugger.frame = chosen
+    text = Text(f"{_frame_line(chosen, stack[chosen])}\n")
+    return Reply(text.append_text(source_excerpt(debugger, stack[chosen].site)))
+
+
+@command("up [N]", GROUP, repeats=True)
+def up(debugger: Debugger, argument: str) -> Reply:
+    """Select the caller's frame."""
+    return _select(debugger, debugger.frame + count_of(argument))
+
+
+@command("down [N]", GROUP, repeats=True)
+def down(debugger: Debugger, argument: str) -> Reply:
+    """Select the frame that this one called."""
+    return _select(debugger, debugger.frame - count_of(argument))
+
+
+@command("frame [N]", GROUP, "f")
+def frame(debugger: Debugger, argument: str) -> Reply:
+    """Select a frame by number, or show the selected one."""
+    return _select(
+        debugger, 0 if argument == "0" else count_of(argument) if argument else debugger.frame
+    )
+
+
+@command("list [LINE]", GROUP, "l")
+def list_(debugger: Debugger, argument: str) -> Reply:
+    """Show the source around the current line, or another."""
+    site = debugger.viewpoint.site()
+    middle, lines = (
+        count_of(argument) if argument else site.line,
+        debugger.source(site.file).count("\n") + 1,
+    )
+    shown = [
+        Text(">" if n == site.line else " ").append_text(source_excerpt(debugger, site, n))
+        for n in range(max(middle - 5, 1), min(middle + 5, lines) + 1)
+    ]
+    return Reply(Text("\n").join(shown))
+
+
+def _remarks(debugger: Debugger, memory: Memory, start: int, end: int) -> list[str]:
+    """Why the bytes shown may not be what the program means."""
+    timeline = debugger.settle()
+    remarks = [
+        f"write pending: `{one.op.title}` from {one.site.place} is queued on {one.op.pipe.name}"
+        for one in pending_writes(timeline, memory, start, end)[:3]
+    ]
+    for index in timeline.active_cores():
+        lines = timeline.core(index).dcache.lines.items()
+        if any(m is memory and line.dirty and start - LINE < at < end for (m, at), line in lines):
+            remarks.append(f"write pending: core {index} has stored here, but only in its DCache")
+    return remarks[:6]
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, ListValue | tuple):
+        return [_json_value(item) for item in (value if isinstance(value, tuple) else value.items)]
+    return value if isinstance(value, int | float | str) else None
+
+
+@command("print[/x] EXPR", GROUP, "p")
+def print_(debugger: Debugger, argument: str) -> Reply:
+    """Show a value. Tensors index like NumPy arrays and show memory itself, not a cached copy.
+    EXPR is Python syntax over the kernel's variables and $tick, $core, $block, $iteration, $ctrl,
+    $mask, any CTRL field such as $atomic_type, and whole memories such as $ub. It may call abs,
+    all, any, bin, float, hex, int, isinf, isnan, len, max, min and sum, and a tensor's
+    .view(int32) and .reshape(4, 8)."""
+    in_hex, text = argument.startswith("/x"), argument.removeprefix("/x").strip()
+    evaluator = Evaluator(debugger.viewpoint)
+    result = evaluator.evaluate(text)
+    if isinstance(result, Region) and result.view.size > MAX_PRINTED:
+        raise CommandError(
+            f"`{text}` has {result.view.size:,} elements: print a slice, or `dump` it"
+        )
+    value = evaluator.loaded(result)
+    if isinstance(value, np.ndarray) and value.size > MAX_PRINTED:
+        raise CommandError(f"`{text}` has {value.size:,} elements: print a slice")
+    shown = values.summary(value, debugger.recording)
+    if isinstance(value, int) and (in_hex or text in ("$ctrl", "$mask")):
+        shown = hex(value)
+    elif isinstance(value, np.ndarray) and in_hex and value.dtype.kind in "iu":
+        shown = f"[{', '.join(map(hex, value.reshape(-1)[: values.SHOWN_ELEMENTS].tolist()))}]"
+    reply = say(f"{text} = {shown}")
+    if isinstance(result, Region):
+        if result.view.ndim:
+            reply.text.append(
+                f"  ({result.dtype}[{' × '.join(map(str, result.view.shape))}])", "dim"
+            )
+        for remark in _remarks(debugger, result.memory, *result.span):
+            reply.text.append(f"\n  {safe(remark)}", "yellow")
+    reply.value = _json_value(value)
+    return reply
+
+
+def place_of(debugger: Debugger, text: str) -> tuple[Memory, int]:
+    """A tensor, or a number: an address in GM, or else an offset in the focused core's UB."""
+    timeline, evaluator = debugger.settle(), Evaluator(debugger.viewpoint)
+    if match := re.fullmatch(r"(?i)(ub|l1|l0[abc]|bias|fixbuf)[:+ ]\s*(.+)", text):
+        text = f"${match[1].lower()}[({match[2]}):]"
+    elif match := re.fullmatch(r"&?([\w.]+)\s*\+(.+)", text):
+        is_tensor = not match[1][0].isdigit() and isinstance(evaluator.evaluate(match[1]), Region)
+        text = f"{match[1]}[({match[2]}):]" if is_tensor else text
+    value = evaluator.evaluate(text.removeprefix("&"))
+    if isinstance(value, Region):
+        return value.memory, value.address
+    if not isinstance(value, int):
+        raise CommandError(f"`{text}` is no address")
+    for info in reversed(debugger.recording.memories.values()):
+        if info.space is Space.GM and info.base <= value < info.base + info.size:
+            return timeline.memory(info.id), value - info.base
+    memory = timeline.local_memory(debugger.core, Space.UB)
+    if not 0 <= value < memory.size:
+        raise CommandError(f"{value:#x} is in no allocation, and not in UB")
+    return memory, value
+
+
+@command("x/FMT ADDR", GROUP)
+def examine(debugger: Debugger, argument: str) -> Reply:
+    """Show raw memory, as in `x/16xw out` or `x/8fh ub:0x200`.
+    FMT is a count, a format (x hex, d signed, u unsigned, f float, t binary) and a size (b, h, w,
+    g: 1, 2, 4, 8 bytes). ADDR is a tensor, an element, a GM address, or an offset in UB."""
+    match = re.fullmatch(r"(?:/([0-9]{0,9})([a-z]*))?\s*(.*)", argument, re.S)
+    assert match is not None
+    count, letters = int(match[1] or 1), match[2] or ""
+    form = next((letter for letter in letters if letter in "xduft"), "x")
+    size = next((_SIZES[letter] for letter in letters if letter in _SIZES), 4)
+    if set(letters) - {*"xduft", *_SIZES} or (form == "f" and size == 1):
+        raise CommandError(f"`/{letters}` is no format: see `help x`")
+    if count > MAX_EXAMINED:
+        raise CommandError(f"x shows at most {MAX_EXAMINED:,} values; `dump` writes a file")
+    memory, address = place_of(debugger, match[3])
+    kinds = {"d": "int", "f": "float"}
+    dtype = dtype_named(f"{kinds[form]}{8 * size}") if form in kinds else UNSIGNED[size]
+    found = Region.over(memory, address, dtype, count).read(debugger.timeline, debugger.position)
+    forms = {"x": f"#0{2 * size + 2}x", "t": f"0{8 * size}b"}
+    cells = [format(int(value), forms[form]) if form in forms else str(value) for value in found]
+    per_row, width = 8 if size < 4 else 16 // size, max(map(len, cells), default=0)
+    prefix = "" if memory.space is Space.GM else f"{memory.space.name} "
+    rows = [
+        f"{prefix}{memory.info.base + address + first * size:#08x}:  "
+        + "  ".join(cell.rjust(width) for cell in cells[first : first + per_row])
+        for first in range(0, len(cells), per_row)
+    ]
+    rows += [f"`{memory.info.name}` ends here"] * (len(cells) < count)
+    return say("\n".join(rows + _remarks(debugger, memory, address, address + found.nbytes)))

@@ -1,0 +1,200 @@
+"""Commands that move."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from ascdbg.commands.table import Reply, command, count_of, no_argument, say
+from ascdbg.commands.whereabouts import stop_reply
+from ascdbg.debugger import motions, sessions
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.specs import resolve_line
+from ascdbg.debugger.stops import Stop, after, cursor_at
+from emulator.machine.profiles import Pipe
+
+GROUP = "Moving"
+
+
+def _repeat(debugger: Debugger, argument: str, move: Callable[[], Stop], *going_on: str) -> Reply:
+    """Move a number of times, as long as each move ends for one of some reasons."""
+    origin = debugger.position
+    for _ in range(count_of(argument)):
+        if move().reason not in going_on:
+            break
+    debugger.previous_position = origin
+    return stop_reply(debugger)
+
+
+def _run(debugger: Debugger, argument: str, backwards: bool) -> Reply:
+    return _repeat(
+        debugger,
+        argument,
+        lambda: motions.run(debugger, backwards=backwards),
+        "breakpoint",
+        "watchpoint",
+    )
+
+
+def _step(debugger: Debugger, argument: str, backwards: bool, climb: int | None) -> Reply:
+    def move() -> Stop:
+        frames = None if climb is None else climb + debugger.frame
+        return motions.step_line(debugger, backwards=backwards, climb=frames)
+
+    return _repeat(debugger, argument, move, "step")
+
+
+@command("continue [N]", GROUP, "c", "cont", "run", "r", repeats=True)
+def continue_(debugger: Debugger, argument: str) -> Reply:
+    """Run to the next breakpoint, watchpoint or error; with N, to the Nth."""
+    return _run(debugger, argument, backwards=False)
+
+
+@command("step [N]", GROUP, "s", repeats=True)
+def step(debugger: Debugger, argument: str) -> Reply:
+    """Run the focused core to its next line, entering calls."""
+    return _step(debugger, argument, backwards=False, climb=None)
+
+
+@command("next [N]", GROUP, "n", repeats=True)
+def next_(debugger: Debugger, argument: str) -> Reply:
+    """Run the focused core to its next line, passing over calls.
+    A copy or a vector call is then only queued: `land` runs until it has executed."""
+    return _step(debugger, argument, backwards=False, climb=0)
+
+
+@command("finish", GROUP, "fin", repeats=True)
+def finish(debugger: Debugger, argument: str) -> Reply:
+    """Run until the selected function has returned."""
+    return _step(debugger, argument, backwards=False, climb=1)
+
+
+@command("until [[FILE:]LINE]", GROUP, "u", "advance", repeats=True)
+def until(debugger: Debugger, argument: str) -> Reply:
+    """Run the focused core to a line; without one, past the current line and out of its loop."""
+    if not argument:
+        line = debugger.viewpoint.site().line
+        motions.step_line(debugger, climb=debugger.frame, past_line=line)
+        return stop_reply(debugger)
+    file, _, number = argument.rpartition(":")
+    motions.run_to_line(debugger, *resolve_line(debugger, file or None, count_of(number))[:2])
+    return stop_reply(debugger)
+
+
+@command("stepi [N|PIPE]", GROUP, "si", "nexti", "ni", repeats=True)
+def stepi(debugger: Debugger, argument: str) -> Reply:
+    """Move on by one tick or N; with a pipe, let that pipe of the focused core go first.
+    If the run did otherwise, `stepi PIPE` starts a branch: the rest of this launch under the new
+    order. It never reaches the host. `trunk` returns to the original run."""
+    pipe = argument.upper().removeprefix("PIPE_")
+    if pipe in Pipe.__members__:
+        sessions.run_pipe_first(debugger, Pipe[pipe])
+    elif argument[:1].isalpha():
+        raise CommandError(f"`{argument}` is no pipe: use {', '.join(Pipe.__members__)}")
+    else:
+        motions.go_to_tick(debugger, debugger.tick + count_of(argument))
+    return stop_reply(debugger)
+
+
+@command("trunk", GROUP)
+def trunk(debugger: Debugger, argument: str) -> Reply:
+    """Leave a branch for the original run, at the point where it was left."""
+    no_argument(argument)
+    sessions.leave_branch(debugger)
+    return stop_reply(debugger)
+
+
+@command("land", GROUP)
+def land(debugger: Debugger, argument: str) -> Reply:
+    """Run until the instruction that the focused core issued last has executed."""
+    no_argument(argument)
+    motions.land(debugger)
+    return stop_reply(debugger)
+
+
+@command("reverse-continue [N]", GROUP, "rc", repeats=True)
+def reverse_continue(debugger: Debugger, argument: str) -> Reply:
+    """Run back to the previous breakpoint, watchpoint or error."""
+    return _run(debugger, argument, backwards=True)
+
+
+@command("reverse-step [N]", GROUP, "rs", repeats=True)
+def reverse_step(debugger: Debugger, argument: str) -> Reply:
+    """Go back to the focused core's previous line, entering calls."""
+    return _step(debugger, argument, backwards=True, climb=None)
+
+
+@command("reverse-next [N]", GROUP, "rn", repeats=True)
+def reverse_next(debugger: Debugger, argument: str) -> Reply:
+    """Go back to the focused core's previous line, passing over calls."""
+    return _step(debugger, argument, backwards=True, climb=0)
+
+
+@command("reverse-finish", GROUP, "rf", repeats=True)
+def reverse_finish(debugger: Debugger, argument: str) -> Reply:
+    """Go back to the line that called the selected function."""
+    return _step(debugger, argument, backwards=True, climb=1)
+
+
+@command("reverse-stepi [N]", GROUP, "rsi", "reverse-nexti", "rni", repeats=True)
+def reverse_stepi(debugger: Debugger, argument: str) -> Reply:
+    """Go back by one tick or N."""
+    motions.go_to_tick(debugger, debugger.tick - count_of(argument))
+    return stop_reply(debugger)
+
+
+@command("goto TICK|start|end|BOOKMARK|finding N [SIDE]|instruction TICK", GROUP, "g")
+def goto(debugger: Debugger, argument: str) -> Reply:
+    """Go straight to a point, passing breakpoints and findings.
+    Tick N is the state after N ticks. `finding 1 2` goes to the second site of the first finding.
+    `instruction TICK` also shows the stack and locals that its instruction was issued with."""
+    if argument == "start":
+        debugger.arrive(debugger.first_stop)
+    elif argument == "end":
+        motions.go_to_end(debugger)
+    elif mark := debugger.bookmarks.get(argument):
+        if mark.cursor > cursor_at(debugger.recording.events):
+            raise CommandError(f"`{argument}` lies outside this branch: `trunk` leaves it")
+        why = f"bookmark {argument}{f': {mark.note}' if mark.note else ''}"
+        debugger.arrive(Stop("step", mark.cursor, mark.core, why))
+    elif match := re.fullmatch(r"finding\s+(\S+)\s*(\S*)", argument):
+        _go_to_finding(debugger, count_of(match[1]), count_of(match[2]))
+    elif argument.startswith("instruction "):
+        tick = count_of(argument.removeprefix("instruction ").strip())
+        if tick > debugger.recording.ticks:
+            raise CommandError(f"the run so far has {debugger.recording.ticks} ticks")
+        motions.go_to_instruction(debugger, tick)
+    else:
+        tick = Evaluator(debugger.viewpoint).evaluate(argument)
+        if type(tick) is not int or tick < 0:
+            raise CommandError(f"`{argument}` is no tick")
+        motions.go_to_tick(debugger, tick)
+    return stop_reply(debugger)
+
+
+def _go_to_finding(debugger: Debugger, number: int, side: int) -> None:
+    recording = debugger.recording
+    while number - 1 not in recording.findings and debugger.grow():
+        pass
+    finding = recording.findings.get(number - 1)
+    if finding is None or side > len(finding.sites):
+        raise CommandError("there is no such finding or site: see `info findings`")
+    site = finding.sites[side - 1]
+    if site.issued and 0 < site.tick <= recording.ticks and finding.code != "deadlock":
+        cursor = cursor_at(debugger.timeline.position_after(site.tick))
+    elif number - 1 in recording.reports:
+        cursor = after(recording.reports[number - 1])
+    else:
+        raise CommandError("that finding is in host code, where there are no stops")
+    debugger.arrive(motions.stop_at_finding(debugger, finding, cursor, side - 1))
+
+
+@command("catch on|off", "Breakpoints")
+def catch(debugger: Debugger, argument: str) -> Reply:
+    """Choose whether a finding of severity error stops `continue`."""
+    if argument not in ("on", "off", ""):
+        raise CommandError("use `catch on` or `catch off`")
+    debugger.catches = argument != "off"
+    return say(f"errors {'stop' if debugger.catches else 'do not stop'} `continue`")

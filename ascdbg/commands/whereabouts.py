@@ -1,0 +1,81 @@
+"""Saying where the debugger is."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rich.text import Text
+
+from ascdbg import reports
+from ascdbg.commands.table import Reply
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.text import safe
+from emulator.machine.sites import Site, source_line
+
+
+class Location(NamedTuple):
+    core: int
+    pipe: str
+    site: Site
+
+
+def location(debugger: Debugger) -> Location:
+    stop = debugger.stop
+    instruction = stop.subject or stop.last
+    if instruction and instruction.task.core == debugger.core and not debugger.frame:
+        is_issue = instruction.issued == debugger.tick and stop.cursor % 2
+        return Location(
+            debugger.core, "S" if is_issue else instruction.op.pipe.name, instruction.site
+        )
+    site = debugger.viewpoint.site()
+    shown = stop.finding.sites[0] if stop.finding and stop.finding.sites else None
+    if shown and shown.core in (None, debugger.core) and not debugger.frame:
+        site = next(
+            (
+                s
+                for s in debugger.recording.sites.values()
+                if (s.file, s.line) == (shown.file, shown.line)
+            ),
+            site,
+        )
+    return Location(debugger.core, "S", site)
+
+
+def activity(debugger: Debugger) -> str:
+    """What the instruction of this stop has done or is about to do; empty at a line."""
+    stop = debugger.stop
+    instruction = stop.subject or stop.last
+    if instruction is None:
+        return ""
+    op, core = instruction.op, debugger.settle().core(instruction.task.core)
+    if not any(one.issued == instruction.issued for one in core.queues[op.pipe]):
+        return f"{op.pipe.name} executed `{op.title}`"
+    if stop.cursor % 2 == 0:
+        return f"{op.pipe.name} is about to execute `{op.title}`"
+    return f"`{op.title}` is queued on {op.pipe.name}"
+
+
+def source_excerpt(debugger: Debugger, site: Site, number: int | None = None) -> Text:
+    """The site's line, or another of its file."""
+    line = source_line(debugger.source(site.file), number or site.line)
+    return Text.assemble((f"{number or site.line:>4} | ", "dim"), safe(line).expandtabs(4))
+
+
+def stop_reply(debugger: Debugger) -> Reply:
+    stop, where = debugger.stop, location(debugger)
+    text = Text()
+    if stop.finding:
+        text.append_text(reports.render(stop.finding, debugger.source)).append("\n")
+    elif stop.why:
+        text.append(f"{safe(stop.why)}\n", "bold red" if stop.reason == "error" else "bold")
+    if stop.details:
+        text.append(f"{safe(stop.details)}\n")
+    facts = [f"tick {debugger.tick}", f"core {where.core}", activity(debugger)]
+    function = f" in {where.site.function}" if where.site.function else ""
+    on_branch = " (on a branch)" if debugger.trunk else ""
+    text.append(
+        safe(f"{', '.join(filter(None, facts))}, at {where.site.place}{function}{on_branch}")
+    )
+    if not stop.finding and stop.reason != "end":
+        text.append("\n").append_text(source_excerpt(debugger, where.site))
+    return Reply(text, stop=stop)

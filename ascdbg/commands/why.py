@@ -1,0 +1,123 @@
+"""`why`: where a value came from."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+import numpy as np
+from rich.text import Text
+
+from ascdbg.commands.table import Link, Reply, command
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.values import number, numbers
+from ascdbg.text import safe
+from emulator.history.provenance import MAX_ELEMENTS, Elements, Step, Trail
+from emulator.history.recording import untrusted
+from emulator.history.timeline import Timeline
+from emulator.machine.findings import at_instruction
+from emulator.machine.instruction import Instruction
+from emulator.machine.registers import ALL_ONES
+
+MAX_STEPS = 200
+SHOWN_VALUES = 4
+
+
+@command("why EXPR", "Investigating")
+def why(debugger: Debugger, argument: str) -> Reply:
+    """Walk back from an element, through every instruction that made it, to the host's input.
+    It crosses atomics, the DCache and launches, and ends early at undefined bytes or a race."""
+    evaluator = Evaluator(debugger.viewpoint)
+    region = evaluator.region(argument)
+    if not 0 < region.view.size <= MAX_ELEMENTS:
+        raise CommandError(f"`why` takes 1 to {MAX_ELEMENTS} elements, as in `why {argument}[0]`")
+    value = evaluator.loaded(region)
+    shown = numbers(value, 8) if isinstance(value, np.ndarray) else number(value)
+    reply = Reply(Text.assemble((safe(f"{argument} = {shown}"), "bold")), sites=[])
+    memory, addresses = region.memory, region.addresses(np.arange(region.view.size))
+    start = Elements(memory, memory.info.name, 0, region.dtype, np.sort(addresses))
+    timeline = debugger.timeline
+    with untrusted():
+        trail = Trail(timeline, debugger.position, start, debugger.poll).steps()
+        steps = list(islice(trail, MAX_STEPS + 1))
+        # Values are cheapest to look up in the order of the run.
+        lines = [_describe(timeline, step) for step in reversed(steps[:MAX_STEPS])][::-1]
+    assert reply.sites is not None
+    for step, (line, label) in zip(steps, lines, strict=False):
+        reply.text.append("\n").append_text(line)
+        if instruction := step.instruction:
+            reply.sites.append(at_instruction(instruction, label))
+        target = (
+            f"instruction {instruction.executed}"
+            if instruction
+            else timeline.tick_at(step.position)
+        )
+        reply.links.append(Link(line, f"goto {target}"))
+    if len(steps) > MAX_STEPS:
+        reply.text.append(f"\n… and more: only the newest {MAX_STEPS} steps are shown", "dim")
+    return reply
+
+
+def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
+    instruction = step.instruction
+    if instruction is None:
+        assert step.written is not None
+        undefined = step.remark.startswith("never")
+        what = _elements(timeline, step.written, None if undefined else step.position)
+        return Text(safe(f"  {what}: {step.remark}"), "red" if undefined else "green"), ""
+    if instruction.op.kind.name == "SCALAR" and instruction.result is not None:
+        seen = number(instruction.op.reads[0].layout.dtype.unpack(instruction.result))
+        inputs = [f"{_elements(timeline, read, None)} = {seen}" for read in step.read]
+    else:
+        inputs = [_elements(timeline, read, step.position - 1) for read in step.read]
+    label = ", ".join(inputs)
+    if step.written:
+        if getattr(instruction.op, "cached", False) and isinstance(instruction.value, bytes):
+            stored = number(step.written.dtype.unpack(instruction.value[: step.written.dtype.size]))
+            result = f"{_elements(timeline, step.written, None)} = {stored} (in the DCache)"
+        else:
+            result = _elements(timeline, step.written, step.position)
+        label = f"{result} ← {label}" if label else result
+    label = "; ".join(filter(None, [label, _mask(instruction), step.remark]))
+    where = f"core {instruction.task.core} {instruction.op.pipe.name}"
+    text = Text.assemble(
+        (f"  tick {instruction.executed} ", "dim"),
+        (safe(instruction.site.place), "cyan"),
+        safe(
+            f" {instruction.site.api} ({where}, iteration {instruction.iteration})\n      {label}"
+        ),
+    )
+    if step.race:
+        lines = " and ".join(str(site.line) for site in step.race.sites)
+        text.append(safe(f"\n      race between lines {lines}: {step.race.message}"), "bold red")
+        label += f"; race: {step.race.message}"
+    return text, label
+
+
+def _mask(instruction: Instruction) -> str:
+    registers = instruction.registers
+    if instruction.op.pipe.name != "V" or registers.mask_high & registers.mask_low == ALL_ONES:
+        return ""
+    return f"mask {registers.mask_high << 64 | registers.mask_low:#x}"
+
+
+def _elements(timeline: Timeline, elements: Elements, position: int | None) -> str:
+    """Such as `x[8:16] = [1.0, 2.0, …]`, with the values at a position if one is given."""
+    dtype, addresses = elements.dtype, np.sort(elements.addresses)
+    indexes = ((addresses - elements.start) // dtype.size).tolist()
+    if len(indexes) == 1:
+        name = f"{elements.name}[{indexes[0]}]"
+    elif indexes[-1] - indexes[0] == len(indexes) - 1:
+        name = f"{elements.name}[{indexes[0]}:{indexes[-1] + 1}]"
+    else:
+        name = f"{elements.name}[{indexes[0]}, {indexes[1]}, …: {len(indexes)} elements]"
+    if position is None:
+        return name
+    timeline.seek(position)
+    first = addresses[:SHOWN_VALUES].tolist()
+    data = b"".join(timeline.read(elements.memory, address, dtype.size) for address in first)
+    shown = numbers(np.frombuffer(data, dtype.numpy))[1:-1]
+    if len(indexes) == 1:
+        return f"{name} = {shown}"
+    return f"{name} = [{shown}{', …' * (len(indexes) > SHOWN_VALUES)}]"

@@ -1,0 +1,210 @@
+"""The state of a debugging session: the run, the position in it, and what the user has set."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ascdbg.debugger.errors import CommandError, Interrupted
+from ascdbg.debugger.stops import Stop, after, cursor_at, position_of
+from emulator.history.recording import LaunchSpan, Recording, untrusted
+from emulator.history.schema import Bookmark
+from emulator.history.timeline import Timeline
+from emulator.machine.events import Line, Value
+from emulator.machine.findings import INCOMPLETE
+from emulator.machine.instruction import Instruction
+from emulator.machine.registers import Registers
+from emulator.machine.sites import Site
+
+if TYPE_CHECKING:
+    from ascdbg.debugger.breakpoints import Breakpoint
+    from emulator.running.live import LiveRun
+
+
+@dataclass(frozen=True)
+class StackFrame:
+    function: str
+    site: Site
+    variables: dict[str, Value]
+
+
+class Debugger:
+    """One thread uses it. Any thread may call `interrupt` and read `progress`."""
+
+    stop: Stop
+    timeline: Timeline
+
+    def __init__(
+        self, recording: Recording, live: LiveRun | None = None, program: Path | None = None
+    ) -> None:
+        self.recording, self.live, self.program = recording, live, program
+        self.is_started = False
+        self.core = 0
+        """The focused core."""
+        self.frame = 0
+        """The selected frame; 0 is the innermost."""
+        self.previous_position: int | None = None
+        """Where the last move came from, for marking what has changed."""
+        self.breakpoints: dict[int, Breakpoint] = {}
+        self.breakpoints_made = 0
+        self.catches = True
+        self.bookmarks: dict[str, Bookmark] = {}
+        self.commands: list[str] = []
+        """What the user has typed, for `save`."""
+        self.played: int | None = None
+        self.trunk: tuple[Timeline, Stop] | None = None
+        """While on a branch: the original run, and where it was left."""
+        self.has_unsaved_run = live is not None
+        self.progress = 0
+        """The tick that a long command has reached."""
+        self._interrupt = threading.Event()
+
+    def interrupt(self) -> None:
+        self._interrupt.set()
+
+    def forget_interrupt(self) -> None:
+        self._interrupt.clear()
+
+    def poll(self) -> None:
+        if self._interrupt.is_set():
+            self._interrupt.clear()
+            raise Interrupted
+
+    @property
+    def can_grow(self) -> bool:
+        return self.live is not None and self.live.is_running and self.trunk is None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether this is a recording that was cut short."""
+        return self.live is None and self.recording.end is None
+
+    def grow(self) -> bool:
+        """Let a live program run on a little. False once there is no more."""
+        known = self.recording.events
+        while self.live and self.can_grow and self.recording.events == known:
+            self.live.advance(self.poll)
+            self.progress = self.recording.ticks
+        return self.recording.events > known
+
+    def start(self) -> None:
+        """Go to the first line of the first kernel. Raises CommandError if there is none."""
+        if not self.recording.events and not self.grow():
+            raise CommandError(self._why_nothing_ran())
+        self.timeline = Timeline(self.recording)
+        self.arrive(self.first_stop)
+        self.is_started = True
+
+    def _why_nothing_ran(self) -> str:
+        end = self.recording.end
+        for finding in self.recording.findings.values():
+            if finding.code in INCOMPLETE:
+                places = (f"{Path(site.file).name}:{site.line}: " for site in finding.sites)
+                return f"{next(places, '')}{finding.code}: {finding.message}"
+        if end is None:
+            return "the recording is partial, and ends before its first launch"
+        status = f" (it exited with status {end.status})" if end.status else ""
+        return end.message or f"the program launched no kernel{status}"
+
+    @cached_property
+    def first_stop(self) -> Stop:
+        span = self.recording.launches[0]
+        for index, event, _ in self.timeline.events(0, span.end):
+            if isinstance(event, Line):
+                return Stop("start", after(index), event.core, "start")
+        return Stop("start", cursor_at(1), self.timeline.cores_of(span)[0], "start")
+
+    def arrive(self, stop: Stop) -> Stop:
+        self.timeline.seek(position_of(stop.cursor))
+        self.previous_position = self.position if self.is_started else None
+        self.stop, self.frame = stop, 0
+        cores = self.timeline.active_cores()
+        self.core = stop.core if stop.core in cores else cores[0]
+        return stop
+
+    def settle(self) -> Timeline:
+        """The timeline at the current position. Searches leave it elsewhere."""
+        self.timeline.seek(self.position)
+        return self.timeline
+
+    @property
+    def position(self) -> int:
+        return position_of(self.stop.cursor)
+
+    @property
+    def tick(self) -> int:
+        return self.timeline.tick_at(self.position)
+
+    @property
+    def launch(self) -> LaunchSpan:
+        return self.timeline.launch_at(self.position)
+
+    @property
+    def viewpoint(self) -> Viewpoint:
+        """What expressions see now."""
+        subject = self.stop.subject
+        own = subject if subject and subject.task.core == self.core else None
+        return Viewpoint(self.timeline, self.position, self.core, own, self.frame)
+
+    def source(self, file: str) -> str:
+        return self.recording.sources.get(file, "")
+
+    def close(self) -> None:
+        if self.trunk:
+            self.recording.close()
+            self.recording = self.trunk[0].recording
+        if self.live:
+            self.live.close()
+        else:
+            self.recording.close()
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """A core at a position, perhaps as one of its instructions saw it."""
+
+    timeline: Timeline
+    position: int
+    core: int
+    subject: Instruction | None = None
+    frame: int = 0
+
+    def stack(self) -> list[StackFrame]:
+        """Innermost first. Empty if the core has not begun its block."""
+        timeline, subject = self.timeline, self.subject
+        with untrusted():
+            position = timeline.position_after(subject.issued) if subject else self.position
+            sites = timeline.recording.sites
+            frames = [
+                StackFrame(sites[frame.function].function, sites[frame.line], dict(frame.variables))
+                for frame in reversed(timeline.trace(self.core, position).frames)
+            ]
+        if subject and frames and subject.site.function in ("", frames[0].function):
+            frames[0] = StackFrame(frames[0].function, subject.site, frames[0].variables)
+        elif subject:
+            frames.insert(0, StackFrame(subject.site.function, subject.site, {}))
+        return frames
+
+    def site(self) -> Site:
+        stack = self.stack()
+        if not stack:
+            return self.timeline.launch_at(self.position).launch.site
+        return stack[min(self.frame, len(stack) - 1)].site
+
+    def variables(self) -> dict[str, Value]:
+        """Every name in scope: the frame's own, then its callers', the launch's arguments and the
+        module's constants."""
+        launch = self.timeline.launch_at(self.position).launch
+        names = launch.constants | launch.arguments
+        for frame in reversed(self.stack()[self.frame :]):
+            names |= frame.variables
+        return names
+
+    def registers(self) -> Registers:
+        if self.subject:
+            return self.subject.registers
+        self.timeline.seek(self.position)
+        return self.timeline.core(self.core).registers

@@ -1,0 +1,92 @@
+"""A tensor in an expression: typed bytes of a memory, read only when their value is needed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ascdbg.debugger.errors import CommandError
+from emulator.history.recording import untrusted
+from emulator.history.timeline import Timeline
+from emulator.machine.dtypes import UINT8, Array, DType, dtype_named
+from emulator.machine.events import TensorValue
+from emulator.machine.instruction import Instruction
+from emulator.machine.layout import common_bytes, packed
+from emulator.machine.memory import Memory
+
+
+@dataclass(frozen=True)
+class Region:
+    memory: Memory
+    dtype: DType
+    view: Array
+    """Lies over the memory, so NumPy does the indexing. Its contents are valid only in `read`."""
+
+    @classmethod
+    def over(
+        cls, memory: Memory, address: int, dtype: DType, count: int, shape: tuple[int, ...] = ()
+    ) -> Region:
+        """Elements past the end of the memory are left off."""
+        if not 0 <= address <= memory.size:
+            raise CommandError(f"offset {address} lies outside `{memory.info.name}`")
+        count = max(min(count, (memory.size - address) // dtype.size), 0)
+        fits = shape and min(shape) > 0 and prod(shape) <= count and len(shape) <= 8
+        return cls(
+            memory, dtype, np.ndarray(shape if fits else count, dtype.numpy, memory.raw, address)
+        )
+
+    @classmethod
+    def of(cls, timeline: Timeline, tensor: TensorValue) -> Region:
+        with untrusted():
+            memory, dtype = timeline.memory(tensor.memory), dtype_named(tensor.dtype)
+        return cls.over(memory, tensor.address, dtype, tensor.count, tensor.shape)
+
+    def index(self, key: Any) -> Region:
+        keys = key if isinstance(key, tuple) else (key,)
+        if not all(isinstance(one, int | np.integer | slice) for one in keys):
+            raise CommandError("a tensor is indexed with whole numbers and slices")
+        return Region(self.memory, self.dtype, self.view[(*keys, ...)])
+
+    @property
+    def address(self) -> int:
+        return int(self.view.ctypes.data - self.memory.data.ctypes.data) if self.view.size else 0
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and the end address."""
+        if not self.view.size:
+            return 0, 0
+        reach = [step * (n - 1) for step, n in zip(self.view.strides, self.view.shape, strict=True)]
+        low, high = sum(min(r, 0) for r in reach), sum(max(r, 0) for r in reach)
+        return self.address + low, self.address + high + self.dtype.size
+
+    def addresses(self, elements: Array) -> Array:
+        """Of elements counted in C order."""
+        addresses = np.full(len(elements), self.address)
+        if self.view.ndim:
+            indexes = np.unravel_index(elements, self.view.shape)
+            for index, step in zip(indexes, self.view.strides, strict=True):
+                addresses += index * step
+        return addresses
+
+    def read(self, timeline: Timeline, position: int) -> Array:
+        """A copy of the memory itself, never of a cached line."""
+        timeline.seek(position)
+        with untrusted():
+            timeline.memories.load(self.memory, *self.span)
+        return self.view.copy()
+
+
+def pending_writes(timeline: Timeline, memory: Memory, start: int, end: int) -> list[Instruction]:
+    """Instructions that are queued now, and will write some of these bytes."""
+    found, wanted = [], packed(UINT8, min(end - start, 1 << 26))
+    for core in timeline.active_cores():
+        for instruction in (one for queue in timeline.core(core).queues for one in queue):
+            for access in instruction.op.writes:
+                buffer, address = instruction.operands[access.operand]
+                if buffer.memory is memory and common_bytes(access.layout, address, wanted, start):
+                    found.append(instruction)
+    return found

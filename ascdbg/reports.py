@@ -1,0 +1,77 @@
+"""Findings as people read them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from ascdbg.text import plural, safe
+from emulator.machine.findings import Finding, FindingSite
+from emulator.machine.sites import source_line
+
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+_FRAME = "bold blue"
+
+
+def shown_path(file: str) -> str:
+    """Relative to the current directory where it lies below it."""
+    path, here = Path(file), Path.cwd()
+    return str(path.relative_to(here)) if path.is_relative_to(here) else file
+
+
+def render(finding: Finding, source_of: Callable[[str], str]) -> Text:
+    style = SEVERITY_STYLES[finding.severity]
+    width = len(str(max((site.line for site in finding.sites), default=0)))
+    margin = " " * width
+    text = Text.assemble(
+        (f"{finding.severity}[{safe(finding.code)}]", style), (f": {safe(finding.message)}", "bold")
+    )
+    primary = finding.sites[0] if finding.sites else None
+    files = list(dict.fromkeys(site.file for site in finding.sites))
+    for file in files:
+        sites = [site for site in finding.sites if site.file == file]
+        text.append(f"\n{margin}--> ", _FRAME).append(safe(f"{shown_path(file)}:{sites[0].line}"))
+        previous = None
+        for number, same in groupby(sorted(sites, key=lambda s: s.line), lambda s: s.line):
+            if previous is not None and number > previous + 1:
+                text.append(f"\n{margin} :", _FRAME)
+            previous, line = number, source_line(source_of(file), number)
+            text.append(f"\n{number:>{width}} | ", _FRAME).append(_shown(line))
+            for site in same:
+                mark, colour = ("^", style) if site is primary else ("-", _FRAME)
+                text.append(f"\n{margin} | ", _FRAME)
+                text.append(f"{_underline(line, site, mark)} {safe(_label(site))}".rstrip(), colour)
+    repeats = [f"{finding.count - 1:,} more like this"] if finding.count > 1 else []
+    for kind, lines in (("note", [*finding.notes, *repeats]), ("help", [finding.help])):
+        for line in filter(None, lines):
+            text.append(f"\n{margin} = ", _FRAME).append(f"{kind}: ", "bold").append(safe(line))
+    return text
+
+
+def _shown(source: str) -> str:
+    return safe(source).expandtabs(4)
+
+
+def _underline(line: str, site: FindingSite, mark: str) -> str:
+    start, end = site.columns or (len(line) - len(line.lstrip()), len(line.rstrip()))
+    left, right = (cell_len(_shown(line[: max(column, 0)])) for column in (start, end))
+    return " " * left + mark * max(right - left, 1)
+
+
+def _label(site: FindingSite) -> str:
+    facts = [f"iteration {site.iteration}"] if site.iteration else []
+    facts += [f"tick {site.tick}"] if site.core is not None else []
+    if not facts:
+        return site.label
+    return f"{site.label} ({', '.join(facts)})" if site.label else ", ".join(facts)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    found = [plural(counts[kind], kind) for kind in SEVERITY_STYLES if counts[kind]]  # type: ignore[index]
+    return ", ".join(found) or "no findings"

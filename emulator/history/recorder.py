@@ -1,0 +1,198 @@
+"""Writes a run down as it happens, one segment at a time."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
+
+import numpy as np
+from msgspec import Raw, msgpack
+
+from emulator.history.checkpoints import state_of
+from emulator.history.chunks import ChunkWriter, Kind
+from emulator.history.encoding import Encoder
+from emulator.history.footprints import Footprints, rows_of, write_pages
+from emulator.history.schema import End, HostWrite, Output, RecordedLaunch, Summary, Trace
+from emulator.machine.events import Event
+from emulator.machine.instruction import Instruction
+from emulator.machine.launch import Launch
+from emulator.machine.machine import Machine, Observer, Origin
+from emulator.machine.memory import Memory, MemoryInfo
+from emulator.machine.sites import LIVE_SITES, Site, read_source
+
+SEGMENT_TICKS = 1800
+SEGMENT_EVENTS = 1 << 14
+MAX_OUTPUT = 1 << 24
+"""Characters of the program's output that are kept."""
+
+
+def _plain_number(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else operator.index(value)
+
+
+encode = msgpack.Encoder(enc_hook=_plain_number).encode
+
+
+class Recorder(Observer):
+    def __init__(
+        self,
+        machine: Machine,
+        writer: ChunkWriter,
+        after_segment: Callable[[], None] = lambda: None,
+        sites: Mapping[int, Site] = LIVE_SITES,
+        source_of: Callable[[str], str] = read_source,
+    ) -> None:
+        """`after_segment` is called after each segment of a launch, and may hold the run."""
+        self._machine, self._writer, self._after_segment = machine, writer, after_segment
+        self._sites, self._source_of = sites, source_of
+        self._log: list[Event] = []
+        machine.log = self._log
+        machine.observers.append(self)
+        self.error: OSError | None = None
+        """Why recording stopped early. The run itself goes on."""
+        self.segments = self.position = 0
+        self.stacks = defaultdict[int, Trace](Trace)
+        self.new_launch: Launch | None = None
+        self._tick = machine.tick
+        self._lock, self._is_writing = threading.RLock(), False
+        self._known_sites: set[int] = set()
+        self._known_files: set[str] = set()
+        self._known_findings: list[tuple[int, str]] = []
+        self.new_memories: list[MemoryInfo] = []
+        self._host, self._host_writes = Footprints(), list[HostWrite]()
+        self._output = 0
+        self._in_launch = False
+        self._cores: dict[int, tuple[Raw, Raw]] = {}
+        self._queued: list[Instruction] = []
+        self._holding: list[Instruction] = []
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After an interrupt or an error in the middle of a chunk, nothing more may follow it."""
+        with self._lock:
+            self._is_writing = True
+            try:
+                yield
+                self._is_writing = False
+            except OSError as error:
+                self.error = error
+
+    def allocated(self, memory: Memory) -> None:
+        self.new_memories.append(memory.info)
+
+    def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None:
+        self._host.writes[memory].add((start, end))
+        self._host_writes.append(HostWrite(memory.id, start, end, origin))
+
+    def freed(self, memory: Memory) -> None:
+        self._host.writes.pop(memory, None)
+
+    def launch_began(self, launch: Launch) -> None:
+        self._seal_host()
+        self.new_launch, self._in_launch = launch, True
+        self.checkpoint(set(self._machine.cores))
+
+    def paused(self) -> None:
+        if self._machine.tick - self._tick >= SEGMENT_TICKS or len(self._log) >= SEGMENT_EVENTS:
+            self._seal(None)
+
+    def launch_ended(self, completed: bool) -> None:
+        self._seal(completed)
+
+    def output(self, text: str, is_error: bool) -> None:
+        with self._lock:
+            if text and self._output < MAX_OUTPUT and not self._is_writing:
+                text = text[: MAX_OUTPUT - self._output].encode(errors="replace").decode()
+                self._output += len(text)
+                if self._output >= MAX_OUTPUT:
+                    text += "\n[further output is not kept]\n"
+                position = self.position + (len(self._log) if self._in_launch else 0)
+                with self._writing():
+                    self._writer.add(Kind.OUTPUT, encode(Output(position, text, is_error)))
+
+    def finish(self, end: End) -> None:
+        self._host.writes.clear()
+        self._host_writes.clear()
+        self._seal_host()
+        if not self._is_writing:
+            with self._writing():
+                self._writer.add(Kind.END, encode(end))
+
+    def checkpoint(self, changed: set[int]) -> None:
+        """Note the state from which the next segment starts."""
+        cores = self._machine.cores
+        self._cores = {index: state for index, state in self._cores.items() if index in cores}
+        for index in changed:
+            state, stack = state_of(cores[index]), self.stacks[index]
+            self._cores[index] = Raw(encode(state)), Raw(encode(stack))
+        self._queued = [i for core in cores.values() for queue in core.queues for i in queue]
+        self._holding = [lock for core in cores.values() for lock in core.holders.values()]
+
+    def _seal_host(self) -> None:
+        # Between launches, only the host's findings are logged; they belong to no tick.
+        self._log.clear()
+        if not self._is_writing:
+            with self._writing():
+                summary = Summary(self._machine.profile.name, host_writes=self._host_writes)
+                self._close(summary, self._host, set())
+        self._host, self._host_writes = Footprints(), []
+
+    def _seal(self, completed: bool | None) -> None:
+        if not self._is_writing:
+            with self._writing():
+                self._write_segment(completed)
+        self._log.clear()
+        self._tick = self._machine.tick
+        self._in_launch = completed is None
+        self._after_segment()
+
+    def _write_segment(self, completed: bool | None) -> None:
+        machine, encoder = self._machine, Encoder()
+        encoder.add(self._log, self._tick, self.stacks)
+        body = encoder.body(self._cores, self._queued, self._holding)
+        summary = Summary(
+            machine.profile.name,
+            machine.tick - self._tick,
+            len(self._log),
+            self._writer.add(Kind.EVENTS, encode(body)),
+            cast(RecordedLaunch, self.new_launch),
+            completed,
+            reports=encoder.reports,
+            tags=frozenset(tag for op in encoder.operations for tag in (op.code, *op.tags)),
+            activity=encoder.activity,
+        )
+        sites = encoder.instruction_sites | {self._sites[site] for site in encoder.mark_sites}
+        summary.visited = frozenset(site.id for site in sites)
+        if self.new_launch:
+            sites.add(self.new_launch.site)
+        self._close(summary, encoder.footprints, sites)
+        self.new_launch = None
+        self.position += len(self._log)
+        # A cross-core set changes the counters of cores that did nothing themselves.
+        self.checkpoint(set(machine.cores if "cross_set" in summary.tags else encoder.activity))
+
+    def _close(self, summary: Summary, footprints: Footprints, sites: set[Site]) -> None:
+        summary.reads = rows_of(footprints.reads, self.segments)
+        summary.writes = rows_of(footprints.writes, self.segments)
+        summary.pages = write_pages(self._writer, footprints.writes, self.segments)
+        summary.memories, self.new_memories = self.new_memories, []
+        new_sites = [site for site in sites if site.id not in self._known_sites]
+        summary.sites = cast(Any, new_sites)
+        self._known_sites.update(site.id for site in new_sites)
+        states = [(finding.count, finding.severity) for finding in self._machine.findings.all]
+        summary.findings = {
+            index: self._machine.findings.all[index]
+            for index, state in enumerate(states)
+            if self._known_findings[index : index + 1] != [state]
+        }
+        self._known_findings = list(states)
+        files = {site.file for site in new_sites}
+        files.update(site.file for finding in summary.findings.values() for site in finding.sites)
+        summary.sources = {file: self._source_of(file) for file in files - self._known_files}
+        self._known_files |= files
+        self._writer.add(Kind.SUMMARY, encode(summary))
+        self.segments += 1

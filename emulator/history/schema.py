@@ -1,0 +1,194 @@
+"""What the chunks of a recording hold, as MessagePack. docs/recordings.md describes the format.
+
+Released recordings must keep opening: add fields only with defaults, and only at the end.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Note, Report, Value
+from emulator.machine.findings import Finding
+from emulator.machine.instruction import Payload, Task
+from emulator.machine.launch import Launch
+from emulator.machine.memory import MemoryInfo
+from emulator.machine.registers import Registers
+from emulator.machine.settings import Settings
+from emulator.machine.sites import Site
+
+PAGE = 4096
+Count = Annotated[int, Meta(ge=0, le=1 << 40)]
+
+
+class RecordedSite(Site, frozen=True):
+    def __post_init__(self) -> None:
+        """Its id belongs to another process."""
+
+
+class RecordedLaunch(Launch, frozen=True):
+    site: RecordedSite
+
+
+class Header(Struct):
+    release: str
+    program: str
+    settings: Settings
+
+
+class HostWrite(Struct, array_like=True):
+    memory: int
+    start: int
+    end: int
+    origin: tuple[int, int] | None
+
+
+class Summary(Struct, omit_defaults=True):
+    """Closes a segment, and says enough about it to skip it in a search."""
+
+    arch: str
+    ticks: Count = 0
+    events: Count = 0
+    body: int = 0
+    """The offset of its EVENTS chunk. A segment without events holds the host's writes."""
+    launch: RecordedLaunch | None = None
+    """Set in a launch's first segment."""
+    completed: bool | None = None
+    """Set in a launch's last segment."""
+    sites: list[RecordedSite] = []
+    sources: dict[str, str] = {}
+    memories: list[MemoryInfo] = []
+    findings: dict[int, Finding] = {}
+    """These four hold what is new or has changed."""
+    reports: dict[int, int] = {}
+    """The index among this segment's events at which each new finding occurs."""
+    host_writes: list[HostWrite] = []
+    visited: frozenset[int] = frozenset()
+    """The sites of its lines, calls, notes and instructions."""
+    tags: frozenset[str] = frozenset()
+    activity: dict[int, int] = {}
+    """Events per core."""
+    reads: dict[int, bytes] = {}
+    writes: dict[int, bytes] = {}
+    """Per memory, int64 rows (segment, start, end) that cover at least the bytes touched."""
+    pages: dict[int, bytes] = {}
+    """Per memory, int64 rows (segment, start, end, PAGES chunk, offset in it): the contents of
+    the written pages when the segment ends."""
+
+
+class Frame(Struct, array_like=True):
+    function: int
+    line: int
+    """Both are sites."""
+    variables: dict[str, Value]
+
+
+class Trace(Struct, array_like=True):
+    """Where one core's program is, and what its library holds."""
+
+    frames: list[Frame] = []
+    notes: dict[str, dict[str, Value]] = {}
+
+
+class CoreState(Struct, array_like=True):
+    task: Task | None
+    registers: Registers
+    promised: dict[int, int]
+    completed: dict[int, int]
+    tickets: dict[int, int]
+    arrivals: dict[int, int]
+    early_unlocks: list[tuple[int, int]]
+    dcache: list[tuple[int, int, bytes, bool]]
+    touched_by_atomics: list[tuple[int, int]]
+
+
+class Issue(Struct, array_like=True, gc=False, tag=1):
+    """An instruction. Operation, task, registers and buffers are indexes into the body's tables."""
+
+    op: int
+    task: int
+    site: int
+    iteration: int
+    registers: int
+    operands: tuple[tuple[int, int], ...]
+    ordinal: int
+    ticket: int
+    value: Payload = None
+    origins: tuple[int, ...] = ()
+    result: bytes | None = None
+    written_back: tuple[tuple[int, int], ...] = ()
+    missed: bool = False
+
+
+StoredEvent = int | Issue | Enter | Line | Bind | Leave | Note | Begin | Report
+"""An int executes the instruction that was issued that many ticks earlier."""
+
+
+class Body(Struct, array_like=True):
+    """A checkpoint of the cores, and the events that follow it."""
+
+    operations: list[tuple[str, Any]]
+    tasks: list[Task]
+    registers: list[Registers]
+    buffers: list[tuple[int, int, int, str]]
+    cores: dict[int, tuple[Raw, Raw]]
+    """A `CoreState` and a `Trace`, decoded only for the cores that are looked at."""
+    queued: dict[int, Issue]
+    holding: dict[int, Issue]
+    """By tick of issue: instructions in the queues, and executed locks that hold a mutex."""
+    events: list[StoredEvent]
+
+
+class Output(Struct, array_like=True):
+    position: Count
+    text: str
+    is_error: bool
+
+
+class End(Struct):
+    """The run finished. A recording without this is partial."""
+
+    status: int = 0
+    message: str = ""
+    file: str | None = None
+    line: int | None = None
+    could_not_run: bool = False
+
+
+class Bookmark(Struct):
+    cursor: int
+    core: int
+    note: str = ""
+
+
+class SavedBreakpoint(Struct):
+    """A breakpoint or a watchpoint, as the user set it."""
+
+    number: int
+    command: str
+    """`break`, `watch` or `rwatch`."""
+    spec: str
+    core: int | None = None
+    condition: str = ""
+    enabled: bool = True
+    temporary: bool = False
+    ignore: int = 0
+    watched: tuple[int, int, int] | None = None
+    """The memory, first address and end address that the expression stood for."""
+    dtype: str = ""
+    line: tuple[str, int] | None = None
+    is_function: bool = False
+
+
+class Session(Struct):
+    """What the author of a recording had set up, and where they stopped."""
+
+    cursor: int
+    core: int
+    breakpoints: list[SavedBreakpoint] = []
+    bookmarks: dict[str, Bookmark] = {}
+    commands: list[str] = []
+    catches: bool = True
+    subject: int | None = None
+    """The tick of issue of the instruction that the stop was on."""

@@ -1,0 +1,31 @@
+"""Keeps a core's stack, variables and library state up to date with its events."""
+
+from __future__ import annotations
+
+from emulator.history.schema import Frame, Trace
+from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Mark, Note
+
+
+def apply(trace: Trace, mark: Mark) -> None:
+    if type(mark) is Line:
+        if trace.frames:
+            trace.frames[-1].line = mark.site
+    elif type(mark) is Bind:
+        if trace.frames:
+            trace.frames[-1].variables[mark.name] = mark.value
+    elif type(mark) is Enter:
+        trace.frames.append(Frame(mark.site, mark.site, {}))
+    elif type(mark) is Leave:
+        del trace.frames[-1:]
+    elif type(mark) is Note:
+        entries = trace.notes.setdefault(mark.topic, {})
+        if mark.value is None:
+            entries.pop(mark.name, None)
+        else:
+            entries[mark.name] = mark.value
+    elif type(mark) is Begin:
+        trace.frames, trace.notes = [], {}
+
+
+def core_of(mark: Mark) -> int | None:
+    return mark.task.core if type(mark) is Begin else getattr(mark, "core", None)

@@ -1,0 +1,45 @@
+"""The process in which a debugged program runs. It sends a recording down a pipe, and after each
+segment waits until the debugger asks for another."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+
+import msgspec
+
+from emulator.frontends.program import Program
+from emulator.machine.settings import Settings
+from emulator.running.run import Run
+
+
+def main() -> None:
+    chunks, credits = os.fdopen(int(sys.argv[1]), "wb"), int(sys.argv[2])
+    program, settings = msgspec.json.decode(sys.argv[3], type=tuple[Program, Settings])
+    for descriptor in (chunks.fileno(), credits):
+        os.set_inheritable(descriptor, False)
+    allowed = threading.Semaphore(0)
+
+    def take_credits() -> None:
+        while os.read(credits, 1):
+            allowed.release()
+        # The debugger is gone, however it went. Take the program's own children along.
+        os.killpg(0, signal.SIGKILL)
+
+    def write(data: bytes) -> None:
+        chunks.write(data)
+        chunks.flush()
+
+    def wait_for_credit() -> None:
+        allowed.acquire()
+
+    threading.Thread(target=take_credits, daemon=True).start()
+    run = Run(settings)
+    run.record(os.path.basename(program.path), write, wait_for_credit)
+    run.execute(program, passes_output_on=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""A program that is being debugged. It runs in a child process, so that nothing it does can take
+the debugger down, and the debugger only ever reads the recording that it produces."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+if TYPE_CHECKING:
+    from emulator.frontends.program import Program
+    from emulator.history.recording import Recording
+    from emulator.machine.settings import Settings
+
+DEFAULT_HISTORY_LIMIT = 64 << 20
+_POLL_SECONDS = 0.05
+_START = "import sys; sys.path[0] = sys.argv.pop(); from emulator.running.child import main; main()"
+
+
+class LiveRun:
+    def __init__(
+        self,
+        program: Program,
+        settings: Settings,
+        *,
+        history_limit: int = DEFAULT_HISTORY_LIMIT,
+        shares_stdin: bool = False,
+    ) -> None:
+        """History beyond `history_limit` bytes goes to a temporary file."""
+        (self._chunks, their_chunks), (their_credits, self._credits) = os.pipe(), os.pipe()
+        self._stray = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
+        request = msgspec.json.encode((program, settings)).decode()
+        home = str(Path(__file__).parents[2])
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, str(their_chunks), str(their_credits), request, home],
+            stdin=None if shares_stdin else subprocess.DEVNULL,
+            stdout=self._stray,
+            stderr=self._stray,
+            pass_fds=(their_chunks, their_credits),
+            start_new_session=True,
+        )
+        os.close(their_chunks)
+        os.close(their_credits)
+        # Imported only now, so that the child starts up meanwhile.
+        from emulator.history.recording import Recording
+
+        self._file = tempfile.SpooledTemporaryFile(max(history_limit, 1))  # noqa: SIM115
+        self.recording: Recording = Recording(self._file)
+        self.is_running = True
+        self._is_held = False
+
+    def advance(self, poll: Callable[[], None]) -> None:
+        """Run until there are more events, or the program has ended. `poll` may raise to give up;
+        the program then stops by itself, within a segment."""
+        recording, known = self.recording, self._launch_progress()
+        if self._is_held:
+            self._is_held = False
+            with suppress(BrokenPipeError):
+                os.write(self._credits, b".")
+        while self.is_running and self._launch_progress() == known:
+            poll()
+            if not select.select([self._chunks], [], [], _POLL_SECONDS)[0]:
+                if self._process.poll() is not None:
+                    self._died()
+                continue
+            if data := os.read(self._chunks, 1 << 20):
+                self._file.seek(0, 2)
+                self._file.write(data)
+                recording.scan()
+                self.is_running = recording.end is None
+            else:
+                self._died()
+        self._is_held = self.is_running
+
+    def _launch_progress(self) -> tuple[int, bool | None]:
+        launches = self.recording.launches
+        return self.recording.events, launches[-1].completed if launches else None
+
+    def _died(self) -> None:
+        from emulator.history.schema import End
+
+        status = self._process.wait()
+        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else "exited abruptly"
+        self._stray.seek(max(self._stray.seek(0, 2) - 400, 0))
+        last_words = self._stray.read().decode(errors="replace").strip()
+        message = f"the program {how}\n{last_words}".strip() if status else ""
+        self.recording.end, self.is_running = End(status, message), False
+
+    def close(self) -> None:
+        if self.recording.end:
+            # Let the program's own clean-up finish.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        for descriptor in (self._chunks, self._credits):
+            os.close(descriptor)
+        self._stray.close()
+        self._file.close()
+        self.is_running = False
