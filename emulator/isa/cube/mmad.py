@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from emulator.isa.arithmetic import saturate_float, saturate_int
 from emulator.isa.cube.fractals import SIDE, Axis, fractals_for, layout_of, nz, zz
@@ -13,6 +15,8 @@ from emulator.machine.dtypes import FLOAT32, INT32, UINT8, Array, DType, dtype_n
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Layout, packed
 from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
+
+_thread_pools = cache(ThreadpoolController)
 
 _E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 NIBBLES = {
@@ -135,7 +139,9 @@ class Mmad(Operation, code="mmad"):
         left, right = len(self._by_row), len(self._by_column)
         a = self._matrix(self.left_type, self._rows, *inputs[:left])
         b = self._matrix(self.right_type, self._columns, *inputs[left : left + right])
-        product: Array = a @ b.T
+        # On blocks this small, BLAS threads only spin, several times over on a busy host.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            product: Array = a @ b.T
         if self.start == "bias":
             product += inputs[-1]
         product = product.reshape(self.writes[0].layout.shape)
