@@ -54,6 +54,7 @@ class Elementwise(Saturating, code="elementwise"):
         ufunc: Callable[..., object] = np.divide if divides else function.apply
         direct = plain and isinstance(ufunc, np.ufunc) and not (clamps and source.is_int())
         self._direct = (ufunc, source.numpy, count) if direct and not self.scalar_first else None
+        self._rounds = self._converts or function.fused or self.function == "cast"
         self._clamps_halves = clamps and source.size == 2
 
     def execute(self, core: Core, instruction: Instruction) -> None:
@@ -75,7 +76,7 @@ class Elementwise(Saturating, code="elementwise"):
         function, sources = self._function, len(self.dtypes) - 1
         at = 0 if self.scalar_first else sources
         arguments = [*inputs[:at], *self._scalars, *inputs[at:]]
-        if function.on_bits:
+        if function.on_bits or not (self._rounds or self.saturation.clamps):
             return function.apply(*arguments)
         if self.function != "cast":
             values = function.apply(*map(self._widened, arguments))

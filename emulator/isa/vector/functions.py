@@ -39,7 +39,8 @@ def _extreme(floats: Callable[[Array, Array], Array], plain: np.ufunc) -> Callab
     def apply(a: Array, b: Array) -> Array:
         result: Array = plain(a, b)
         # Only a zero needs the slower rule about signs.
-        return result if is_integer(result) or result.all() else floats(a, b)
+        has_no_zero = np.count_nonzero(result) == result.size
+        return result if has_no_zero or is_integer(result) else floats(a, b)
 
     return apply
 
@@ -49,7 +50,7 @@ minimum = _extreme(arithmetic.minimum, np.minimum)
 
 
 def _relu(x: Array) -> Array:
-    return np.where(x <= 0, np.zeros((), x.dtype), x)
+    return np.asarray(np.absolute(np.maximum(x, np.zeros((), x.dtype))))  # Never -0.
 
 
 def _divide(a: Array, b: Array) -> Array:

@@ -129,6 +129,11 @@ class Compact(VectorOperation, code="compact"):
         own_bit = self._byte[self._chosen[elements], None]
         return [(self.reads[0], elements[:, None]), *((bits, own_bit) for bits in self._bits)]
 
+    def spread(self, write: Access, marks: dict[Access, Array]) -> Array:
+        # Every earlier bit helps to decide an element's place; `lineage` lists only its own.
+        onward = {bits: np.maximum.accumulate(marks[bits]) for bits in self._bits if bits in marks}
+        return super().spread(write, marks | onward)
+
     @property
     def title(self) -> str:
         return f"gather by mask from {len(self._bit)} × {self.dtype}"

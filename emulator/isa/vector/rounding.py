@@ -30,6 +30,14 @@ _FORMATS = {
 }
 """Significant bits, the `frexp` exponent of the smallest normal number, and the largest number."""
 
+_WHOLE: dict[int, np.ufunc] = {
+    RoundMode.CAST_NONE: np.rint,
+    RoundMode.CAST_RINT: np.rint,
+    RoundMode.CAST_FLOOR: np.floor,
+    RoundMode.CAST_CEIL: np.ceil,
+    RoundMode.CAST_TRUNC: np.trunc,
+}
+
 
 def is_integer(values: Array) -> bool:
     """Python integers stand in where 64 bits are too few."""
@@ -59,6 +67,8 @@ def convert(values: Array, dtype: DType, mode: int = 0, saturates: bool = False)
 def to_whole(values: Array, mode: int) -> Array:
     """Floats rounded to whole numbers, as float64."""
     values = values.astype(np.float64)
+    if mode in _WHOLE:
+        return np.asarray(_WHOLE[mode](values))
     fraction, whole = np.modf(np.abs(values))
     rounded: Array = np.copysign(whole + _grows(mode, whole, fraction, values < 0), values)
     return rounded
@@ -112,6 +122,8 @@ def _narrow(values: Array, dtype: DType, saturates: bool) -> Array:
 
 def _from_whole_floats(whole: Array, dtype: DType, saturates: bool) -> Array:
     """NaN gives 0 in either mode."""
+    if dtype.is_signed() and (np.abs(whole) < 2.0 ** (8 * dtype.size - 1)).all():
+        return whole.astype(dtype.numpy)
     limits = np.iinfo(dtype.numpy)
     finite = np.nan_to_num(whole, posinf=0, neginf=0)
     magnitude = np.fmod(np.abs(finite), 2.0**64).astype(np.uint64)

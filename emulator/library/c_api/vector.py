@@ -15,7 +15,7 @@ from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import compare, gather, rearrange, reduce, results, sort, special
 from emulator.library.vector import extent as extents
-from emulator.library.vector.elementwise import CASTS, Call, apply
+from emulator.library.vector.elementwise import CASTS
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import (
     CMPMODE,
@@ -31,6 +31,7 @@ from emulator.library.vector.params import (
     TransDataTo5HDParams,
     VdeqInfo,
 )
+from emulator.library.vector.planning import Call, apply
 from emulator.library.vector.support import in_ub
 from emulator.machine.dtypes import FLOAT32, INT64, UNSIGNED, DType
 from emulator.machine.profiles import DAV_3510

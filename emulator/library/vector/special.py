@@ -13,10 +13,10 @@ from emulator.library import scalar
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
-from emulator.library.vector import elementwise
 from emulator.library.vector import extent as extents
 from emulator.library.vector.extent import Extent, Mask
 from emulator.library.vector.params import RoundMode, VdeqInfo
+from emulator.library.vector.planning import Call, apply
 from emulator.library.vector.support import check_types, in_ub, packed_scalar, shared_type
 from emulator.machine.dtypes import INT8, INT16, UINT64
 
@@ -25,7 +25,7 @@ _quantise_of = lru_cache(maxsize=256)(Quantise)
 _int4_of = lru_cache(maxsize=64)(CastInt4)
 
 TABLE_ENTRIES = 16
-_DEQUANTISE = elementwise.Call("cast_deq", "deq")
+_DEQUANTISE = Call("cast_deq", "deq")
 
 
 class _Table:
@@ -60,7 +60,7 @@ def quantise(
 ) -> None:
     in_ub(dst, src)
     if src.dtype is not INT16:
-        return elementwise.apply(kernel, _DEQUANTISE, (dst, src), extent)
+        return apply(kernel, _DEQUANTISE, (dst, src), extent)
     check_types(kernel, "cast_deq", src.dtype, dst.dtype)
     table, get = kernel.part(_Table).tensor, kernel.core.registers.get
     if by_table != (table is not None):
