@@ -35,4 +35,5 @@ class BlockProduct(Mmad, code="block_product"):
             reads.append(Access(0, c))
         elif self.start == "bias":
             reads.append(Access(3, packed(dtype_named(self.bias_type), self.n)))
+        self._by_row, self._by_column, self._initial = reads[:1], reads[1:2], reads[2:]
         self.declare(*reads, Access(0, c, writes=True, grid=self.result_grid))
