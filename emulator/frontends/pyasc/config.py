@@ -62,6 +62,13 @@ def set_soc_version(soc_version: Any) -> None:
     set_platform(Backend.Model if is_model() else Backend.NPU, soc_version)
 
 
+def keep_platform(old: Machine, new: Machine) -> None:
+    """Carry the choice of `set_platform` over to another machine."""
+    if old in _chosen:
+        _chosen[new] = _chosen[old]
+        new.select(_chosen[old][1].value)
+
+
 def get_soc_version() -> Any:
     machine = current.machine()
     if machine in _chosen and not machine.settings.arch:

@@ -68,6 +68,14 @@ class Struct:
                 raise RuntimeError(f"{type(self).__name__} needs a value for `{name}`")
             setattr(self, name, 0 if value is _MISSING else value)
 
+    def __deepcopy__(self, memo: Any) -> Struct:
+        """Each core takes a copy, and the general way is slow on a tiling's fifty fields."""
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, Struct):
+                vars(twin)[name] = copy.deepcopy(value)
+        return twin
+
 
 class Array:
     def __init__(self, dtype: DType, length_or_values: Any, fill_value: Any = None) -> None:

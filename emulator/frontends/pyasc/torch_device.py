@@ -65,7 +65,8 @@ def _storage(tensor: Any) -> Any:
 def _placed(result: Any, on_npu: bool, inputs: list[Any]) -> Any:
     """A result on the wanted device. Changing device copies, so an input never moves."""
     if isinstance(result, torch.Tensor) and is_npu(result) != on_npu:
-        if any(_storage(result) is _storage(given) for given in inputs):
+        is_numpys = not result.is_sparse and not _storage(result).resizable()
+        if is_numpys or any(_storage(result) is _storage(given) for given in inputs):
             result = result.clone()
         if on_npu:
             setattr(_storage(result), _MARK, True)

@@ -82,7 +82,7 @@ def _sorts_records(kernel: Kernel) -> None:
 
 
 def concat(kernel: Kernel, src: Tensor, repeat_time: int) -> Tensor:
-    """The tensor that the destination is from now on. No data moves: the sort reads `src` as it is."""
+    """What the destination is from now on. No data moves: the sort reads `src` as it is."""
     _sorts_records(kernel)
     shared_type(kernel, "adv.concat", src)
     whole("repeat_time", repeat_time, 0, 255)

@@ -1,7 +1,4 @@
-"""The Matmul object: it keeps operands and shapes, and turns each call into jobs for a cube core.
-
-On a cube core the jobs are issued at once. A vector core sends them to its block's cube core.
-"""
+"""The Matmul object: it keeps operands and shapes, and turns calls into jobs for a cube core."""
 
 from __future__ import annotations
 
@@ -9,18 +6,15 @@ from collections import deque
 from functools import partial
 from typing import NamedTuple
 
-from emulator.isa.sync import AUTO_FLAG, CrossCoreSet, CrossCoreWait
-from emulator.library.advanced import cube_service
-from emulator.library.advanced.cube_service import ANSWER, Client, EarlyReturn, Job
+from emulator.library.advanced.cube_service import Job
+from emulator.library.advanced.matmul_link import Link, Work
 from emulator.library.advanced.matmul_steps import (
     Matrix,
     Output,
     Product,
-    copy_matrix,
     largest_block,
     multiply,
     sum_type,
-    write_out,
 )
 from emulator.library.advanced.matmul_types import (
     CubeFormat,
@@ -31,12 +25,9 @@ from emulator.library.advanced.matmul_types import (
 )
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
-from emulator.library.sync import order
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import UINT8, DType
-from emulator.machine.profiles import DAV_3510, Pipe, Space
+from emulator.machine.profiles import Space
 
-DUAL_MASTER_FLAG = 9
 MOST_ELEMENTS = (1 << 31) - 1
 _ATOMICS = ("", "add", "max", "min")
 
@@ -57,11 +48,6 @@ class _Block(NamedTuple):
     L0C for two clients."""
 
 
-class _Objects:
-    def __init__(self, kernel: Kernel) -> None:
-        self.count = 0
-
-
 class Matmul:
     def __init__(
         self,
@@ -75,43 +61,21 @@ class Matmul:
         splits_channels: bool = False,
     ) -> None:
         self._kernel, self.types = kernel, (a, b, c)
-        self._dual_master, self._batches_bias = dual_master, batches_bias
+        self.link = Link(kernel, dual_master)
+        self._batches_bias = batches_bias
         self._splits_channels = splits_channels
-        objects = kernel.part(_Objects)
-        self._flag, objects.count = objects.count % DUAL_MASTER_FLAG, objects.count + 1
-        self._client: Client | None = None
         self._shapes: Shapes | None = None
         self._c_pitch = 0
         self._inputs: dict[str, _Input] = {}
-        self._staged: dict[str, Tensor] = {}
-        self._in_use: dict[str, Tensor] = {}
-        """Staged inputs that the cube core may not have read yet."""
-        self._is_answered = False
-        """Whether the latest asynchronous call was waited for all the same."""
         self._remaining: deque[tuple[int, int]] | None = None
+        self._current: Product
+        """The operands as they were when this round of iterations began."""
         self._produced = deque[_Block]()
         self._latest: _Block | None = None
         self.quantisation: int | Tensor | None = None
         self.hf32: int | None = None
         """The rounding mode, if float inputs are rounded to HF32."""
         self.workspace: Tensor | None = None
-
-    def register(self, *, cube_only: bool) -> None:
-        kernel = self._kernel
-        if not kernel.launch.cubes:
-            kernel.stop(
-                "not-on-arch",
-                "a Matmul needs a cube core, and this launch has none",
-                help="launch the kernel with a kernel type that has both kinds of core",
-            )
-        if cube_only or not kernel.launch.vectors:
-            self._dual_master = False
-            if not kernel.is_cube:
-                raise EarlyReturn
-        elif not self._dual_master:
-            if kernel.is_cube:
-                cube_service.serve(kernel)
-            self._client = kernel.part(Client)
 
     def init(self, shapes: Shapes) -> None:
         check_types(self._kernel, *(kind.dtype for kind in self.types))
@@ -186,28 +150,8 @@ class Matmul:
         if "bias" in self._inputs:
             first = batch[2] * n if batch and self._batches_bias else 0
             bias = Matrix.of(self._inputs["bias"].tensor.at(first), (1, n), (1, n))
-        a, b = map(self._in_gm, "AB", matrices)
-        return Product(a, b, bias and self._in_gm("bias", bias), self.hf32)
-
-    def _staging(self, name: str, dtype: DType, count: int) -> Tensor:
-        """GM for data that passes between the two kinds of core. It is not the program's
-        workspace, whose real layout is the vendor's own."""
-        length = count * dtype.size
-        if name not in self._staged or self._staged[name].size < length:
-            buffer = self._kernel.machine.allocate(length, f"the Matmul workspace for {name}")
-            self._staged[name] = Tensor(buffer, 0, UINT8)
-        return self._staged[name].at(dtype=dtype)
-
-    def _in_gm(self, name: str, matrix: Matrix) -> Matrix:
-        if matrix.tensor.space is Space.GM:
-            return matrix
-        if self._client is None:
-            raise BadArgument(f"a cube core cannot read {name} from UB by itself")
-        staged = matrix._replace(tensor=self._staging(name, matrix.tensor.dtype, matrix.span))
-        self._in_use[name] = self._staged.pop(name)
-        order(self._kernel, Pipe.V, Pipe.MTE3, AUTO_FLAG)
-        copy_matrix(self._kernel, Pipe.MTE3, staged, matrix)
-        return staged
+        a, b = map(self.link.in_gm, "AB", matrices)
+        return Product(a, b, bias and self.link.in_gm("bias", bias), self.hf32)
 
     def _result(self, tensor: Tensor, rows: int, columns: int, *, packed: bool) -> Matrix:
         kind, shapes = self.types[2], self.shapes
@@ -240,79 +184,7 @@ class Matmul:
             raise Unsupported("a base block of C that starts inside an NZ fractal")
         return Output(c, sum_type(self.types[0].dtype), function, scale)
 
-    def _carry_out(self, work: list[tuple[list[Job], Output]], sync: bool, later: bool) -> None:
-        """Each piece of work fills L0C, and writes it out. `later` asks for an answer that
-        `wait` takes."""
-        kernel = self._kernel
-        to_ub = work[0][1].c.tensor.space is Space.UB
-        if self._client is None:
-            self._by_itself(work, sync, later, to_ub)
-            return
-        fetches: list[tuple[Matrix, Matrix]] = []
-        if to_ub and kernel.profile is DAV_3510:
-            order(kernel, Pipe.V, Pipe.MTE3, AUTO_FLAG)
-        elif to_ub:
-            work, fetches = self._through_gm(work)
-        jobs: list[Job] = []
-        for filling, output in work:
-            jobs += [*filling, partial(write_out, output=output)]
-        waits = sync or to_ub
-        self._client.send(jobs, ANSWER if waits else self._flag if later else None)
-        if waits:
-            self._client.wait(ANSWER)
-            self._staged |= self._in_use
-            self._in_use.clear()
-        for c, staged in fetches:
-            copy_matrix(kernel, Pipe.MTE2, c, staged)
-        if fetches:
-            order(kernel, Pipe.MTE2, Pipe.V, AUTO_FLAG)
-        self._is_answered = waits and not sync
-
-    def _through_gm(
-        self, work: list[tuple[list[Job], Output]]
-    ) -> tuple[list[tuple[list[Job], Output]], list[tuple[Matrix, Matrix]]]:
-        """Before dav-3510 no path leads from L0C to UB."""
-        targets = [output.c for _, output in work]
-        dtype = targets[0].tensor.dtype
-        starts = [(c.tensor.address - targets[0].tensor.address) // dtype.size for c in targets]
-        count = max(start + c.span for start, c in zip(starts, targets, strict=True))
-        area = self._staging("C", dtype, count)
-        staged = [c._replace(tensor=area.at(at)) for at, c in zip(starts, targets, strict=True)]
-        moved = [(jobs, out._replace(c=c)) for (jobs, out), c in zip(work, staged, strict=True)]
-        return moved, list(zip(targets, staged, strict=True))
-
-    def _by_itself(
-        self, work: list[tuple[list[Job], Output]], sync: bool, later: bool, to_ub: bool
-    ) -> None:
-        kernel = self._kernel
-        if not kernel.is_cube and not self._dual_master:
-            raise BadArgument("this Matmul is not registered", "call `register_matmul` first")
-        if to_ub:
-            raise Unsupported("a Matmul into UB that the cube core runs by itself")
-        if not kernel.is_cube:
-            kernel.issue(CrossCoreSet(Pipe.MTE3, 2, DUAL_MASTER_FLAG))
-            if sync:
-                self.wait()
-            return
-        if self._dual_master:
-            kernel.issue(CrossCoreWait(Pipe.S, 2, DUAL_MASTER_FLAG))
-        for jobs, output in work:
-            for job in jobs:
-                job(kernel)
-            write_out(kernel, output)
-        if self._dual_master and (sync or later):
-            kernel.issue(CrossCoreSet(Pipe.FIX, 2, self._flag))
-
-    def wait(self) -> None:
-        """WaitIterateAll and WaitIterateBatch."""
-        if self._is_answered:
-            self._is_answered = False
-        elif self._client:
-            self._client.wait(self._flag)
-        elif self._dual_master and not self._kernel.is_cube:
-            self._kernel.issue(CrossCoreWait(Pipe.S, 2, self._flag))
-
-    def _whole(self, product: Product, c: Matrix, atomic: int) -> list[tuple[list[Job], Output]]:
+    def _whole(self, product: Product, c: Matrix, atomic: int) -> Work:
         """No one sees the base blocks, so it takes the fewest blocks that L0C can hold."""
         height, width = largest_block(self._kernel, c.rows, c.columns)
         return [
@@ -339,7 +211,7 @@ class Matmul:
             ]
         else:
             work = self._whole(product, c, atomic)
-        self._carry_out(work, sync, later)
+        self.link.carry_out(work, sync, later)
 
     def iterate_batch(
         self,
@@ -365,7 +237,7 @@ class Matmul:
             a, b = (index // (count // batch) for batch in batches)
             c = first.in_batch(shapes.axes[2], layout, index)
             work += self._whole(self._product((a, b, index)), c, atomic)
-        self._carry_out(work, sync, later)
+        self.link.carry_out(work, sync, later)
 
     def _block(
         self, whole: Product, row: int, column: int, adds: bool = False, into: Tensor | None = None
@@ -376,13 +248,13 @@ class Matmul:
 
     def iterate(self, *, adds: bool, sync: bool, into: Tensor | None = None) -> bool:
         """Produce the next base block, if there is one. `adds` sums it onto the latest."""
-        if self._dual_master:
+        if self.link.dual_master:
             raise BadArgument("with enable_mix_dual_master, a Matmul has only `iterate_all`")
         if into is not None and (into.space is not Space.L0C or not self._kernel.is_cube):
             raise BadArgument("`local_c_matrix` must be in CO1, in a cube-only kernel")
         if self._remaining is None:
             if adds:
-                self._staged.clear()  # The earlier terms are computed again, from their inputs.
+                self.link.keep_staged()
             self._current, self._remaining = self._product(), deque(self.shapes.blocks())
             self._produced.clear()
         if not self._remaining:
@@ -415,7 +287,7 @@ class Matmul:
         for tensor in tensors:
             adds = atomic if tensor is tensors[0] else 0
             output = self._placed(block, tensor, adds, sequential=sequential)
-            self._carry_out([(block.jobs, output)], sync=True, later=False)
+            self.link.carry_out([(block.jobs, output)], sync=True, later=False)
 
     def next_in_workspace(self, atomic: int) -> Tensor:
         """Fetch a block into the workspace that SetWorkspace gave, behind the earlier ones."""

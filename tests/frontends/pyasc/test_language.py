@@ -138,6 +138,10 @@ def test_kernel_types(asc, options, cores):
     assert "".join(sorted(seen)) == cores
 
 
+def test_ceildiv_on_the_host_gives_plain_numbers(asc):
+    assert np.zeros(asc.ceildiv(np.int64(9), 4)).size * asc.ceildiv(5, 2) == 9
+
+
 def test_unknown_options_are_refused(asc):
     with pytest.raises(TypeError, match="not an option"):
         asc.jit(fast=True)(lambda: None)

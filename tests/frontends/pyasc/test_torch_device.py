@@ -1,5 +1,7 @@
+import copy
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from emulator.frontends.pyasc.modules import installed
@@ -41,6 +43,16 @@ def test_changing_device_copies(asc):
     assert not host.copy_(moved).is_npu
 
 
+def test_common_host_code(asc):
+    array = np.ones(2, np.float32)
+    tensor = torch.as_tensor(array, device="npu")
+    tensor[tensor > 0] = 3
+    assert array.tolist() == [1, 1]
+    torch.testing.assert_close(tensor, torch.full((2,), 3.0, device="npu"))
+    assert copy.deepcopy(tensor).tolist() == [3, 3]
+    assert "3., 3." in f"{tensor}" and tensor.sum().item() == 6
+
+
 def test_the_default_device_threads_and_gradients(asc):
     with torch.device("npu"):
         assert torch.ones(1).is_npu
@@ -61,7 +73,7 @@ def test_torch_npu_calls(asc):
     torch.npu.set_device(0)
     torch_npu.npu.current_stream().synchronize()
     assert torch.npu.is_available() and torch.npu.device_count() == 1
-    with pytest.raises(AttributeError, match="does not support `torch_npu.npu_rms_norm`"):
+    with pytest.raises(AttributeError, match=r"does not support `torch_npu\.npu_rms_norm`"):
         _ = torch_npu.npu_rms_norm
 
 

@@ -11,7 +11,7 @@ from emulator.frontends.pyasc import current, structs, tensors
 from emulator.frontends.pyasc.calls import api
 from emulator.frontends.pyasc.jit import ConstExpr, jit
 from emulator.frontends.pyasc.namespaces import named
-from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
+from emulator.frontends.pyasc.scalars import Scalar, number
 from emulator.frontends.pyasc.tracing import run_time_range, static_range
 from emulator.library import enums, system
 from emulator.library.kernel import Kernel
@@ -35,10 +35,8 @@ class DataType(metaclass=_DataTypeMeta):
     """`DataType("float32")` is `asc.float32`."""
 
 
-def ceildiv(lhs: Any, rhs: Any) -> Any:
-    if type(lhs) is int and type(rhs) is int:
-        return (lhs + rhs - 1) // rhs
-    return at_run_time(lhs).ceildiv(rhs)
+def ceildiv(x: Any, y: Any) -> Any:
+    return (x + y - 1) // y
 
 
 class _Workspace:

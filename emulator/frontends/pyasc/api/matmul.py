@@ -224,11 +224,11 @@ class Matmul:
 
     @method()
     def wait_iterate_all(self, kernel: Kernel) -> None:
-        self._matmul.wait()
+        self._matmul.link.wait()
 
     @method()
     def wait_iterate_batch(self, kernel: Kernel) -> None:
-        self._matmul.wait()
+        self._matmul.link.wait()
 
     end = api(_no_effect, "end")
     wait_get_tensor_c = api(_no_effect, "wait_get_tensor_c")
@@ -243,7 +243,8 @@ class Matmul:
 def register_matmul(
     kernel: Kernel, pipe: Any, workspace: Tensor, matmul: Matmul, tiling: Any = None
 ) -> None:
-    matmul._matmul.register(cube_only=bool(kernel.part(Options).values.get("matmul_cube_only")))
+    cube_only = bool(kernel.part(Options).values.get("matmul_cube_only"))
+    matmul._matmul.link.register(cube_only=cube_only)
     if tiling is None and matmul._config.single_core_m:
         tiling = matmul_configs.get_matmul_api_tiling(matmul._config)
     if tiling is not None:

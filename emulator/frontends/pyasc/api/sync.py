@@ -40,6 +40,14 @@ def get_store_atomic_config(kernel: Kernel) -> tuple[Scalar, ...]:
     return tuple(Scalar(field, UINT16) for field in state.get_store_atomic_config(kernel))
 
 
+def notify_next_block(kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor) -> None:
+    block_order.notify_next_block(kernel, gm_workspace, ub_workspace)
+
+
+def wait_pre_block(kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor) -> None:
+    block_order.wait_pre_block(kernel, gm_workspace, ub_workspace)
+
+
 _AS_THEY_ARE = (
     sync.set_flag,
     sync.wait_flag,
@@ -50,8 +58,8 @@ _AS_THEY_ARE = (
     cross_core.sync_all,
     cross_core.ib_set,
     cross_core.ib_wait,
-    block_order.notify_next_block,
-    block_order.wait_pre_block,
+    notify_next_block,
+    wait_pre_block,
     mutex.release_mutex_id,
     scalar.data_cache_preload,
     state.init_soc_state,
