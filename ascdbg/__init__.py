@@ -1,1 +1,46 @@
-"""The debugger's user interface: the command line, commands, reports and the TUI."""
+"""A reversible debugger and checker for Ascend C kernels.
+
+The names in `__all__` are the whole public Python API; docs/python-api.md describes them.
+Everything else in `ascdbg` and `emulator` may change between releases.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from emulator import __version__
+
+if TYPE_CHECKING:
+    from ascdbg.api import (
+        Emulation,
+        Finding,
+        FindingSite,
+        RecordingError,
+        Replay,
+        Result,
+        check,
+        emulate,
+        open_recording,
+    )
+
+__all__ = [
+    "Emulation",
+    "Finding",
+    "FindingSite",
+    "RecordingError",
+    "Replay",
+    "Result",
+    "__version__",
+    "check",
+    "emulate",
+    "open_recording",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # On demand, so that the command and the pytest plugin start quickly.
+        if name not in __all__:
+            raise AttributeError(f"module 'ascdbg' has no attribute {name!r}")
+        return getattr(importlib.import_module("ascdbg.api"), name)

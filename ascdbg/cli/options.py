@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
@@ -102,33 +102,38 @@ def program_of(options: dict[str, Any]) -> Program:
 
 
 def settings_of(options: dict[str, Any]) -> Settings:
-    from emulator.machine.findings import SEVERITIES
-
-    configured = project_settings(Path(options["program"]))
-    arch = options["arch"] or configured.get("arch")
-    ignored = [
-        c.strip()
-        for one in (*configured.get("ignore", ()), *options["ignore"])
-        for c in one.split(",")
-    ]
-    for code in ignored:
-        if code not in SEVERITIES:
-            raise Failure(f"there is no finding code `{code}`{suggestion(code, SEVERITIES)}")
-    try:
-        arch = arch and profile_named(arch).name
-    except ValueError as error:
-        raise Failure(str(error)) from None
-    if not -(1 << 63) <= (options["seed"] or 0) < 1 << 64:
-        raise Failure("--seed takes at most 64 bits")
-    return Settings(
-        arch=arch,
+    return checked_settings(
+        Path(options["program"]),
+        options["arch"],
+        options["ignore"],
         seed=options["seed"],
         int_saturation=bool(options["int_saturation_mode"]),
         bf16_saturation=bool(options["bf16_saturation_mode"]),
         dirty_state=options["dirty_state"],
         max_ticks=options["max_ticks"],
-        ignore=tuple(ignored),
     )
+
+
+def checked_settings(
+    program: Path, arch: str | None, ignore: Sequence[str], **rest: Any
+) -> Settings:
+    """What the user asked for, on top of what their project's pyproject.toml says."""
+    from emulator.machine.findings import SEVERITIES
+
+    configured = project_settings(program)
+    arch = arch or configured.get("arch")
+    ignored = [
+        c.strip() for one in (*configured.get("ignore", ()), *ignore) for c in one.split(",")
+    ]
+    for code in ignored:
+        if code not in SEVERITIES:
+            raise Failure(f"there is no finding code `{code}`{suggestion(code, SEVERITIES)}")
+    if not -(1 << 63) <= (rest.get("seed") or 0) < 1 << 64:
+        raise Failure("a seed has at most 64 bits")
+    try:
+        return Settings(arch=arch and profile_named(arch).name, ignore=tuple(ignored), **rest)
+    except ValueError as error:
+        raise Failure(str(error)) from None
 
 
 def project_settings(program: Path) -> dict[str, Any]:

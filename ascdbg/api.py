@@ -1,0 +1,161 @@
+"""The public Python API: run kernels, get their findings, and query a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from ascdbg.commands import execute
+from ascdbg.debugger import motions
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.expressions import Evaluator
+from emulator.frontends.program import Exit, Program
+from emulator.frontends.pyasc.modules import installed
+from emulator.history.chunks import RecordingError
+from emulator.history.recording import Recording
+from emulator.machine.findings import SEVERITIES, Finding, FindingSite
+from emulator.machine.launch import LaunchEnded
+from emulator.machine.settings import DEFAULT_MAX_TICKS, Settings
+from emulator.running.files import recorded_to
+from emulator.running.run import Result, Run
+
+__all__ = [
+    "Emulation",
+    "Finding",
+    "FindingSite",
+    "RecordingError",
+    "Replay",
+    "Result",
+    "check",
+    "emulate",
+    "open_recording",
+]
+
+AnyPath = str | PathLike[str]
+
+
+def _run(arch: str | None, seed: int | None, ignore: Sequence[str], max_ticks: int) -> Run:
+    for code in set(ignore) - SEVERITIES.keys():
+        raise ValueError(f"there is no finding code {code!r}")
+    return Run(Settings(arch=arch, seed=seed, ignore=tuple(ignore), max_ticks=max_ticks))
+
+
+def check(
+    program: AnyPath,
+    arguments: Sequence[str] = (),
+    *,
+    arch: str | None = None,
+    seed: int | None = None,
+    ignore: Sequence[str] = (),
+    max_ticks: int = DEFAULT_MAX_TICKS,
+    record: AnyPath | None = None,
+) -> Result:
+    """Run a whole Python or C++ program with every check, as `ascdbg check` does."""
+    run = _run(arch, seed, ignore, max_ticks)
+    with ExitStack() as stack:
+        if record is not None:
+            stack.enter_context(recorded_to(run, Path(program).name, Path(record)))
+        return run.execute(Program(fspath(program), tuple(arguments)))
+
+
+class Emulation:
+    """The launches made so far inside `emulate`."""
+
+    def __init__(self, run: Run) -> None:
+        self._machine = run.machine
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._machine.findings.all)
+
+    @property
+    def ticks(self) -> int:
+        return self._machine.tick
+
+
+@contextmanager
+def emulate(
+    *,
+    arch: str | None = None,
+    seed: int | None = None,
+    ignore: Sequence[str] = (),
+    max_ticks: int = DEFAULT_MAX_TICKS,
+    record: AnyPath | None = None,
+) -> Iterator[Emulation]:
+    """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
+    go on, as in a deadlock, ends the block quietly: the findings say why."""
+    run, outcome = _run(arch, seed, ignore, max_ticks), Exit(1)
+    with ExitStack() as stack:
+        if record is not None:
+            stack.enter_context(recorded_to(run, "script", Path(record)))
+        stack.enter_context(installed(run.machine))
+        try:
+            with run.recording_output():
+                yield Emulation(run)
+            outcome = Exit()
+        except LaunchEnded:
+            pass
+        finally:
+            run.finish(outcome)
+
+
+class Replay:
+    """An open recording. It runs none of the recorded program's code."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._debugger = Debugger(recording)
+        try:
+            self._debugger.start()
+        except CommandError as error:
+            self.close()
+            raise RecordingError(str(error)) from None
+
+    @property
+    def ticks(self) -> int:
+        return self._debugger.recording.ticks
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._debugger.recording.findings.values())
+
+    @property
+    def is_partial(self) -> bool:
+        return self._debugger.is_partial
+
+    def evaluate(self, expression: str, *, tick: int | None = None, core: int | None = None) -> Any:
+        """A debugger expression's value after a tick, by default the last: a number, or a NumPy
+        array for a tensor. Raises ValueError if it has none."""
+        debugger = self._debugger
+        motions.go_to_tick(debugger, self.ticks + 1 if tick is None else tick)
+        if core is not None:
+            self.command(f"core {core}")
+        evaluator = Evaluator(debugger.viewpoint)
+        try:
+            return evaluator.loaded(evaluator.evaluate(expression))
+        except CommandError as error:
+            raise ValueError(str(error)) from None
+
+    def command(self, line: str) -> str:
+        """Run a debugger command and return its text. Raises ValueError if it fails."""
+        reply = execute(self._debugger, line)
+        if not reply.ok:
+            raise ValueError(reply.text.plain)
+        return reply.text.plain
+
+    def close(self) -> None:
+        self._debugger.close()
+
+    def __enter__(self) -> Replay:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open_recording(path: AnyPath) -> Replay:
+    """Raises RecordingError if the file is damaged, too new, or no recording."""
+    return Replay(Recording.open(Path(path)))
