@@ -28,7 +28,11 @@ class Arena:
         start = round_up(self.next, grid)
         self.next = start + round_up(max(length, 0), BLOCK)
         buffer = kernel.buffer(self.space, start, self.next - start, name)
-        if self.next > self.end and kernel.owns(self.space):
+        if self.next <= self.end or not kernel.owns(self.space):
+            return buffer
+        if not self._is_pool and self.next <= kernel.profile.limit(self.space):
+            kernel.assume(f"`{buffer.name}` reaches into the UB that some library calls overwrite")
+        else:
             whole = "its pool" if self._is_pool else f"{self.space.name} on {kernel.profile.name}"
             kernel.report(
                 "out-of-bounds",

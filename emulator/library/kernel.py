@@ -70,7 +70,7 @@ class Kernel(ScalarUnit):
         """Names a range of local memory, after the variable being assigned unless told."""
         site = self.call.site
         name = name or site.target or f"the buffer from {site.place}"
-        end = min(start + length, self.profile.usable(space))
+        end = min(start + length, self.profile.limit(space))
         buffer = Buffer(self.memory(space), max(start, 0), end, name)
         if self.machine.log is not None and self.owns(space):
             self.note("buffer", f"{name}@{start}", Tensor(buffer, buffer.start, UINT8).describe())

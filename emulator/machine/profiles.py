@@ -68,6 +68,11 @@ class Profile:
     def vector_cores(self) -> int:
         return 2 * self.cube_cores
 
+    def limit(self, space: Space) -> int:
+        """Where buffers must end. Before dav-3510, TPipe hands out the reserved UB too."""
+        is_open = space is Space.UB and self.name != "dav-3510"
+        return self.sizes[space] if is_open else self.usable(space)
+
     def usable(self, space: Space) -> int:
         return self.sizes[space] - self.reserved.get(space, 0)
 
