@@ -13,9 +13,8 @@ from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 def unit_of(kernel: Kernel, destination: Space) -> int:
     """The bytes that DataCopy's lengths count in."""
-    if destination is Space.BIAS:
-        return BLOCK if kernel.profile is DAV_3510 else 2 * BLOCK
-    return 4 * BLOCK if destination is Space.FIXBUF else BLOCK
+    blocks = {Space.BIAS: 2, Space.FIXBUF: 4}.get(destination)
+    return blocks * BLOCK // (2 if kernel.profile is DAV_3510 else 1) if blocks else BLOCK
 
 
 def load_table(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyParams, unit: int) -> None:
