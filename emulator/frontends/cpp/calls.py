@@ -14,6 +14,9 @@ from emulator.library.refusals import BadArgument, Unsupported
 
 RESULT = "result_"
 
+_WITHOUT_EFFECT = {"is_set_mask": 1}
+"""Template arguments that a function need not take, at these values."""
+
 
 def layout(function: Function, symbols: Symbols) -> tuple[list[tuple[str, int, slice]], int]:
     """Each parameter's name, type and bytes in a message, and where the payload begins."""
@@ -106,7 +109,7 @@ class Forwarded:
                     if is_type
                     else self._values.constant(constant)
                 )
-            elif constant.bits is not None and not constant.is_default:
+            elif constant.bits not in (None, _WITHOUT_EFFECT.get(name)):
                 raise Unsupported(f"the template argument `{constant.name}` of `{self.api}`")
         return fixed
 

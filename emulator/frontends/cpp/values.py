@@ -64,7 +64,6 @@ class Narrow(Tensor):
     """Bytes that hold one of `NARROW_TYPES`."""
 
     format: str
-    bits: int
 
 
 Decoder = Callable[[bytes, Scope], Any]

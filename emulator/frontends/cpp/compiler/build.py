@@ -106,7 +106,7 @@ class _Build:
     ) -> None:
         self._toolchain, self._scratch, self._progress = toolchain, scratch, progress
         self._started = time.monotonic()
-        self._reports = 0
+        self._reports, self._is_linking = 0, False
 
     def program(self, sources: dict[str, Source], flags: list[str], entry: Path) -> None:
         scratch, built = self._scratch, self._scratch / "built"
@@ -118,6 +118,7 @@ class _Build:
         ir, symbols = instrument((scratch / "a.ll").read_text("latin-1"), sources)
         (scratch / "b.ll").write_text(ir, "latin-1")
         built.mkdir()
+        self._is_linking = True
         status, output = self._compile(
             "-O0", "-s", "-pthread", "b.ll", self._runtime(), "-o", "built/program"
         )
@@ -168,7 +169,7 @@ class _Build:
         if seconds < 5 + self._reports * _SECONDS_BETWEEN_REPORTS:
             return
         note = f"still compiling ({seconds} s)"
-        if self._toolchain.is_zig and not self._reports:
+        if self._toolchain.is_zig and self._is_linking:
             note += "; zig's first link builds its C++ library, which takes a few minutes, once"
         self._reports += 1
         self._progress(note)

@@ -115,7 +115,6 @@ class DebugInfo:
                 each["name"],
                 self.type(each.get("type", "null")),
                 _bits(each.get("value", "")),
-                is_default="defaulted" in each,
             )
             for each in self._list(node, "templateParams")
             if "name" in each and "tag" not in each

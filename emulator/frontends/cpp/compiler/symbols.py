@@ -35,7 +35,6 @@ class Constant(msgspec.Struct, array_like=True):
     name: str
     type: int
     bits: int | None = None
-    is_default: bool = False
 
 
 class Type(msgspec.Struct, omit_defaults=True):

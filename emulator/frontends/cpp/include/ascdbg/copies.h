@@ -162,8 +162,8 @@ void DataCopy(GlobalTensor<T> dst, LocalTensor<U> src, DataCopyCO12DstParams par
 template <class T, class U>
 void DataCopy(LocalTensor<T> dst, LocalTensor<U> src, DataCopyCO12DstParams params) ASCDBG_FORWARD
 
-template <class T, uint8_t dim>
-void CopyNd(LocalTensor<T> dst, GlobalTensor<T> src, NdDmaParams<T, dim> params, NdDmaConfig config) ASCDBG_FORWARD
+template <class T, class Params>
+void CopyNd(LocalTensor<T> dst, GlobalTensor<T> src, Params params, NdDmaConfig config) ASCDBG_FORWARD
 template <class T, uint8_t dim, const NdDmaConfig& config = kDefaultNdDmaConfig>
 void DataCopy(LocalTensor<T> dst, GlobalTensor<T> src, const NdDmaParams<T, dim>& params)
 {
@@ -189,7 +189,7 @@ void DataCopyL1ToUB(LocalTensor<T> dst, LocalTensor<T> src, uint32_t count) ASCD
 template <class T, uint8_t subBlockId = 0>
 void DataCopyL1ToUB(LocalTensor<T> dst, LocalTensor<T> src, DataCopyParams params) ASCDBG_FORWARD
 
-template <class T, TPosition pos = TPosition::MAX>
+template <class T, TPosition = TPosition::MAX>
 void SetPadValue(T value) ASCDBG_FORWARD
 inline void SetLoopModePara(LoopModeParams params, DataCopyMVType direction) ASCDBG_FORWARD
 inline void ResetLoopModePara(DataCopyMVType direction) ASCDBG_FORWARD
