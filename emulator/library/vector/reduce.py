@@ -111,7 +111,7 @@ def reduce_repeats(
 
 
 def _summation(kernel: Kernel, lanes: Lanes, dtype: DType, extent: Extent) -> Across:
-    if kernel.profile is DAV_2201 and extent.count is not None:
+    if kernel.profile is DAV_2201 and not extent.strides:
         return "serial"
     is_counter = extent.count is not None or kernel.core.registers.field("mask_mode")
     if kernel.profile is DAV_3510 and (dtype.size == 8 or (is_counter and lanes.repeats <= 4)):
@@ -141,7 +141,7 @@ def _reduce_all(
             lanes,
             extent.stride(1),
             ("value", "index") if with_index else ("value",),
-            extent.count is not None if is_sum else kernel.profile.name in _KEEP_EXTREME,
+            not extent.strides if is_sum else kernel.profile.name in _KEEP_EXTREME,
             extents.saturation_of(kernel, dtype),
             uses,
             across,
@@ -170,9 +170,15 @@ def reduce_sum(
     src_rep_stride: int | None = None,
     *,
     mask: Mask | None = None,
+    is_set_mask: bool = True,
 ) -> None:
     extent = _extent(count, mask, repeat_time, src_rep_stride)
+    is_serial = kernel.profile is DAV_2201 and extent.count is not None
+    extent = Extent() if is_serial and not is_set_mask else extent
     _reduce_all(kernel, "sum", (dst, src, shared_tmp_buffer), extent, False)
+    if is_serial:
+        # The vendor's library waits here, and stores the total from the scalar unit.
+        results.await_results(kernel)
 
 
 def _extreme(function: Function) -> Any:

@@ -149,6 +149,15 @@ def test_results_in_registers(asc, bench, waits, codes):
     assert (bench.returned == (x[:100].sum(), (0, 70))) == waits
 
 
+def test_on_dav_2201_a_total_is_ready_when_the_call_returns(asc, bench):
+    def body(total, src):
+        asc.reduce_sum(total, src, total, 100)
+        return total.get_value(0)
+
+    bench.on("dav-2201")(body, *np.ones((2, 128), np.float32), auto_sync=False)
+    assert bench.returned == 100
+
+
 @pytest.mark.parametrize(("count", "codes"), [(100, []), (101, ["uninit-read"])])
 def test_a_total_depends_on_exactly_its_lanes(asc, bench, count, codes):
     def body(total, src):

@@ -221,12 +221,14 @@ template <class T, bool isSetMask = true>
 void RepeatReduceSum(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t mask, int32_t dstBlkStride,
                      int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) ASCDBG_FORWARD
 
-#define ASCDBG_REDUCE(name, ...)                                                                                \
+#define ASCDBG_REDUCE(name, flag, ...)                                                                          \
     ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work),               \
                   (int32_t repeatTimes, int32_t srcRepStride, ##__VA_ARGS__))                                   \
-    template <class T, bool isSetMask = true>                                                                   \
+    template <class T flag>                                                                                     \
     void name(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work, int32_t count, ##__VA_ARGS__) ASCDBG_FORWARD
-ASCDBG_REDUCE(ReduceSum) ASCDBG_REDUCE(ReduceMax, bool calIndex = false) ASCDBG_REDUCE(ReduceMin, bool calIndex = false)
+#define ASCDBG_SET_MASK_FLAG , bool isSetMask = true
+ASCDBG_REDUCE(ReduceSum, ASCDBG_SET_MASK_FLAG)
+ASCDBG_REDUCE(ReduceMax, , bool calIndex = false) ASCDBG_REDUCE(ReduceMin, , bool calIndex = false)
 template <class T> T GetAccVal() ASCDBG_RETURNS(T)
 template <class T> T GetReduceRepeatSumSpr() ASCDBG_RETURNS(T)
 
