@@ -89,6 +89,8 @@ class Trace(Struct, array_like=True):
 
     frames: list[Frame] = []
     notes: dict[str, dict[str, Value]] = {}
+    has_run: bool = False
+    """Tells a block that has returned from one that has not begun: neither has frames."""
 
 
 class CoreState(Struct, array_like=True):

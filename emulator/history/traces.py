@@ -15,6 +15,7 @@ def apply(trace: Trace, mark: Mark) -> None:
             trace.frames[-1].variables[mark.name] = mark.value
     elif type(mark) is Enter:
         trace.frames.append(Frame(mark.site, mark.site, {}))
+        trace.has_run = True
     elif type(mark) is Leave:
         del trace.frames[-1:]
     elif type(mark) is Note:
@@ -24,7 +25,7 @@ def apply(trace: Trace, mark: Mark) -> None:
         else:
             entries[mark.name] = mark.value
     elif type(mark) is Begin:
-        trace.frames, trace.notes = [], {}
+        trace.frames, trace.notes, trace.has_run = [], {}, False
 
 
 def core_of(mark: Mark) -> int | None:
