@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -33,7 +34,7 @@ ATOMIC_TYPE_BITS = 7 << 6
 Number = int | float
 
 
-class Registers(Struct, frozen=True, eq=False, omit_defaults=True):
+class Registers(Struct, frozen=True, eq=False, omit_defaults=True, dict=True):
     """One immutable setting of every register: an instruction keeps those it was issued with."""
 
     ctrl: int = INITIAL_CTRL
@@ -57,7 +58,7 @@ class Registers(Struct, frozen=True, eq=False, omit_defaults=True):
             return int(getattr(self, name))
         return self.others.get(name, default)
 
-    @property
+    @cached_property
     def has_loops(self) -> bool:
         inward = self.gm2ub_loop1_size * self.gm2ub_loop2_size
         return inward * self.ub2gm_loop1_size * self.ub2gm_loop2_size != 1

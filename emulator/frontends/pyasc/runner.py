@@ -17,6 +17,7 @@ from emulator.frontends.pyasc.modules import installed
 from emulator.frontends.pyasc.namespaces import MissingName
 from emulator.frontends.pyasc.sources import is_ours
 from emulator.library.refusals import Unsupported
+from emulator.library.tensor import Tensor
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
@@ -92,12 +93,22 @@ def failure(machine: Machine, error: Exception) -> Exit:
         machine.findings.report("unsupported", missing[0], [site], help=missing[1])
         return Exit(1)
     distinct = [next(same) for _, same in groupby(users, key=lambda place: place.place)]
-    lines = [traceback.format_exception_only(error)[-1].strip()]
+    lines = [_headline(error)]
     for place in reversed(distinct[-MAX_FRAMES:]):
         text = traceback.FrameSummary(place.file, place.line, "").line
         lines.append(f"  {place.place}, in {place.function}: {text}")
     last = users[-1] if users else None
     return Exit(1, "\n".join(lines), last.file if last else None, last.line if last else None)
+
+
+def _headline(error: Exception) -> str:
+    tensor = getattr(error, "obj", None) if isinstance(error, AttributeError) else None
+    if isinstance(tensor, Tensor) and not hasattr(tensor, "operand"):
+        return (
+            f"this {type(tensor).__name__} has no memory yet: "
+            "call `set_global_buffer`, or get the tensor from a queue or an allocator"
+        )
+    return traceback.format_exception_only(error)[-1].strip()
 
 
 def _is_installed(file: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.sources import is_ours, site_of
@@ -31,6 +32,8 @@ def _divide(a: Any, b: Any) -> Any:
 
 
 def _remainder(a: Any, b: Any) -> Any:
+    if a >= 0 and b > 0:
+        return a % b
     return float(np.fmod(a, b)) if isinstance(a, float) else a - _divide(a, b) * b
 
 
@@ -70,17 +73,15 @@ def _shift_left(value: int, bits: int) -> int:
     return value << min(bits, 64)
 
 
-class Scalar:
+class Scalar(Struct, eq=False, gc=False):
     """There is no promotion: the leftmost run-time operand's type wins."""
 
-    __slots__ = ("dtype", "origins", "value")
-    __array_ufunc__ = None
+    value: Any
+    dtype: DType
+    origins: tuple[int, ...] = ()
+    """The scalar reads that the value was computed from, for `why`."""
 
-    def __init__(self, value: Any, dtype: DType, origins: tuple[int, ...] = ()) -> None:
-        self.value = value
-        self.dtype = dtype
-        self.origins = origins
-        """The scalar reads that the value was computed from, for `why`."""
+    __array_ufunc__ = None
 
     __add__ = __radd__ = _arithmetic(operator.add)
     __mul__ = __rmul__ = _arithmetic(operator.mul)

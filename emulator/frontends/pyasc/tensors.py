@@ -86,16 +86,6 @@ class BaseTensor(Tensor):
 
     __iter__ = None
 
-    def __getattr__(self, name: str) -> Any:
-        if name in Tensor.__slots__:
-            raise AttributeError(
-                f"this {type(self).__name__} has no memory yet: "
-                "call `set_global_buffer`, or get the tensor from a queue or an allocator"
-            )
-        raise AttributeError(
-            f"{type(self).__name__} has no attribute `{name}`", name=name, obj=self
-        )
-
     def point_at(self, buffer: Buffer, address: int, dtype: DType, size: int | None = None) -> None:
         Tensor.__init__(self, buffer, address, dtype, size)
         note_mutation()
