@@ -1,0 +1,72 @@
+"""The focused core's mutexes."""
+
+from __future__ import annotations
+
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.views.recent import last_notes
+from ascdbg.views.rows import (
+    BAD,
+    BUSY,
+    GOOD,
+    HEADING,
+    PLACE,
+    QUIET,
+    Part,
+    Row,
+    go_to_issue,
+    nothing,
+    origin,
+    row,
+)
+from ascdbg.views.waits import is_blocked, queued
+from emulator.isa.sync import MUTEX_IDS, Lock
+from emulator.machine.core import FIRST_MUTEX_COUNTER, Core
+from emulator.machine.instruction import Instruction
+
+
+def mutexes(debugger: Debugger, most: int = 3) -> list[Row]:
+    """Each id in use: who allocated it, who holds it, and who waits, in the order of granting."""
+    timeline = debugger.settle()
+    core = timeline.core(debugger.core)
+    owners = dict(timeline.trace(debugger.core, debugger.position).notes.get("mutex", {}))
+    allocations = last_notes(debugger, "mutex")
+    locks = sorted(
+        (one for one in queued(core) if isinstance(one.op, Lock) and one.op.blocking),
+        key=lambda one: one.issued,
+    )
+    rows = []
+    for number in range(MUTEX_IDS):
+        counter, holder = FIRST_MUTEX_COUNTER + number, core.holders.get(number)
+        waiters = [one for one in locks if one.op.counter == counter]
+        if not (holder or waiters or core.promised.get(counter) or str(number) in owners):
+            continue
+        state: list[Part] = [("○ free", GOOD)]
+        if holder:
+            state = [(f"● held by {holder.op.pipe.name} ", BUSY), (origin(holder), PLACE)]
+        noted, owner = allocations.get(str(number)), owners.get(str(number))
+        facts = (
+            [f"`{noted.value}` from line {noted.line}"] if noted else [f"`{owner}`"] * bool(owner)
+        )
+        # The scalar unit runs ahead, and may release an id whose locks are still queued.
+        facts += ["released"] * bool(noted and not owner)
+        command = go_to_issue(holder) if holder else noted.command if noted else None
+        title = (f"mutex {number:<3}", HEADING)
+        rows.append(row(title, *state, (f"  {', '.join(facts)}", QUIET), command=command))
+        rows += [_waiter(core, one) for one in waiters[:most]]
+        rows += [row((f"   … {len(waiters) - most} more", QUIET))] * (len(waiters) > most)
+    if rows or "mutex" in debugger.launch.profile.features:
+        return rows or nothing("no mutex is in use")
+    return nothing(f"{debugger.launch.profile.name} has no mutexes: see `info flags`")
+
+
+def _waiter(core: Core, lock: Instruction) -> Row:
+    pipe = lock.op.pipe
+    if core.queues[pipe][0] is not lock:
+        state = (f"· {pipe.name} queued", QUIET)
+    else:
+        state = (
+            (f"■ {pipe.name} waits", BAD)
+            if is_blocked(core, lock)
+            else (f"▶ {pipe.name} is next", GOOD)
+        )
+    return row("   ", state, " ", (origin(lock), PLACE), command=go_to_issue(lock))

@@ -1,0 +1,121 @@
+"""The queues of the focused core, and a line for every core."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from ascdbg.debugger.debugger import Debugger, Viewpoint
+from ascdbg.views.rows import (
+    BAD,
+    BUSY,
+    GOOD,
+    HEADING,
+    PLACE,
+    QUIET,
+    Part,
+    Row,
+    go_to_issue,
+    origin,
+    ranges,
+    row,
+)
+from ascdbg.views.waits import is_blocked, need_of
+from emulator.history.timeline import Timeline
+from emulator.machine.core import Core
+from emulator.machine.instruction import Instruction
+from emulator.machine.profiles import Pipe
+
+
+def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
+    """Each pipe's queue, head first, and what a blocked head waits for."""
+    timeline = debugger.settle()
+    core, subject = timeline.core(debugger.core), debugger.stop.subject
+    rows = []
+    for pipe in core.pipes:
+        queue = core.queues[pipe]
+        rows.append(row((f"{pipe.name:<5}", HEADING), *_pipe_state(debugger, core, pipe)))
+        hidden = 0
+        for place, instruction in enumerate(queue):
+            is_subject = subject is not None and subject.issued == instruction.issued
+            if place >= most and not is_subject and len(queue) > most + 1:
+                hidden += 1
+                continue
+            rows.append(_queued_row(instruction, is_subject))
+            if not place and is_blocked(core, instruction):
+                rows += _need_rows(timeline, core, instruction)
+        rows += [row((f"   … {hidden} more", QUIET))] * bool(hidden)
+    return rows
+
+
+def _pipe_state(debugger: Debugger, core: Core, pipe: Pipe) -> list[Part]:
+    queue = core.queues[pipe]
+    if not queue:
+        return _scalar_state(debugger, core) if pipe is Pipe.S else [("○ idle", QUIET)]
+    state = ("■ blocked", BAD) if is_blocked(core, queue[0]) else ("▶ ready", GOOD)
+    depth = core.machine.profile.queue_depths[pipe]
+    return [state] if pipe is Pipe.S else [state, (f"  {len(queue)}/{depth} queued", QUIET)]
+
+
+def _scalar_state(debugger: Debugger, core: Core) -> list[Part]:
+    stack = Viewpoint(debugger.timeline, debugger.position, core.index).stack()
+    if stack:
+        return [("▶ at ", GOOD), (stack[0].site.place, PLACE)]
+    if not debugger.timeline.trace(core.index, debugger.position).has_run:
+        return [("○ not begun", QUIET)]
+    return [("… draining", BUSY) if any(core.queues) else ("✓ finished", QUIET)]
+
+
+def _queued_row(instruction: Instruction, is_subject: bool) -> Row:
+    return row(
+        (" > " if is_subject else "   ", HEADING),
+        (f"{instruction.op.title:<22} ", HEADING if is_subject else ""),
+        (origin(instruction), PLACE),
+        command=go_to_issue(instruction),
+    )
+
+
+def _need_rows(timeline: Timeline, core: Core, blocked: Instruction) -> list[Row]:
+    need = need_of(timeline, core, blocked)
+    command = go_to_issue(need.supplier) if need.supplier else None
+    return [
+        row((f"     waits for {need.what}", "red"), command=command),
+        row((f"     └ {need.why}", QUIET if need.supplier else "red"), command=command),
+    ]
+
+
+def cores(debugger: Debugger) -> list[Row]:
+    """Every core of the launch. Neighbours in the same state share a row."""
+    timeline = debugger.settle()
+    states = [
+        (timeline.core(index), list(_core_state(debugger, timeline.core(index))))
+        for index in timeline.active_cores()
+    ]
+    rows = []
+    for (is_focused, is_cube, state), same in groupby(
+        states, lambda pair: (pair[0].index == debugger.core, pair[0].is_cube, pair[1])
+    ):
+        members = [core for core, _ in same]
+        blocks = ranges({core.task.block for core in members if core.task}) or "-"
+        name = f"{'>' if is_focused else ' '} core {ranges(core.index for core in members):<6}"
+        rows.append(
+            row(
+                (name, HEADING if is_focused else ""),
+                (f"{'AIC' if is_cube else 'AIV'} block {blocks:<5} ", QUIET),
+                *state,
+                command=f"core {members[0].index}",
+            )
+        )
+    return rows
+
+
+def _core_state(debugger: Debugger, core: Core) -> Iterator[Part]:
+    stack = Viewpoint(debugger.timeline, debugger.position, core.index).stack()
+    if stack:
+        yield f"line {stack[0].site.line}", PLACE
+    else:
+        yield from _scalar_state(debugger, core)
+    for pipe in core.pipes:
+        if queue := core.queues[pipe]:
+            blocked = is_blocked(core, queue[0])
+            yield (f" ■{pipe.name}", BAD) if blocked else (f" ▶{pipe.name}", GOOD)

@@ -1,0 +1,90 @@
+"""What belongs to the whole run or to the user, not to one core."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.stops import position_of
+from ascdbg.reports import SEVERITY_STYLES
+from ascdbg.text import plural
+from ascdbg.views.rows import BAD, BUSY, GOOD, HEADING, PLACE, QUIET, Row, nothing, row
+
+LAUNCHES_AROUND = 50
+_ENDINGS = {True: ("✓ completed", GOOD), False: ("✗ cut short", BAD), None: ("… under way", BUSY)}
+
+
+def findings(debugger: Debugger) -> list[Row]:
+    """Every finding of the run so far, with each of its sides."""
+    rows, tick = [], debugger.tick
+    for index, finding in sorted(debugger.recording.findings.items()):
+        go = f"goto finding {index + 1}"
+        is_current = debugger.stop.finding is not None and (
+            (debugger.stop.finding.code, debugger.stop.finding.sites)
+            == (finding.code, finding.sites)
+        )
+        facts = f" tick {finding.tick}{' (ahead)' * (finding.tick > tick)}"
+        facts += f", {finding.count:,} times" * (finding.count > 1)
+        title = (f"{finding.severity}[{finding.code}]", SEVERITY_STYLES[finding.severity])
+        number = f"{'>' if is_current else ' '}{index + 1} "
+        rows.append(row((number, HEADING), title, (facts, QUIET), command=go))
+        rows.append(row(f"   {finding.message}", command=go))
+        for side, site in enumerate(finding.sites, 1):
+            when = f" (core {site.core}, tick {site.tick})" * (site.core is not None)
+            place = (f"   → {Path(site.file).name}:{site.line} ", PLACE)
+            rows.append(row(place, site.label, (when, QUIET), command=f"{go} {side}"))
+    return rows or nothing("no findings so far" if debugger.can_grow else "no findings")
+
+
+def breakpoints(debugger: Debugger) -> list[Row]:
+    """Breakpoints and watchpoints. Choosing one turns it off or on."""
+    rows = []
+    for number, one in debugger.breakpoints.items():
+        own = one.settings
+        facts = [f"hit {plural(one.hits, 'time')}", *["once only"] * own.temporary]
+        facts += [f"passes the next {own.ignore}"] * (own.ignore > 0)
+        rows.append(
+            row(
+                (f"{number:<2} ", HEADING),
+                ("● on  ", BAD) if own.enabled else ("○ off ", QUIET),
+                f"{'break' if own.command == 'break' else 'watch'} {one.description}",
+                (f"  {', '.join(facts)}", QUIET),
+                command=f"{'disable' if own.enabled else 'enable'} {number}",
+            )
+        )
+    return rows or nothing("no breakpoints")
+
+
+def bookmarks(debugger: Debugger) -> list[Row]:
+    """Named points, in the order of the run."""
+    rows = []
+    for name, mark in sorted(debugger.bookmarks.items(), key=lambda item: item[1].cursor):
+        position = position_of(mark.cursor)
+        is_here = 0 < position <= debugger.recording.events
+        when = f"tick {debugger.timeline.tick_at(position)}" if is_here else "outside this branch"
+        place = (f"  {when}, core {mark.core}  ", QUIET)
+        rows.append(row((name, PLACE), place, mark.note, command=f"goto {name}"))
+    return rows or nothing("no bookmarks")
+
+
+def launches(debugger: Debugger) -> list[Row]:
+    """The launches so far, around the current one."""
+    recording, current = debugger.recording, debugger.launch.number
+    shown = recording.launches[max(current - LAUNCHES_AROUND, 0) : current + LAUNCHES_AROUND + 1]
+    rows = []
+    for span in shown:
+        first, last = (
+            recording.segments[span.first_segment].start_tick,
+            recording.segment_at(span.end).end_tick,
+        )
+        rows.append(
+            row(
+                (f"{'>' if span.number == current else ' '}{span.number + 1} ", HEADING),
+                (span.launch.name, PLACE),
+                f"  {plural(span.launch.blocks, 'block')}, ticks {first}-{last} ",
+                _ENDINGS[span.completed],
+                command=f"goto {first + 1}",
+            )
+        )
+    hidden = len(recording.launches) - len(shown)
+    return rows + nothing(f"… and {hidden:,} further away") * bool(hidden)
