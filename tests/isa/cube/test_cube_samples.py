@@ -19,7 +19,7 @@ def test_a_sample_is_correct_and_clean(device, capsys, name, arch, settings):
     run = device(arch=arch, **settings)
     runpy.run_path(str(FOLDER / f"{name}.py"), run_name="__main__")
     assert "correct" in capsys.readouterr().out
-    assert run.codes == []
+    assert run.findings == []
 
 
 @pytest.mark.parametrize(("name", "call"), NEEDED_LINES.items())
