@@ -1,0 +1,206 @@
+"""Prints the performance table: `make bench`. Every figure is a ratio within this one run.
+
+Give the names of sections to run only those: speed, workloads, history, memory, frames.
+"""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import pexpect
+
+HERE = Path(__file__).parent
+SMALL, LARGE = (4096, 128), (2048, 8192)
+MILLION_TICKS = 50_000, 128
+TICKS_PER_TILE = 20
+ROUNDS = 3
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("tick 0")
+Empty().run()
+"""
+
+
+def python(script, *arguments):
+    command = [sys.executable, str(HERE / script), *map(str, arguments)]
+    return json.loads(
+        subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]
+    )
+
+
+def probe(*arguments):
+    return python("probes.py", *arguments)
+
+
+def ours(tiles, elements, *, mode="check", form="flags", cores=8, repeats=3):
+    """Microseconds per tile."""
+    return probe("launches", mode, repeats, "add.py", form, tiles, elements, cores) / tiles * 1e6
+
+
+def peer(name, tiles, elements, repeats=1):
+    options = "--tiles", tiles, "--tile-elements", elements, "--repeats", repeats
+    return python("peers.py", name, *options)["us_per_tile"]
+
+
+def in_turns(*measures):
+    """The median of each, taken in turns so that a busy spell does not hit one alone."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def row(measure, value, limit=None, *, at_least=False, detail=""):
+    target, verdict = "", ""
+    if limit is not None:
+        target = f"{'≥' if at_least else '≤'} {limit:,}"
+        verdict = "yes" if (value >= limit if at_least else value <= limit) else "NO"
+    shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    print(f"| {measure} | {shown} | {target} | {verdict} | {detail} |", flush=True)
+
+
+def speed():
+    for size in (SMALL, LARGE):
+        check, record, triton = in_turns(
+            lambda size=size: ours(*size),
+            lambda size=size: ours(*size, mode="record"),
+            lambda size=size: peer("triton", *size),
+        )
+        tiles = f"tiles of {size[1]:,}"
+        detail = f"{check:.0f} µs a tile against {triton:.0f}"
+        row(
+            f"Times faster than Triton's interpreter, {tiles}",
+            triton / check,
+            6,
+            at_least=True,
+            detail=detail,
+        )
+        row(f"`record` over `check`, {tiles}", record / check, 2, detail=f"{record:.0f} µs a tile")
+    check, pallas = ours(256, 128, repeats=9), peer("pallas-races", 256, 128)
+    detail = f"{check:.0f} µs a tile against {pallas:,.0f}"
+    row(
+        "Times faster than Pallas with race detection",
+        pallas / check,
+        150,
+        at_least=True,
+        detail=detail,
+    )
+    base, wide, long = in_turns(
+        lambda: ours(*SMALL),
+        lambda: ours(*SMALL, cores=64),
+        lambda: ours(10 * SMALL[0], SMALL[1], repeats=1),
+    )
+    row("Cost per tile at 64 cores, over 8", wide / base, 1.3)
+    row("Cost per tile at 10 times the length", long / base, 1.3)
+
+
+def workloads():
+    for form, name in (("queues", "TQue"), ("mutex", "Mutex")):
+        row(f"{name} form, µs a tile", ours(*SMALL, form=form))
+    others = {
+        "C++ form, µs a tile": ("add.asc", 4096, 1e6 / 4096),
+        "Softmax, µs a row of 1,024": ("softmax.py", 512, 1e6 / 512),
+        "Strided padded copy of 1,024 rows, µs in and out": ("strided.py", 256, 1e6 / 256),
+        "Contended scalar atomics on 64 cores, µs each": ("atomics.py", 16384, 1e6 / 16384),
+        "Matmul of 1024 cubed, ms": ("matmul.py", 1024, 1e3),
+    }
+    for name, (file, size, scale) in others.items():
+        row(name, probe("launches", "check", 3, file, size) * scale)
+    row("Host transfers, ms for 256 MB in and out", probe("transfers", 256) * 1e3)
+    command = [
+        sys.executable,
+        "-m",
+        "ascdbg",
+        "check",
+        HERE / "workloads/add.py",
+        "flags",
+        "8",
+        "128",
+        "8",
+    ]
+    started = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    row("Start-up: all of `check` on 8 tiles, ms", (time.perf_counter() - started) * 1e3)
+
+
+@cache
+def long_recording():
+    folder = tempfile.TemporaryDirectory()
+    path = Path(folder.name) / "million.ascrec"
+    return path, probe("history", path, "add.py", "flags", *MILLION_TICKS, 8), folder
+
+
+def history():
+    path, per_tick, _ = long_recording()
+    tick = ours(*MILLION_TICKS, repeats=1) / 1e6 / TICKS_PER_TILE
+    lines = (HERE / "workloads/add.py").read_text().split("\n")
+    early_line = 1 + next(n for n, line in enumerate(lines) if "= double_buffers" in line)
+    seconds = probe("travel", path, early_line)
+    for name, title, limit in (("seek", "Seek", 10_000), ("step", "One step back", 1_000)):
+        slowest = seconds[f"slowest {name}"] / tick
+        detail = f"median of 50, {seconds[name] * 1e3:.1f} ms; the slowest {slowest:,.0f}"
+        row(
+            f"{title} in a million ticks, in ticks of `check`",
+            seconds[name] / tick,
+            limit,
+            detail=detail,
+        )
+    moves = {
+        "watch": "`reverse-continue` to a watchpoint",
+        "break": "`reverse-continue` to a breakpoint",
+        "why": "`why`",
+    }
+    for name, title in moves.items():
+        share, detail = seconds[name] / (tick * 1e6), f"{seconds[name] * 1e3:.0f} ms"
+        row(f"{title} a million ticks back, over the run", share, 0.1, detail=detail)
+    row("History in memory, bytes a tick", per_tick, 150, detail="the arrays' contents included")
+
+
+def memory():
+    arrays, idle = 3 * (256 << 20), probe("peak", "add.py", "flags", 8, 8192, 8)
+    extra = probe("peak", "add.py", "flags", 8192, 8192, 8) - idle - arrays
+    row("Peak memory of `check` beyond 3 arrays of 256 MB, over them", extra / arrays, 2.5)
+    few, many = (probe("peak", "add.py", "flags", 16, 8192, 8, count) for count in (100, 1000))
+    row("Peak memory after 1,000 launches, over 100", many / few, 1.05)
+
+
+def first_frame(*arguments):
+    """Seconds until the status line is on a terminal."""
+    started = time.perf_counter()
+    environment = os.environ | {"TERM": "xterm-256color"}
+    child = pexpect.spawn(
+        sys.executable, [*map(str, arguments)], dimensions=(48, 160), env=environment
+    )
+    child.expect(rb"tick(\x1b\[[0-9;]*m| )+[0-9]")
+    seconds = time.perf_counter() - started
+    child.terminate(force=True)
+    return seconds
+
+
+def frames():
+    path = long_recording()[0]
+    empty, demo, replay = in_turns(
+        lambda: first_frame("-c", EMPTY_APP),
+        lambda: first_frame("-m", "ascdbg", "demo"),
+        lambda: first_frame("-m", "ascdbg", "replay", path),
+    )
+    detail = f"{demo * 1e3:.0f} ms against {empty * 1e3:.0f}"
+    row("First frame of `ascdbg demo`, over an empty Textual app", demo / empty, 2.5, detail=detail)
+    row("First frame of a million-tick recording, over `demo`", replay / demo, 2)
+
+
+SECTIONS = {section.__name__: section for section in (speed, history, memory, frames, workloads)}
+
+if __name__ == "__main__":
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|")
+    for name in sys.argv[1:] or SECTIONS:
+        SECTIONS[name]()

@@ -1,0 +1,130 @@
+"""Single measurements. Each runs in a process of its own and prints one JSON value:
+
+python probes.py NAME ARGUMENT...
+"""
+
+import json
+import random
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from emulator.frontends.program import Program
+from emulator.machine.machine import Observer
+from emulator.machine.settings import Settings
+from emulator.running.run import Run
+
+WORKLOADS = Path(__file__).parent / "workloads"
+
+
+def program(name, *arguments):
+    return Program(str(WORKLOADS / name), arguments)
+
+
+class Stopwatch(Observer):
+    """CPU time inside launches. Added last, it includes what the recorder does at their end."""
+
+    seconds = 0.0
+
+    def launch_began(self, launch):
+        self.seconds -= time.process_time()
+
+    def launch_ended(self, completed):
+        self.seconds += time.process_time()
+
+
+def run_once(workload, *, recorded=False):
+    run, stopwatch = Run(Settings()), Stopwatch()
+    with tempfile.TemporaryFile() as file:
+        if recorded:
+            run.record("benchmark", file.write)
+        run.machine.observers.append(stopwatch)
+        result = run.execute(workload)
+    if result.status(strict=True):
+        raise SystemExit(f"{workload.path} failed: {result.message or result.findings}")
+    return stopwatch.seconds
+
+
+def launches(mode, repeats, *workload):
+    """The median CPU seconds in a workload's launches, after one run to warm up."""
+    seconds = [
+        run_once(program(*workload), recorded=mode == "record") for _ in range(int(repeats) + 1)
+    ]
+    return statistics.median(seconds[1:])
+
+
+def transfers(megabytes):
+    """CPU seconds to copy an array to the device and back."""
+    import numpy as np
+
+    from emulator.frontends.pyasc.arguments import Transfers
+    from emulator.machine.sites import Site
+
+    array = np.ones(int(megabytes) << 20, np.uint8)
+    copies, started = Transfers(Run(Settings()).machine, Site("", 0)), time.process_time()
+    copies.upload("array", array)
+    copies.download()
+    return time.process_time() - started
+
+
+def peak_bytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def peak(*workload):
+    run_once(program(*workload))
+    return peak_bytes()
+
+
+def _timed(debugger, line):
+    from ascdbg.commands import execute
+
+    started = time.process_time()
+    reply = execute(debugger, line)
+    if not reply.ok:
+        raise SystemExit(f"{line}: {reply.text}")
+    return time.process_time() - started
+
+
+def history(path, *workload):
+    """Bytes per tick that a live session keeps, with nothing spilled. Saves the run to `path`."""
+    import ascdbg.commands  # noqa: F401 - not part of the history
+    from ascdbg.debugger.debugger import Debugger
+    from emulator.running.live import LiveRun
+
+    live, before = LiveRun(program(*workload), Settings(), history_limit=1 << 40), peak_bytes()
+    with closing(Debugger(live.recording, live)) as debugger:
+        debugger.start()
+        _timed(debugger, "goto end")
+        per_tick = (peak_bytes() - before) / live.recording.ticks
+        _timed(debugger, f"save {path}")
+    return per_tick
+
+
+def travel(path, early_line):
+    """CPU seconds of moves through a recording of the reference workload."""
+    from ascdbg.debugger.debugger import Debugger
+    from emulator.history.recording import Recording
+
+    with closing(Debugger(Recording.open(path))) as debugger:
+        debugger.start()
+        ticks = random.Random(0).sample(range(2, debugger.recording.ticks), 50)
+        moves = [(_timed(debugger, f"goto {t}"), _timed(debugger, "reverse-stepi")) for t in ticks]
+        seeks, steps = zip(*moves, strict=True)
+        seconds = {"seek": statistics.median(seeks), "step": statistics.median(steps)}
+        seconds |= {"slowest seek": max(seeks), "slowest step": max(steps)}
+        for name, setting in (("watch", "watch z[0]"), ("break", f"break {early_line}")):
+            for line in ("goto end", "delete", setting):
+                _timed(debugger, line)
+            seconds[name] = _timed(debugger, "reverse-continue")
+            assert debugger.stop.reason.startswith(name) and debugger.tick < 10_000
+        _timed(debugger, "goto end")
+        return seconds | {"why": _timed(debugger, "why z[0]")}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
