@@ -25,5 +25,5 @@ def watch(machine: Machine) -> None:
         Definedness(machine),
         Mutexes(machine),
         State(machine),
-        Deadlock(machine, flags),
+        Deadlock(machine, flags, races),
     ]

@@ -16,7 +16,7 @@ class Bounds(Observer):
         machine.on_execute[Kind.SCALAR].append(self._check)
 
     def _check(self, instruction: Instruction) -> None:
-        op, operands = instruction.op, instruction.operands
+        op, operands, freed = instruction.op, instruction.operands, None
         if op.depends_on_data and isinstance(op, VectorOperation) and op.misalignment:
             self._machine.findings.report(
                 "misaligned",
@@ -30,7 +30,8 @@ class Bounds(Observer):
                 self._outside(instruction, access)
             if address % access.grid:
                 self._misaligned(instruction, access)
-            if buffer.released < instruction.issued:
+            if buffer.released < instruction.issued and buffer is not freed:
+                freed = buffer
                 self._machine.findings.report(
                     "queue-misuse",
                     f"`{buffer.name}` is used after it was freed",

@@ -158,7 +158,7 @@ class Coherence(Observer):
         cells = shadow.written.overlapping(address, access.layout)
         for write, cell, theirs in self._other_writes(load, key, cells):
             if load.site.polls:
-                self._poll(load, write, stay)
+                self._poll(load, write, stay, theirs)
             elif self._races.precedes(write, load, cell, wrote=True):
                 if self._was_fetched_after(stay, write, cell, theirs):
                     continue
@@ -176,14 +176,14 @@ class Coherence(Observer):
                     help="dcci the line after the write has finished, then load",
                 )
 
-    def _poll(self, load: Instruction, write: Instruction, stay: Stay) -> None:
+    def _poll(self, load: Instruction, write: Instruction, stay: Stay, theirs: Stay | None) -> None:
         """A loop without dcci ends only if its first read is late enough. One that hangs in this
         run is reported when it does."""
-        first = stay.fetched is load and load.site.never_invalidates
-        in_time = not getattr(write.op, "cached", False) or not self._is_dirty(write)
+        landed = theirs.flushed if theirs else write
+        in_time = landed is not None and landed.executed < stay.fetched.executed
         # Polling never teaches that the flag's own write has finished, so this is not circular.
         ordered = write.task is load.task or knows(load, write.task, write.op.pipe, write.issued)
-        if first and in_time and not ordered:
+        if load.site.never_invalidates and in_time and not ordered:
             self._machine.findings.report(
                 "deadlock",
                 f"this loop never ends if `{load.operands[0][0].name}` is written any later",
@@ -193,11 +193,6 @@ class Coherence(Observer):
                 ],
                 help="dcci the flag's line before each load, or read it past the DCache",
             )
-
-    def _is_dirty(self, store: Instruction) -> bool:
-        buffer, address = store.operands[0]
-        stay = self._dirtied[buffer.memory].get(address - address % LINE, {}).get(store.task)
-        return stay is not None and stay.flushed is None
 
     def _store(self, store: Instruction, key: LineKey, stay: Stay) -> None:
         (memory, line), address = key, store.operands[0][1]

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from emulator.checks.flags import Flags
+from emulator.checks.races import Races
 from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, WaitFlag
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine, Observer
+from emulator.machine.profiles import Space
 from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.sites import KERNEL_EXIT
 
-ROOT, CYCLE, KNOCK_ON = range(3)
+ROOT, LATE, CYCLE, KNOCK_ON = range(4)
+LEDGER = 3
 
 
 class Stall(NamedTuple):
@@ -28,18 +31,19 @@ class Stall(NamedTuple):
 
 
 class Deadlock(Observer):
-    def __init__(self, machine: Machine, flags: Flags) -> None:
-        self._machine, self._flags = machine, flags
+    def __init__(self, machine: Machine, flags: Flags, races: Races) -> None:
+        self._machine, self._flags, self._races = machine, flags, races
         self._units: dict[int, ScalarUnit] = {}
 
     def stuck(self, units: list[ScalarUnit]) -> None:
         self._units = {unit.core.index: unit for unit in units}
-        stalls = sorted((s for unit in units for s in self._stalls(unit)), key=lambda s: s.rank)
+        stalls = [stall for unit in units for stall in self._stalls(unit)]
+        stalls.sort(key=lambda stall: (stall.rank, stall.site.tick))
         groups: dict[object, list[Stall]] = {}
         for stall in stalls:
             groups.setdefault((stall.site.file, stall.site.line, stall.site.pipe), []).append(stall)
         firsts = [group[0] for group in groups.values()]
-        notes = [note for stall in firsts for note in stall.notes]
+        notes = [note for s in firsts if s.rank in (stalls[0].rank, CYCLE) for note in s.notes]
         cores = sorted(self._units)
         if len(cores) > 1:
             notes.append(f"{_cores(cores)} cannot move")
@@ -70,38 +74,52 @@ class Deadlock(Observer):
                 yield Stall(KNOCK_ON, site, "a barrier waits for a pipe that cannot move")
 
     def _flag(self, unit: ScalarUnit, wait: Instruction, op: WaitFlag) -> Stall:
-        core, flag = unit.core, op.flag
-        site = at_instruction(wait, f"{op.target.name} waits for {flag}")
-        sets = core.promised[op.counter]
-        if sets >= wait.ticket:
-            blocker = core.queues[op.source][0]
-            note = (
-                f"the set of {flag} is queued on {op.source.name}, "
-                f"behind `{blocker.op.title}` from line {blocker.site.line}"
-            )
-            message = f"{op.target.name} and {op.source.name} wait for each other"
-            return Stall(
-                CYCLE,
-                site,
-                message,
-                (note,),
-                "issue each set before the wait that its pipe blocks on",
-            )
-        last = self._flags.last_set(core.index, op.counter)
-        if sets and last:
-            ledger = f"only {sets} sets were issued, the last at line {last.site.line}"
-            remedy = "sets and waits are out of step: check the priming sets, and every branch"
-        else:
-            ledger = f"{op.source.name} was never told to set it"
+        core, flag, source, target = unit.core, op.flag, op.source.name, op.target.name
+        label = f"{target} waits for {flag}"
+        this = f"this is wait {wait.ticket} for {flag} on core {core.index}"
+        queue = core.queues[op.source]
+        paired = next(
+            (s for s in queue if s.op.counter == op.counter and s.ordinal == wait.ticket), None
+        )
+        if paired and paired.issued < wait.issued:
+            label += f", whose set is stuck behind line {queue[0].site.line}"
+            return Stall(KNOCK_ON, at_instruction(wait, label), f"{target} waits for {source}")
+        notes = list(self._ledger(wait, op))
+        remedy = "sets and waits are out of step: check the priming sets, and every branch"
+        if wait.ticket == 1:
             remedy = f"set {flag} first; before a loop, prime it once for each buffer"
-        notes = [f"this is wait {wait.ticket} for {flag} on core {core.index}, and {ledger}"]
-        notes += self._lookalike(core, op)
-        if unit.call.site.api != KERNEL_EXIT:
+        if paired:
             notes.append(
-                f"the scalar unit is held at line {unit.call.site.line} and issues no more"
+                f"{this}; set {wait.ticket} is issued later, at {_place(paired)}, "
+                f"and {source} cannot get past line {queue[0].site.line} to reach it"
             )
-        message = f"{op.target.name} waits for flag {flag}, which is never set"
-        return Stall(ROOT, site, message, tuple(notes), remedy)
+            message = f"{target} waits for flag {flag}, which can be set only after this wait"
+        else:
+            sets = core.promised[op.counter]
+            last = self._flags.last_set(core.index, op.counter)
+            notes.append(
+                f"{this}, and the last set was number {sets}, at {_place(last)}"
+                if sets and last
+                else f"{this}, and {source} was never told to set it"
+            )
+            if unit.call.site.api != KERNEL_EXIT:
+                notes.append(f"the scalar unit is held at line {unit.call.site.line}")
+            message = f"{target} waits for flag {flag}, which is never set"
+            message += " again" if sets else ""
+        notes += self._lookalike(core, op)
+        site = at_instruction(wait, label)
+        return Stall(LATE if paired else ROOT, site, message, tuple(notes), remedy)
+
+    def _ledger(self, blocked: Instruction, op: WaitFlag) -> Iterator[str]:
+        """The last few waits for the same flag, each with the set that it consumed."""
+        recent = [i for i in self._flags.recent(blocked.task.core) if i.op.counter == op.counter]
+        sets = {one.ordinal: one for one in recent if one.ordinal}
+        for wait in recent:
+            if blocked.ticket - LEDGER <= wait.ticket < blocked.ticket and wait.ticket in sets:
+                yield (
+                    f"wait {wait.ticket} for {op.flag}, at {_place(wait)}, "
+                    f"took the set from {_place(sets[wait.ticket])}"
+                )
 
     def _lookalike(self, core: Core, op: WaitFlag) -> Iterator[str]:
         for other in reversed(self._flags.recent(core.index)):
@@ -112,22 +130,19 @@ class Deadlock(Observer):
                 return
 
     def _lock(self, core: Core, lock: Instruction, op: Lock) -> Stall:
-        site = at_instruction(lock, f"{op.pipe.name} waits for mutex {op.id}")
         queued = (one for queue in core.queues for one in queue if one.op.counter == op.counter)
         unlock = min((one for one in queued if one.ordinal), key=lambda one: one.ordinal)
         line, pipe = unlock.site.line, unlock.op.pipe.name
-        note = f"mutex {op.id} awaits the unlock from line {line}, and {pipe} is blocked"
-        return Stall(KNOCK_ON, site, f"mutex {op.id} is never unlocked", (note,))
+        label = f"{op.pipe.name} waits for mutex {op.id}; {pipe} cannot reach line {line}'s unlock"
+        return Stall(KNOCK_ON, at_instruction(lock, label), f"mutex {op.id} is never unlocked")
 
     def _signal(self, core: Core, wait: Instruction, op: CrossCoreWait) -> Stall:
         machine = self._machine
         assert machine.launch is not None
         site = at_instruction(wait, f"waits for cross-core flag {op.id}")
         message = f"`{wait.site.api}` waits for cores that never arrive"
-        slots = machine.launch.slots(machine.profile)
-        if op.mode == 0 and machine.launch.blocks > slots:
-            note = f"{machine.launch.blocks} blocks were launched, but only {slots} run at once"
-            return Stall(ROOT, site, message, (note,), f"launch at most {slots} blocks")
+        if op.mode == 0 and (too_many := self._too_many_blocks()):
+            return Stall(ROOT, site, message, *too_many)
         missing = set()
         for other in (c for c in machine.cores.values() if c.task):
             for number in {op.id, op.id % 16, op.id % 16 + 16}:
@@ -148,15 +163,27 @@ class Deadlock(Observer):
         remedy = "every core that takes part must make the same calls, in the same order"
         return Stall(CYCLE if held else ROOT, site, message, tuple(notes), remedy)
 
+    def _too_many_blocks(self) -> tuple[tuple[str], str] | None:
+        """A note and a remedy, if some blocks cannot start until others end."""
+        launch = self._machine.launch
+        assert launch is not None
+        slots = launch.slots(self._machine.profile)
+        note = f"{launch.blocks} blocks were launched, but only {slots} run at once"
+        return ((note,), f"launch at most {slots} blocks") if launch.blocks > slots else None
+
     def _polling(self, unit: ScalarUnit) -> Stall:
         read = unit.last_read
         if read is None or not unit.polled:
             message = "this loop repeats with the same variables, so it never ends"
             return Stall(ROOT, unit.here("loops here"), message, help="make its condition change")
-        buffer, address = read.operands[0]
+        poll = self._races.last_polls.get(unit.core.index)
+        if poll and poll.task is unit.task and read.operands[0][0].memory.space is not Space.GM:
+            read = poll  # The copy that fetches what the scalar unit looks at.
+        buffer, address = read.operands[read.op.reads[0].operand]
         site, key = at_instruction(read, "polls here"), (buffer.memory, address - address % LINE)
         in_memory = buffer.memory.read(address, len(read.result or b""))
-        if key in unit.core.dcache.lines and in_memory != read.result:
+        is_cached = getattr(read.op, "cached", False) and key in unit.core.dcache.lines
+        if is_cached and in_memory != read.result:
             return Stall(
                 ROOT,
                 site,
@@ -164,14 +191,25 @@ class Deadlock(Observer):
                 ("memory already holds a newer value",),
                 "dcci the flag's line before each load, or read it past the DCache",
             )
-        message = f"this loop polls `{buffer.name}`, which can no longer change"
+        who = "this loop" if is_cached else f"`{read.site.api}`"
+        message = f"{who} polls `{buffer.name}`, which can no longer change"
+        remedy = "dcci the line after the store"
+        if is_cached and read.site.never_invalidates:
+            remedy += ", and before each load"
         for other in self._machine.cores.values():
             line = other.dcache.lines.get(key)
             if other is not unit.core and line and line.dirty:
                 note = f"core {other.index} stored to it, but the line is still in its DCache"
-                return Stall(ROOT, site, message, (note,), "dcci the line after the store")
+                return Stall(ROOT, site, message, (note,), remedy)
+        if too_many := self._too_many_blocks():
+            return Stall(ROOT, site, message, *too_many)
         note = "every other core has ended or is blocked"
         return Stall(CYCLE, site, message, (note,), "check which core writes it, and what value")
+
+
+def _place(instruction: Instruction) -> str:
+    iteration = f" (iteration {instruction.iteration})" if instruction.iteration else ""
+    return f"line {instruction.site.line}{iteration}"
 
 
 def _cores(indexes: list[int]) -> str:

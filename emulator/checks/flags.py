@@ -44,9 +44,7 @@ class Flags(Observer):
             self._last_sets[core][counter] = instruction
             return
         first = self._last_sets[core][counter]
-        when = (
-            "first set here" if first.task is instruction.task else "an earlier kernel left it set"
-        )
+        when = "first set here" if first.task is instruction.task else "an earlier run left it set"
         self._machine.findings.report(
             "flag-misuse",
             f"flag {Flag.of_counter(counter)} is set twice with no wait between",
@@ -96,6 +94,6 @@ class Flags(Observer):
             "flag-left-set",
             f"{name} is still set when the kernel ends",
             [at_instruction(self._last_sets[core.index][counter], "this set is never awaited")],
-            notes=[f"core {core.index} has {sets} sets and {waits} waits for it"],
+            notes=[f"on core {core.index}, sets: {sets}, waits: {waits}"],
             help="wait for it before returning, or the next kernel's first wait will not wait",
         )

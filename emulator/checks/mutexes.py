@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from emulator.isa.sync import MutexOperation
@@ -30,8 +30,10 @@ class Section:
 class Mutexes(Observer):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._held = defaultdict[int, dict[int, list[Instruction]]](dict)
-        """Per core and id, the locks issued and not yet unlocked."""
+        self._held = defaultdict[int, dict[int, Instruction]](dict)
+        """Per core and id, the lock issued and not yet unlocked."""
+        self._reported = defaultdict[int, Counter[tuple[Kind, int, Pipe]]](Counter)
+        """Per core, the locks and unlocks reported as unpaired. Their partners are not to blame."""
         self._last = defaultdict[int, dict[int, Section]](dict)
         self._open = defaultdict[tuple[int, Pipe], dict[int, Section]](dict)
         self._follows_work = False
@@ -40,40 +42,42 @@ class Mutexes(Observer):
 
     def task_began(self, core: Core) -> None:
         self._held[core.index].clear()
+        self._reported[core.index].clear()
         self._last[core.index].clear()
         for pipe in core.pipes:
             self._open[core.index, pipe].clear()
 
     def task_ended(self, core: Core) -> None:
-        for locks in self._held[core.index].values():
-            if len(locks) == 1:
-                self._misuse(locks[0], "is still locked when the kernel ends", "locked here")
+        for lock in self._held[core.index].values():
+            if not self._is_partner(lock, Kind.UNLOCK):
+                self._misuse(lock, "is still locked when the kernel ends", "locked here")
+
+    def _is_partner(self, instruction: Instruction, reported_kind: Kind) -> bool:
+        reported = self._reported[instruction.task.core]
+        key = reported_kind, instruction.op.counter, instruction.op.pipe
+        found = reported[key] > 0
+        reported[key] -= found
+        return found
 
     def _lock_issued(self, lock: Instruction) -> None:
         held, counter = self._held[lock.task.core], lock.op.counter
-        if counter in held:
-            self._misuse(
-                lock,
-                "is locked again before it is unlocked",
-                "locked again here",
-                held[counter][-1],
-            )
-            held[counter].append(lock)
-        else:
-            held[counter] = [lock]
+        if counter in held and not self._is_partner(first := held[counter], Kind.UNLOCK):
+            self._misuse(lock, "is locked again before it is unlocked", "locked again here", first)
+            self._reported[lock.task.core][Kind.LOCK, counter, first.op.pipe] += 1
+        held[counter] = lock
         if not self._follows_work and "lock" in lock.site.api.lower():
             self._follow_work()
 
     def _unlock_issued(self, unlock: Instruction) -> None:
         held, op = self._held[unlock.task.core], unlock.op
-        locks = held.pop(op.counter, None)
-        if locks is None:
-            self._misuse(unlock, "is unlocked without being locked", "unlocked here")
+        lock = held.get(op.counter)
+        if (lock is None or lock.op.pipe is not op.pipe) and self._is_partner(unlock, Kind.LOCK):
             return
-        lock = locks[-1]
-        if len(locks) > 1:
-            lock = next((one for one in locks if one.op.pipe is op.pipe), lock)
-            held[op.counter] = [one for one in locks if one is not lock]
+        if lock is None:
+            self._misuse(unlock, "is unlocked without being locked", "unlocked here")
+            self._reported[unlock.task.core][Kind.UNLOCK, op.counter, op.pipe] += 1
+            return
+        del held[op.counter]
         assert isinstance(op, MutexOperation) and isinstance(lock.op, MutexOperation)
         if lock.op.pipe is not op.pipe:
             fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"

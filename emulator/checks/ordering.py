@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict, deque
 
 from emulator.checks.clocks import REMOTE, START, Clock, Remote, exported, imported, join
@@ -9,7 +10,15 @@ from emulator.isa.sync import BarrierAll, CrossCoreSet, DataBarrier
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind, Task
 from emulator.machine.machine import Machine, Observer
-from emulator.machine.profiles import Pipe
+from emulator.machine.profiles import Pipe, Space
+
+Release = tuple[int, Pipe, Clock]
+"""An executed unlock: its ordinal, its pipe and what it knew."""
+
+
+def _is_relayed(own: Release, unlocks: list[Release], ticket: int) -> bool:
+    """A pipe gains nothing from its own unlock, unless another pipe's unlock waited for it."""
+    return any(own[0] < other[0] <= ticket and other[1] is not own[1] for other in unlocks)
 
 
 class TaskClocks:
@@ -19,9 +28,11 @@ class TaskClocks:
         self.inherits: dict[Pipe, deque[tuple[int, Clock]]] = {}
         """What the scalar unit learnt, and when, while a pipe still had older work queued."""
         self.sets = defaultdict[int, deque[Clock]](deque)
-        self.unlocks = defaultdict[int, list[tuple[int, Pipe, Clock]]](list)
+        self.unlocks = defaultdict[int, list[Release]](list)
         self.arrivals = defaultdict[tuple[int, int], deque[tuple[Task, Clock]]](deque)
         self.signals = defaultdict[int, deque[Remote]](deque)
+        self.ub_barriers: list[int] = []
+        """When the scalar unit waited for its accesses to UB alone."""
         for counter in core.completed:
             # A flag that an earlier kernel left set orders nothing.
             self.sets[counter].append(START)
@@ -95,6 +106,11 @@ class Ordering(Observer):
             task.learn(instruction, clock)
         instruction.clock = clock
 
+    def ub_barrier_between(self, scalar: Instruction, later: Instruction) -> bool:
+        ticks = self.tasks[later.task.core].ub_barriers
+        in_ub = scalar.operands[0][0].memory.space is Space.UB
+        return in_ub and bisect(ticks, scalar.issued) < bisect(ticks, later.issued)
+
     def _stamp(self, instruction: Instruction) -> None:
         instruction.clock = self.tasks[instruction.task.core].clock_of(instruction)
 
@@ -116,12 +132,11 @@ class Ordering(Observer):
         if not ticket:
             return
         task, op = self.tasks[instruction.task.core], instruction.op
-        later = []
-        for unlock in task.unlocks[op.counter]:
+        later, unlocks = [], task.unlocks[op.counter]
+        for unlock in unlocks:
             if unlock[0] > ticket:
                 later.append(unlock)
-            elif unlock[1] is not op.pipe:
-                # A pipe gains nothing from its own unlock.
+            elif unlock[1] is not op.pipe or _is_relayed(unlock, unlocks, ticket):
                 task.learn(instruction, unlock[2])
         task.unlocks[op.counter] = later
 
@@ -133,7 +148,9 @@ class Ordering(Observer):
                 clock = join(clock, known)
             task.clocks = [clock] * len(Pipe)
             task.inherits.clear()
-        elif not isinstance(op, DataBarrier) or op.scope != "UB":
+        elif isinstance(op, DataBarrier) and op.scope == "UB":
+            task.ub_barriers.append(instruction.issued)
+        else:
             task.learn(instruction, task.finished(instruction))
 
     def _cross_set(self, instruction: Instruction) -> None:

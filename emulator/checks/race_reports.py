@@ -158,7 +158,7 @@ class RaceReports:
             return f"a pipe may finish out of order: put a PIPE_{source} barrier between the two"
         has_mutex = "mutex" in self._machine.profile.features
         lock = ", or lock one mutex id on both pipes" if has_mutex else ""
-        return f"set and wait for a {source}_{target} flag between the two{lock}"
+        return f"set and wait for flag {source}_{target} between the two{lock}"
 
     def atomic_order(self, earlier: Instruction, later: Instruction, access: Access) -> None:
         findings = self._machine.findings

@@ -26,6 +26,8 @@ class Races(Observer):
         self._tasks = ordering.tasks
         self._reports = RaceReports(machine, flags)
         self.shadows = defaultdict[Memory, Shadow](Shadow)
+        self.last_polls: dict[int, Instruction] = {}
+        """Per core, its latest polling read of GM."""
         self._found = 0
         machine.on_execute[Kind.DATA].append(self._check)
         machine.on_execute[Kind.SCALAR].append(self._check)
@@ -133,6 +135,8 @@ class Races(Observer):
             elif pipe is Pipe.S and earlier.site.polls and not wrote:
                 # The program branched on the value before it issued anything more.
                 return earlier.issued < later.issued
+            elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):
+                return True
         if knows(later, earlier.task, pipe, earlier.issued):
             return True
         observers = cell.rare.observers.values() if wrote and cell.rare else ()
@@ -145,6 +149,8 @@ class Races(Observer):
             buffer, address = instruction.operands[access.operand]
             if buffer.memory.space is not Space.GM:
                 continue
+            if polls:
+                self.last_polls[instruction.task.core] = instruction
             shadow = self.shadows[buffer.memory]
             cells = shadow.written.overlapping(address, access.layout)
             for cell in cells if polls or not instruction.site.discards else ():

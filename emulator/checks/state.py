@@ -8,6 +8,7 @@ from emulator.isa.state import WriteRegisters
 from emulator.machine.core import Core
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.registers import CTRL_FIELDS, DEFAULT_REGISTERS, LOOP_SIZES, NAMED_REGISTERS
 
@@ -32,7 +33,11 @@ class State(Observer):
         self._inherited: dict[int, set[str]] = {}
         self._undecided: dict[Instruction, dict[str, Instruction | None]] = {}
         """Instructions whose data will show whether an inherited register mattered."""
+        self._launch_began = 0
         machine.on_execute[Kind.REGISTERS].append(self._written)
+
+    def launch_began(self, launch: Launch) -> None:
+        self._launch_began = self._machine.tick
 
     def task_began(self, core: Core) -> None:
         registers = core.registers
@@ -64,23 +69,25 @@ class State(Observer):
     def _report_inherited(
         self, instruction: Instruction, setters: dict[str, Instruction | None]
     ) -> None:
-        for name, setter in setters.items():
-            if name not in instruction.op.uses:
-                continue
-            what = _NAMES.get(name, f"the register `{name}`")
-            sites = [at_instruction(instruction, "depends on it here")]
-            if setter:
-                sites.append(at_instruction(setter, "set here, and never reset"))
-            self._machine.findings.report(
-                "state-inherited",
-                f"`{instruction.site.api}` is changed by {what}, which an earlier kernel left on",
-                sites,
-                notes=[] if setter else ["--dirty-state left it on"],
-                help="start the kernel with asc_init or InitSocState"
-                if name in _NAMES
-                else "set it at the start of this kernel",
-            )
+        names = [name for name in setters if name in instruction.op.uses]
+        if not names:
             return
+        what = " and ".join(dict.fromkeys(_NAMES.get(n, f"the register `{n}`") for n in names))
+        known = dict.fromkeys(filter(None, (setters[name] for name in names)))
+        in_this_launch = any(setter.issued > self._launch_began for setter in known)
+        self._machine.findings.report(
+            "state-inherited",
+            f"`{instruction.site.api}` is changed by {what}, "
+            f"which an earlier {'block' if in_this_launch else 'kernel'} left on",
+            [
+                at_instruction(instruction, "depends on it here"),
+                *(at_instruction(setter, "set here, and never reset") for setter in known),
+            ],
+            notes=[] if known else ["--dirty-state left it on"],
+            help="start the kernel with asc_init or InitSocState"
+            if _NAMES.keys() >= set(names)
+            else "set it at the start of this kernel",
+        )
 
     def task_ended(self, core: Core) -> None:
         reported = set()
