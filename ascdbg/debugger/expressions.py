@@ -85,7 +85,8 @@ def parse(text: str) -> ast.expr:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(re.sub(r"\$(?=\w)", _DOLLAR, text.strip()), mode="eval").body
+            python = re.sub(r"\$(?=\w)", _DOLLAR, text.strip()).replace("->", ".")
+            return ast.parse(python, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise CommandError(f"cannot read `{text}`: {getattr(error, 'msg', error)}") from None
 

@@ -28,11 +28,9 @@ from ascdbg.text import suggestion
 from emulator.frontends.program import CPP_SUFFIXES
 from emulator.history.schema import SavedBreakpoint
 from emulator.machine.dtypes import DTYPES, UINT8
-from emulator.machine.sites import KERNEL_EXIT, read_source
+from emulator.machine.sites import read_source
 
 FAMILIES = ("lock", "unlock", "atomic", "flag", "dcci", "launch", "nan")
-LOOK_AHEAD = 500
-"""Segments that a C++ program may run on, to find out which of its lines are stops."""
 MAX_NEIGHBOURS = 500
 
 _CLAUSES = re.compile(
@@ -203,17 +201,8 @@ def _python_stop(text: str, line: int) -> int | None:
 
 
 def _cpp_stop(debugger: Debugger, file: str, line: int) -> int | None:
-    """A C++ line is a stop if it reaches the emulator, and only running it shows that."""
-    for _ in range(LOOK_AHEAD):
-        sites = debugger.recording.sites.values()
-        later = [
-            site.line
-            for site in sites
-            if site.file == file
-            and site.line >= line
-            and site.api != "launch"
-            and site.api != KERNEL_EXIT
-        ]
-        if line in later or not debugger.grow():
-            break
-    return min(later, default=line if debugger.can_grow else None)
+    launches = debugger.recording.launches
+    if not launches:
+        return line if debugger.can_grow else None
+    stops = launches[0].launch.stops.get(file, ())
+    return min((stop for stop in stops if stop >= line), default=None)

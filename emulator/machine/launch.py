@@ -28,6 +28,8 @@ class Launch(Struct, frozen=True):
     arguments: dict[str, Value] = {}
     constants: dict[str, Value] = {}
     """Module-level values that the kernel can see."""
+    stops: dict[str, tuple[int, ...]] = {}
+    """For each C++ file of the program, the lines at which a core can stop."""
 
     def slots(self, profile: Profile) -> int:
         """How many blocks fit on the device at once."""

@@ -24,7 +24,7 @@ from emulator.machine.sites import Site
 
 HOST_LOOPS_PER_TICK = 50
 """Times --max-ticks: how often the host may loop without calling the ACL runtime."""
-SAME_STATE_REPORTS = 32
+SAME_STATE_REPORTS = 8
 """After this many reports in a row with equal variables, the host's loop is taken as endless."""
 
 _CORES: dict[str, tuple[Literal[0, 1], Literal[0, 1, 2], bool]] = {
@@ -185,9 +185,9 @@ class Host:
     def _on_fill(self, dst: int, value: int, count: int) -> None:
         self._machine.upload(*self._locate(dst), np.full(count, value, np.uint8))
 
-    def _on_set_device(self, device: int) -> None:
-        if device:
-            self._report("assumption", f"there is one device, which stands in for device {device}")
+    def _on_several_devices(self) -> None:
+        self._report("unsupported", "ascdbg does not support several devices")
+        raise LaunchEnded
 
     def _on_core_count(self, cube: bool) -> int:
         return self._machine.profile.cube_cores if cube else self._machine.profile.vector_cores
@@ -211,6 +211,7 @@ class Host:
             *_CORES[function.kernel_type],
             arguments=describer.arguments(Stack(message.stack, sites), sites),
             constants=describer.constants(sites.symbols.constants),
+            stops={} if self._machine.log is None else sites.stop_lines,
         )
         run_launch(
             self._machine,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, cached_property
 
 from emulator.frontends.cpp.child import NOWHERE
 from emulator.frontends.cpp.compiler.build import Executable
@@ -33,10 +33,14 @@ class Sites:
         self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
         self.visible, self.feeds = cache(self._visible), cache(self._feeds)
         self._line, self._flow = cache(Site), cache(Flow)
-        # The debugger learns from these where a breakpoint can be, before any core gets there.
-        for place in self.symbols.stops:
-            self.stop(place)
-            self.entry(self.symbols.places[place].function)
+
+    @cached_property
+    def stop_lines(self) -> dict[str, tuple[int, ...]]:
+        stops = [self.stop(place) for place in self.symbols.stops]
+        return {
+            file: tuple(sorted({stop.line for stop in stops if stop.file == file}))
+            for file in self._sources
+        }
 
     def _locate(self, number: int) -> tuple[Place, Function, Source]:
         place = self.symbols.places[number & ~POLLS]
