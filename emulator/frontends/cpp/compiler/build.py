@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import shutil
 import tempfile
@@ -25,6 +26,7 @@ HEADERS = Path(__file__).parent.with_name("include")
 RUNTIME = Path(__file__).with_name("runtime.cpp")
 CACHED_PROGRAMS = 200
 
+_USUAL_SECONDS = 3
 _SECONDS_BETWEEN_REPORTS = 10
 _COMMON_FLAGS = ("-std=c++17", "-fno-sanitize=undefined", "-fno-stack-protector")
 _FRONT_END_FLAGS = (
@@ -106,7 +108,7 @@ class _Build:
     ) -> None:
         self._toolchain, self._scratch, self._progress = toolchain, scratch, progress
         self._started = time.monotonic()
-        self._reports, self._is_linking = 0, False
+        self._reports, self._link_started = 0, math.inf
 
     def program(self, sources: dict[str, Source], flags: list[str], entry: Path) -> None:
         scratch, built = self._scratch, self._scratch / "built"
@@ -118,7 +120,7 @@ class _Build:
         ir, symbols = instrument((scratch / "a.ll").read_text("latin-1"), sources)
         (scratch / "b.ll").write_text(ir, "latin-1")
         built.mkdir()
-        self._is_linking = True
+        self._link_started = time.monotonic()
         status, output = self._compile(
             "-O0", "-s", "-pthread", "b.ll", self._runtime(), "-o", "built/program"
         )
@@ -166,10 +168,10 @@ class _Build:
 
     def _waiting(self) -> None:
         seconds = int(time.monotonic() - self._started)
-        if seconds < 5 + self._reports * _SECONDS_BETWEEN_REPORTS:
+        if seconds < 2 * _USUAL_SECONDS + self._reports * _SECONDS_BETWEEN_REPORTS:
             return
         note = f"still compiling ({seconds} s)"
-        if self._toolchain.is_zig and self._is_linking:
+        if self._toolchain.is_zig and time.monotonic() > self._link_started + _USUAL_SECONDS:
             note += "; zig's first link builds its C++ library, which takes a few minutes, once"
         self._reports += 1
         self._progress(note)

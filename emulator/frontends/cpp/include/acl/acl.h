@@ -45,7 +45,7 @@ inline void Upload(void* dst, const void* src, size_t count) { ascdbg_forward(nu
 inline void Download(void* dst, const void* src, size_t count) { ascdbg_forward(dst, count, nullptr, 0); }
 inline void CopyOnDevice(void* dst, const void* src, size_t count) ASCDBG_FORWARD
 inline void Fill(void* dst, uint8_t value, size_t count) ASCDBG_FORWARD
-inline void SetDevice(int32_t device) ASCDBG_FORWARD
+inline void SeveralDevices() ASCDBG_FORWARD
 inline int64_t CoreCount(bool cube) ASCDBG_RETURNS(int64_t)
 
 inline bool on_device(const void* address) { return ((uintptr_t)address >> 44) - 1 < 2; }
@@ -144,7 +144,8 @@ inline aclError aclrtMemsetAsync(void* dst, size_t dst_max, int32_t value, size_
 
 inline aclError aclrtSetDevice(int32_t device)
 {
-    ascdbg::acl::SetDevice(device);
+    static const int32_t first = device;  // Whichever the program picks is the one device.
+    if (device != first) ascdbg::acl::SeveralDevices();
     return ACL_SUCCESS;
 }
 
@@ -163,6 +164,12 @@ inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint3
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascdbg::acl::give_token(event); }
 inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+
+#define ASCDBG_NEEDS_PEERS(signature) inline aclError signature { return ascdbg::acl::SeveralDevices(), ACL_SUCCESS; }
+ASCDBG_NEEDS_PEERS(aclrtDeviceCanAccessPeer(int32_t*, int32_t, int32_t))
+ASCDBG_NEEDS_PEERS(aclrtDeviceEnablePeerAccess(int32_t, uint32_t))
+ASCDBG_NEEDS_PEERS(aclrtDeviceDisablePeerAccess(int32_t))
+ASCDBG_NEEDS_PEERS(aclrtMemP2PMap(void*, size_t, int32_t, uint64_t))
 
 #define ASCDBG_SUCCEEDS(signature) inline aclError signature { return ACL_SUCCESS; }
 ASCDBG_SUCCEEDS(aclInit(const char*))

@@ -1,0 +1,1 @@
+#include "../ms_tools_ext.h"
