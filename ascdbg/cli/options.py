@@ -118,14 +118,14 @@ def checked_settings(
     program: Path, arch: str | None, ignore: Sequence[str], **rest: Any
 ) -> Settings:
     """What the user asked for, on top of what their project's pyproject.toml says."""
-    from emulator.machine.findings import SEVERITIES
-
     configured = project_settings(program)
     arch = arch or configured.get("arch")
     ignored = [
         c.strip() for one in (*configured.get("ignore", ()), *ignore) for c in one.split(",")
     ]
     for code in ignored:
+        from emulator.machine.findings import SEVERITIES  # It brings NumPy: start the child first.
+
         if code not in SEVERITIES:
             raise Failure(f"there is no finding code `{code}`{suggestion(code, SEVERITIES)}")
     if not -(1 << 63) <= (rest.get("seed") or 0) < 1 << 64:

@@ -62,7 +62,7 @@ class ChunkWriter:
         self._write, self.offset = write, offset
         self._thorough = zstandard.ZstdCompressor(level=1, write_checksum=True)
         # Numbers barely compress, and a negative level gives up on them quickly.
-        self._quick = zstandard.ZstdCompressor(level=-5, write_checksum=True)
+        self._quick = zstandard.ZstdCompressor(level=-1000, write_checksum=True)
         if not offset:
             self._append(MAGIC + _VERSION.pack(VERSION, zlib.crc32(VERSION.to_bytes(4, "little"))))
 
