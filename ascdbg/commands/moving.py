@@ -149,8 +149,13 @@ def reverse_stepi(debugger: Debugger, argument: str) -> Reply:
 def goto(debugger: Debugger, argument: str) -> Reply:
     """Go straight to a point, passing breakpoints and findings.
     Tick N is the state after N ticks. `finding 1 2` goes to the second site of the first finding.
-    `instruction TICK` also shows the stack and locals that its instruction was issued with."""
-    if argument == "start":
+    `instruction TICK` also shows the stack and locals that its instruction was issued with.
+    `TICK on core N` keeps the focus on that core, if the launch there uses it."""
+    if match := re.fullmatch(r"([0-9]{1,12}) on core ([0-9]{1,4})", argument):
+        motions.go_to_tick(debugger, int(match[1]))
+        if int(match[2]) in debugger.settle().active_cores():
+            debugger.core = int(match[2])
+    elif argument == "start":
         debugger.arrive(debugger.first_stop)
     elif argument == "end":
         motions.go_to_end(debugger)
