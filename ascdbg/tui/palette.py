@@ -1,0 +1,54 @@
+"""What the command palette offers: every command, pane and window action."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.content import Content
+
+from ascdbg.commands import COMMANDS
+
+if TYPE_CHECKING:
+    from ascdbg.tui.app import DebuggerApp
+
+_ACTIONS = {
+    "toggle_theme": ("Theme: light or dark", "T"),
+    "maximise": ("Maximise or restore the pane", "z"),
+    "help": ("Keys and help for the pane", "?"),
+}
+
+
+class Everything(Provider):
+    def _entries(self) -> Iterator[tuple[str, str, Callable[[], object]]]:
+        app = cast("DebuggerApp", self.app)
+        for one in COMMANDS.values():
+            words = one.usage.split()
+            if words[1:] and not words[1].startswith("["):
+                start = "x/" if one.name == "x" else f"{one.name} "
+                yield one.name, f"{one.usage}: {one.summary}", partial(app.prompt.open, start)
+            else:
+                yield one.name, one.summary, partial(app.engine.run, one.name, typed=True)
+        for title, pane in app.workspace.panes.items():
+            about = " ".join(pane.about.split()).partition(". ")[0]
+            yield f"Show {title}", about, partial(app.workspace.go_to, pane)
+        for action, (title, key) in _ACTIONS.items():
+            yield title, f"Also the key {key}", partial(app.run_action, action)
+
+    async def discover(self) -> Hits:
+        for title, about, run in self._entries():
+            yield DiscoveryHit(Content(title), run, title, _literal(about))
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for title, about, run in self._entries():
+            if score := matcher.match(title):
+                exact = 10 * (query.lower() in (title.lower(), title.lower().removeprefix("show ")))
+                yield Hit(score + exact, matcher.highlight(title), run, title, _literal(about))
+
+
+def _literal(text: str) -> str:
+    """The palette reads help as markup."""
+    return text.replace("[", "\\[")

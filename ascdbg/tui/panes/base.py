@@ -1,0 +1,90 @@
+"""What every pane has: a title, help, and a standing question to the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from ascdbg.text import safe
+from ascdbg.tui.engine import Engine, Question, Refusal
+from ascdbg.tui.prompt import Inquiry, Prompt
+
+
+class Pane(ScrollView, can_focus=True, inherit_bindings=False):
+    DEFAULT_CSS = """
+    Pane {
+        overflow: hidden auto;
+        scrollbar-size-vertical: 1;
+        scrollbar-background: $background;
+        scrollbar-color: $panel;
+        background: $background;
+    }
+    Pane > .pane--cursor { background: $foreground 8%; }
+    Pane:focus > .pane--cursor { background: $primary 28%; }
+    Pane > .pane--here { background: $accent 22%; }
+    """
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"pane--cursor", "pane--here"}
+    ALLOW_SELECT = False
+
+    class Retitled(Message):
+        pass
+
+    class Reshaped(Message):
+        """It needs another amount of room."""
+
+    def __init__(self, engine: Engine, title: str, about: str) -> None:
+        super().__init__()
+        self.engine, self.title, self.about = engine, title, about
+        self.caption = ""
+        """Shown in the lower border."""
+        self.is_shown = self.is_blank = False
+
+    def question(self) -> Question[Any] | None:
+        """What to ask after every command, with the pane's present settings bound into it."""
+        return None
+
+    def show(self, answer: Any) -> None: ...
+
+    def show_refusal(self, message: str) -> None: ...
+
+    def set_shown(self, is_shown: bool) -> None:
+        if is_shown != self.is_shown:
+            self.is_shown = is_shown
+            self.ask_again()
+
+    def ask_again(self) -> None:
+        if self.is_shown and (question := self.question()):
+            self.engine.subscribe(self, question, self._answered)
+        else:
+            self.engine.unsubscribe(self)
+
+    def _answered(self, answer: Any) -> None:
+        if isinstance(answer, Refusal):
+            self.show_refusal(answer.message)
+        else:
+            self.show(answer)
+
+    def inquire(self, label: str, hint: str, then: Callable[[str], None]) -> None:
+        self.screen.query_one(Prompt).open("", Inquiry(label, hint, then))
+
+    def complain(self, message: str) -> None:
+        self.notify(safe(message), severity="warning", markup=False)
+
+    def set_caption(self, caption: str) -> None:
+        if caption != self.caption:
+            self.caption = caption
+            self.post_message(self.Retitled())
+
+    def strip(self, text: Text, tint: str = "") -> Strip:
+        """A full row. `tint` names a component class whose background it gets."""
+        style = self.rich_style
+        if tint:
+            style += Style(bgcolor=self.get_component_rich_style(tint).bgcolor)
+        segments = Text().append_text(text).render(self.app.console)
+        return Strip(segments).apply_style(style).adjust_cell_length(self.size.width, style)

@@ -1,0 +1,118 @@
+"""The status line and the key bar."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rich.style import Style
+from rich.text import Text
+from textual.binding import Binding
+from textual.widget import Widget
+
+from ascdbg import reports
+from ascdbg.commands.whereabouts import activity, location
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.text import safe
+from ascdbg.tui.keys import key_names
+
+_ALARMS = ("finding", "deadlock", "error")
+_ALWAYS_SHOWN = ("prompt", "help", "quit")
+_GAP = "  "
+
+
+@dataclass(frozen=True)
+class Status:
+    tick: int
+    ticks: int
+    can_grow: bool
+    core: int
+    place: str
+    why: str
+    is_alarm: bool
+    warnings: tuple[str, ...]
+    findings: str
+    chip: str
+
+
+def status_of(debugger: Debugger) -> Status:
+    stop, where, recording = debugger.stop, location(debugger), debugger.recording
+    findings = list(recording.findings.values())
+    return Status(
+        debugger.tick,
+        recording.ticks,
+        debugger.can_grow,
+        where.core,
+        safe(where.site.place),
+        safe(" · ".join(filter(None, [stop.why, activity(debugger)])) or stop.reason),
+        stop.reason in _ALARMS,
+        ("partial",) * debugger.is_partial + ("branch",) * bool(debugger.trunk),
+        reports.tally(findings) if findings else "",
+        debugger.launch.profile.name + ("" if debugger.live else " replay"),
+    )
+
+
+class StatusLine(Widget):
+    DEFAULT_CSS = "StatusLine { height: 1; background: $panel; }"
+
+    status: Status | None = None
+    _progress = ""
+
+    def show(self, status: Status) -> None:
+        self.status = status
+        self.refresh()
+
+    def show_progress(self, progress: str) -> None:
+        if progress != self._progress:
+            self._progress = progress
+            self.refresh()
+
+    def render(self) -> Text:
+        status, width = self.status, self.size.width
+        if status is None or self._progress:
+            return Text.assemble((" running ", "bold reverse yellow"), " ", self._progress)
+        colour = "red" if status.is_alarm else "blue"
+        text = Text.assemble((f" tick {status.tick} ", f"bold reverse {colour}"))
+        for warning in status.warnings:
+            text.append(f" {warning} ", "bold reverse yellow")
+        text.append(f" core {status.core}{_GAP}", "bold").append(status.place + _GAP, "cyan")
+        text.append(status.why.replace("\n", " "), "bold red" if status.is_alarm else "")
+        length = f"{status.ticks:,}{'+' * status.can_grow} ticks"
+        extras = [Text(status.findings, "yellow"), Text(length, "dim"), Text(status.chip, "dim")]
+        right = Text()
+        for extra in filter(None, extras):
+            if text.cell_len + right.cell_len + extra.cell_len + 3 <= width:
+                right.append(_GAP).append_text(extra)
+        text.truncate(max(width - right.cell_len - 1, 1), overflow="ellipsis", pad=True)
+        return text.append_text(right)
+
+
+class KeyBar(Widget):
+    """As many of the keys that work now as fit. Clicking one presses it."""
+
+    DEFAULT_CSS = """
+    KeyBar { height: 1; link-style: none; link-style-hover: reverse; }
+    """
+    auto_links = False
+
+    _keys: tuple[Binding, ...] = ()
+
+    def show(self, bindings: list[Binding]) -> None:
+        self._keys = tuple(one for one in bindings if one.show)
+        self.refresh()
+
+    def render(self) -> Text:
+        entries = {one: _entry(one) for one in self._keys}
+        room = self.size.width
+        for one in sorted(self._keys, key=lambda one: one.action not in _ALWAYS_SHOWN):
+            if entries[one].cell_len <= room:
+                room -= entries[one].cell_len
+            else:
+                del entries[one]
+        return Text().join(entries.values())
+
+
+def _entry(binding: Binding) -> Text:
+    press = Style(meta={"@click": f"app.simulate_key({binding.key.split(',')[0]!r})"})
+    return Text.assemble(
+        (f" {key_names(binding)[0]}", "bold blue"), f" {binding.description} ", style=press
+    )

@@ -1,0 +1,142 @@
+"""All the boxes: which panes each holds, which are on screen, and which has the focus."""
+
+from __future__ import annotations
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.geometry import Region
+from textual.widget import Widget
+
+from ascdbg.tui import layout
+from ascdbg.tui.deck import Deck
+from ascdbg.tui.engine import Engine
+from ascdbg.tui.panes.base import Pane
+from ascdbg.tui.panes.console import ConsolePane, StepsPane
+from ascdbg.tui.panes.memory import MemoryPane
+from ascdbg.tui.panes.output import OutputPane
+from ascdbg.tui.panes.source import SourcePane
+from ascdbg.tui.panes.state import StatePane
+from ascdbg.tui.panes.tensor import TensorPane
+from ascdbg.tui.panes.timeline import TimelinePane
+
+
+class Workspace(Widget):
+    """While some boxes are hidden, its last row lists them all."""
+
+    DEFAULT_CSS = "Workspace { height: 1fr; overflow: hidden hidden; content-align: left bottom; }"
+    auto_links = False
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.source, self.timeline = SourcePane(engine), TimelinePane(engine)
+        self.console_pane, self.steps = ConsolePane(engine), StepsPane(engine)
+        self.gm, self.ub = MemoryPane(engine, is_global=True), MemoryPane(engine, is_global=False)
+        self.tensor = TensorPane(engine)
+
+        def state(titles: str) -> list[Pane]:
+            return [StatePane(engine, title) for title in titles.split()]
+
+        decks = [
+            Deck(layout.SOURCE, self.source),
+            Deck(layout.PIPES, *state("Pipes Cores Instruction")),
+            Deck(layout.REGISTERS, *state("Registers")),
+            Deck(layout.MUTEXES, *state("Mutexes Flags Queues")),
+            Deck(layout.DCACHE, *state("DCache")),
+            Deck(layout.GM, self.gm, self.tensor),
+            Deck(layout.UB, self.ub, *state("Buffers")),
+            Deck(layout.LOCALS, *state("Locals Tensors Stack")),
+            Deck(layout.TIMELINE, self.timeline, *state("Launches")),
+            Deck(
+                layout.CONSOLE,
+                self.console_pane,
+                self.steps,
+                *state("Findings"),
+                OutputPane(engine),
+                *state("Breakpoints Bookmarks"),
+            ),
+        ]
+        self.decks = {deck.digit: deck for deck in decks}
+        self.panes = {pane.title: pane for deck in decks for pane in deck.panes}
+        self.current: Pane = self.source
+        """The pane that has the focus, or had it before the prompt took it."""
+        self.is_maximised = False
+        self._second = layout.CONSOLE
+        self._placed: dict[str, Region] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from self.decks.values()
+
+    def deck_of(self, pane: Pane) -> Deck:
+        return next(deck for deck in self.decks.values() if pane in deck.panes)
+
+    def reveal(self, pane: Pane) -> None:
+        """Bring a pane on screen, and leave the focus where it is unless that is now hidden."""
+        deck, had_focus = self.deck_of(pane), self.screen.focused is self.current
+        deck.turn_to(pane)
+        if deck.digit not in (layout.SOURCE, *(() if self.is_maximised else self._placed)):
+            self._second = deck.digit
+        if self.is_maximised and self.deck_of(self.current) is not deck:
+            self.is_maximised = False
+        self.rearrange()
+        if not self.current.is_shown:
+            self.current = self.deck_of(self.current).pane if self.is_maximised else self.source
+            if had_focus:
+                self.screen.set_focus(self.current)
+
+    def go_to(self, pane: Pane) -> None:
+        self.current = pane
+        self.reveal(pane)
+        self.screen.set_focus(pane)
+
+    def toggle_maximised(self) -> None:
+        self.is_maximised = not self.is_maximised
+        self.go_to(self.current)
+
+    def rearrange(self) -> None:
+        is_partial = self.is_maximised or not layout.is_wide(self.size)
+        size = self.size.with_height(max(self.size.height - is_partial, 0))
+        if self.is_maximised:
+            self._placed = {self.deck_of(self.current).digit: size.region}
+        else:
+            empty = [d for d in (layout.MUTEXES, layout.DCACHE) if self.decks[d].pane.is_blank]
+            self._placed = layout.arrange(size, self._second, empty, self.timeline.wanted_rows + 2)
+        for digit, deck in self.decks.items():
+            region = self._placed.get(digit)
+            deck.display = region is not None
+            if region is not None:
+                deck.styles.offset = region.x, region.y
+                deck.styles.width, deck.styles.height = region.size
+            for pane in deck.panes:
+                pane.set_shown(deck.display and pane is deck.pane)
+        self.refresh()
+
+    def render(self) -> Text:
+        text = Text(no_wrap=True)
+        if len(self._placed) < len(self.decks):
+            for digit, deck in self.decks.items():
+                if digit != layout.SOURCE or (self.is_maximised and self.size.width > 90):
+                    press = Style(meta={"@click": f"app.show_deck({digit!r})"})
+                    tone = "bold reverse" if digit in self._placed else ""
+                    title = deck.panes[0].title
+                    text.append_text(
+                        Text.assemble((digit, "blue"), " ", (title, tone), style=press)
+                    )
+                    text.append(" ")
+            text.rstrip()
+        return text
+
+    def on_resize(self) -> None:
+        self._placed = {}
+        self.reveal(self.current)
+
+    def on_pane_reshaped(self) -> None:
+        self.rearrange()
+
+    def on_deck_chosen(self, message: Deck.Chosen) -> None:
+        self.go_to(message.pane)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Pane) and event.widget is self.screen.focused:
+            self.current = event.widget
