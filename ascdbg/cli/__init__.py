@@ -61,22 +61,27 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")
+def run(arguments: list[str]) -> int:
+    """Returns the exit status."""
     try:
-        sys.exit(ascdbg.main(prog_name="ascdbg", standalone_mode=False))
+        return ascdbg.main(arguments, prog_name="ascdbg", standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
-        sys.exit(2)
+        return 2
     except click.Abort:
         click.echo("ascdbg: interrupted", err=True)
-        sys.exit(130)
+        return 130
     except Exception as error:
         from ascdbg.text import safe
         from emulator.running.run import internal_error
 
         click.echo(safe(internal_error(error)), err=True)
-        sys.exit(2)
+        return 2
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,57 @@
+"""Running the `ascdbg` command from tests: `from tests.support import ascdbg, SAMPLES`."""
+
+import io
+import json
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from ascdbg.cli import run
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "sample_kernels"
+COMMAND = [sys.executable, "-m", "ascdbg"]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def lines(self):
+        """The objects that `--batch --json -` printed."""
+        return [json.loads(line) for line in self.out.splitlines() if line.startswith('{"command"')]
+
+
+def ascdbg(*arguments):
+    """Runs the command in this process, which is much quicker than starting one."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = run([str(argument) for argument in arguments])
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def ascdbg_process(*arguments, input="", timeout=120, **options):
+    """Runs the command as a user does. `options` are those of `subprocess.run`."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=input,
+        timeout=timeout,
+        capture_output=True,
+        encoding="utf-8",
+        **options,
+    )
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def batch(target, *commands, options=()):
+    """Runs debugger commands on a program or a recording. `lines` has one object per command."""
+    script = [part for command in commands for part in ("-ex", command)]
+    return ascdbg(target, "--batch", "--json", "-", *options, *script)
