@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +15,7 @@ Array = NDArray[Any]
 _FROM_ML_DTYPES = {"bfloat16": 2, "float8_e4m3fn": 1, "float8_e5m2": 1}
 _FROM_NUMPY = {f"{kind}{8 * size}": size for kind in ("int", "uint") for size in (1, 2, 4, 8)}
 _FROM_NUMPY |= {"float16": 2, "float32": 4, "float64": 8}
+_FORMATS = dict(zip(_FROM_NUMPY, "bhiqBHIQefd", strict=True))
 
 
 class DType:
@@ -21,6 +24,7 @@ class DType:
     def __init__(self, name: str, size: int) -> None:
         self.name = name
         self.size = size
+        self._format = struct.Struct(f"<{_FORMATS[name]}") if name in _FORMATS else None
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -67,12 +71,17 @@ class DType:
         return np.array(self.wrap(whole), self.numpy)
 
     def pack(self, value: float) -> bytes:
+        if self._format:
+            # Several times faster than NumPy, but only for values that fit.
+            with suppress(struct.error, OverflowError):
+                return self._format.pack(value)
         return self.scalar(value).tobytes()
 
     def unpack(self, data: bytes) -> Any:
         """The Python int or float that `data` holds."""
-        value = np.frombuffer(data, self.numpy)[0]
-        return float(value) if self.is_float() else int(value)
+        if self._format:
+            return self._format.unpack_from(data)[0]
+        return float(np.frombuffer(data, self.numpy)[0])
 
     def __repr__(self) -> str:
         return self.name

@@ -152,8 +152,7 @@ def cast(value: Any, dtype: DType) -> Any:
     """A plain number as `dtype` would hold it."""
     if isinstance(value, int | np.integer) and dtype in _RANGES:
         return dtype.wrap(int(value))
-    converted = dtype.scalar(value)
-    return int(converted) if dtype in _RANGES else float(converted)
+    return dtype.unpack(dtype.pack(value))
 
 
 def checked(value: Any, dtype: DType) -> Any:
