@@ -33,10 +33,42 @@ _verdict_options = together(
 )
 
 
-@click.command(cls=ProgramCommand)
+class _CheckCommand(ProgramCommand):
+    """`--expect NAME FILE` means `--expect NAME=FILE`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        own = args[:end]
+        for at in reversed(range(len(own) - 2)):
+            if own[at] == "--expect" and "=" not in own[at + 1]:
+                own[at + 1 : at + 3] = [f"{own[at + 1]}={own[at + 2]}"]
+        return super().parse_args(ctx, own + args[end:])
+
+
+def _expectations(ctx: object, option: object, texts: tuple[str, ...]) -> list[tuple[str, Path]]:
+    """A file need not exist yet: the program may write it."""
+    parts = [text.partition("=") for text in texts]
+    if not all(name and file.lower().endswith((".npy", ".bin")) for name, _, file in parts):
+        raise click.BadParameter("write NAME=FILE.npy, or NAME=FILE.bin for raw elements")
+    return [(name, Path(file).expanduser()) for name, _, file in parts]
+
+
+_TOLERANCE = click.FloatRange(0, 1e300)
+
+
+@click.command(cls=_CheckCommand)
 @program_options
 @machine_options
 @_verdict_options
+@click.option(
+    "--expect",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=_expectations,
+    help="Compare a kernel's argument with golden data (.npy or .bin).",
+)
+@click.option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance of --expect.")
+@click.option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance of --expect.")
 @click.option("--record", "output", metavar="FILE.ascrec", help="Also save the run.")
 def check(**options: Any) -> int:
     """Run a program to its end with every check.
@@ -73,7 +105,7 @@ def _run(options: dict[str, Any]) -> int:
             open_for_json(options["json_file"])
         )
         try:
-            result = _execute(run, options)
+            result = (_execute_and_compare if options.get("expect") else _execute)(run, options)
         except KeyboardInterrupt:
             machine = run.machine
             result = Result(
@@ -106,6 +138,32 @@ def _execute(run: Run, options: dict[str, Any]) -> Result:
         result = result or Result(run.machine.profile.name, 0, 0, [], 2)
         result.message = f"cannot write {options['output']}: {error.strerror or error}"
         result.could_not_run = True
+    return result
+
+
+def _execute_and_compare(run: Run, options: dict[str, Any]) -> Result:
+    """Who wrote an element is looked up in a recording, which is thrown away unless asked for."""
+    from tempfile import TemporaryDirectory
+
+    from ascdbg.cli import expecting
+    from ascdbg.debugger.errors import CommandError
+    from ascdbg.debugger.golden import Tolerance
+    from emulator.history.chunks import RecordingError
+
+    with TemporaryDirectory(prefix="ascdbg-") as folder:
+        recorded = options["output"] or f"{folder}/run.ascrec"
+        result = _execute(run, options | {"output": recorded})
+        if result.status() == 2:
+            return result
+        tolerance, findings = Tolerance(options["rtol"], options["atol"]), run.machine.findings
+        try:
+            if not result.launches:
+                raise CommandError("the program launched no kernel")
+            for match in expecting.judge(Path(recorded), options["expect"], tolerance, findings):
+                click.echo(f"ascdbg: {safe(match)}", err=True)
+        except (CommandError, RecordingError) as error:
+            result.message = f"--expect: {error}\n{result.message}".rstrip()
+            result.could_not_run = True
     return result
 
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
+from ascdbg.debugger.debugger import Debugger
+from emulator.history.recording import Recording, SegmentEntry
 from emulator.history.segment import Segment
 from emulator.isa.sync import BarrierAll, CrossCoreWait
 from emulator.machine.events import Begin
@@ -75,7 +78,7 @@ class _CoreActivity:
                 yield Stalled(head, since, now)
 
 
-class Activity:
+class _Activity:
     """Follows consecutive segments of one launch, for one core or for all."""
 
     def __init__(self, first: Segment, core: int | None = None) -> None:
@@ -111,3 +114,23 @@ class Activity:
         """Those of instructions that are still queued after the last segment."""
         for core in self._cores.values():
             yield from core.open_stalls(self._now)
+
+
+def entries_between(recording: Recording, first: int, last: int) -> list[SegmentEntry]:
+    """The segments that hold some ticks."""
+    if first > recording.ticks:
+        return []
+    low, high = (recording.segment_of_tick(t).index for t in (first, min(last, recording.ticks)))
+    return [entry for entry in recording.segments[low : high + 1] if entry.summary.events]
+
+
+def happenings(
+    debugger: Debugger, entries: list[SegmentEntry], core: int | None = None
+) -> Iterator[Happening]:
+    """Of consecutive segments. A stall comes when it ends, or last if it does not."""
+    for _, same_launch in groupby(entries, lambda entry: entry.launch):
+        indexes = [entry.index for entry in same_launch]
+        activity = _Activity(debugger.timeline.segment(indexes[0]), core)
+        for index in indexes:
+            yield from activity.follow(debugger.timeline.segment(index))
+        yield from activity.open_stalls()

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import groupby
 from typing import NamedTuple
 
 from ascdbg.debugger.breakpoints import AtNan
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.stops import position_of
-from ascdbg.views.activity import Activity, Executed, Happening, Issued
+from ascdbg.views.activity import Executed, Issued, entries_between, happenings
 from ascdbg.views.rows import BAD, BUSY, CHANGED, GOOD, HEADING, QUIET, Part, Row, ranges, row
 from emulator.history.recording import SegmentEntry, untrusted
 from emulator.machine.instruction import Kind
@@ -137,12 +136,7 @@ def chart(
     is_wide = last - first >= DETAILED_TICKS
     made = Chart(first, last, columns, debugger.tick, by_core or is_wide)
     made.flags = [Flag.NONE] * columns
-    entries = []
-    if first <= recording.ticks:
-        low, high = (
-            recording.segment_of_tick(t).index for t in (first, min(last, recording.ticks))
-        )
-        entries = [entry for entry in recording.segments[low : high + 1] if entry.summary.events]
+    entries = entries_between(recording, first, last)
     with untrusted():
         if made.by_core:
             _draw_cores(debugger, made, entries, max(most_lanes, 1), is_wide)
@@ -161,22 +155,11 @@ def chart(
     return made
 
 
-def _happenings(
-    debugger: Debugger, entries: list[SegmentEntry], core: int | None
-) -> Iterator[Happening]:
-    for _, same_launch in groupby(entries, lambda entry: entry.launch):
-        segments = [debugger.timeline.segment(entry.index) for entry in same_launch]
-        activity = Activity(segments[0], core)
-        for segment in segments:
-            yield from activity.follow(segment)
-        yield from activity.open_stalls()
-
-
 def _draw_pipes(debugger: Debugger, made: Chart, entries: list[SegmentEntry]) -> None:
     pipes = debugger.settle().core(debugger.core).pipes
     made.lanes = [Lane(pipe.name, debugger.core, [Cell.IDLE] * made.columns) for pipe in pipes]
     lane_of = {pipe: lane for lane, pipe in enumerate(pipes)}
-    for happening in _happenings(debugger, entries, debugger.core):
+    for happening in happenings(debugger, entries, debugger.core):
         one = happening.instruction
         lane = lane_of.get(one.op.pipe)
         if lane is None:
@@ -212,7 +195,7 @@ def _draw_cores(
             for lane in {lane_of[core] for core in active}:
                 made.lanes[lane].cells[columns.start : columns.stop] = [Cell.WORK] * len(columns)
         return
-    for happening in _happenings(debugger, entries, None):
+    for happening in happenings(debugger, entries):
         one = happening.instruction
         lane = lane_of[one.task.core]
         if isinstance(happening, Issued):

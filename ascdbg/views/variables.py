@@ -61,6 +61,9 @@ def tensors(debugger: Debugger) -> list[Row]:
     """Every tensor in scope, with its place and its first values."""
     variables = debugger.viewpoint.variables()
     found = [pair for name, value in variables.items() for pair in tensors_in(name, value)]
+    # A member shows under its object's name, under `this` and by itself: once is enough.
+    members = {tensor for name, tensor in found if "." not in name}
+    found = [(name, tensor) for name, tensor in found if "." not in name or tensor not in members]
     rows = []
     for name, tensor in found[:MAX_TENSORS]:
         command = f"info tensors {name}"
