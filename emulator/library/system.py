@@ -29,9 +29,20 @@ def get_sub_block_num(kernel: Kernel) -> int:
     return 1 if kernel.is_cube else kernel.launch.vectors
 
 
+class _Clock:
+    def __init__(self, kernel: Kernel) -> None:
+        self.read_at, self.waited = -1, 0
+
+
 def get_system_cycle(kernel: Kernel) -> int:
-    """Logical time: ticks, not cycles."""
-    return kernel.machine.tick
+    """Logical time: ticks, not cycles. It runs ahead, ever faster, for a core that only watches
+    it, so that a delay loop ends."""
+    clock, tick = kernel.part(_Clock), kernel.machine.tick
+    if clock.read_at == tick:
+        clock.waited = min(clock.waited + clock.waited // 16 + 1, 1 << 60)
+        kernel.values_read.append(clock.waited.to_bytes(8, "little"))
+    clock.read_at = tick
+    return tick + clock.waited
 
 
 def ascend_is_aic(kernel: Kernel) -> bool:

@@ -20,7 +20,7 @@ COMPUTING = vector.CALLS.keys()
 
 SPELLINGS = {
     "DeclareArray": "array",
-    "Merge": "MrgSort",
+    "Merge_": "MrgSort",
     "At": "LocalTensor",
     "Store": "SetValue",
     "Put": "EnQue",
@@ -33,10 +33,10 @@ SPELLINGS = {
     "Place": "InitBufHandle",
     "LocalMemAllocator.New": "LocalMemAllocator",
     "TPipe.Init": "TPipe",
-    "StackBuffer": "PopStackBuffer",
-    "CleanAndInvalid": "DataCacheCleanAndInvalid",
-    "CopySlices": "DataCopy",
-    "CopyNd": "DataCopy",
+    "StackBuffer_": "PopStackBuffer",
+    "CleanAndInvalid_": "DataCacheCleanAndInvalid",
+    "CopySlices_": "DataCopy",
+    "CopyNd_": "DataCopy",
     "AssertionFailed": "ascendc_assert",
 }
 """What the program calls, for the forwarders that only the headers do."""

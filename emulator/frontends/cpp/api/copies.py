@@ -45,8 +45,8 @@ def _dump(kernel: Kernel, tensor: Tensor, desc: int, size: int, info: Any = None
 
 CALLS: dict[str, Callable[..., Any]] = {
     "DataCopy": _data_copy,
-    "CopySlices": _copy_slices,
-    "CopyNd": copies.data_copy,
+    "CopySlices_": _copy_slices,
+    "CopyNd_": copies.data_copy,
     "NdDmaDci": format_copies.nd_dma_dci,
     "DataCopyL1ToUB": _l1_to_ub,
     "DataCopyPad": padded_copies.data_copy_pad,

@@ -93,6 +93,6 @@ CALLS: dict[str, Callable[..., Any]] = {
     "WriteGmByPassDCache": lambda kernel, place, value: scalar.store(
         kernel, place, 0, value, bypass=True
     ),
-    "CleanAndInvalid": _clean_and_invalid,
+    "CleanAndInvalid_": _clean_and_invalid,
     "DataCachePreload": scalar.data_cache_preload,
 }

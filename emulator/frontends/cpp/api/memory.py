@@ -148,7 +148,7 @@ def _set_tag(kernel: Kernel, tensor: Tensor, tag: int) -> None:
 
 CALLS: dict[str, Callable[..., Any]] = {
     "DeclareArray": _declare_array,
-    "StackBuffer": _stack_buffer,
+    "StackBuffer_": _stack_buffer,
     "LocalTensor.At": _tensor_at,
     "LocalTensor.SetUserTag": _set_tag,
     "LocalTensor.GetUserTag": lambda kernel, tensor: kernel.part(Declarations).tags.get(
@@ -170,15 +170,15 @@ CALLS: dict[str, Callable[..., Any]] = {
     "TBuf.Get": _get,
     "TBuf.GetWithOffset": _get,
     "TBuf.Place": _place_scratch,
-    "BufferProvider.NewPool": Pool,
-    "BufferProvider.InitPool": _init_pool,
-    "BufferProvider.InitQueue": lambda kernel, pool, *rest: _provider(kernel, pool).init_queue(
+    "BufferProvider_.NewPool": Pool,
+    "BufferProvider_.InitPool": _init_pool,
+    "BufferProvider_.InitQueue": lambda kernel, pool, *rest: _provider(kernel, pool).init_queue(
         *rest
     ),
-    "BufferProvider.InitScratch": lambda kernel, pool, *rest: _provider(kernel, pool).init_scratch(
+    "BufferProvider_.InitScratch": lambda kernel, pool, *rest: _provider(kernel, pool).init_scratch(
         *rest
     ),
-    "BufferProvider.Reset": lambda kernel, pool: (pool or kernel.part(TPipe)).reset(),
+    "BufferProvider_.Reset": lambda kernel, pool: (pool or kernel.part(TPipe)).reset(),
     "TPipe.Init": lambda kernel, _: kernel.part(TPipe).init(),
     "TPipe.Destroy": lambda kernel, _: kernel.part(TPipe).destroy(),
     "TPipe.AllocEventID": lambda kernel, _, event: kernel.part(TPipe).events.take(

@@ -184,7 +184,7 @@ CALLS: dict[str, Function] = {
     "GetReduceMaxMinCount": _get_extreme,
     **_same_names(gather, "Gather Gatherb Scatter GatherMask BilinearInterpolation"),
     **_same_names(rearrange, "Brcb Transpose Interleave"),
-    "Merge": sort.mrg_sort,
+    "Merge_": sort.mrg_sort,
     "DeInterleave": _de_interleave,
     "TransDataTo5HD": rearrange.trans_data_to_5hd,
     **_same_names(

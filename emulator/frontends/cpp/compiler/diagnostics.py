@@ -20,7 +20,7 @@ _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", 
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
 _UNKNOWN = re.compile(
     r"(?:undeclared identifier|unknown type name|no \w+ named) '(\w+)'"
-    r"(?! in (?!namespace 'AscendC|'AscendC))"
+    r"(?! in (?!(?:namespace )?'(?:AscendC|platform_ascendc)))"
 )
 _ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
 

@@ -177,9 +177,12 @@ class _Frame:
         if on_device and self._flow_of(source).polls(offset):
             place |= POLLS
         targets = _JUMP_TARGET.findall(instruction) if instruction.startswith("  br ") else []
-        goes_round = not self._labels.isdisjoint(targets)
-        # A plain jump that the user did not write belongs to a brace or a loop's header.
-        is_implied = len(targets) == 1 and not source.code.startswith(_JUMP_STATEMENTS, offset)
+        is_written = source.code.startswith(_JUMP_STATEMENTS, offset)
+        # Any other plain jump belongs to a brace or a loop's header.
+        is_implied = len(targets) == 1 and not is_written
+        # The compiler's own loops, as over an array's constructors, have no variable to watch.
+        is_users_loop = is_written or "!llvm.loop" in instruction
+        goes_round = is_users_loop and not self._labels.isdisjoint(targets)
         if line != self._last_line and not is_implied:
             yield f"  call void @ascdbg_line(ptr %ascdbg.frame, i32 {place}, i32 {line})"
             self._last_line, self._last_place = line, place

@@ -7,8 +7,9 @@ _SYMBOL = r'@[-\w.$]+|@"[^"]*"'
 _TEXT = re.compile(rf'^({_SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
 _ANNOTATION = re.compile(rf"\{{ ptr ({_SYMBOL}), ptr ({_SYMBOL}),")
 _TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_(\w+)")
-_CUBE_CALL = re.compile(r"\d(?:Mmad|LoadData|Fixpipe|asc_mmad|asc_copy_l12l0|asc_copy_l0c2)")
-_VECTOR_EVENT = re.compile(r"TPositionE(?:9|10|11)E|HardwareE1E|_InU")
+_CUBE_CALL = re.compile(r"7AscendC\d+(?:Mmad|LoadData|Fixpipe)|\dasc_(?:mmad|copy_l12l0|copy_l0c2)")
+_VECTOR_WORK = re.compile(r"6IsCube|TPositionE(?:9|10|11)E|HardwareE1E|DeclareArrayILm1E")
+"""In mangled names: a test of the core's kind, or a buffer in UB."""
 _QUALIFIERS = {
     "vector": "AIV_ONLY",
     "cube": "AIC_ONLY",
@@ -52,4 +53,4 @@ class KernelTypes:
             return stated[1]
         if not _CUBE_CALL.search(called):
             return "AIV_ONLY"
-        return "MIX_AIC_1_2" if _VECTOR_EVENT.search(called) else "AIC_ONLY"
+        return "MIX_AIC_1_2" if _VECTOR_WORK.search(called) else "AIC_ONLY"

@@ -33,6 +33,7 @@ _NAMED_CAST = re.compile(
 )
 _LAUNCH = re.compile(r"(?<!operator)<<<(?P<configuration>[^;]*?)>>>(?=\s*\()")
 _CALLEE_NAME = re.compile(r"(?:::\s*)?(?:\w+\s*(?:::|##)\s*)*\w+\s*$")
+_ASSERT = re.compile(r"\b(?:AscendC::)?assert(?=\()")
 _CORE_TYPE_TEST = re.compile(r"\bif\s+(constexpr)\s*\((?=[^;{]*\bg_coreType\b)")
 
 
@@ -117,3 +118,8 @@ def _keywords(source: Source) -> Iterator[Edit]:
     # One executable serves both kinds of core, so their tests happen at run time.
     for test in _CORE_TYPE_TEST.finditer(source.code):
         yield Edit(*test.span(1), "")
+    # A kernel's `assert` may go on with a format and its values.
+    for call in _ASSERT.finditer(source.code):
+        arguments = source.code[call.end() + 1 : source.closing(call.end())]
+        if any(part.isspace() for part in arguments.split(",")[1:2]):  # a literal, blanked out
+            yield Edit(*call.span(), "ascendc_assert")

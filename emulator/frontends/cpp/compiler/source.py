@@ -137,7 +137,7 @@ class Source:
     def underline(self, line: int, column: int) -> tuple[int, int] | None:
         """The characters of the call or access at this position; for a store, of its target."""
         first, start = self.offset(line, 1), self.offset(line, column)
-        text = self.code[first : self.offset(line + 1, 1)].rstrip()
+        text = self.code[first:].partition("\n")[0].rstrip()
         end = min(self.call_end(start) - first, len(text))
         if target := _STORE_TARGET.match(text[column - 1 :]) and re.search(
             r"[^\s;{][^;{]*?(?=\s*$)", text[: column - 1]

@@ -1,4 +1,5 @@
-// Ascend C's basic API, as forwarders to the emulator.
+// Ascend C's basic API, as forwarders to the emulator. Names that are not the vendor's end in an
+// underscore, since programs bring all of the namespace into their own.
 #pragma once
 #include "ascdbg/copies.h"
 #include "ascdbg/cube.h"

@@ -54,12 +54,12 @@ struct DataCopyEnhancedParams {
 
 // dav-3510 widened these fields.
 template <class Wide>
-using WideOn3510 = std::conditional_t<__NPU_ARCH__ == 3510, Wide, uint16_t>;
+using WideOn3510_ = std::conditional_t<__NPU_ARCH__ == 3510, Wide, uint16_t>;
 
 struct Nd2NzParams {
     uint16_t ndNum = 0, nValue = 0, dstNzC0Stride = 0, dstNzNStride = 0;
-    WideOn3510<uint32_t> dValue = 0, dstNzMatrixStride = 0;
-    WideOn3510<uint64_t> srcNdMatrixStride = 0, srcDValue = 0;
+    WideOn3510_<uint32_t> dValue = 0, dstNzMatrixStride = 0;
+    WideOn3510_<uint64_t> srcNdMatrixStride = 0, srcDValue = 0;
     ASCDBG_FIELDS(Nd2NzParams, ndNum, nValue, dValue, srcNdMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride,
                   dstNzMatrixStride)
 };
@@ -134,16 +134,16 @@ using MultiCopyParams = NdDmaParams<T, dim>;
     template <class T>                                                                                     \
     void DataCopy(Dst<T> dst, Src<T> src, const SliceInfo dstSlices[], const SliceInfo srcSlices[], uint32_t dims = 1) \
     {                                                                                                      \
-        Slices to, from;                                                                                   \
+        Slices_ to, from;                                                                                   \
         for (uint32_t axis = 0; axis < dims && axis < K_MAX_DIM; axis++) {                                 \
             to.items[axis] = dstSlices[axis], from.items[axis] = srcSlices[axis];                          \
         }                                                                                                  \
-        CopySlices(dst, src, to, from, dims);                                                              \
+        CopySlices_(dst, src, to, from, dims);                                                              \
     }
 
-using Slices = ascdbg::List<SliceInfo, K_MAX_DIM>;
+using Slices_ = ascdbg::List<SliceInfo, K_MAX_DIM>;
 template <class Dst, class Src>
-void CopySlices(Dst dst, Src src, Slices dstSlices, Slices srcSlices, uint32_t dims) ASCDBG_FORWARD
+void CopySlices_(Dst dst, Src src, Slices_ dstSlices, Slices_ srcSlices, uint32_t dims) ASCDBG_FORWARD
 
 ASCDBG_COPY(LocalTensor, GlobalTensor)
 ASCDBG_COPY(GlobalTensor, LocalTensor)
@@ -163,11 +163,11 @@ template <class T, class U>
 void DataCopy(LocalTensor<T> dst, LocalTensor<U> src, DataCopyCO12DstParams params) ASCDBG_FORWARD
 
 template <class T, class Params>
-void CopyNd(LocalTensor<T> dst, GlobalTensor<T> src, Params params, NdDmaConfig config) ASCDBG_FORWARD
+void CopyNd_(LocalTensor<T> dst, GlobalTensor<T> src, Params params, NdDmaConfig config) ASCDBG_FORWARD
 template <class T, uint8_t dim, const NdDmaConfig& config = kDefaultNdDmaConfig>
 void DataCopy(LocalTensor<T> dst, GlobalTensor<T> src, const NdDmaParams<T, dim>& params)
 {
-    CopyNd(dst, src, params, config);
+    CopyNd_(dst, src, params, config);
 }
 inline void NdDmaDci() ASCDBG_FORWARD
 

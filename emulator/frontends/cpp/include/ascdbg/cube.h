@@ -220,7 +220,7 @@ template <class T>
 void SetFixPipeConfig(LocalTensor<T> reluPre, LocalTensor<T> quantPre, bool isUnitFlag = false) ASCDBG_FORWARD
 template <class T, bool setRelu = false>
 void SetFixPipeConfig(LocalTensor<T> preData, bool isUnitFlag = false) ASCDBG_FORWARD
-inline void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, WideOn3510<uint32_t> dstNdStride) ASCDBG_FORWARD
+inline void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, WideOn3510_<uint32_t> dstNdStride) ASCDBG_FORWARD
 inline void SetFixpipePreQuantFlag(uint64_t config) ASCDBG_FORWARD
 
 }  // namespace AscendC

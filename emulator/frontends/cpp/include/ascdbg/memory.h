@@ -84,15 +84,15 @@ private:
 };
 
 // What TPipe and TBufPool share. An empty handle stands for the TPipe.
-struct BufferProvider {
+struct BufferProvider_ {
     ascdbg::Handle handle_{};
 
-    template <class Queue>
-    bool InitBuffer(Queue& queue, uint8_t count, uint32_t length) { return queue.Make(), InitQueue(queue.handle_, count, length), true; }
+    template <TPosition src, TPosition dst, int32_t depth, auto mask>
+    bool InitBuffer(TQueBind<src, dst, depth, mask>& queue, uint8_t count, uint32_t length) { return queue.Make(), InitQueue(queue.handle_, count, length), true; }
     template <TPosition pos>
     bool InitBuffer(TBuf<pos>& buffer, uint32_t length) { return buffer.Make(), InitScratch(buffer.handle_, length), true; }
     template <class Pool>
-    bool InitBufPool(Pool& pool, uint32_t length) { return InitBufPool(pool, length, BufferProvider()); }
+    bool InitBufPool(Pool& pool, uint32_t length) { return InitBufPool(pool, length, BufferProvider_()); }
     template <class Pool, class Shared>
     bool InitBufPool(Pool& pool, uint32_t length, const Shared& shared)
     {
@@ -110,7 +110,7 @@ private:
 };
 
 template <TPosition pos, uint32_t bufIDSize = 4>
-struct TBufPool : BufferProvider {
+struct TBufPool : BufferProvider_ {
     static constexpr TPosition poolPos = pos;
     void SetCurAddr(uint32_t) {}
 };
@@ -120,7 +120,7 @@ public:                                                                         
     static constexpr ::AscendC::TPosition poolPos = position;                   \
     ::ascdbg::Handle handle_{};                                                 \
     void Init() { curAddr_ = curBufSize_ = 0; }                                 \
-    void Reset() { ::AscendC::BufferProvider{handle_}.Reset(), Init(); }        \
+    void Reset() { ::AscendC::BufferProvider_{handle_}.Reset(), Init(); }        \
     ::AscendC::TBufHandle GetBufHandle(uint8_t) { return nullptr; }             \
     uint32_t GetCurAddr() { return curAddr_; }                                  \
     void SetCurAddr(uint32_t address) { curAddr_ = address; }                   \
@@ -130,7 +130,7 @@ public:                                                                         
 private:                                                                        \
     uint32_t curAddr_ = 0, curBufSize_ = 0
 
-struct TPipe : BufferProvider {
+struct TPipe : BufferProvider_ {
     TPipe() { Init(); }
     ~TPipe() { if (owns_) Destroy(); }
     void Init() ASCDBG_FORWARD
@@ -143,11 +143,11 @@ struct TPipe : BufferProvider {
 private:
     // The emulator has one TPipe for each core, so any object can stand for it.
     constexpr explicit TPipe(std::false_type) : owns_(false) {}
-    friend TPipe* SharedTPipe();
+    friend TPipe* SharedTPipe_();
     bool owns_ = true;
 };
 
-inline TPipe* SharedTPipe()
+inline TPipe* SharedTPipe_()
 {
     static TPipe pipe{std::false_type()};
     return &pipe;
@@ -168,11 +168,11 @@ private:
 };
 
 template <class T>
-LocalTensor<T> StackBuffer() ASCDBG_RETURNS(LocalTensor<T>)
+LocalTensor<T> StackBuffer_() ASCDBG_RETURNS(LocalTensor<T>)
 template <class T, TPosition pos>
-bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = StackBuffer<T>(), true; }
+bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = StackBuffer_<T>(), true; }
 
 }  // namespace AscendC
 
-inline AscendC::TPipe* GetTPipePtr() { return AscendC::SharedTPipe(); }
+inline AscendC::TPipe* GetTPipePtr() { return AscendC::SharedTPipe_(); }
 namespace AscendC { using ::GetTPipePtr; }

@@ -52,13 +52,13 @@ ASCDBG_ATOMIC(AtomicAdd) ASCDBG_ATOMIC(AtomicMax) ASCDBG_ATOMIC(AtomicMin) ASCDB
 template <class T> T AtomicCas(T* address, ascdbg::Same<T> expected, ascdbg::Same<T> value) ASCDBG_RETURNS(T)
 
 template <CacheLine entireType, DcciDst dcciDst, class... Line>
-void CleanAndInvalid(Line... dst) ASCDBG_FORWARD
+void CleanAndInvalid_(Line... dst) ASCDBG_FORWARD
 template <class T, CacheLine entireType, DcciDst dcciDst = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const ascdbg::View<T>& dst)
 {
     // For the entire cache, programs pass any tensor, even one without memory.
-    if (entireType == CacheLine::SINGLE_CACHE_LINE) CleanAndInvalid<entireType, dcciDst>(dst);
-    else CleanAndInvalid<entireType, dcciDst>();
+    if (entireType == CacheLine::SINGLE_CACHE_LINE) CleanAndInvalid_<entireType, dcciDst>(dst);
+    else CleanAndInvalid_<entireType, dcciDst>();
 }
 template <class Offset> void DataCachePreload(GlobalTensor<uint64_t> src, Offset offset) ASCDBG_FORWARD
 template <class T> T ReadGmByPassDCache(T* address) ASCDBG_RETURNS(std::remove_cv_t<T>)

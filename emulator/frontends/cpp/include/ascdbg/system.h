@@ -124,3 +124,11 @@ private:
 };
 
 }  // namespace AscendC
+
+#define REGISTER_TILING_DEFAULT(Tiling) using DefaultTiling_ = Tiling
+#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(DefaultTiling_, name, address)
+#define GET_TILING_DATA_WITH_STRUCT(Tiling, name, address) Tiling name = *reinterpret_cast<const Tiling*>(address)
+
+// As on a device, these check nothing.
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)

@@ -91,14 +91,14 @@ struct BinaryConfig { int8_t scalarTensorIndex = 1; };
 constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
 struct BinaryDefaultType {};
 
-using BitMask = ascdbg::List<uint64_t, 2>;
+using BitMask_ = ascdbg::List<uint64_t, 2>;
 
 // Each parenthesised argument is a list: template parameters, then those before and after the mask.
 #define ASCDBG_MASKED(name, Template, Before, After)                                              \
     template <ASCDBG_UNWRAP Template>                                                             \
     void name(ASCDBG_UNWRAP Before, uint64_t mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD            \
     template <ASCDBG_UNWRAP Template>                                                             \
-    void name(ASCDBG_UNWRAP Before, BitMask mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD
+    void name(ASCDBG_UNWRAP Before, BitMask_ mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD
 #define ASCDBG_VECTOR(name, Template, Operands, Params)                                           \
     ASCDBG_MASKED(name, Template, Operands, (uint8_t repeatTimes, Params repeatParams))           \
     template <ASCDBG_UNWRAP Template>                                                             \
@@ -271,8 +271,8 @@ void Sort32(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src1,
 template <class T, bool isFullSort>
 void Sort(LocalTensor<T> dst, LocalTensor<T> concat, LocalTensor<uint32_t> index, LocalTensor<T> work, int32_t repeatTimes)
     ASCDBG_FORWARD
-template <class T> void Merge(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
-template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) { Merge(dst, src.Completed(), params); }
+template <class T> void Merge_(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
+template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) { Merge_(dst, src.Completed(), params); }
 template <class T> void MrgSort4(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
 template <class T> void RpSort16(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes) ASCDBG_FORWARD
 template <class T> void ProposalConcat(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
@@ -290,39 +290,39 @@ inline void SetMaskNorm() ASCDBG_FORWARD
 inline void ResetMask() ASCDBG_FORWARD
 
 // These return through reference parameters.
-namespace returning {
+namespace returning_ {
 template <class T, class Pattern>
 uint64_t GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, Pattern pattern, bool reduceMode, uint32_t mask,
                     GatherMaskParams params) ASCDBG_RETURNS(uint64_t)
 inline ascdbg::List<uint16_t, 4> GetMrgSortResult() ASCDBG_RETURNS(ascdbg::List<uint16_t, 4>)
-}  // namespace returning
+}  // namespace returning_
 
 template <class T, class U, GatherMaskMode = GatherMaskMode::VERSION_V2>
 void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> pattern, bool reduceMode, uint32_t mask,
                 GatherMaskParams params, uint64_t& kept)
 {
-    kept = returning::GatherMask(dst, src0, pattern, reduceMode, mask, params);
+    kept = returning_::GatherMask(dst, src0, pattern, reduceMode, mask, params);
 }
 
 template <class T, GatherMaskMode = GatherMaskMode::VERSION_V2>
 void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, uint8_t pattern, bool reduceMode, uint32_t mask,
                 GatherMaskParams params, uint64_t& kept)
 {
-    kept = returning::GatherMask(dst, src0, pattern, reduceMode, mask, params);
+    kept = returning_::GatherMask(dst, src0, pattern, reduceMode, mask, params);
 }
 
 template <class T, class... Index>
 void GetReduceMaxMinCount(T& value, Index&... index) { ascdbg::c::GetReduceMaxMinCount<T>().into(value, index...); }
 template <class T, class... Index>
 void GetReduceRepeatMaxMinSpr(T& value, Index&... index) { GetReduceMaxMinCount(value, index...); }
-inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning::GetMrgSortResult().into(a, b, c, d); }
+inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning_::GetMrgSortResult().into(a, b, c, d); }
 
 template <class T, bool isExhaustedSuspension = false>
 void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, const uint16_t lengths[4], uint32_t sorted[4], uint16_t validBit,
              int32_t repeatTimes)
 {
     MrgSort(dst, src, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTimes));
-    if (isExhaustedSuspension) returning::GetMrgSortResult().into(sorted[0], sorted[1], sorted[2], sorted[3]);
+    if (isExhaustedSuspension) returning_::GetMrgSortResult().into(sorted[0], sorted[1], sorted[2], sorted[3]);
 }
 
 }  // namespace AscendC

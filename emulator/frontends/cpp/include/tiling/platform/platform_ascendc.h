@@ -1,0 +1,31 @@
+// What a host asks about the chip when it plans a launch.
+#pragma once
+#include "ascdbg/language.h"
+
+namespace platform_ascendc {
+
+enum class CoreMemType { L0_A, L0_B, L0_C, L1, UB = 5, FB = 7, BT };
+
+struct PlatformAscendC {
+    uint32_t GetCoreNumAic() const { return ascdbg::acl::CoreCount(true); }
+    uint32_t GetCoreNumAiv() const { return ascdbg::acl::CoreCount(false); }
+    uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
+    uint32_t GetLibApiWorkSpaceSize() const { return 16 << 20; }
+
+    void GetCoreMemSize(CoreMemType memory, uint64_t& size) const
+    {
+        const uint64_t sizes[] = {ASCDBG_L0A_SIZE, ASCDBG_L0B_SIZE, ASCDBG_L0C_SIZE, ASCDBG_USABLE_L1_SIZE, 0,
+                                  ASCDBG_USABLE_UB_SIZE, 0, ASCDBG_FIXBUF_SIZE, ASCDBG_BIAS_SIZE};
+        size = sizes[static_cast<int>(memory)];
+    }
+};
+
+struct PlatformAscendCManager {
+    static PlatformAscendC* GetInstance(const char* = nullptr)
+    {
+        static PlatformAscendC platform;
+        return &platform;
+    }
+};
+
+}  // namespace platform_ascendc
