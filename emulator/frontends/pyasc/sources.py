@@ -24,12 +24,22 @@ class SourceFile:
         self.tree = ast.parse(text, file)
         self.polls = polling_reads(self.tree)
         self.statement_of: dict[ast.AST, ast.stmt] = {}
+        self.target_of: dict[ast.AST, ast.expr] = {}
         self.uses: list[ast.Call | ast.Subscript] = []
         for node in ast.walk(self.tree):
             if isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign) and node.value:
                 self.statement_of[node.value] = node
             elif isinstance(node, ast.Call | ast.Subscript):
                 self.uses.append(node)
+            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                self._note_targets(target, node.value)
+
+    def _note_targets(self, target: ast.expr, value: ast.expr) -> None:
+        self.target_of[value] = target
+        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+            for pair in zip(target.elts, value.elts, strict=False):
+                self._note_targets(*pair)
 
     def function(self, code: CodeType) -> ast.FunctionDef | None:
         for node in ast.walk(self.tree):
@@ -88,17 +98,14 @@ def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
     use = source.use_at(frame, api)
     if use is None:
         return Site(file, frame.f_lineno, function, api, raw=raw)
-    statement, target = source.statement_of.get(use), ""
-    if isinstance(statement, ast.Assign | ast.AnnAssign):
-        assigned = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-        target = ast.unparse(assigned)
+    statement, assigned = source.statement_of.get(use), source.target_of.get(use)
     return Site(
         file,
         use.lineno,
         function,
         api,
         source.columns(use),
-        target,
+        ast.unparse(assigned) if assigned else "",
         polls=use in source.polls,
         discards=isinstance(statement, ast.Expr),
         raw=raw,

@@ -59,7 +59,11 @@ def describe(value: Any, depth: int = 0) -> Value:
 
 
 def _variables(local_names: Mapping[str, Any]) -> dict[str, Value]:
-    return {k: describe(v) for k, v in local_names.items() if not k.startswith(HIDDEN)}
+    return {
+        name: describe(value)
+        for name, value in local_names.items()
+        if not name.startswith(HIDDEN) and value is not run_time_range
+    }
 
 
 class Tracer:
