@@ -21,7 +21,7 @@ from emulator.frontends.pyasc.rewrite import rewritten
 from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
 from emulator.frontends.pyasc.sources import site_of, source_file
 from emulator.frontends.pyasc.structs import Struct
-from emulator.frontends.pyasc.tensors import GlobalAddress
+from emulator.frontends.pyasc.tensors import GlobalAddress, unbound_tensors_explained
 from emulator.frontends.pyasc.tracing import Tracer, describe
 from emulator.library.advanced.cube_service import EarlyReturn
 from emulator.library.auto_sync import AutoSync
@@ -177,7 +177,7 @@ class JitFunction:
         named = {
             k: copy.deepcopy(v) if isinstance(v, Struct) else v for k, v in bound.kwargs.items()
         }
-        with suppress(EarlyReturn):
+        with suppress(EarlyReturn), unbound_tensors_explained():
             self._function(kernel.machine.log is not None)(*private, **named)
 
     @cached_property

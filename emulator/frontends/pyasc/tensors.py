@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import prod
 from typing import Any
 
@@ -99,6 +101,20 @@ class BaseTensor(Tensor):
 
     def get_shape_info(self) -> ShapeInfo:
         return self.shape_info
+
+
+@contextmanager
+def unbound_tensors_explained() -> Iterator[None]:
+    """A tensor that points nowhere lacks its slots, so the common case pays for no test."""
+    try:
+        yield
+    except AttributeError as error:
+        if not isinstance(error.obj, BaseTensor) or error.name not in Tensor.__slots__:
+            raise
+        is_global = isinstance(error.obj, GlobalTensor)
+        remedy = "call `set_global_buffer` first" if is_global else "allocate it first"
+        message = f"a {type(error.obj).__name__} here points nowhere: {remedy}"
+        raise ValueError(message).with_traceback(error.__traceback__) from None
 
 
 class GlobalTensor(BaseTensor):

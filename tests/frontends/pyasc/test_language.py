@@ -155,3 +155,13 @@ def test_inline_is_unsupported(asc, run):
     with pytest.raises(LaunchEnded):
         kernel[1]()
     assert run.codes == ["unsupported"]
+
+
+@pytest.mark.parametrize("use", [lambda t: t.get_value(0), lambda t: t[8:], lambda t: t.get_size()])
+def test_a_tensor_that_points_nowhere_is_named(asc, use):
+    @asc.jit
+    def kernel():
+        use(asc.GlobalTensor())
+
+    with pytest.raises(ValueError, match="points nowhere: call `set_global_buffer`"):
+        kernel[1]()

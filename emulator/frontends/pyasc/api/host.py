@@ -58,6 +58,10 @@ def _tuning(self: object, *args: Any, **kwargs: Any) -> int:
     return 0
 
 
+def _silent_tuning(self: object, *args: Any, **kwargs: Any) -> None:
+    """The same, for the setters that return no status."""
+
+
 class MatmulApiTiling:
     def __init__(self, arg0: PlatformAscendC | None = None) -> None:
         self._request = Request()
@@ -66,7 +70,7 @@ class MatmulApiTiling:
         self._found: Tiling | None = None
 
     set_bias_type = set_dequant_type = set_double_buffer = set_mad_type = _tuning
-    set_matmul_config_params = _tuning
+    set_matmul_config_params = _silent_tuning
     set_sparse = unsupported("set_sparse")
 
     def _ask(self, name: str, *values: int) -> int:
@@ -186,19 +190,23 @@ class MatmulApiTiling:
 
 class BatchMatmulTiling(MatmulApiTiling):
     def get_core_num(self) -> tuple[int, ...] | None:
+        """The cores in all, along M and N, and along the batches of each: it never splits."""
+        return (1,) * 5 if self._found else None
+
+
+class MultiCoreMatmulTiling(MatmulApiTiling):
+    def __init__(self, arg0: PlatformAscendC | None = None) -> None:
+        super().__init__(arg0)
+        self.set_dim(current.machine().profile.vector_cores)
+
+    enable_multi_core_split_k = _silent_tuning
+
+    def get_core_num(self) -> tuple[int, ...] | None:
         """The cores in all, along M and along N."""
         if not self._found:
             return None
         single, request = self._found.single, self._request
         return self._found.used_cores, request.m.parts(single[0]), request.n.parts(single[1])
-
-
-class MultiCoreMatmulTiling(BatchMatmulTiling):
-    def __init__(self, arg0: PlatformAscendC | None = None) -> None:
-        super().__init__(arg0)
-        self.set_dim(current.machine().profile.vector_cores)
-
-    enable_multi_core_split_k = _tuning
 
     def set_dim(self, dim: int) -> int:
         self._request.cores = int(dim)
