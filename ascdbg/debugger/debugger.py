@@ -80,7 +80,7 @@ class Debugger:
     @property
     def is_partial(self) -> bool:
         """Whether this is a recording that was cut short."""
-        return self.live is None and self.recording.end is None
+        return self.live is None and self.recording.is_partial
 
     def grow(self) -> bool:
         """Let a live program run on a little. False once there is no more."""

@@ -5,15 +5,15 @@ from __future__ import annotations
 import struct
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import IntEnum
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import zstandard
 
 MAGIC = b"ASCREC\r\n"
 VERSION = 1
-MAX_CHUNK = 1 << 28
-"""Bytes in one chunk, before or after compression."""
 
 _VERSION = struct.Struct("<II")
 _FIELDS = struct.Struct("<BII")
@@ -34,10 +34,25 @@ class Kind(IntEnum):
     OUTPUT = 5
     END = 6
     SESSION = 7
+    RESULTS = 8
+
+
+MAX_SIZES = {
+    Kind.HEADER: 1 << 20,
+    Kind.PAGES: 1 << 18,
+    Kind.EVENTS: 1 << 25,
+    Kind.SUMMARY: 1 << 25,
+    Kind.OUTPUT: 1 << 24,
+    Kind.END: 1 << 20,
+    Kind.SESSION: 1 << 25,
+    Kind.RESULTS: 1 << 29,
+}
+"""Bytes in one chunk. MessagePack grows many times over when it is decoded; raw bytes do not."""
+RAW_KINDS = (Kind.PAGES, Kind.RESULTS)
 
 
 class Chunk(NamedTuple):
-    kind: int
+    kind: Kind
     offset: int
     stored: int
     size: int
@@ -56,6 +71,15 @@ def _checksum(fields: bytes, offset: int) -> int:
     return zlib.crc32(fields + offset.to_bytes(8, "little"))
 
 
+def is_recording(path: Path) -> bool:
+    """Whether a file starts as a recording does."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
 class ChunkWriter:
     def __init__(self, write: Callable[[bytes], object], offset: int = 0) -> None:
         """`offset` is how many bytes of the recording exist already."""
@@ -72,9 +96,9 @@ class ChunkWriter:
 
     def add(self, kind: Kind, payload: bytes | bytearray | memoryview) -> int:
         """Returns the chunk's offset."""
-        if len(payload) > MAX_CHUNK:
-            raise OSError(f"one step of the run needs more than {MAX_CHUNK:,} bytes")
-        stored = (self._quick if kind is Kind.PAGES else self._thorough).compress(payload)
+        if len(payload) > MAX_SIZES[kind]:
+            raise OSError(f"the run needs a chunk of over {MAX_SIZES[kind]:,} bytes of {kind.name}")
+        stored = (self._quick if kind in RAW_KINDS else self._thorough).compress(payload)
         offset, fields = self.offset, _FIELDS.pack(kind, len(stored), len(payload))
         self._append(fields + _CHECKSUM.pack(_checksum(fields, offset)) + stored)
         return offset
@@ -107,19 +131,23 @@ class ChunkReader:
 
     def _check_file_header(self) -> None:
         header = self._read(0, FILE_HEADER)
-        if not header.startswith(MAGIC):
-            raise RecordingError("this is not an ascdbg recording")
+        if not MAGIC.startswith(header[: len(MAGIC)]):
+            if header.startswith(MAGIC.strip()):
+                raise damaged(len(MAGIC.strip()), "its line ends were changed; send it as binary")
+            raise RecordingError("this is not an ascdbg recording, or its start is damaged")
+        if not header:
+            raise RecordingError("the file is empty, so it is not an ascdbg recording")
         if len(header) < FILE_HEADER:
-            raise damaged(len(header), "it ends inside its header")
+            raise RecordingError("the recording is partial, and ends inside its header")
         version, checksum = _VERSION.unpack_from(header, len(MAGIC))
+        intact = checksum == zlib.crc32(version.to_bytes(4, "little"))
         if version > VERSION:
-            intact = checksum == zlib.crc32(version.to_bytes(4, "little"))
             raise RecordingError(
                 f"the recording has format version {version}, newer than this ascdbg's {VERSION}: "
                 f"upgrade ascdbg{'' if intact else ', unless the file is damaged'}"
             )
-        if checksum != zlib.crc32(version.to_bytes(4, "little")):
-            raise damaged(len(MAGIC), "its version fails its checksum")
+        if not intact or not version:
+            raise damaged(len(MAGIC), "its version is wrong")
 
     def _chunk_at(self, offset: int) -> Chunk:
         header = self._read(offset, CHUNK_HEADER) if offset >= FILE_HEADER else b""
@@ -127,9 +155,13 @@ class ChunkReader:
         if len(header) < CHUNK_HEADER or _CHECKSUM.unpack(checksum)[0] != _checksum(fields, offset):
             raise damaged(offset, "a chunk's header fails its checksum")
         kind, stored, size = _FIELDS.unpack(fields)
-        if max(stored, size) > MAX_CHUNK:
-            raise damaged(offset, f"a chunk claims more than the limit of {MAX_CHUNK:,} bytes")
-        return Chunk(kind, offset, stored, size)
+        if kind not in MAX_SIZES:
+            raise damaged(offset, f"a chunk is of the unknown kind {kind}")
+        limit = MAX_SIZES[kind]
+        # Compression can add a little.
+        if size > limit or stored > limit + limit // 64:
+            raise damaged(offset, f"a chunk claims more than the limit of {limit:,} bytes")
+        return Chunk(Kind(kind), offset, stored, size)
 
     def payload(self, offset: int, kind: Kind) -> bytes:
         chunk = self._chunk_at(offset)

@@ -2,21 +2,63 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from typing import Any, TypeVar
 
-from msgspec import Raw
+import numpy as np
+from msgspec import Raw, msgpack, to_builtins
 
 from emulator.history import traces
 from emulator.history.footprints import Footprints
 from emulator.history.schema import Body, Issue, Trace
-from emulator.machine.events import Begin, Enter, Event, Line, Note, Report
+from emulator.machine.events import (
+    Begin,
+    Bind,
+    Enter,
+    Event,
+    Line,
+    ListValue,
+    Note,
+    RecordValue,
+    Report,
+)
 from emulator.machine.instruction import Instruction, Operation, Task
 from emulator.machine.memory import Buffer
 from emulator.machine.registers import Registers
 from emulator.machine.sites import Site
 
 Item = TypeVar("Item")
+
+LONG_RESULT = 256
+_FAR = 1 << 62
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Raw):
+        return msgpack.decode(value)
+    return value.item() if isinstance(value, np.generic) else operator.index(value)
+
+
+_encode = msgpack.Encoder(enc_hook=_plain).encode
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except (UnicodeEncodeError, OverflowError):
+        return _encode(_storable(to_builtins(value, builtin_types=(bytes,), enc_hook=_plain)))
+
+
+def _storable(value: Any) -> Any:
+    """MessagePack has no place for a file name that is not UTF-8, nor for a wild address."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, int) and not -(1 << 63) <= value < 1 << 64:
+        return _FAR if value > 0 else -_FAR
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    return [*map(_storable, value)] if isinstance(value, list | tuple) else value
 
 
 class Table(dict[Item, int]):
@@ -36,7 +78,9 @@ class Encoder:
         self.mark_sites: set[int] = set()
         self.reports: dict[int, int] = {}
         self.activity = Counter[int]()
+        self.results = bytearray()
         self._events: list[Any] = []
+        self.ticks = 0
 
     def issue(self, instruction: Instruction) -> Issue:
         buffers, site = self.buffers, instruction.site
@@ -61,11 +105,16 @@ class Encoder:
         )
         if instruction.written_back:
             record.written_back = tuple((m.id, at) for m, at in instruction.written_back)
+        if record.result and len(record.result) >= LONG_RESULT:
+            start = len(self.results)
+            self.results += record.result
+            record.result, record.result_at = None, (start, len(self.results))
         return record
 
     def add(self, events: list[Event], tick: int, stacks: dict[int, Trace]) -> None:
         """`tick` is the time before the first event. `stacks` are brought up to date."""
         store, cores, touch = self._events.append, [], self.footprints.add
+        start = tick
         for event in events:
             if type(event) is Instruction:
                 tick += 1
@@ -93,6 +142,13 @@ class Encoder:
             cores.append(core)
             traces.apply(stacks[core], event)  # type: ignore[arg-type]
         self.activity.update(cores)
+        self.ticks += tick - start
+
+    def shed_values(self) -> None:
+        """For a segment that would be too large: keep only the names of records and lists."""
+        for index, event in enumerate(self._events):
+            if type(event) is Bind and isinstance(event.value, RecordValue | ListValue):
+                self._events[index] = Bind(event.core, event.name, "(too much to record)")
 
     def body(
         self,
@@ -102,7 +158,7 @@ class Encoder:
     ) -> Body:
         in_queues, locks = ({i.issued: self.issue(i) for i in held} for held in (queued, holding))
         return Body(
-            [(op.code, op) for op in self.operations],
+            [(op.code, Raw(encode(op))) for op in self.operations],
             list(self.tasks),
             list(self.registers),
             [(buffer.memory.id, buffer.start, buffer.end, buffer.name) for buffer in self.buffers],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 
-from emulator.history.chunks import ChunkWriter, Kind
+from emulator.history.chunks import MAX_SIZES, ChunkWriter, Kind
 from emulator.history.schema import PAGE
 from emulator.machine.dcache import LINE
 from emulator.machine.instruction import Instruction
@@ -14,7 +14,7 @@ from emulator.machine.memory import Memory
 
 SPARSE = 1 << 16
 """A strided access wider than this is listed by the pages that it touches."""
-BLOB = 1 << 18
+BLOB = MAX_SIZES[Kind.PAGES]
 
 Ranges = dict[Memory, set[tuple[int, int]]]
 

@@ -11,6 +11,7 @@ import numpy as np
 from emulator.history.chunks import Kind
 from emulator.history.recording import Recording
 from emulator.history.schema import PAGE
+from emulator.history.validation import require
 from emulator.machine.dtypes import Array
 from emulator.machine.memory import Memory, MemoryInfo
 
@@ -47,6 +48,7 @@ class PagedMemories:
         for key, data in rows.items():
             memory = self.memory(key)
             for _, start, end in np.frombuffer(data, "<i8").reshape(-1, 3).tolist():
+                require(0 <= start < end <= memory.size, "a range outside its memory")
                 yield memory, start, end
 
     def load(self, memory: Memory, start: int, end: int) -> None:
@@ -68,6 +70,7 @@ class PagedMemories:
         rows = self._recording.pages.overlapping(memory.id, low, high)
         left = int(wanted.sum())
         for _, start, end, chunk, skip in rows[rows[:, 0] < segment][::-1].tolist():
+            require(0 <= start < end <= memory.size and not start % PAGE, "a page out of place")
             begin = max(start, low) // PAGE - first
             part = wanted[begin : -(-min(end, high) // PAGE) - first]
             for page, pages in _runs(part) if part.any() else ():

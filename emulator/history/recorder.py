@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import operator
+import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
-import numpy as np
-from msgspec import Raw, msgpack
+from msgspec import Raw
 
 from emulator.history.checkpoints import state_of
-from emulator.history.chunks import ChunkWriter, Kind
-from emulator.history.encoding import Encoder
+from emulator.history.chunks import MAX_SIZES, ChunkWriter, Kind
+from emulator.history.encoding import Encoder, encode
 from emulator.history.footprints import Footprints, rows_of, write_pages
 from emulator.history.schema import End, HostWrite, Output, RecordedLaunch, Summary, Trace
 from emulator.machine.events import Event
@@ -26,15 +24,10 @@ from emulator.machine.sites import LIVE_SITES, Site, read_source
 
 SEGMENT_TICKS = 1800
 SEGMENT_EVENTS = 1 << 14
-MAX_OUTPUT = 1 << 24
-"""Characters of the program's output that are kept."""
-
-
-def _plain_number(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else operator.index(value)
-
-
-encode = msgpack.Encoder(enc_hook=_plain_number).encode
+MAX_OUTPUT = 1 << 23
+"""Bytes of the program's output that are kept."""
+WRITE_COST = 32
+"""What each write counts besides its text, since it takes a chunk."""
 
 
 class Recorder(Observer):
@@ -58,7 +51,7 @@ class Recorder(Observer):
         self.stacks = defaultdict[int, Trace](Trace)
         self.new_launch: Launch | None = None
         self._tick = machine.tick
-        self._lock, self._is_writing = threading.RLock(), False
+        self._lock, self._is_open, self._process = threading.RLock(), True, os.getpid()
         self._known_sites: set[int] = set()
         self._known_files: set[str] = set()
         self._known_findings: list[tuple[int, str]] = []
@@ -70,16 +63,19 @@ class Recorder(Observer):
         self._queued: list[Instruction] = []
         self._holding: list[Instruction] = []
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        """After an interrupt or an error in the middle of a chunk, nothing more may follow it."""
+    def _write(self, step: Callable[[], object]) -> None:
+        """After an interrupt or an error in the middle of a step, nothing more may follow it.
+        A forked process shares the file, and must not touch it."""
+        if os.getpid() != self._process:
+            return
         with self._lock:
-            self._is_writing = True
-            try:
-                yield
-                self._is_writing = False
-            except OSError as error:
-                self.error = error
+            if self._is_open:
+                self._is_open = False
+                try:
+                    step()
+                    self._is_open = True
+                except OSError as error:
+                    self.error = error
 
     def allocated(self, memory: Memory) -> None:
         self.new_memories.append(memory.info)
@@ -104,23 +100,25 @@ class Recorder(Observer):
         self._seal(completed)
 
     def output(self, text: str, is_error: bool) -> None:
-        with self._lock:
-            if text and self._output < MAX_OUTPUT and not self._is_writing:
-                text = text[: MAX_OUTPUT - self._output].encode(errors="replace").decode()
-                self._output += len(text)
-                if self._output >= MAX_OUTPUT:
-                    text += "\n[further output is not kept]\n"
-                position = self.position + (len(self._log) if self._in_launch else 0)
-                with self._writing():
-                    self._writer.add(Kind.OUTPUT, encode(Output(position, text, is_error)))
+        if text and self._output < MAX_OUTPUT:
+            data = text[:MAX_OUTPUT].encode(errors="replace")[: MAX_OUTPUT - self._output]
+            self._output += len(data) + WRITE_COST
+            if self._output >= MAX_OUTPUT:
+                data += b"\n[further output is not kept]\n"
+            position = self.position + (len(self._log) if self._in_launch else 0)
+            output = Output(position, data.decode(errors="replace"), is_error)
+            self._write(lambda: self._writer.add(Kind.OUTPUT, encode(output)))
 
     def finish(self, end: End) -> None:
+        """Nothing is written after this."""
         self._host.writes.clear()
         self._host_writes.clear()
+        if self._in_launch:
+            self._write(lambda: self._write_segment(False))
         self._seal_host()
-        if not self._is_writing:
-            with self._writing():
-                self._writer.add(Kind.END, encode(end))
+        with self._lock:
+            self._write(lambda: self._writer.add(Kind.END, encode(end)))
+            self._is_open = False
 
     def checkpoint(self, changed: set[int]) -> None:
         """Note the state from which the next segment starts."""
@@ -135,30 +133,35 @@ class Recorder(Observer):
     def _seal_host(self) -> None:
         # Between launches, only the host's findings are logged; they belong to no tick.
         self._log.clear()
-        if not self._is_writing:
-            with self._writing():
-                summary = Summary(self._machine.profile.name, host_writes=self._host_writes)
-                self._close(summary, self._host, set())
+        summary = Summary(self._machine.profile.name, host_writes=self._host_writes)
+        self._write(lambda: self._close(summary, self._host, set()))
         self._host, self._host_writes = Footprints(), []
 
     def _seal(self, completed: bool | None) -> None:
-        if not self._is_writing:
-            with self._writing():
-                self._write_segment(completed)
-        self._log.clear()
-        self._tick = self._machine.tick
-        self._in_launch = completed is None
-        self._after_segment()
+        try:
+            self._write(lambda: self._write_segment(completed))
+        finally:
+            self._log.clear()
+            self._tick, self._in_launch = self._machine.tick, completed is None
+        if os.getpid() == self._process:
+            self._after_segment()
 
     def _write_segment(self, completed: bool | None) -> None:
+        if self.new_launch and not self._log:
+            return
         machine, encoder = self._machine, Encoder()
         encoder.add(self._log, self._tick, self.stacks)
         body = encoder.body(self._cores, self._queued, self._holding)
+        if encoder.results:
+            body.results = self._writer.add(Kind.RESULTS, encoder.results)
+        if len(stored := encode(body)) > MAX_SIZES[Kind.EVENTS]:
+            encoder.shed_values()
+            stored = encode(body)
         summary = Summary(
             machine.profile.name,
-            machine.tick - self._tick,
+            encoder.ticks,
             len(self._log),
-            self._writer.add(Kind.EVENTS, encode(body)),
+            self._writer.add(Kind.EVENTS, stored),
             cast(RecordedLaunch, self.new_launch),
             completed,
             reports=encoder.reports,
@@ -172,6 +175,7 @@ class Recorder(Observer):
         self._close(summary, encoder.footprints, sites)
         self.new_launch = None
         self.position += len(self._log)
+        self._log.clear()
         # A cross-core set changes the counters of cores that did nothing themselves.
         self.checkpoint(set(machine.cores if "cross_set" in summary.tags else encoder.activity))
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
@@ -14,44 +11,31 @@ from typing import IO, TypeVar
 import msgspec
 import numpy as np
 
-from emulator.history.chunks import Chunk, ChunkReader, ChunkWriter, Kind, RecordingError
+from emulator.history.chunks import (
+    RAW_KINDS,
+    Chunk,
+    ChunkReader,
+    ChunkWriter,
+    Kind,
+    RecordingError,
+    damaged,
+)
+from emulator.history.drafts import Draft
+from emulator.history.encoding import encode
 from emulator.history.schema import End, Header, Output, Session, Summary
+from emulator.history.validation import check_summary, require
+from emulator.history.validation import untrusted as untrusted
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding
-from emulator.machine.launch import MAX_BLOCKS, Launch
-from emulator.machine.memory import MAX_ALLOCATION, MemoryInfo
+from emulator.machine.launch import Launch
+from emulator.machine.memory import MemoryInfo
 from emulator.machine.profiles import PROFILES, Profile
 from emulator.machine.sites import Site
 
 Item = TypeVar("Item")
 
-MAX_CONTENTS = 1 << 30
-"""Bytes of summaries, output and session that opening a recording may unpack."""
-
-_CONTRADICTIONS = (
-    msgspec.MsgspecError,
-    LookupError,
-    ValueError,
-    TypeError,
-    ArithmeticError,
-    AssertionError,
-    AttributeError,
-    MemoryError,
-    RecursionError,
-    NotImplementedError,
-)
-
-
-@contextmanager
-def untrusted() -> Iterator[None]:
-    """Checksums catch accidents; this catches a file that was made to contradict itself."""
-    try:
-        yield
-    except _CONTRADICTIONS as error:
-        detail = f"{type(error).__name__}: {error}"[:200]
-        raise RecordingError(
-            f"the recording is damaged: it contradicts itself ({detail})"
-        ) from error
+MAX_CONTENTS, MAX_GROWTH = 1 << 26, 32
+"""Opening a recording unpacks at most so many bytes, plus so many for each byte of the file."""
 
 
 class RangeIndex:
@@ -63,11 +47,11 @@ class RangeIndex:
 
     def add(self, rows: dict[int, bytes]) -> None:
         for memory, data in rows.items():
+            require(len(data) % (8 * self._width) == 0, "a broken table of ranges")
             self._rows[memory] += data
 
     def overlapping(self, memory: int, start: int, end: int) -> Array:
-        with untrusted():
-            rows = np.frombuffer(self._rows.get(memory, b""), "<i8").reshape(-1, self._width)
+        rows = np.frombuffer(self._rows.get(memory, b""), "<i8").reshape(-1, self._width)
         found: Array = rows[(rows[:, 1] < end) & (rows[:, 2] > start)]
         return found
 
@@ -134,10 +118,20 @@ class Recording:
             recording.scan()
             if recording.header is None:
                 raise RecordingError("the recording is partial, and ends before its first launch")
+            if recording.end and recording.chunks.scanned < recording.chunks.file.seek(0, 2):
+                raise damaged(recording.chunks.scanned, "something follows its end")
         except BaseException:
             recording.close()
             raise
         return recording
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it stops short of the program's end: in a launch, or by a signal, or because
+        the rest was never written."""
+        if self.end is None or self.end.cut_short:
+            return True
+        return bool(self.launches) and not self.launches[-1].completed
 
     def close(self) -> None:
         self.chunks.file.close()
@@ -149,24 +143,27 @@ class Recording:
     def scan(self) -> None:
         """Take in the chunks that have arrived since the last call."""
         for chunk in self.chunks.new_chunks():
-            if chunk.kind not in (Kind.PAGES, Kind.EVENTS):
+            if self.end or (self.session and chunk.kind is not Kind.END):
+                raise damaged(chunk.offset, "something follows its end")
+            if (self.header is None) != (chunk.kind is Kind.HEADER):
+                raise damaged(chunk.offset, "its header is missing or repeated")
+            if chunk.kind is not Kind.EVENTS and chunk.kind not in RAW_KINDS:
                 self._take(chunk)
 
     def _take(self, chunk: Chunk) -> None:
         self._unpacked += chunk.size
-        if self._unpacked > MAX_CONTENTS:
-            raise RecordingError(
-                f"the recording's contents pass the limit of {MAX_CONTENTS:,} bytes"
-            )
-        if chunk.kind == Kind.SESSION:
+        if self._unpacked > (limit := MAX_CONTENTS + MAX_GROWTH * chunk.end):
+            raise damaged(chunk.offset, f"it unpacks to more than the limit of {limit:,} bytes")
+        if chunk.kind is Kind.SESSION:
             self.session = self.decode(chunk.offset, Kind.SESSION, Session)
             return
-        if chunk.kind == Kind.HEADER:
-            self.header = self.decode(chunk.offset, Kind.HEADER, Header)
-        elif chunk.kind == Kind.OUTPUT:
-            self.outputs.append(self.decode(chunk.offset, Kind.OUTPUT, Output))
-        elif chunk.kind == Kind.END:
+        if chunk.kind is Kind.END:
             self.end = self.decode(chunk.offset, Kind.END, End)
+            return
+        if chunk.kind is Kind.HEADER:
+            self.header = self.decode(chunk.offset, Kind.HEADER, Header)
+        elif chunk.kind is Kind.OUTPUT:
+            self.outputs.append(self.decode(chunk.offset, Kind.OUTPUT, Output))
         else:
             with untrusted():
                 self._add_segment(self.decode(chunk.offset, Kind.SUMMARY, Summary))
@@ -175,36 +172,29 @@ class Recording:
 
     def _add_segment(self, summary: Summary) -> None:
         index, profile = len(self.segments), PROFILES[summary.arch]
+        self.memories |= {memory.id: memory for memory in summary.memories}
+        check_summary(summary, self.memories)
         if launch := summary.launch:
-            if not (0 < launch.blocks <= MAX_BLOCKS and launch.cubes + launch.vectors):
-                raise ValueError(f"a launch of {launch.blocks} blocks")
             span = LaunchSpan(len(self.launches), launch, profile, self.events, self.events, index)
             self.launches.append(span)
         current = self.launches[-1] if summary.body else None
+        if current:
+            is_open = current.completed is None and current.profile is profile
+            require(is_open, "events outside a launch")
+            current.end, current.completed = self.events + summary.events, summary.completed
         offset = self._segment_starts or self._run_ends
         self.segments.append(SegmentEntry(index, summary, offset, self.events, self.ticks, current))
         self.reports |= {number: self.events + at for number, at in summary.reports.items()}
         self.events += summary.events
         self.ticks += summary.ticks
-        if current:
-            current.end, current.completed = self.events, summary.completed
-        elif summary.events or summary.ticks:
-            raise ValueError("events outside a launch")
-        for memory in summary.memories:
-            if not 0 <= memory.size <= MAX_ALLOCATION:
-                raise ValueError(f"a memory of {memory.size:,} bytes")
-            self.memories[memory.id] = memory
         self.sites |= {site.id: site for site in summary.sites}
         self.sources |= summary.sources
         self.findings |= summary.findings
         self.reads.add(summary.reads)
         self.writes.add(summary.writes)
         self.pages.add(summary.pages)
-        if (
-            not summary.visited <= self.sites.keys()
-            or not self.reports.keys() <= self.findings.keys()
-        ):
-            raise ValueError("a site or a finding is missing")
+        require(summary.visited <= self.sites.keys(), "a line of no source")
+        require(summary.reports.keys() <= self.findings.keys(), "a report of no finding")
 
     def segment_at(self, position: int) -> SegmentEntry:
         """The segment whose event brought the run to a position, which is at least 1."""
@@ -216,19 +206,18 @@ class Recording:
     def copy_to(self, target: IO[bytes], length: int) -> None:
         source = self.chunks.file
         source.seek(0)
-        while length and (block := source.read(min(length, 1 << 20))):
+        while length:
+            block = source.read(min(length, 1 << 20))
+            if not block:
+                raise RecordingError("the recording's file has shrunk since it was opened")
             length -= target.write(block)
 
     def save(self, path: Path, session: Session) -> None:
         """Write the run so far, with a session. `path` is replaced only once all is written."""
-        draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-        try:
-            with draft.open("wb") as file:
-                self.copy_to(file, self._run_ends)
-                writer = ChunkWriter(file.write, self._run_ends)
-                writer.add(Kind.SESSION, msgspec.msgpack.encode(session))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with Draft(path) as draft:
+            self.copy_to(draft.file, self._run_ends)
+            writer = ChunkWriter(draft.file.write, self._run_ends)
+            writer.add(Kind.SESSION, encode(session))
+            if self.end:
+                writer.add(Kind.END, encode(self.end))
+            draft.publish()

@@ -5,7 +5,7 @@ Released recordings must keep opening: add fields only with defaults, and only a
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
@@ -121,6 +121,8 @@ class Issue(Struct, array_like=True, gc=False, tag=1):
     result: bytes | None = None
     written_back: tuple[tuple[int, int], ...] = ()
     missed: bool = False
+    result_at: tuple[int, int] | None = None
+    """Where a long result lies in the segment's RESULTS chunk."""
 
 
 StoredEvent = int | Issue | Enter | Line | Bind | Leave | Note | Begin | Report
@@ -130,7 +132,8 @@ StoredEvent = int | Issue | Enter | Line | Bind | Leave | Note | Begin | Report
 class Body(Struct, array_like=True):
     """A checkpoint of the cores, and the events that follow it."""
 
-    operations: list[tuple[str, Any]]
+    operations: list[tuple[str, Raw]]
+    """Each code, with a map of the fields of the class that has it."""
     tasks: list[Task]
     registers: list[Registers]
     buffers: list[tuple[int, int, int, str]]
@@ -140,6 +143,8 @@ class Body(Struct, array_like=True):
     holding: dict[int, Issue]
     """By tick of issue: instructions in the queues, and executed locks that hold a mutex."""
     events: list[StoredEvent]
+    results: int = 0
+    """The offset of its RESULTS chunk, if it has one."""
 
 
 class Output(Struct, array_like=True):
@@ -149,13 +154,15 @@ class Output(Struct, array_like=True):
 
 
 class End(Struct):
-    """The run finished. A recording without this is partial."""
+    """The last chunk: the run is over. A recording without this is partial."""
 
     status: int = 0
     message: str = ""
     file: str | None = None
     line: int | None = None
     could_not_run: bool = False
+    cut_short: bool = False
+    """The program was interrupted, or killed by a signal."""
 
 
 class Bookmark(Struct):

@@ -5,30 +5,18 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from emulator.history import traces
-from emulator.history.chunks import Kind
+from emulator.history.decoding import read_body, read_trace
 from emulator.history.recording import Recording, SegmentEntry, untrusted
 from emulator.history.schema import Body, CoreState, Issue, Trace
-from emulator.isa import all_operations
 from emulator.machine.events import Event, Mark
-from emulator.machine.instruction import OPERATIONS, Instruction, Operation
+from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.memory import Buffer, Memory
-
-MAX_CORES = 256
-
-
-def _operation(code: str, fields: Any) -> Operation:
-    return _decoded_operation(code, msgspec.msgpack.encode(fields))
-
-
-@lru_cache(maxsize=1024)
-def _decoded_operation(code: str, fields: bytes) -> Operation:
-    return msgspec.msgpack.decode(fields, type=OPERATIONS.get(code) or all_operations()[code])
 
 
 class Segment:
@@ -40,15 +28,17 @@ class Segment:
         self.ticks: list[int] = []
         """The time after each event. An instruction's event is its issue if that is `issued`."""
         self._stacks: dict[int, tuple[int, Trace]] = {}
-        body = recording.decode(entry.summary.body, Kind.EVENTS, Body)
+        self._recording = recording
+        body, operations = read_body(recording, entry)
         with untrusted():
-            self._decode(body, recording, memory_of)
+            self._decode(body, operations, memory_of)
         self._cores = body.cores
 
-    def _decode(self, body: Body, recording: Recording, memory_of: Callable[[int], Memory]) -> None:
-        operations = [_operation(*stored) for stored in body.operations]
+    def _decode(
+        self, body: Body, operations: list[Operation], memory_of: Callable[[int], Memory]
+    ) -> None:
         buffers = [Buffer(memory_of(memory), *rest) for memory, *rest in body.buffers]  # type: ignore[arg-type]
-        tasks, sites, registers = body.tasks, recording.sites, body.registers
+        tasks, sites, registers = body.tasks, self._recording.sites, body.registers
 
         def instruction(stored: Issue, issued: int) -> Instruction:
             operands: Any = stored.operands
@@ -90,11 +80,6 @@ class Segment:
             else:
                 add_event(stored)  # type: ignore[arg-type]
             add_tick(tick)
-        cores = {*body.cores, *self.entry.summary.activity, *(task.core for task in tasks)}
-        if len(self.events) != self.entry.summary.events or tick != self.entry.end_tick:
-            raise ValueError("a segment is not as long as its summary says")
-        if not all(0 <= core < MAX_CORES for core in cores):
-            raise ValueError("a core that does not exist")
 
     @cached_property
     def cores(self) -> list[int]:
@@ -106,8 +91,7 @@ class Segment:
 
     def first_trace(self, core: int) -> Trace:
         stored = self._cores.get(core)
-        with untrusted():
-            return msgspec.msgpack.decode(stored[1], type=Trace) if stored else Trace()
+        return read_trace(self._recording, stored[1]) if stored else Trace()
 
     def position_after(self, tick: int) -> int:
         return self.start + bisect_left(self.ticks, tick) + 1
