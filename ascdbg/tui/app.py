@@ -23,9 +23,7 @@ from ascdbg.tui import keys, layout, themes
 from ascdbg.tui.completion import Vocabulary, vocabulary_of
 from ascdbg.tui.deck import Deck
 from ascdbg.tui.engine import Engine, Refusal
-from ascdbg.tui.panes.console import rows_of
 from ascdbg.tui.panes.output import printed
-from ascdbg.tui.panes.state import StatePane
 from ascdbg.tui.prompt import Prompt, PromptLine
 from ascdbg.tui.status import KeyBar, Status, StatusLine, status_of
 from ascdbg.tui.workspace import Workspace
@@ -33,9 +31,6 @@ from ascdbg.views import Row
 
 PROGRESS_SECONDS = 0.15
 MAX_CHOICES = 60
-_PROMPT_HELP = """\
-Commands follow gdb: `break`, `watch`, `continue`, `print`, `x`, `info`, `reverse-continue`. A \
-unique prefix is enough. `help` lists them all, and `help why` explains one."""
 
 
 def _palette() -> type:
@@ -50,6 +45,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
 class DebuggerApp(App[None], inherit_bindings=False):
     TITLE = "ascdbg"
+    CSS = """
+    CommandPalette > Vertical { width: 100; max-width: 100%; margin-top: 1; }
+    CommandPalette #--input { border: round $primary; }
+    CommandPalette SearchIcon { display: none; }
+    CommandPalette CommandList { border: round $primary; scrollbar-size-vertical: 1; }
+    ToastRack { margin-bottom: 3; }
+    """
     AUTO_FOCUS = "SourcePane"
     ALLOW_SELECT = False
     COMMANDS: ClassVar = {_palette}
@@ -74,7 +76,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
         self.ansi_theme_light = themes.terminal_colours(themes.LIGHT)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        self.theme = themes.DARK.name
+        self.theme = themes.preferred().name
 
     def get_default_screen(self) -> Screen[None]:
         return MainScreen(id="_default")
@@ -90,7 +92,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
         self.engine.subscribe(self.prompt, vocabulary_of, self._take_vocabulary)
         self.engine.subscribe(self, self._new_output, self._show_output)
         for line in self._script:
-            self.engine.run(line, then=self._obey_quit)
+            self.engine.run(line, typed=True, then=self._obey_quit)
         self.set_interval(PROGRESS_SECONDS, self._show_progress)
         self._show_progress()
         self.call_after_refresh(self.engine.start)
@@ -113,29 +115,35 @@ class DebuggerApp(App[None], inherit_bindings=False):
         with suppress(RuntimeError):  # The event loop has closed.
             self.call_later(unless_leaving)
 
+    def rested(self) -> None:
+        self._show_progress()
+
     def began(self, refusal: Refusal | None) -> None:
         self._has_begun = refusal is None
         if refusal:
             self.failure = refusal.message
             self.exit()
 
-    def replied(self, line: str, reply: Reply, typed: bool) -> None:
-        workspace, rows = self.workspace, rows_of(reply)
+    def replied(self, line: str, reply: Reply, rows: list[Row], typed: bool) -> None:
+        workspace, stop = self.workspace, reply.stop
         workspace.console_pane.add(line, rows)
-        self._has_new_steps = bool(reply.links)
-        is_alarm = reply.stop and (reply.stop.finding or reply.stop.reason == "error")
-        was_chosen = workspace.current in workspace.decks[layout.CONSOLE].panes and not typed
-        if reply.links:
+        self._has_new_steps = bool(reply.links) and reply.sites is not None
+        is_alarm = stop and (stop.finding or stop.details or stop.reason == "error")
+        # A row that was chosen in the console's own box leaves its list on screen.
+        is_browsing = not typed and workspace.current in workspace.decks[layout.CONSOLE].panes
+        if self._has_new_steps:
             workspace.steps.take(line, rows)
-            (workspace.reveal if typed else workspace.go_to)(workspace.steps)
+            (workspace.glance_at if typed else workspace.go_to)(workspace.steps)
         elif reply.quits:
             self.action_quit()
         elif not reply.ok and not typed and not workspace.console_pane.is_shown:
             self.notify(reply.text.plain, severity="error", markup=False)
-        elif (typed or is_alarm or line.startswith(("print", "x/"))) and not was_chosen:
-            is_plain_move = reply.stop and not is_alarm
-            if not is_plain_move:
-                workspace.reveal(workspace.console_pane)
+        elif is_browsing:
+            pass
+        elif is_alarm or (typed and not stop) or line.startswith(("print", "x/", "play")):
+            workspace.glance_at(workspace.console_pane)
+        elif stop:
+            workspace.end_glance()
 
     def _obey_quit(self, reply: Reply) -> None:
         if reply.quits:
@@ -168,7 +176,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
         if not self._has_begun:
             progress = f"the program, up to its first kernel ({seconds:.0f} s) · q quits"
         elif seconds > PROGRESS_SECONDS:
-            progress = f"{f'at tick {tick:,} ' * bool(tick)}({seconds:.0f} s) · Ctrl+C pauses"
+            progress = f"{f'tick {tick} · ' * bool(tick)}{seconds:.0f} s · Ctrl+C pauses"
         else:
             progress = ""
         self.status_line.show_progress(progress)
@@ -177,9 +185,10 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
     def on_descendant_focus(self) -> None:
         focused = self.workspace.screen.focused
-        everywhere = [] if focused is self.prompt else [*keys.MOVING, *keys.WINDOW]
         own = keys.bindings_of(type(focused))
-        self.key_bar.show([*everywhere[: len(keys.MOVING)], *own, *everywhere[len(keys.MOVING) :]])
+        self.key_bar.show(
+            own if focused is self.prompt else [*keys.MOVING, *own, *keys.WINDOW], own
+        )
 
     def _entered(self, line: str) -> None:
         if line:
@@ -196,11 +205,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
     def _offer(self, choices: list[str]) -> None:
         shown = "  ".join(choices[:MAX_CHOICES]) + "  …" * (len(choices) > MAX_CHOICES)
         self.workspace.console_pane.add("", [Row(Text(safe(shown), "cyan"))])
-        self.workspace.reveal(self.workspace.console_pane)
-
-    def on_state_pane_tensor_chosen(self, message: StatePane.TensorChosen) -> None:
-        self.workspace.tensor.open(message.name)
-        self.workspace.go_to(self.workspace.tensor)
+        self.workspace.glance_at(self.workspace.console_pane)
 
     # Keys.
 
@@ -276,7 +281,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
     def action_scroll_console(self, direction: int) -> None:
         pane = self.workspace.decks[layout.CONSOLE].pane
-        self.workspace.reveal(pane)
+        self.workspace.glance_at(pane)
         pane.action_page(direction)  # type: ignore[attr-defined]
 
     def action_toggle_theme(self) -> None:
@@ -285,11 +290,9 @@ class DebuggerApp(App[None], inherit_bindings=False):
     def action_help(self) -> None:
         from ascdbg.tui.dialogs import HelpScreen
 
-        pane = self.workspace.current
-        if self.focused is self.prompt:
-            self.push_screen(HelpScreen("the prompt", _PROMPT_HELP, keys.bindings_of(Prompt)))
-        else:
-            self.push_screen(HelpScreen(pane.title, pane.about, keys.bindings_of(type(pane))))
+        topic = self.prompt if self.focused is self.prompt else self.workspace.current
+        bindings = keys.bindings_of(type(topic))
+        self.push_screen(HelpScreen(topic.title, topic.about, topic.legend, bindings))
 
     def action_quit(self) -> None:  # type: ignore[override]
         from ascdbg.tui.dialogs import QuitScreen

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -27,6 +27,18 @@ _DIALOG_CSS = """
     border-title-style: bold; scrollbar-size-vertical: 1;
 }}
 """
+_TWO_COLUMNS = 130
+_INVESTIGATIONS = [
+    ("Any fault", "c runs until a check finds an error, and the Console explains it"),
+    (
+        "Wrong value",
+        "`:expect out golden.npy` goes to what wrote it; `:why out[3]` traces it back to the "
+        "input, and Enter goes to a step",
+    ),
+    ("A hang", "c stops on the waits. Pipes (2) and Flags (4) show who waits for whom"),
+    ("A race", "In the Console (0), Enter goes to either side. `:stepi V` tries another order"),
+    ("A NaN", "`:break nan`, then c"),
+]
 
 
 def _prose(words: str) -> Text:
@@ -50,26 +62,30 @@ def _rows(bindings: list[Binding]) -> list[tuple[str, str]]:
 
 
 class HelpScreen(ModalScreen[None]):
-    DEFAULT_CSS = _DIALOG_CSS.format(name="HelpScreen", width=138)
+    DEFAULT_CSS = _DIALOG_CSS.format(name="HelpScreen", width=150)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,f1,enter", "dismiss")]
 
-    def __init__(self, title: str, about: str, bindings: list[Binding]) -> None:
+    def __init__(
+        self, title: str, about: str, legend: dict[str, str], bindings: list[Binding]
+    ) -> None:
         super().__init__()
-        self._topic, self._about, self._own = title, about, bindings
+        self._topic, self._about, self._legend, self._own = title, about, legend, bindings
 
     def compose(self) -> ComposeResult:
         digits = [("1 … 0", "The box with that digit; again for its next pane")]
         own = _section(f"Keys in {self._topic}", _rows(self._own))
         moving = _section("Moving: a capital letter goes backwards", _rows(keys.MOVING))
         window = _section("Everywhere", digits + _rows(keys.WINDOW))
-        sections: RenderableType = Group(own, moving, window)
-        if self.app.size.width >= 130:
-            sections = Table.grid(padding=(0, 2), expand=True)
-            sections.add_row(Group(own, window), moving)
+        signs = [_section("Signs", list(self._legend.items()))] * bool(self._legend)
+        faults = _section("Finding a fault", _INVESTIGATIONS)
+        sections: RenderableType = Group(*signs, own, faults, moving, window)
+        if self.app.size.width >= _TWO_COLUMNS:
+            sections = Table.grid(Column(ratio=1), Column(ratio=1), padding=(0, 2), expand=True)
+            sections.add_row(Group(*signs, own, window), Group(faults, moving))
         with VerticalScroll(classes="dialog") as dialog:
             dialog.border_title = f"Help: {self._topic}"
             dialog.border_subtitle = "↑ ↓ scroll · Esc closes"
-            yield Static(Group(_prose(self._about), sections))
+            yield Static(Group(_prose(" ".join(self._about.split())), sections))
 
     def on_click(self) -> None:
         self.dismiss()

@@ -17,6 +17,8 @@ from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError, Interrupted
 from ascdbg.text import safe
+from ascdbg.tui.replies import rows_of
+from ascdbg.views import Row
 from emulator.history.chunks import RecordingError
 from emulator.running.run import internal_error
 
@@ -41,9 +43,11 @@ class Listener(Protocol):
 
     def deliver(self, call: Callable[[], object]) -> None: ...
 
+    def rested(self) -> None: ...
+
     def began(self, refusal: Refusal | None) -> None: ...
 
-    def replied(self, line: str, reply: Reply, typed: bool) -> None: ...
+    def replied(self, line: str, reply: Reply, rows: list[Row], typed: bool) -> None: ...
 
 
 class Engine:
@@ -75,7 +79,11 @@ class Engine:
             if isinstance(text, Refusal):
                 return self._refuse(text)
             reply = execute(self._debugger, text)
-            self._listener.deliver(partial(self._listener.replied, text, reply, typed))
+            rows = self._answer(partial(rows_of, reply))
+            if isinstance(rows, Refusal):
+                self._refuse(rows)
+            else:
+                self._listener.deliver(partial(self._listener.replied, text, reply, rows, typed))
             if then:
                 self._listener.deliver(partial(then, reply))
             with self._wake:
@@ -158,6 +166,8 @@ class Engine:
         with self._wake:
             self.busy_since, self._is_pausing = None, False
             self._debugger.forget_interrupt()
+            if not (self._jobs or self._stale):
+                self._listener.deliver(self._listener.rested)
             self._wake.wait_for(lambda: self._is_closed or self._jobs or self._stale)
             if self._is_closed:
                 return None
@@ -186,4 +196,4 @@ class Engine:
 
     def _refuse(self, refusal: Refusal) -> None:
         reply = Reply(Text(refusal.message, "red"), ok=False)
-        self._listener.deliver(partial(self._listener.replied, "", reply, False))
+        self._listener.deliver(partial(self._listener.replied, "", reply, [Row(reply.text)], False))

@@ -7,7 +7,14 @@ from collections.abc import Iterable
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
-_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
+_NAMES = {
+    "escape": "Esc",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "slash": "/",
+    "minus": "-",
+    "plus": "+",
+}
 _NAMES |= {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 
 

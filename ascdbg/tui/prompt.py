@@ -13,6 +13,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
 from ascdbg.commands.table import MAX_COMMAND
+from ascdbg.text import safe
 from ascdbg.tui.completion import Vocabulary, completions
 from ascdbg.tui.keys import key
 
@@ -39,7 +40,13 @@ class Prompt(Input):
         key("pageup", "app.scroll_console(-1)", "Scroll the console up", "scroll"),
         key("pagedown", "app.scroll_console(1)", "Scroll the console down"),
         key("escape", "app.back", "Return to the panes", "panes"),
+        key("ctrl+d", "delete_or_quit", "Delete a character; on an empty line, quit"),
     ]
+    title = "the prompt"
+    about = """\
+Commands follow gdb: `break`, `watch`, `continue`, `print`, `x`, `info`, `reverse-continue`. A \
+unique prefix is enough. `help` lists them all, and `help why` explains one."""
+    legend: ClassVar[dict[str, str]] = {}
 
     def __init__(self, enter: Callable[[str], None], offer: Callable[[list[str]], None]) -> None:
         """`offer` shows the choices of an ambiguous completion."""
@@ -87,6 +94,16 @@ class Prompt(Input):
             self._history.append(line)
         self._recalled = len(self._history)
         self._enter(line)
+
+    async def action_delete_or_quit(self) -> None:
+        if self.value:
+            self.action_delete_right()
+        else:
+            await self.app.run_action("quit")
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Pasted text comes this way too, and may hold escape sequences."""
+        super().replace(safe(text).replace("\t", " "), start, end)
 
     def action_recall(self, direction: int) -> None:
         if self._recalled == len(self._history):

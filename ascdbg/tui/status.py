@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding
@@ -16,7 +17,8 @@ from ascdbg.text import safe
 from ascdbg.tui.keys import key_names
 
 _ALARMS = ("finding", "deadlock", "error")
-_ALWAYS_SHOWN = ("prompt", "help", "quit")
+_FIRST_SHOWN = ("command", "help", "quit", "next", "continue", "back")
+"""By label. The pane's own keys come next, and then the rest."""
 _GAP = "  "
 
 
@@ -27,7 +29,8 @@ class Status:
     can_grow: bool
     core: int
     place: str
-    why: str
+    why: tuple[str, ...]
+    """From the fullest wording to the shortest."""
     is_alarm: bool
     warnings: tuple[str, ...]
     findings: str
@@ -37,13 +40,15 @@ class Status:
 def status_of(debugger: Debugger) -> Status:
     stop, where, recording = debugger.stop, location(debugger), debugger.recording
     findings = list(recording.findings.values())
+    facts = [*filter(None, [stop.why, activity(debugger)])] or [stop.reason]
+    wordings = " · ".join(facts), facts[0], facts[0].partition(": ")[0]
     return Status(
         debugger.tick,
         recording.ticks,
         debugger.can_grow,
         where.core,
         safe(where.site.place),
-        safe(" · ".join(filter(None, [stop.why, activity(debugger)])) or stop.reason),
+        tuple(safe(words).replace("\n", " ") for words in wordings),
         stop.reason in _ALARMS,
         ("partial",) * debugger.is_partial + ("branch",) * bool(debugger.trunk),
         reports.tally(findings) if findings else "",
@@ -75,7 +80,8 @@ class StatusLine(Widget):
         for warning in status.warnings:
             text.append(f" {warning} ", "bold reverse yellow")
         text.append(f" core {status.core}{_GAP}", "bold").append(status.place + _GAP, "cyan")
-        text.append(status.why.replace("\n", " "), "bold red" if status.is_alarm else "")
+        fitting = (words for words in status.why if text.cell_len + cell_len(words) < width)
+        text.append(next(fitting, status.why[-1]), "bold red" if status.is_alarm else "")
         length = f"{status.ticks:,}{'+' * status.can_grow} ticks"
         extras = [Text(status.findings, "yellow"), Text(length, "dim"), Text(status.chip, "dim")]
         right = Text()
@@ -95,15 +101,19 @@ class KeyBar(Widget):
     auto_links = False
 
     _keys: tuple[Binding, ...] = ()
+    _own: tuple[Binding, ...] = ()
 
-    def show(self, bindings: list[Binding]) -> None:
-        self._keys = tuple(one for one in bindings if one.show)
+    def show(self, bindings: list[Binding], own: list[Binding]) -> None:
+        self._keys, self._own = tuple(one for one in bindings if one.show), tuple(own)
         self.refresh()
+
+    def _rank(self, binding: Binding) -> tuple[bool, bool]:
+        return binding.description not in _FIRST_SHOWN, binding not in self._own
 
     def render(self) -> Text:
         entries = {one: _entry(one) for one in self._keys}
         room = self.size.width
-        for one in sorted(self._keys, key=lambda one: one.action not in _ALWAYS_SHOWN):
+        for one in sorted(self._keys, key=self._rank):
             if entries[one].cell_len <= room:
                 room -= entries[one].cell_len
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -33,6 +34,9 @@ def run_tui(debugger: Debugger, script: list[str]) -> str | None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             stack.callback(signal.signal, number, signal.signal(number, on_signal))
         stack.callback(app.engine.close)
+        # Textual draws on standard error, which the user may have sent to a file.
+        stack.callback(setattr, sys, "__stderr__", sys.__stderr__)
+        sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
         app.run()
     if endings:
         raise KeyboardInterrupt

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
@@ -32,6 +34,10 @@ LIGHT = Theme(
     panel="#dde3ea",
     dark=False,
 )
+
+
+def preferred() -> Theme:
+    return LIGHT if os.environ.get("ASCDBG_THEME", "").lower() == "light" else DARK
 
 
 def terminal_colours(theme: Theme) -> TerminalTheme:

@@ -11,13 +11,13 @@ from textual.widget import Widget
 
 from ascdbg.tui import layout
 from ascdbg.tui.deck import Deck
-from ascdbg.tui.engine import Engine
+from ascdbg.tui.engine import Engine, Refusal
 from ascdbg.tui.panes.base import Pane
 from ascdbg.tui.panes.console import ConsolePane, StepsPane
 from ascdbg.tui.panes.memory import MemoryPane
 from ascdbg.tui.panes.output import OutputPane
 from ascdbg.tui.panes.source import SourcePane
-from ascdbg.tui.panes.state import StatePane
+from ascdbg.tui.panes.state import StatePane, synchronisation_in_use
 from ascdbg.tui.panes.tensor import TensorPane
 from ascdbg.tui.panes.timeline import TimelinePane
 
@@ -63,15 +63,29 @@ class Workspace(Widget):
         """The pane that has the focus, or had it before the prompt took it."""
         self.is_maximised = False
         self._second = layout.CONSOLE
+        """The box that a small terminal shows beside Source."""
+        self._chosen_second = layout.PIPES
+        """The one that returns once the console has been read."""
+        self._engine = engine
         self._placed: dict[str, Region] = {}
 
     def compose(self) -> ComposeResult:
         yield from self.decks.values()
 
+    def on_mount(self) -> None:
+        self._engine.subscribe(self, synchronisation_in_use, self._follow_synchronisation)
+
+    def _follow_synchronisation(self, title: str | Refusal) -> None:
+        """Until the user turns to one of that box's panes."""
+        deck = self.decks[layout.MUTEXES]
+        if isinstance(title, str) and deck.pane.title != title and self.current not in deck.panes:
+            deck.turn_to(self.panes[title])
+            self.rearrange()
+
     def deck_of(self, pane: Pane) -> Deck:
         return next(deck for deck in self.decks.values() if pane in deck.panes)
 
-    def reveal(self, pane: Pane) -> None:
+    def glance_at(self, pane: Pane) -> None:
         """Bring a pane on screen, and leave the focus where it is unless that is now hidden."""
         deck, had_focus = self.deck_of(pane), self.screen.focused is self.current
         deck.turn_to(pane)
@@ -86,9 +100,20 @@ class Workspace(Widget):
                 self.screen.set_focus(self.current)
 
     def go_to(self, pane: Pane) -> None:
+        deck = self.deck_of(pane)
+        if deck.digit == layout.MUTEXES and pane is not deck.pane:
+            self._engine.unsubscribe(self)
+        if deck.digit != layout.SOURCE and pane is not self.steps:
+            self._chosen_second = deck.digit
         self.current = pane
-        self.reveal(pane)
+        self.glance_at(pane)
         self.screen.set_focus(pane)
+
+    def end_glance(self) -> None:
+        is_console = self.decks[self._second].pane is self.console_pane
+        if is_console and self._second != self._chosen_second:
+            self._second = self._chosen_second
+            self.rearrange()
 
     def toggle_maximised(self) -> None:
         self.is_maximised = not self.is_maximised
@@ -100,8 +125,8 @@ class Workspace(Widget):
         if self.is_maximised:
             self._placed = {self.deck_of(self.current).digit: size.region}
         else:
-            empty = [d for d in (layout.MUTEXES, layout.DCACHE) if self.decks[d].pane.is_blank]
-            self._placed = layout.arrange(size, self._second, empty, self.timeline.wanted_rows + 2)
+            wanted = {d: deck.pane.wanted_rows + layout.BORDER for d, deck in self.decks.items()}
+            self._placed = layout.arrange(size, self._second, wanted)
         for digit, deck in self.decks.items():
             region = self._placed.get(digit)
             deck.display = region is not None
@@ -129,10 +154,14 @@ class Workspace(Widget):
 
     def on_resize(self) -> None:
         self._placed = {}
-        self.reveal(self.current)
+        self.glance_at(self.current)
 
     def on_pane_reshaped(self) -> None:
         self.rearrange()
+
+    def on_pane_tensor_chosen(self, message: Pane.TensorChosen) -> None:
+        self.tensor.open(message.expression)
+        self.go_to(self.tensor)
 
     def on_deck_chosen(self, message: Deck.Chosen) -> None:
         self.go_to(message.pane)

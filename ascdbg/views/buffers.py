@@ -16,7 +16,7 @@ _SLOT_STATES = {
     "queued": ("● queued", CHANGED),
     "dequeued": ("◑ dequeued", BUSY),
 }
-_BAR = 32
+_BAR = 24
 
 
 class NamedRange(NamedTuple):
@@ -73,15 +73,15 @@ def queues(debugger: Debugger) -> list[Row]:
             facts = []
             if pipe := {"allocated": producer, "dequeued": consumer}.get(str(state)):
                 holder = _holder(debugger, variables, buffers.get(slot))
-                facts.append(f"held by {pipe}{f' as `{holder}`' if holder else ''}")
+                facts += [f"`{holder}`" * bool(holder), f"held by {pipe}"]
             facts += [f"mutex {mutex_of[slot]}"] if slot in mutex_of else []
             rows.append(
                 row(
                     f"  {slot.removeprefix(queue)} ",
                     (f"{word:<12}", style),
                     (f"line {line}  " if line else "", PLACE),
-                    (", ".join(facts), QUIET),
                     command=command,
+                    asides=facts,
                 )
             )
     return rows
@@ -125,6 +125,6 @@ def ub(debugger: Debugger) -> list[Row]:
             reached = max(reached, one.end)
         used = max(size - free, 0)
         filled = min(-(-used * _BAR // size), _BAR)
-        rows.append(row((space.name, HEADING), f"  {used:,} of {size:,} bytes named"))
-        rows += [row(("█" * filled, BUSY), ("░" * (_BAR - filled), QUIET)), *own]
+        bar = ("█" * filled, BUSY), ("░" * (_BAR - filled), QUIET)
+        rows += [row((f"{space.name:<7} ", HEADING), *bar, f" {used:,} of {size:,} B used"), *own]
     return rows

@@ -25,13 +25,7 @@ def dcache(debugger: Debugger) -> list[Row]:
         command = f"x/16xw {'' if memory.space is Space.GM else 'ub:'}{address}"
         name = f"{memory.info.name}+{start:#x}"
         by_state[state].append(
-            row(
-                (state, _STYLES[state]),
-                " ",
-                (name, PLACE),
-                (f"  {address}", QUIET),
-                command=command,
-            )
+            row((state, _STYLES[state]), " ", (name, PLACE), command=command, asides=[address])
         )
         if differing:
             word = slice(differing[0] // 4 * 4, differing[0] // 4 * 4 + 4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.text import plural
@@ -28,8 +29,8 @@ from emulator.machine.instruction import Instruction, Kind
 
 
 def flags(debugger: Debugger, most: int = 3) -> list[Row]:
-    """Per flag, its newest pairs: the Nth wait issued consumes the Nth set. Then the counters
-    of cross-core flags."""
+    """Per flag, its newest pairs: the Nth wait issued consumes the Nth set. Flags that are short
+    of sets, or hold up a pipe, come first."""
     known = defaultdict[int, dict[int, Instruction]](dict)
     for _, event in recent(debugger):
         if isinstance(event, Instruction) and isinstance(event.op, FlagOperation):
@@ -38,7 +39,7 @@ def flags(debugger: Debugger, most: int = 3) -> list[Row]:
     for one in queued(core):
         known[one.op.counter][one.issued] = one
     rows = []
-    for counter in counters_in_use(core):
+    for counter in sorted(counters_in_use(core), key=partial(_trouble, core), reverse=True):
         if counter < FIRST_MUTEX_COUNTER:
             rows += _ledger(core, counter, list(known[counter].values()), most)
         else:
@@ -57,15 +58,25 @@ def counters_in_use(core: Core) -> list[int]:
     return sorted(c for c in used if not FIRST_MUTEX_COUNTER <= c < FIRST_SIGNAL_COUNTER)
 
 
+def _blocked_waits(core: Core, counter: int) -> list[Instruction]:
+    heads = (queue[0] for queue in core.queues if queue)
+    return [one for one in heads if one.op.counter == counter and is_blocked(core, one)]
+
+
+def _trouble(core: Core, counter: int) -> tuple[bool, bool]:
+    """Whether it has more waits than sets, and whether it holds up a pipe."""
+    sets = max(core.promised.get(counter, 0), core.completed.get(counter, 0))
+    return core.tickets.get(counter, 0) > sets, bool(_blocked_waits(core, counter))
+
+
 def _balance(name: str, sets: int, waits: int) -> Row:
     state = ("balanced", QUIET)
     if sets > waits:
-        state = (f"● {sets - waits} set, not awaited", BUSY)
+        state = (f"● {sets - waits} not awaited", BUSY)
     elif waits > sets:
         state = (f"■ {plural(waits - sets, 'set')} short", BAD)
-    return row(
-        (f"{name:<12} ", HEADING), f"{plural(sets, 'set')}, {plural(waits, 'wait')}  ", state
-    )
+    counts = f"{plural(sets, 'set')}, {plural(waits, 'wait')}"
+    return row((f"{name:<10} ", HEADING), state, asides=[counts])
 
 
 def _signal(core: Core, counter: int) -> Row:
@@ -78,7 +89,7 @@ def _progress(core: Core, queued_wait: Instruction | None) -> Part:
     if queued_wait is None:
         return "✓", GOOD
     is_first = core.queues[queued_wait.op.pipe][0] is queued_wait
-    return ("■ blocked", BAD) if is_first and is_blocked(core, queued_wait) else ("queued", QUIET)
+    return ("■", BAD) if is_first and is_blocked(core, queued_wait) else ("…", QUIET)
 
 
 def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> list[Row]:
@@ -89,24 +100,25 @@ def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> li
     pending = {one.issued for one in queued(core)}
     # When waits have run far past the sets, the pair at which they parted matters most.
     last = min(max(issued, awaited), issued + max(most // 2, 1))
-    for number in range(max(last - most, 0) + 1, last + 1):
+    blocked = (one.ticket for one in _blocked_waits(core, counter) if most)
+    for number in sorted({*range(max(last - most, 0) + 1, last + 1), *blocked}):
         set_, wait = sets.get(number), waits.get(number)
-        parts: list[Part] = [(f"{number:>4} ", QUIET)]
+        state = _progress(core, wait if wait and wait.issued in pending else None)
+        parts: list[Part] = [(f"{number:>2} ", QUIET)]
         if number > issued:
-            parts.append((f"{'no set':<17}", BAD))
+            parts.append((f"{'no set':<14}", BAD))
         else:
-            parts.append((f"set {origin(set_) if set_ else 'earlier':<13}", PLACE))
+            parts += ["set ", (f"{origin(set_) if set_ else 'earlier':<10}", PLACE)]
         if number > awaited:
             parts.append((" → no wait", BUSY))
         else:
-            parts += [" → ", (f"wait {origin(wait) if wait else 'earlier'} ", PLACE)]
-            parts.append(_progress(core, wait if wait and wait.issued in pending else None))
-        target = wait or set_
-        rows.append(row(*parts, command=go_to_issue(target) if target else None))
-    if awaited > last:
-        rows.append(row((f"     … {plural(awaited - last, 'more wait')} with no set", QUIET)))
+            parts += [" → wait ", (f"{origin(wait) if wait else 'earlier'} ", PLACE), state]
+        target, word = wait or set_, {"■": "blocked", "…": "queued"}.get(state[0], "")
+        rows.append(row(*parts, command=go_to_issue(target) if target else None, asides=[word]))
+    if most and awaited > last:
+        rows.append(row((f"   … {plural(awaited - last, 'more wait')} with no set", QUIET)))
     lost = [one for one in known if one.op.kind is Kind.SET_FLAG and not one.ordinal]
-    for one in sorted(lost, key=lambda one: one.issued)[-most:]:
+    for one in sorted(lost, key=lambda one: one.issued)[-max(most, 1) :]:
         message = f"   ✗ set {origin(one)} lost: already set"
         rows.append(row((message, BAD), command=go_to_issue(one)))
     return rows

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from enum import Enum
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from ascdbg.views.rows import (
     Row,
     go_to_issue,
     nothing,
+    origin,
     row,
 )
 from ascdbg.views.waits import is_blocked, need_of
@@ -51,9 +53,9 @@ def instruction(debugger: Debugger, most: int = 8) -> list[Row]:
         row((op.title, HEADING), f"  on {op.pipe.name}"),
         row(
             f"{site.api} at ",
-            (site.place, PLACE),
-            f", iteration {one.iteration}",
+            (origin(one), PLACE),
             command=go_to_issue(one),
+            asides=[Path(site.file).name],
         ),
         *_progress(debugger, one),
     ]
@@ -79,7 +81,7 @@ def _progress(debugger: Debugger, one: Instruction) -> list[Row]:
     if one.issued not in ticks:
         return [row(issued, (f"✓ executed{f' at {one.executed}' * bool(one.executed)}", GOOD))]
     ahead = ticks.index(one.issued)
-    rows = [row(issued, (f"… queued behind {ahead}" if ahead else "▶ first in its queue", BUSY))]
+    rows = [row(issued, (f"… queued behind {ahead}" if ahead else "▶ first in queue", BUSY))]
     if is_blocked(core, one):
         need = need_of(timeline, core, one)
         rows.append(row((f"■ waits for {need.what}: {need.why}", "red")))
@@ -107,7 +109,8 @@ def _access_rows(one: Instruction, access: Access, most: int) -> Iterator[Row]:
     yield row(
         (f"{verb} ", CHANGED if access.writes else BUSY),
         (buffer.name, PLACE),
-        f"  {layout.count:,} × {layout.dtype}, {where}",
+        f"  {layout.count:,} × {layout.dtype}",
+        asides=[where],
     )
     word, edges = _parts(one, layout)
     count = len(edges) - 1

@@ -44,22 +44,24 @@ def mutexes(debugger: Debugger, most: int = 3) -> list[Row]:
         if holder:
             state = [(f"● held by {holder.op.pipe.name} ", BUSY), (origin(holder), PLACE)]
         noted, owner = allocations.get(str(number)), owners.get(str(number))
-        facts = (
-            [f"`{noted.value}` from line {noted.line}"] if noted else [f"`{owner}`"] * bool(owner)
-        )
-        # The scalar unit runs ahead, and may release an id whose locks are still queued.
-        facts += ["released"] * bool(noted and not owner)
+        name = noted.value if noted else owner
+        facts = [
+            f"{len(waiters)} waiting" * bool(waiters and not most),
+            f"`{name}`" * bool(name),
+            # The scalar unit runs ahead, and may release an id whose locks are still queued.
+            "released" * bool(noted and not owner),
+            f"from line {noted.line}" if noted else "",
+        ]
         command = go_to_issue(holder) if holder else noted.command if noted else None
-        title = (f"mutex {number:<3}", HEADING)
-        rows.append(row(title, *state, (f"  {', '.join(facts)}", QUIET), command=command))
-        rows += [_waiter(core, one) for one in waiters[:most]]
-        rows += [row((f"   … {len(waiters) - most} more", QUIET))] * (len(waiters) > most)
+        rows.append(row((f"mutex {number:<2} ", HEADING), *state, command=command, asides=facts))
+        shown = waiters[:most]
+        rows += [_waiter(core, one, len(waiters[most:]) * (one is shown[-1])) for one in shown]
     if rows or "mutex" in debugger.launch.profile.features:
         return rows or nothing("no mutex is in use")
     return nothing(f"{debugger.launch.profile.name} has no mutexes: see `info flags`")
 
 
-def _waiter(core: Core, lock: Instruction) -> Row:
+def _waiter(core: Core, lock: Instruction, more: int) -> Row:
     pipe = lock.op.pipe
     if core.queues[pipe][0] is not lock:
         state = (f"· {pipe.name} queued", QUIET)
@@ -69,4 +71,5 @@ def _waiter(core: Core, lock: Instruction) -> Row:
             if is_blocked(core, lock)
             else (f"▶ {pipe.name} is next", GOOD)
         )
-    return row("   ", state, " ", (origin(lock), PLACE), command=go_to_issue(lock))
+    place, rest = (origin(lock), PLACE), f"  +{more} more" * bool(more)
+    return row("   ", state, " ", place, (rest, QUIET), command=go_to_issue(lock))

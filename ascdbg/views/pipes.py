@@ -26,11 +26,15 @@ from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction
 from emulator.machine.profiles import Pipe
 
+_ORIGIN_WIDTH = 11
+
 
 def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
     """Each pipe's queue, head first, and what a blocked head waits for."""
     timeline = debugger.settle()
     core, subject = timeline.core(debugger.core), debugger.stop.subject
+    if not most:
+        return [one for pipe in core.pipes for one in _brief_rows(debugger, core, pipe)]
     rows = []
     for pipe in core.pipes:
         queue = core.queues[pipe]
@@ -38,14 +42,35 @@ def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
         hidden = 0
         for place, instruction in enumerate(queue):
             is_subject = subject is not None and subject.issued == instruction.issued
-            if place >= most and not is_subject and len(queue) > most + 1:
+            if place >= most and not is_subject and (len(queue) > most + 1 or most == 1):
                 hidden += 1
                 continue
             rows.append(_queued_row(instruction, is_subject))
             if not place and is_blocked(core, instruction):
                 rows += _need_rows(timeline, core, instruction)
-        rows += [row((f"   … {hidden} more", QUIET))] * bool(hidden)
+        rows += [row((f"   … {hidden} more", QUIET))] * bool(hidden and most > 1)
     return rows
+
+
+def _brief_rows(debugger: Debugger, core: Core, pipe: Pipe) -> Iterator[Row]:
+    """The head alone, for a pane with two rows to a pipe."""
+    name, queue = (f"{pipe.name:<5}", HEADING), core.queues[pipe]
+    if not queue:
+        yield row(name, *_pipe_state(debugger, core, pipe))
+        return
+    head, blocked = queue[0], is_blocked(core, queue[0])
+    yield row(
+        name,
+        ("■ ", BAD) if blocked else ("▶ ", GOOD),
+        (f"{origin(head):<{_ORIGIN_WIDTH}} ", PLACE),
+        head.op.title,
+        command=go_to_issue(head),
+        asides=[f"+{len(queue) - 1} queued" * (len(queue) > 1)],
+    )
+    if blocked:
+        need = need_of(debugger.timeline, core, head)
+        command = go_to_issue(need.supplier) if need.supplier else None
+        yield row((f"       waits for {need.what}", "red"), command=command, asides=[need.why])
 
 
 def _pipe_state(debugger: Debugger, core: Core, pipe: Pipe) -> list[Part]:
@@ -69,8 +94,8 @@ def _scalar_state(debugger: Debugger, core: Core) -> list[Part]:
 def _queued_row(instruction: Instruction, is_subject: bool) -> Row:
     return row(
         (" > " if is_subject else "   ", HEADING),
-        (f"{instruction.op.title:<22} ", HEADING if is_subject else ""),
-        (origin(instruction), PLACE),
+        (f"{origin(instruction):<{_ORIGIN_WIDTH}} ", PLACE),
+        (instruction.op.title, HEADING if is_subject else ""),
         command=go_to_issue(instruction),
     )
 
@@ -79,8 +104,8 @@ def _need_rows(timeline: Timeline, core: Core, blocked: Instruction) -> list[Row
     need = need_of(timeline, core, blocked)
     command = go_to_issue(need.supplier) if need.supplier else None
     return [
-        row((f"     waits for {need.what}", "red"), command=command),
-        row((f"     └ {need.why}", QUIET if need.supplier else "red"), command=command),
+        row((f"    waits for {need.what}", "red"), command=command),
+        row((f"    └ {need.why}", QUIET if need.supplier else "red"), command=command),
     ]
 
 
@@ -96,14 +121,15 @@ def cores(debugger: Debugger) -> list[Row]:
         states, lambda pair: (pair[0].index == debugger.core, pair[0].is_cube, pair[1])
     ):
         members = [core for core, _ in same]
-        blocks = ranges({core.task.block for core in members if core.task}) or "-"
-        name = f"{'>' if is_focused else ' '} core {ranges(core.index for core in members):<6}"
+        blocks = ranges({core.task.block for core in members if core.task})
+        name = f"{'>' if is_focused else ' '} core {ranges(core.index for core in members):<5} "
         rows.append(
             row(
                 (name, HEADING if is_focused else ""),
-                (f"{'AIC' if is_cube else 'AIV'} block {blocks:<5} ", QUIET),
+                ("AIC " if is_cube else "AIV ", QUIET),
                 *state,
                 command=f"core {members[0].index}",
+                asides=[f"block {blocks}" * bool(blocks)],
             )
         )
     return rows

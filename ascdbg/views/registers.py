@@ -23,7 +23,7 @@ _STORE_TYPES_3510 = {
     9: "int16",
     10: "int8",
 }
-_NAME_WIDTH = 20
+_NAME_WIDTH = 17
 
 
 def registers(debugger: Debugger) -> list[Row]:
@@ -38,28 +38,22 @@ def registers(debugger: Debugger) -> list[Row]:
         _decoded(one, profile, others, core.is_cube) for one in (*settings, DEFAULT_REGISTERS)
     )
     rows = []
-    if subject:
-        same = "the current values" if issued == now else "those marked ◂"
-        rows.append(row((f"`{subject.op.title}` was issued with {same}", QUIET)))
     for name, value in now.items():
         is_changed = value != before[name]
         style = CHANGED if is_changed else QUIET if value == default[name] else HEADING
-        width = _NAME_WIDTH if name.startswith(" ") else _NAME_WIDTH - 7
-        parts: list[Part] = [
-            ("*" * is_changed or " ", CHANGED),
-            f"{name:<{width}} ",
-            (value, style),
-        ]
-        # A wide value leaves no room beside it.
+        label, _, bits = name.partition("@")
+        start: list[Part] = [("*" * is_changed or " ", CHANGED), f"{label:<{_NAME_WIDTH}} "]
         remarks = [(f"was {before[name]}", QUIET)] * is_changed
-        remarks += [(f"◂ issued with {issued[name]}", BUSY)] * (issued[name] != value)
+        remarks += [(f"◂ at issue {issued[name]}", BUSY)] * (issued[name] != value)
+        # A wide value leaves no room beside it.
         if len(value) < 12:
-            rows.append(row(*parts, *((f"  {text}", tone) for text, tone in remarks)))
+            beside = ((f"  {text}", tone) for text, tone in remarks)
+            rows.append(row(*start, (f"{value:<7}", style), *beside, asides=[bits]))
         else:
-            rows += [
-                row(*parts),
-                *(row((text.rjust(width + 2 + len(value)), tone)) for text, tone in remarks),
-            ]
+            rows.append(row(*start, (value, style)))
+            rows += [row((t.rjust(_NAME_WIDTH + 2 + len(value)), tone)) for t, tone in remarks]
+    if subject and issued == now:
+        rows.append(row((" the same when it was issued", QUIET), asides=[subject.op.title]))
     return rows
 
 
@@ -76,12 +70,12 @@ def _earlier(debugger: Debugger) -> Registers | None:
 def _decoded(
     values: Registers, profile: Profile, others: list[str], is_cube: bool
 ) -> dict[str, str]:
-    """The names of CTRL's fields are indented. Those that matter most come first."""
+    """Those that matter most come first."""
     decoded = {
         "CTRL": f"{values.ctrl:#018x}",
-        " atomic_type": ATOMIC_TYPES[values.field("atomic_type")] or "off",
-        " atomic_op": ATOMIC_OPS[values.field("atomic_op")],
-        " mask_mode": "Counter" if values.field("mask_mode") else "Normal",
+        _field("atomic_type"): ATOMIC_TYPES[values.field("atomic_type")] or "off",
+        _field("atomic_op"): ATOMIC_OPS[values.field("atomic_op")],
+        _field("mask_mode"): "Counter" if values.field("mask_mode") else "Normal",
     }
     if not is_cube:
         decoded["mask"] = mask_meaning(values)
@@ -96,10 +90,15 @@ def _decoded(
     if is_cube:
         decoded["load3d pad"] = f"{values.load3d_pad_value:#x}"
     decoded |= {name: number(values.others.get(name, "default")) for name in others}
-    for name, (bit, _) in CTRL_FIELDS.items():
-        if f" {name}" not in decoded:
-            decoded[f"CTRL[{bit}] {name}".ljust(26)] = str(values.field(name))
+    for name in CTRL_FIELDS:
+        decoded.setdefault(_field(name), str(values.field(name)))
     return decoded
+
+
+def _field(name: str) -> str:
+    """The label of a field of CTRL, then `@` and its bits."""
+    low, width = CTRL_FIELDS[name]
+    return f"{name}@CTRL[{f'{low + width - 1}:' * (width > 1)}{low}]"
 
 
 def mask_meaning(values: Registers) -> str:

@@ -29,16 +29,26 @@ class Row:
     text: Text
     command: str | None = None
     """What Enter on it runs."""
+    cuts: tuple[int, ...] = ()
+    """Where each aside starts. A narrow pane leaves asides out, the last first."""
 
 
-def row(*parts: Part, command: str | None = None) -> Row:
+def row(*parts: Part, command: str | None = None, asides: Iterable[str] = ()) -> Row:
     """A part is text, or text and its style. Any of it may come from the user."""
-    text = Text()
+    text, cuts = Text(), []
     for part in parts:
         words, style = (part, "") if isinstance(part, str) else part
-        text.append(safe(words).replace("\n", " ").replace("\t", " "), style or None)
+        text.append(_on_one_line(words), style or None)
+    for aside in filter(None, asides):
+        cuts.append(len(text.plain.rstrip()))
+        gap = ", " if cuts[1:] else "  "[len(text) - cuts[0] :]
+        text.append(gap + _on_one_line(aside), QUIET)
     text.rstrip()
-    return Row(text, command)
+    return Row(text, command, tuple(cuts))
+
+
+def _on_one_line(words: str) -> str:
+    return safe(words).replace("\n", " ").replace("\t", " ")
 
 
 def nothing(message: str) -> list[Row]:

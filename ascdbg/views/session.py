@@ -8,7 +8,8 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.stops import position_of
 from ascdbg.reports import SEVERITY_STYLES
 from ascdbg.text import plural
-from ascdbg.views.rows import BAD, BUSY, GOOD, HEADING, PLACE, QUIET, Row, nothing, row
+from ascdbg.views.rows import BAD, BUSY, GOOD, HEADING, PLACE, QUIET, Part, Row, nothing, row
+from emulator.machine.findings import Finding
 
 LAUNCHES_AROUND = 50
 _ENDINGS = {True: ("✓ completed", GOOD), False: ("✗ cut short", BAD), None: ("… under way", BUSY)}
@@ -16,24 +17,46 @@ _ENDINGS = {True: ("✓ completed", GOOD), False: ("✗ cut short", BAD), None: 
 
 def findings(debugger: Debugger) -> list[Row]:
     """Every finding of the run so far, with each of its sides."""
-    rows, tick = [], debugger.tick
+    rows, tick, current = [], debugger.tick, number_of(debugger, debugger.stop.finding)
     for index, finding in sorted(debugger.recording.findings.items()):
-        go = f"goto finding {index + 1}"
-        is_current = debugger.stop.finding is not None and (
-            (debugger.stop.finding.code, debugger.stop.finding.sites)
-            == (finding.code, finding.sites)
-        )
+        number = index + 1
         facts = f" tick {finding.tick}{' (ahead)' * (finding.tick > tick)}"
         facts += f", {finding.count:,} times" * (finding.count > 1)
-        title = (f"{finding.severity}[{finding.code}]", SEVERITY_STYLES[finding.severity])
-        number = f"{'>' if is_current else ' '}{index + 1} "
-        rows.append(row((number, HEADING), title, (facts, QUIET), command=go))
+        label, go = f"{'>' if number == current else ' '}{number} ", f"goto finding {number}"
+        rows.append(row((label, HEADING), title_of(finding), (facts, QUIET), command=go))
         rows.append(row(f"   {finding.message}", command=go))
-        for side, site in enumerate(finding.sites, 1):
-            when = f" (core {site.core}, tick {site.tick})" * (site.core is not None)
-            place = (f"   → {Path(site.file).name}:{site.line} ", PLACE)
-            rows.append(row(place, site.label, (when, QUIET), command=f"{go} {side}"))
+        rows += sides(finding, number, "   ")
+        rows += advice(finding, "   ") if number == current else []
     return rows or nothing("no findings so far" if debugger.can_grow else "no findings")
+
+
+def number_of(debugger: Debugger, finding: Finding | None) -> int | None:
+    """As `goto finding` counts."""
+    for index, one in debugger.recording.findings.items():
+        if finding and (one.code, one.sites) == (finding.code, finding.sites):
+            return index + 1
+    return None
+
+
+def title_of(finding: Finding) -> Part:
+    return f"{finding.severity}[{finding.code}]", SEVERITY_STYLES[finding.severity]
+
+
+def sides(finding: Finding, number: int, indent: str) -> list[Row]:
+    return [
+        row(
+            (f"{indent}→ {Path(site.file).name}:{site.line} ", PLACE),
+            site.label,
+            command=f"goto finding {number} {side}",
+            asides=[f"core {site.core}", f"tick {site.tick}"] * (site.core is not None),
+        )
+        for side, site in enumerate(finding.sites, 1)
+    ]
+
+
+def advice(finding: Finding, indent: str) -> list[Row]:
+    remarks = [*(("note", note) for note in finding.notes), ("help", finding.help)]
+    return [row((f"{indent}{kind}: ", HEADING), words) for kind, words in remarks if words]
 
 
 def breakpoints(debugger: Debugger) -> list[Row]:

@@ -7,19 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import count
 from typing import NamedTuple
 
 from ascdbg.debugger.breakpoints import AtNan
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.stops import position_of
 from ascdbg.views.activity import Executed, Issued, entries_between, happenings
-from ascdbg.views.rows import BAD, BUSY, CHANGED, GOOD, HEADING, QUIET, Part, Row, ranges, row
+from ascdbg.views.rows import BAD, BUSY, CHANGED, GOOD, HEADING, QUIET, Part, Row, row
 from emulator.history.recording import SegmentEntry, untrusted
 from emulator.machine.instruction import Kind
 
 DETAILED_TICKS = 8000
 """A wider window is drawn from the summaries of its segments, which know cores but not pipes."""
-LABEL_WIDTH = 11
+LABEL_WIDTH = 6
+_COLUMNS_PER_NUMBER = 16
 
 
 class Cell(IntEnum):
@@ -46,7 +48,7 @@ class Flag(IntEnum):
 
 LOOKS: dict[Cell, tuple[str, str]] = {
     Cell.IDLE: (" ", ""),
-    Cell.STALL: ("░", "red"),
+    Cell.STALL: ("░", "dim red"),
     Cell.ISSUE: ("·", QUIET),
     Cell.SIGNAL: ("↑", GOOD),
     Cell.WAIT: ("↓", CHANGED),
@@ -58,7 +60,6 @@ FLAG_LOOKS: dict[Flag, tuple[str, str]] = {
     Flag.BOOKMARK: ("◆", CHANGED),
     Flag.FINDING: ("!", BAD),
 }
-LEGEND = "█ work  · issue  ↑ set, unlock  ↓ wait, lock  ░ stall  ● break  ◆ bookmark  ! finding"
 
 _CELLS = {
     **dict.fromkeys((Kind.SET_FLAG, Kind.UNLOCK, Kind.CROSS_SET), Cell.SIGNAL),
@@ -91,6 +92,8 @@ class Chart:
     columns: int
     now: int
     by_core: bool
+    cores: int = 1
+    """How many the lanes stand for."""
     lanes: list[Lane] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
@@ -113,7 +116,8 @@ class Chart:
 
     def paint(self, lane: int, start: int, end: int, cell: Cell) -> None:
         cells = self.lanes[lane].cells
-        for column in self.span(start, end):
+        # A tick may be several columns wide, and two arrows would read as two sets.
+        for column in self.span(start, end)[: None if cell in (Cell.WORK, Cell.STALL) else 1]:
             cells[column] = max(cells[column], cell)
 
     def flag(self, tick: int, flag: Flag) -> None:
@@ -183,9 +187,14 @@ def _draw_cores(
     cores = sorted(
         {*debugger.timeline.cores_of(debugger.launch)}.union(*(e.summary.activity for e in entries))
     )
-    size = -(-len(cores) // most_lanes)
+    made.cores, size = len(cores), -(-len(cores) // most_lanes)
     groups = [cores[start : start + size] for start in range(0, len(cores), size)]
-    made.lanes = [Lane(f"core {ranges(g)}", g[0], [Cell.IDLE] * made.columns) for g in groups]
+    made.lanes = [
+        Lane(
+            f"{group[0]}{f'-{group[-1]}' * (len(group) > 1)}", group[0], [Cell.IDLE] * made.columns
+        )
+        for group in groups
+    ]
     lane_of = {core: lane for lane, group in enumerate(groups) for core in group}
     if is_wide:
         busy = defaultdict[range, set[int]](set)
@@ -232,11 +241,7 @@ def _breakpoint_ticks(
 def chart_rows(made: Chart) -> list[Row]:
     """A ruler, then the lanes, each `LABEL_WIDTH` + `columns` wide. `▼` is the current tick, and
     the link nearest to it is drawn as a line, and named in the last row."""
-    now = made.span(max(made.now, 1), max(made.now, 1))[:1]
-    ruler: list[Part] = [FLAG_LOOKS[flag] for flag in made.flags]
-    for column in now:
-        ruler[column] = ("▼", HEADING)
-    rows = [row((f"{made.first}".ljust(LABEL_WIDTH), QUIET), *ruler)]
+    rows = [row((("core" if made.by_core else "tick").ljust(LABEL_WIDTH), QUIET), *_ruler(made))]
     looks = [[LOOKS[cell] for cell in lane.cells] for lane in made.lanes]
     link = min(made.links, key=lambda one: abs(one.to_tick - made.now), default=None)
     if link:
@@ -246,9 +251,24 @@ def chart_rows(made: Chart) -> list[Row]:
         label = lane.name[: LABEL_WIDTH - 1].ljust(LABEL_WIDTH)
         rows.append(row((label, HEADING), *parts, command=command))
     if link:
-        words = f"{link.title} (ticks {link.from_tick} → {link.to_tick})"
-        rows.append(row(" " * LABEL_WIDTH, (words, QUIET), command=f"goto {link.from_tick}"))
+        label, ticks = "link".ljust(LABEL_WIDTH), f"ticks {link.from_tick} → {link.to_tick}"
+        go = f"goto {link.from_tick}"
+        rows.append(row((label, QUIET), (link.title, GOOD), command=go, asides=[ticks]))
     return rows
+
+
+def _ruler(made: Chart) -> list[Part]:
+    """Round ticks are numbered wherever nothing else lies."""
+    ruler: list[Part] = [FLAG_LOOKS[flag] for flag in made.flags]
+    for column in made.span(max(made.now, 1), max(made.now, 1))[:1]:
+        ruler[column] = ("▼", "bold yellow")
+    least = (made.last - made.first + 1) * _COLUMNS_PER_NUMBER / made.columns
+    step = next(n * 10**power for power in count() for n in (1, 2, 5) if n * 10**power >= least)
+    for tick in range(-(-made.first // step) * step, made.last + 1, step):
+        label, start = f"┬{tick}", made.column_of(tick)
+        if ruler[start : start + len(label)] == [FLAG_LOOKS[Flag.NONE]] * len(label):
+            ruler[start : start + len(label)] = [(character, QUIET) for character in label]
+    return ruler
 
 
 def _draw_link(made: Chart, link: Link, looks: list[list[tuple[str, str]]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from rich.style import Style
@@ -22,7 +23,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         overflow: hidden auto;
         scrollbar-size-vertical: 1;
         scrollbar-background: $background;
-        scrollbar-color: $panel;
+        scrollbar-color: $foreground 20%;
         background: $background;
     }
     Pane > .pane--cursor { background: $foreground 8%; }
@@ -38,12 +39,20 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     class Reshaped(Message):
         """It needs another amount of room."""
 
+    @dataclass
+    class TensorChosen(Message):
+        expression: str
+
+    legend: ClassVar[dict[str, str]] = {}
+    """For help: what each sign means."""
+
     def __init__(self, engine: Engine, title: str, about: str) -> None:
         super().__init__()
         self.engine, self.title, self.about = engine, title, about
         self.caption = ""
         """Shown in the lower border."""
-        self.is_shown = self.is_blank = False
+        self.is_shown = False
+        self.wanted_rows = 1
 
     def question(self) -> Question[Any] | None:
         """What to ask after every command, with the pane's present settings bound into it."""
@@ -80,6 +89,15 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         if caption != self.caption:
             self.caption = caption
             self.post_message(self.Retitled())
+
+    def want(self, rows: int) -> None:
+        if rows != self.wanted_rows:
+            self.wanted_rows = rows
+            self.post_message(self.Reshaped())
+
+    def want_at_least(self, rows: int) -> None:
+        """Never shrinking keeps the boxes still while the user steps."""
+        self.want(max(rows, self.wanted_rows))
 
     def strip(self, text: Text, tint: str = "") -> Strip:
         """A full row. `tint` names a component class whose background it gets."""

@@ -21,9 +21,11 @@ from ascdbg.debugger.errors import CommandError
 from ascdbg.tui.engine import Engine, Question
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.base import Pane
+from ascdbg.tui.panes.elements import LEGEND
 from ascdbg.tui.panes.rows import wrapped
 
 WHEEL_ROWS = 3
+_MOST_WANTED = 100
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Page:
     sight: Sight
     count: int
     columns: int
+    height: int = 1
+    """The lines that all of it would take."""
     caption: str = ""
     element: str = ""
     """An expression for the element under the cursor."""
@@ -49,11 +53,12 @@ class Page:
     cells: list[tuple[int, range, int]] = field(default_factory=list)
     """The line, the columns and the element of each cell."""
 
-    def add_cell(self, line: Text, cell: Text, element: int, sign: str = " ") -> None:
+    def add_cell(self, line: Text, cell: Text, element: int, sign: Text | str = "") -> None:
         """`line` is the one that will be added next."""
-        start = len(line) + 1
-        line.append(sign, "dim").append_text(cell)
+        start = len(line)
+        line.append_text(cell)
         self.cells.append((len(self.lines), range(start, len(line)), element))
+        line.append(sign)
 
 
 def settled(sight: Sight, count: int, columns: int, rows: int) -> Sight:
@@ -80,6 +85,8 @@ class CellsPane(Pane):
         key("end", "edge(1)", "The last element"),
     ]
 
+    legend = LEGEND
+
     def __init__(self, engine: Engine, title: str, about: str) -> None:
         super().__init__(engine, title, about)
         self.sight = Sight()
@@ -94,14 +101,19 @@ class CellsPane(Pane):
         sight, size = self.sight, Size(max(self.size.width, 20), max(self.size.height, 1))
         return lambda debugger: (sight, self.page_of(sight, size, debugger))
 
+    def ask_again(self) -> None:
+        if self.size.width or not self.is_shown:
+            super().ask_again()
+
     def show(self, answer: tuple[Sight, Page]) -> None:
         self._asked, self.page = answer
         self.set_caption(self.page.caption)
+        self.want_at_least(min(self.page.height, _MOST_WANTED))
         self.refresh()
 
     def show_refusal(self, message: str) -> None:
         lines = wrapped(Text(message, "dim"), max(self.size.width, 20))
-        self.show((self.sight, Page(self.sight, 0, 1, lines=lines)))
+        self.show((self.sight, Page(self.sight, 0, 1, len(lines), lines=lines)))
 
     @property
     def seen(self) -> Sight:

@@ -4,39 +4,22 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from ascdbg.commands import Reply
 from ascdbg.text import safe
 from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row
+from ascdbg.views.rows import QUIET, row
 
 MAX_ROWS = 5000
 
+_USUAL_ROWS = 8
 _WELCOME = (
-    ("n", "runs a line and N takes it back; c and C run to a breakpoint, either way"),
-    ("b", "sets a breakpoint at the cursor"),
-    (":", "takes gdb's commands, and more: `break lock`, `print x[0:8]`, `why out[3]`, `help`"),
-    ("?", "explains the pane you are in, and lists every key"),
+    ("n N", "run a line, or take it back"),
+    ("c C", "run to a breakpoint or a fault, forwards or backwards"),
+    ("b", "set a breakpoint at the cursor"),
+    (":", "type a command: `break lock`, `print x[0:8]`, `why z[3]`, `help`"),
+    ("?", "explain this pane, list the keys, show how to find a fault"),
 )
-
-
-def rows_of(reply: Reply) -> list[Row]:
-    """A reply's lines, with the lines of each link joined into a row that leads there."""
-    text, plain, done = reply.text, reply.text.plain, 0
-    rows: list[Row] = []
-
-    def add_lines(end: int) -> None:
-        if plain[done:end].strip("\n"):
-            start = done + plain.startswith("\n", done)
-            rows.extend(map(Row, text[start:end].split()))
-
-    for link in reply.links:
-        if (start := plain.find(link.text.plain, done)) >= 0:
-            add_lines(start)
-            rows.append(Row(link.text, link.command))
-            done = start + len(link.text)
-    add_lines(len(plain))
-    return rows
 
 
 class ConsolePane(RowsPane):
@@ -44,9 +27,8 @@ class ConsolePane(RowsPane):
         about = "Every command, whether typed or run by a key or a click, with its reply."
         super().__init__(engine, "Console", about)
         self._newest = 0
-        self.set_rows(
-            [Row(Text.assemble((f" {k} ", "bold blue"), (w, "dim"))) for k, w in _WELCOME]
-        )
+        self.wanted_rows = _USUAL_ROWS
+        self.set_rows([row((f" {keys:<4}", "bold blue"), (use, QUIET)) for keys, use in _WELCOME])
 
     def add(self, line: str, rows: list[Row]) -> None:
         echo = [Row(Text.assemble(("› ", "blue"), (safe(line), "bold")))] if line else []
@@ -64,6 +46,7 @@ class ConsolePane(RowsPane):
         """A long reply is read from its start."""
         self.cursor = min(self._newest, len(self.rows) - 1)
         self.scroll_to_line(self.top_of(self._newest))
+        self.want(max(self.line_count - self.top_of(self._newest), _USUAL_ROWS))
 
 
 class StepsPane(RowsPane):
@@ -78,5 +61,11 @@ step, with the stack and locals that it was issued with."""
     def take(self, line: str, rows: list[Row]) -> None:
         self.set_rows(rows)
         self.scroll_to_line(0)
-        self.cursor = next((number for number, row in enumerate(rows) if row.command), 0)
+        self.cursor = next((number for number, one in enumerate(rows) if one.command), 0)
         self.set_caption(f"{safe(line)} · Enter goes to a step")
+        self.want(self.line_count)
+
+    def resized(self) -> None:
+        self.scroll_to_line(self.scroll_offset.y)
+        super().resized()
+        self.want(self.line_count)

@@ -21,9 +21,14 @@ from emulator.machine.profiles import Space
 
 RECENT_EVENTS = 4000
 
-LEGEND = """\
-* changed by the last move    ~ a queued instruction will write it    ? never written
-> written by the selected instruction    < read by it    + newer in a DCache"""
+LEGEND = {
+    "*": "Changed by the last move",
+    "> <": "The selected instruction writes it, or reads it",
+    "~": "A queued instruction will write it",
+    "+": "It lies in a dirty line of a DCache",
+    "?": "Never written",
+    "!": "NaN or infinity",
+}
 
 _LOOKS = {
     Mark.CHANGED: ("*", "bold magenta", "changed"),
@@ -40,7 +45,12 @@ _SELECTED = Mark.READ | Mark.WRITTEN
 def look_of(marks: int) -> tuple[str, str]:
     """A sign that needs no colour, and a style."""
     sign, style, _ = next((look for bit, look in _LOOKS.items() if marks & bit), (" ", "", ""))
-    return sign, style + " underline" * bool(marks & _SELECTED)
+    return sign, style
+
+
+def sign_of(marks: int) -> Text:
+    sign, style = look_of(marks)
+    return Text.assemble((sign, f"{style} dim not bold"))
 
 
 def meanings_of(marks: int) -> list[str]:
@@ -81,14 +91,27 @@ def _end(tensor: TensorValue) -> int:
 
 
 def tensor_at(debugger: Debugger, memory: Memory, address: int) -> tuple[str, TensorValue] | None:
-    """The variable by which a user knows a byte: in GM the whole array, else the nearest."""
+    """The variable by which a user knows a byte: in GM the whole array, else the nearest. C++
+    passes arrays as pointers to bytes, so a variable of any other type is preferred."""
     holders = [
         (name, tensor)
         for name, tensor in tensors_in_scope(debugger)
         if tensor.memory == memory.id and tensor.address <= address < _end(tensor)
     ]
     order = 1 if memory.space is Space.GM else -1
-    return min(holders, key=lambda pair: order * pair[1].address, default=None)
+    return min(
+        holders, key=lambda pair: (pair[1].dtype == "uint8", order * pair[1].address), default=None
+    )
+
+
+def type_at(debugger: Debugger, memory: Memory, address: int) -> DType | None:
+    """An array in GM has one type throughout, though a core's variable may cover only a part."""
+    holder = tensor_at(debugger, memory, address)
+    tensors = [holder[1]] if holder else []
+    if memory.space is Space.GM:
+        tensors += [one for _, one in tensors_in_scope(debugger) if one.memory == memory.id]
+    tensors.sort(key=lambda one: one.dtype == "uint8")
+    return DTYPES.get(tensors[0].dtype) if tensors else None
 
 
 def element_at(debugger: Debugger, memory: Memory, address: int, dtype: DType) -> str:
@@ -111,7 +134,7 @@ def place_of_interest(
     debugger: Debugger, wanted: Callable[[Space], bool]
 ) -> tuple[Memory, int, DType] | None:
     """What the selected instruction touches; failing that, the last or the next one that does."""
-    for one in _instructions(debugger):
+    for one in instructions_near(debugger):
         for access in (*one.op.writes, *one.op.reads):
             (buffer, _), start, _ = one.placed(access)
             if buffer.memory.space is not Space.SPR and wanted(buffer.memory.space):
@@ -119,7 +142,8 @@ def place_of_interest(
     return None
 
 
-def _instructions(debugger: Debugger) -> Iterator[Instruction]:
+def instructions_near(debugger: Debugger) -> Iterator[Instruction]:
+    """The selected one, those that the focused core executed lately, then those it has queued."""
     if one := selected(debugger):
         yield one
     position, core = debugger.position, debugger.core

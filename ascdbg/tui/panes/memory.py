@@ -29,10 +29,8 @@ from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
 
 _ABOUT = """\
-{what}: each element's bytes in the order of memory, then its value. It shows memory itself, never \
-a cached copy, and follows the selected instruction until you move the cursor.
-
-"""
+{what}: each element's bits in hex, then its value. It shows memory itself, never a cached copy, \
+and follows the selected instruction until you move the cursor."""
 _TYPES = "float32 float16 bfloat16 int32 uint32 int16 uint16 int8 uint8".split()
 _TYPES += [name for name in DTYPES if name not in _TYPES]
 _CUBE_SPACES = (Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BIAS, Space.FIXBUF)
@@ -72,13 +70,9 @@ def _memory_of(debugger: Debugger, subject: Subject) -> Memory:
 
 def _sight_of(debugger: Debugger, memory: Memory, address: int, dtype: DType | None) -> Sight:
     """A variable's type says more than that of a copy, which moves plain bytes."""
-    holder = elements.tensor_at(debugger, memory, address)
-    dtype = DTYPES.get(holder[1].dtype if holder else "") or dtype or DTYPES["uint32"]
-    subject, index = (
-        Subject(memory.space, memory.info.name, memory.id, dtype),
-        address // dtype.size,
-    )
-    return Sight(True, subject, index, index)
+    dtype = elements.type_at(debugger, memory, address) or dtype or DTYPES["uint32"]
+    index = address // dtype.size
+    return Sight(True, Subject(memory.space, memory.info.name, memory.id, dtype), index, index)
 
 
 def _followed(debugger: Debugger, is_global: bool) -> Sight:
@@ -104,6 +98,17 @@ def _turn_memory(is_global: bool, direction: int, sight: Sight, debugger: Debugg
     shown, choices = _memory_of(debugger, sight.subject), _memories(debugger, is_global)
     at = choices.index(shown) + direction if shown in choices else 0
     return _sight_of(debugger, choices[at % len(choices)], 0, None) if choices else sight
+
+
+def _holder(sight: Sight, debugger: Debugger) -> str:
+    """The variable under the cursor, or else the local memory from there on."""
+    memory, dtype = _memory_of(debugger, sight.subject), sight.subject.dtype
+    address = sight.cursor * dtype.size
+    if holder := elements.tensor_at(debugger, memory, address):
+        return holder[0]
+    if memory.space is Space.GM:
+        raise CommandError("no variable in scope points at these bytes")
+    return f"${memory.space.name.lower()}[{address:#x}:].view({dtype})"
 
 
 def _search(text: str, sight: Sight, debugger: Debugger) -> Sight:
@@ -135,35 +140,36 @@ def _search(text: str, sight: Sight, debugger: Debugger) -> Sight:
 def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     memory, dtype = _memory_of(debugger, sight.subject), sight.subject.dtype
     step, digits = dtype.size, max(len(f"{memory.size - 1:x}"), 4)
-    room, hex_cells = size.width - digits - 2, 2 * step + 2
+    room, hex_cells = size.width - digits - 3, 2 * step + 2
     fitting = max(min(room // (hex_cells + elements.value_width(dtype)), _WIDEST_ROW // step), 1)
     columns, count = 1 << fitting.bit_length() - 1, memory.size // step
     width = max(min(room // columns - hex_cells, max(_WIDEST_VALUE, 3 * step)), 4)
     if not count:
         raise CommandError(f"`{memory.info.name}` is smaller than one {dtype}")
     sight = settled(sight, count, columns, size.height)
-    page = Page(sight, count, columns)
+    page = Page(sight, count, columns, -(-count // columns))
     seen = window(debugger, memory, sight.top * step, columns * size.height * step)
     values = np.frombuffer(seen.data, dtype.numpy, len(seen.data) // step)
     marks = [reduce(or_, seen.marks[n * step : (n + 1) * step]) for n in range(len(values))]
     for first in range(0, len(values), columns):
-        line = Text.assemble((f"{seen.start + first * step:0{digits}x}", "blue"))
+        line = Text.assemble((f"{seen.start + first * step:0{digits}x}  ", "blue"))
         row = range(first, min(first + columns, len(values)))
         for n in row:
             word = Text()
-            for at in range(n * step, (n + 1) * step):
+            for at in reversed(range(n * step, (n + 1) * step)):
                 style = elements.look_of(seen.marks[at])[1] or ("" if seen.data[at] else "dim")
                 word.append(f"{seen.data[at]:02x}", style)
-            page.add_cell(line, word, sight.top + n, elements.look_of(marks[n])[0])
-        line.append(" " * (columns - len(row)) * (hex_cells - 1) + " │", "dim")
+            page.add_cell(line, word, sight.top + n, " ")
+        line.append(" " * (columns - len(row)) * (hex_cells - 1) + "│", "dim")
         for n in row:
-            page.add_cell(line, elements.value_text(values[n], width, marks[n]), sight.top + n)
+            value = elements.value_text(values[n], width, marks[n])
+            page.add_cell(line, value, sight.top + n, elements.sign_of(marks[n]))
         page.lines.append(line)
     at = sight.cursor - sight.top
     page.element = elements.element_at(debugger, memory, sight.cursor * step, dtype)
-    name = page.element if page.element[:1] not in "$" else memory.info.name
-    value = number(dtype.unpack(values[at].tobytes()))
-    facts = [f"{name} = {value}", *elements.meanings_of(marks[at]), dtype.name]
+    name = f"{page.element} = " * (page.element[:1] not in "$")
+    facts = [name + number(dtype.unpack(values[at].tobytes()))]
+    facts += [*elements.meanings_of(marks[at]), dtype.name]
     facts.append(f"{memory.space.name} {memory.info.base + sight.cursor * step:#x}")
     page.caption = safe(" · ".join(facts + ["pinned"] * (not sight.follows)))
     return page
@@ -179,12 +185,12 @@ class MemoryPane(CellsPane):
         key("y", "turn_type(-1)", "The previous element type"),
         key("m", "turn_memory(1)", "The next array in GM, or memory of a cube core", "memory"),
         key("M", "turn_memory(-1)", "The previous one"),
+        key("o", "open", "Open the tensor under the cursor as a grid, with fractals decoded"),
     ]
 
     def __init__(self, engine: Engine, is_global: bool) -> None:
         what = "An array in GM" if is_global else "The focused core's UB, or a cube core's memories"
-        about = _ABOUT.format(what=what) + elements.LEGEND
-        super().__init__(engine, "GM" if is_global else "UB", about)
+        super().__init__(engine, "GM" if is_global else "UB", _ABOUT.format(what=what))
         self._is_global, self._sought = is_global, ""
 
     def page_of(self, sight: Sight, size: Size, debugger: Debugger) -> Page:
@@ -213,6 +219,13 @@ class MemoryPane(CellsPane):
             new = DTYPES.get(_TYPES[(_TYPES.index(old.name) + direction) % len(_TYPES)], UINT8)
             cursor, top = (index * old.size // new.size for index in (seen.cursor, seen.top))
             self.look(subject=replace(subject, dtype=new), cursor=cursor, top=top)
+
+    def action_open(self) -> None:
+        draw = self.question()
+        self.engine.ask(
+            lambda debugger: _holder(draw(debugger)[1].sight, debugger),
+            lambda name: self.post_message(self.TensorChosen(name)),
+        )
 
     def action_turn_memory(self, direction: int) -> None:
         self.seek(partial(_turn_memory, self._is_global, direction))

@@ -13,6 +13,7 @@ from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row
 
 MAX_CHARACTERS = 100_000
+_MOST_WANTED = 12
 
 
 def printed(debugger: Debugger, since: int = -1) -> Text:
@@ -45,3 +46,4 @@ class OutputPane(RowsPane):
             lines = text.split() if text else [Text("nothing printed so far", "dim")]
             self.set_rows([Row(line) for line in lines])
             self.action_edge(1)
+            self.want_at_least(min(self.line_count, _MOST_WANTED))

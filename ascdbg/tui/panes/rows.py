@@ -22,6 +22,14 @@ from ascdbg.views import Row
 _PLAIN = Console()
 
 
+def lines_of(row: Row, width: int) -> list[Text]:
+    text = row.text
+    for cut in reversed(row.cuts):
+        if text.cell_len > width:
+            text = text[:cut]
+    return wrapped(text, width)
+
+
 def wrapped(text: Text, width: int) -> list[Text]:
     """Continuation lines hang under the start of their line."""
     plain = text.plain
@@ -72,12 +80,16 @@ class RowsPane(Pane):
 
     def _wrap(self, row: Row) -> list[Text]:
         # One column is the scrollbar's.
-        return wrapped(row.text, self._width - self.margin - 1) if self._width else [row.text]
+        return lines_of(row, self._width - self.margin - 1) if self._width else [row.text]
+
+    @property
+    def line_count(self) -> int:
+        return self._starts[-1]
 
     def _measure(self) -> None:
         self._starts = [0, *accumulate(map(len, self._lines))]
         self.cursor = max(min(self.cursor, len(self.rows) - 1), 0)
-        self.virtual_size = Size(0, self._starts[-1])
+        self.virtual_size = Size(0, self.line_count)
         self.refresh()
 
     def on_resize(self) -> None:
@@ -90,7 +102,7 @@ class RowsPane(Pane):
         self.reveal(self.cursor)
 
     def scroll_to_line(self, line: int) -> None:
-        top = max(min(line, self._starts[-1] - self.size.height), 0)
+        top = max(min(line, self.line_count - self.size.height), 0)
         self.scroll_target_y = self.scroll_y = top
 
     def top_of(self, row: int) -> int:

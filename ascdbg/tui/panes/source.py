@@ -22,15 +22,13 @@ from ascdbg.tui.engine import Engine, Question
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row
+from emulator.machine.findings import FindingSite
 from emulator.machine.profiles import Pipe
 
 ABOUT = """\
 The kernel, as the focused core runs it. The scalar unit only issues instructions, so it is
 usually ahead of the pipes: a pipe's name in the margin marks the line at the head of its queue,
-in red and with … while it is blocked.
-
-▶ where the debugger stopped    S the scalar unit, when it is elsewhere
-● a breakpoint    ○ a disabled one    ! a finding"""
+in red while it is blocked."""
 
 _TOKEN_STYLES = {
     Token.Comment: "italic bright_black",
@@ -46,6 +44,7 @@ _TOKEN_STYLES = {
     Token.Literal.String: "green",
 }
 _PIPE_CELLS = 5
+_MOST_REMARKS = 2
 MAX_HIGHLIGHTED = 1 << 20
 """Characters. A longer file is shown plain."""
 
@@ -63,6 +62,8 @@ class Listing:
     breakpoints: dict[int, bool]
     findings: dict[int, str]
     files: list[str]
+    remarks: list[tuple[FindingSite, str]]
+    """The sites in this file of the finding stopped on, each with its style."""
 
 
 def _style_of(token: _TokenType) -> str:
@@ -116,7 +117,30 @@ def listing_of(chosen: tuple[str, tuple[int, ...]] | None, debugger: Debugger) -
         {one.line[1]: one.enabled for one in settings if one.line and one.line[0] == file},
         {at.line: one.severity for one in findings for at in one.sites if at.file == file},
         list(recording.sources),
+        [
+            (at, SEVERITY_STYLES[finding.severity])
+            for finding in filter(None, [debugger.stop.finding])
+            for at in finding.sites
+            if at.file == file
+        ],
     )
+
+
+def _remarked(listing: Listing) -> list[Row]:
+    """Each site is underlined, and its label stands below its line."""
+    rows, said = list(listing.rows), defaultdict[int, set[str]](set)
+    for site, style in listing.remarks:
+        labels = said[site.line]
+        if 0 < site.line <= len(rows) and site.label not in labels and len(labels) < _MOST_REMARKS:
+            labels.add(site.label)
+            text, code = rows[site.line - 1].text.copy(), listing.rows[site.line - 1].text.plain
+            indent = code[: len(code) - len(code.lstrip())]
+            start, end = site.columns or (len(indent), len(code))
+            text.stylize("underline", max(start, 0), min(end, len(code)))
+            if site.label:
+                text.append(f"\n{indent}└ {safe(site.label)}", style)
+            rows[site.line - 1] = Row(text)
+    return rows
 
 
 def _place(debugger: Debugger, file: str, line: int) -> str:
@@ -139,6 +163,12 @@ class SourcePane(RowsPane):
         key("full_stop", "return", "Put the cursor back where the debugger is"),
         key("m", "turn_file", "Show the next source file"),
     ]
+    legend: ClassVar[dict[str, str]] = {
+        "▶": "Where the debugger stopped",
+        "S V MTE2…": "Where each pipe is; … means blocked",
+        "● ○": "A breakpoint, and a disabled one",
+        "!": "A finding points here",
+    }
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, "Source", ABOUT)
@@ -152,9 +182,9 @@ class SourcePane(RowsPane):
 
     def show(self, listing: Listing) -> None:
         old, self.listing = self.listing, listing
-        if old is None or old.rows is not listing.rows:
+        if old is None or old.rows is not listing.rows or old.remarks != listing.remarks:
             self.margin = _PIPE_CELLS + len(str(len(listing.rows))) + 4
-            self.set_rows(listing.rows)
+            self.set_rows(_remarked(listing))
         if old is None or (old.visit, old.file) != (listing.visit, listing.file):
             self.cursor = max(min(listing.line, len(self.rows)) - 1, 0)
             self.resized()

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import inspect
-from dataclasses import dataclass
 from functools import partial
-
-from textual.message import Message
 
 from ascdbg.commands.inspecting import backtrace
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.tui.engine import Engine, Question
-from ascdbg.tui.panes.rows import RowsPane, wrapped
+from ascdbg.tui.panes.rows import RowsPane, lines_of
 from ascdbg.views import VIEWS, Row, View
+from ascdbg.views.flags import counters_in_use
+from ascdbg.views.rows import QUIET, row
+from emulator.isa.sync import MUTEX_IDS, CrossCoreOperation, FlagOperation, MutexOperation
+from emulator.machine.core import FIRST_MUTEX_COUNTER
 
-_LENGTHS = (32, 16, 8, 6, 4, 3, 2, 1)
+_LENGTHS = (32, 16, 8, 6, 4, 3, 2, 1, 0)
 """How many entries of each list to try, until the view fits its pane."""
+_MOST_WANTED = 60
+_FILLERS = {"Pipes": ("Cores", "Instruction"), "Locals": ("Stack",)}
+"""What a pane shows in the rows that it has to spare."""
 _TENSOR_COMMAND = "info tensors "
 
 
@@ -49,7 +53,11 @@ _PANES: dict[str, tuple[View, str]] = {
         VIEWS["mutex"],
         "Each mutex id in use: its holder, then its waiters in the order of granting.",
     ),
-    "Flags": (VIEWS["flags"], "The ledger of each flag: the Nth wait consumes the Nth set."),
+    "Flags": (
+        VIEWS["flags"],
+        "The ledger of each flag: the Nth wait consumes the Nth set. A wait has passed (✓), is "
+        "blocked (■) or is still queued (…). Enter goes to where it was issued.",
+    ),
     "Queues": (VIEWS["queues"], "The slots of each TQue: their state, and who holds them."),
     "DCache": (
         VIEWS["dcache"],
@@ -73,43 +81,69 @@ _PANES: dict[str, tuple[View, str]] = {
 }
 
 
-def _fitted(view: View, width: int, height: int, debugger: Debugger) -> list[Row]:
-    if "most" not in inspect.signature(view).parameters:
-        return view(debugger)
-    for most in _LENGTHS:
-        rows: list[Row] = view(debugger, most=most)  # type: ignore[call-arg]
-        if len(rows) <= height and sum(len(wrapped(row.text, width)) for row in rows) <= height:
-            break
-    return rows
+def _height(rows: list[Row], width: int) -> int:
+    return sum(len(lines_of(one, width)) for one in rows)
+
+
+def _fitted(title: str, width: int, height: int, debugger: Debugger) -> tuple[list[Row], int]:
+    """The rows to show, and the height that the view would like."""
+    view = _PANES[title][0]
+    rows = view(debugger)
+    wanted = _height(rows[:_MOST_WANTED], width)
+    if "most" in inspect.signature(view).parameters:
+        for most in _LENGTHS:
+            rows = view(debugger, most=most)  # type: ignore[call-arg]
+            if len(rows) <= height and _height(rows, width) <= height:
+                break
+    for other in _FILLERS.get(title, ()):
+        if len(rows) + 2 <= height:
+            longer = [
+                *rows,
+                row((f"─ {other} ".ljust(width, "─"), QUIET)),
+                *_PANES[other][0](debugger),
+            ]
+            rows = longer if _height(longer, width) <= height else rows
+    return rows, wanted
+
+
+def synchronisation_in_use(debugger: Debugger) -> str:
+    """Which of Mutexes, Flags and Queues says most about this stop."""
+    subject, core = debugger.viewpoint.subject, debugger.settle().core(debugger.core)
+    if subject and isinstance(subject.op, MutexOperation):
+        return "Mutexes"
+    if subject and isinstance(subject.op, FlagOperation | CrossCoreOperation):
+        return "Flags"
+    notes = debugger.timeline.trace(debugger.core, debugger.position).notes
+    if notes.get("queue"):
+        return "Queues"
+    has_mutexes = notes.get("mutex") or any(
+        core.promised.get(FIRST_MUTEX_COUNTER + number) for number in range(MUTEX_IDS)
+    )
+    return "Flags" if counters_in_use(core) and not has_mutexes else "Mutexes"
 
 
 class StatePane(RowsPane):
-    @dataclass
-    class TensorChosen(Message):
-        name: str
-
     def __init__(self, engine: Engine, title: str) -> None:
-        self._view, about = _PANES[title]
-        super().__init__(engine, title, about)
-        self.is_blank = True
+        super().__init__(engine, title, _PANES[title][1])
 
-    def question(self) -> Question[list[Row]]:
+    def question(self) -> Question[tuple[list[Row], int]] | None:
         width, height = self.outer_size
-        return partial(_fitted, self._view, max(width - 1, 20), height)
+        return partial(_fitted, self.title, max(width - 1, 20), height) if width else None
 
-    def show(self, rows: list[Row]) -> None:
+    def show(self, answer: tuple[list[Row], int]) -> None:
+        rows, wanted = answer
+        is_first = not self.rows
         self.set_rows(rows)
-        if not self.has_focus:
+        if is_first or not self.has_focus:
             self._follow()
-        if self.is_blank and self.top_of(len(rows)) > 1:
-            self.is_blank = False
-            self.post_message(self.Reshaped())
+        self.want_at_least(wanted)
 
     def _follow(self) -> None:
         """Keep in sight what is selected or has changed; of the variables, the newest."""
-        marks = (n for n, row in enumerate(self.rows) if row.text.plain.lstrip()[:1] in (">", "*"))
-        self.scroll_to_line(0)
-        self.put_cursor(next(marks, len(self.rows) if self.title == "Locals" else 0))
+        marks = (n for n, one in enumerate(self.rows) if one.text.plain.lstrip()[:1] in (">", "*"))
+        target = next(marks, len(self.rows) if self.title == "Locals" else 0)
+        self.scroll_to_line(self.top_of(target) if self.title == "Findings" else 0)
+        self.put_cursor(target)
 
     def resized(self) -> None:
         self.ask_again()

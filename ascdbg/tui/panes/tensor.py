@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -22,27 +22,37 @@ from ascdbg.tui.engine import Engine
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes import elements
 from ascdbg.tui.panes.cells import CellsPane, Page, Sight, settled
+from ascdbg.views.fractals import Matrix, format_of, matrices_of
 from ascdbg.views.memory import MAX_WINDOW, window
-from emulator.isa.cube.fractals import nz_offsets
 from emulator.machine.dtypes import DTYPES, UINT8, Array
-from emulator.machine.profiles import DAV_3510, Space
+from emulator.machine.profiles import Space
 
 ABOUT = """\
-A tensor, a slice, or an expression such as `x.view(int16).reshape(8, 16)`, as a grid. NaN and \
-infinity are marked with !. It follows the selected instruction until you choose a tensor.
-
-"""
+A tensor, a slice, or an expression such as `x.view(int16).reshape(8, 16)`, as a grid. It follows \
+the selected instruction until you choose a tensor. A matrix that a nearby instruction treats as \
+fractals (NZ, ZZ or ZN) is shown decoded, by row and column."""
 MAX_MATRIX = 1 << 22
 """Elements of a matrix that is decoded from fractals."""
-
-_offsets = lru_cache(maxsize=2)(nz_offsets)
 
 
 @dataclass(frozen=True)
 class Subject:
     expression: str
-    fractals: tuple[int, int] | None = None
-    """The rows and columns of the matrix, if it is stored as fractals."""
+    fractals: Matrix | None = None
+    """Its shape, if it is stored as fractals."""
+    guesses: bool = True
+    """Whether `fractals` is taken from the instructions that use it."""
+
+
+def _matrix_at(debugger: Debugger, region: Region) -> Matrix | None:
+    if region.memory.space is not Space.GM and region.view.flags.c_contiguous:
+        for one in elements.instructions_near(debugger):
+            for operand, matrix in matrices_of(one.op):
+                buffer, address = one.operands[operand]
+                if buffer.memory is region.memory and address == region.address:
+                    fits = 0 < matrix.rows * matrix.columns <= min(region.view.size, MAX_MATRIX)
+                    return matrix if fits else None
+    return None
 
 
 def _followed(debugger: Debugger) -> Sight:
@@ -66,8 +76,8 @@ def _turn_tensor(direction: int, sight: Sight, debugger: Debugger) -> Sight:
 def _addresses(debugger: Debugger, region: Region, subject: Subject, indexes: Array) -> Array:
     if subject.fractals is None:
         return region.addresses(indexes)
-    zigzag = debugger.launch.profile is not DAV_3510
-    offsets = _offsets(*subject.fractals, region.dtype.size, region.memory.space, zigzag=zigzag)
+    space, profile = region.memory.space, debugger.launch.profile
+    offsets = subject.fractals.offsets(region.dtype.size, space, profile)
     addresses: Array = region.address + offsets.reshape(-1)[indexes]
     return addresses
 
@@ -89,6 +99,9 @@ def _cells(debugger: Debugger, region: Region, addresses: Array) -> list[tuple[b
 def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     subject: Subject = sight.subject
     region = Evaluator(debugger.viewpoint).region(subject.expression)
+    if subject.guesses:
+        subject = replace(subject, fractals=_matrix_at(debugger, region))
+        sight = replace(sight, subject=subject)
     dtype, shape = region.dtype, subject.fractals or region.view.shape or (1,)
     count, is_flat = int(np.prod(shape)), len(shape) == 1
     if not count:
@@ -106,8 +119,8 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     indexes = indexes[indexes < count]
     addresses = _addresses(debugger, region, subject, indexes)
     cells = dict(zip(indexes.tolist(), _cells(debugger, region, addresses), strict=True))
-    page = Page(sight, count, columns)
-    heads = (f"{'+' * is_flat}{column}".rjust(width + 1) for column in range(left, left + across))
+    page = Page(sight, count, columns, -(-count // columns) + 1)
+    heads = (f"{'+' * is_flat}{column} ".rjust(width + 1) for column in range(left, left + across))
     page.lines.append(Text(" " * label + "".join(heads), "blue"))
     for first in firsts:
         name = str(first) if is_flat else ",".join(map(str, np.unravel_index(first, shape)[:-1]))
@@ -115,9 +128,9 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
         for index in range(first + left, min(first + left + across, count)):
             if cell := cells[index]:
                 text = elements.value_text(np.frombuffer(cell[0], dtype.numpy)[0], width, cell[1])
-                page.add_cell(line, text, index, elements.look_of(cell[1])[0].strip("<>") or " ")
+                page.add_cell(line, text, index, elements.sign_of(cell[1]))
             else:
-                page.add_cell(line, Text("-".rjust(width), "dim"), index)
+                page.add_cell(line, Text("-".rjust(width), "dim"), index, " ")
         page.lines.append(line)
     address = int(addresses[indexes == sight.cursor][0])
     page.element = elements.element_at(debugger, region.memory, address, dtype)
@@ -125,14 +138,10 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     facts = [f"{subject.expression}{where} = {number(dtype.unpack(cell[0])) if cell else '-'}"]
     facts += elements.meanings_of(cell[1]) if cell else []
     facts.append(f"{dtype}[{' × '.join(map(str, shape))}] in {region.memory.space.name}")
-    facts += [_storage(debugger, region)] * bool(subject.fractals)
+    if subject.fractals:
+        facts[-1] += f" as {format_of(region.memory.space, debugger.launch.profile)}"
     page.caption = safe(" · ".join(facts + ["pinned"] * (not sight.follows)))
     return page
-
-
-def _storage(debugger: Debugger, region: Region) -> str:
-    is_zigzag = region.memory.space is Space.L0A and debugger.launch.profile is not DAV_3510
-    return f"from {'ZZ' if is_zigzag else 'ZN' if region.memory.space is Space.L0B else 'NZ'}"
 
 
 class TensorPane(CellsPane):
@@ -140,18 +149,20 @@ class TensorPane(CellsPane):
         key("g", "choose", "Show a tensor, a slice or an expression", "choose"),
         key("m", "turn_tensor(1)", "The next tensor in scope", "next tensor"),
         key("M", "turn_tensor(-1)", "The previous tensor"),
-        key("o", "fractals", "Decode the cube's fractals (NZ) into a matrix, or stop", "NZ"),
+        key(
+            "o", "fractals", "Show a matrix as it is stored, or decode fractals of any shape", "NZ"
+        ),
     ]
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__(engine, "Tensor", ABOUT + elements.LEGEND)
+        super().__init__(engine, "Tensor", ABOUT)
 
     def page_of(self, sight: Sight, size: Size, debugger: Debugger) -> Page:
         return _draw(debugger, _followed(debugger) if sight.follows else sight, size)
 
     def open(self, expression: str) -> None:
         if expression:
-            self.look(subject=Subject(expression), cursor=0, top=0)
+            self.take(Sight(subject=Subject(expression)))
 
     def action_choose(self) -> None:
         self.inquire("tensor", "a name, a slice, or x.reshape(8, 16); Tab completes", self.open)
@@ -167,7 +178,7 @@ class TensorPane(CellsPane):
         def decode(text: str) -> None:
             shape = re.fullmatch(r"([1-9][0-9]{0,6})\D+([1-9][0-9]{0,6})", text)
             if shape and int(shape[1]) * int(shape[2]) <= MAX_MATRIX and subject:
-                matrix = replace(subject, fractals=(int(shape[1]), int(shape[2])))
+                matrix = Subject(subject.expression, Matrix(*map(int, shape.groups())), False)
                 self.look(subject=matrix, cursor=0, top=0)
             elif text:
                 self.complain(
@@ -175,6 +186,6 @@ class TensorPane(CellsPane):
                 )
 
         if subject and subject.fractals:
-            self.look(subject=replace(subject, fractals=None), cursor=0, top=0)
+            self.look(subject=Subject(subject.expression, guesses=False), cursor=0, top=0)
         elif subject:
             self.inquire("matrix", "its rows and columns, as in 32 64", decode)

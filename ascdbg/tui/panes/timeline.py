@@ -15,18 +15,16 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.tui.engine import Engine, Question
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.base import Pane
+from ascdbg.tui.panes.rows import lines_of
 from ascdbg.views import Row
-from ascdbg.views.timeline import LABEL_WIDTH, LEGEND, Chart, chart, chart_rows
+from ascdbg.views.timeline import LABEL_WIDTH, Chart, chart, chart_rows
 
-ABOUT = f"""\
+ABOUT = """\
 Logical time, left to right: a lane for each pipe of the focused core, or for each core when \
-zoomed far out. ▼ is the current tick. The green line joins a set to its wait, or an unlock to the \
-next lock. Click or drag to travel; the wheel zooms.
-
-{LEGEND}"""
+zoomed far out. Click or drag to travel; the wheel zooms."""
 _CLOSEST = -2
 """A zoom of N puts 2 ** N ticks in a column."""
-_FIRST_ZOOM = 1
+_MOST_LANES = 8
 _RULER_AND_LINK = 2
 
 
@@ -34,14 +32,14 @@ def _draw(
     zoom: int, by_core: bool, first: int | None, size: Size, debugger: Debugger
 ) -> tuple[Chart, list[Row], int]:
     """Unless `first` holds it still, the window turns a half at a time as the tick leaves it."""
-    columns, ticks = max(size.width - LABEL_WIDTH, 8), debugger.recording.ticks
+    columns, ticks = size.width - LABEL_WIDTH, debugger.recording.ticks
     length = max(min(int(columns * 2.0**zoom), ticks), 1)
     if first is None:
         half = max(length // 2, 1)
         first = max(min((debugger.tick - half // 2) // half * half, ticks - length), 0) + 1
     lanes = max(size.height - 1, 1)
     made = chart(debugger, first, first + length - 1, columns, by_core=by_core, most_lanes=lanes)
-    return made, chart_rows(made), ticks
+    return made, [Row(lines_of(one, size.width)[0], one.command) for one in chart_rows(made)], ticks
 
 
 class TimelinePane(Pane):
@@ -56,31 +54,40 @@ class TimelinePane(Pane):
         key("minus", "zoom(1)", "Zoom out", "out"),
         key("a", "toggle_lanes", "A lane for each core, or for each pipe", "all cores"),
     ]
+    legend: ClassVar[dict[str, str]] = {
+        "▼": "The current tick",
+        "█ ·": "A pipe works; the scalar unit issues an instruction",
+        "↑ ↓": "A set or an unlock; a wait or a lock goes through",
+        "─╮": "The nearest link from a set to its wait, or an unlock to a lock",
+        "░": "A pipe is stalled",
+        "● ◆ !": "A breakpoint, a bookmark, a finding",
+    }
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, "Timeline", ABOUT)
         self.chart: Chart | None = None
         self.wanted_rows = 4 + _RULER_AND_LINK
         self._rows: list[Row] = []
-        self._zoom, self._by_core, self._ticks = _FIRST_ZOOM, False, 0
+        self._zoom, self._by_core, self._ticks = 0, False, 0
         self._held: Chart | None = None
         """While dragging: the chart that was under the mouse when it began."""
         self._wanted: int | None = None
         self._is_travelling = False
 
-    def question(self) -> Question[tuple[Chart, list[Row], int]]:
+    def question(self) -> Question[tuple[Chart, list[Row], int]] | None:
+        if self.size.width <= LABEL_WIDTH:
+            return None
         first = self._held.first if self._held else None
         return partial(_draw, self._zoom, self._by_core, first, self.size)
 
     def show(self, answer: tuple[Chart, list[Row], int]) -> None:
         made, self._rows, self._ticks = answer
+        lanes_wanted = made.cores if made.by_core else len(made.lanes)
         self.chart = made
         lanes = "all cores" if made.by_core else f"core {made.lanes[0].core}"
         legend = "█ work ↑ set ↓ wait ░ stall"
         self.set_caption(f"{legend} · {lanes} · ticks {made.first:,}-{made.last:,}")
-        if not made.by_core and len(made.lanes) + _RULER_AND_LINK > self.wanted_rows:
-            self.wanted_rows = len(made.lanes) + _RULER_AND_LINK
-            self.post_message(self.Reshaped())
+        self.want_at_least(min(lanes_wanted, _MOST_LANES) + _RULER_AND_LINK)
         self.refresh()
 
     def show_refusal(self, message: str) -> None:
