@@ -35,7 +35,9 @@ def render(finding: Finding, source_of: Callable[[str], str]) -> Text:
     files = list(dict.fromkeys(site.file for site in finding.sites))
     for file in files:
         sites = [site for site in finding.sites if site.file == file]
-        text.append(f"\n{margin}--> ", _FRAME).append(safe(f"{shown_path(file)}:{sites[0].line}"))
+        column = f":{sites[0].columns[0] + 1}" if sites[0].columns else ""
+        place = f"{shown_path(file)}:{sites[0].line}{column}"
+        text.append(f"\n{margin}--> ", _FRAME).append(safe(place))
         previous = None
         for number, same in groupby(sorted(sites, key=lambda s: s.line), lambda s: s.line):
             if previous is not None and number > previous + 1:
@@ -45,7 +47,8 @@ def render(finding: Finding, source_of: Callable[[str], str]) -> Text:
             for site in same:
                 mark, colour = ("^", style) if site is primary else ("-", _FRAME)
                 text.append(f"\n{margin} | ", _FRAME)
-                text.append(f"{_underline(line, site, mark)} {safe(_label(site))}".rstrip(), colour)
+                label = safe(_label(site, finding))
+                text.append(f"{_underline(line, site, mark)} {label}".rstrip(), colour)
     repeats = [f"{finding.count - 1:,} more like this"] if finding.count > 1 else []
     for kind, lines in (("note", [*finding.notes, *repeats]), ("help", [finding.help])):
         for line in filter(None, lines):
@@ -63,12 +66,20 @@ def _underline(line: str, site: FindingSite, mark: str) -> str:
     return " " * left + mark * max(right - left, 1)
 
 
-def _label(site: FindingSite) -> str:
-    facts = [f"iteration {site.iteration}"] if site.iteration else []
+def _label(site: FindingSite, finding: Finding) -> str:
+    says_core = "core " in site.label or not any(each.core for each in finding.sites)
+    facts = [] if says_core or site.core is None else [f"core {site.core}"]
+    if site.core is not None and any(each.iteration for each in finding.sites):
+        facts.append(f"iteration {site.iteration}")
     facts += [f"tick {site.tick}"] if site.core is not None else []
     if not facts:
         return site.label
     return f"{site.label} ({', '.join(facts)})" if site.label else ", ".join(facts)
+
+
+def causes(findings: Sequence[Finding]) -> list[Finding]:
+    """Leaves out the findings that another one's fix ends too."""
+    return [finding for finding in findings if not finding.knock_on]
 
 
 def tally(findings: Sequence[Finding]) -> str:

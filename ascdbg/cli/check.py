@@ -174,9 +174,10 @@ def report(result: Result) -> None:
     if result.findings:
         from ascdbg import reports  # Most runs have nothing to report.
 
-        for finding in result.findings:
+        causes = reports.causes(result.findings)
+        for finding in causes:
             show(reports.render(finding, read_source).append("\n"), err=True)
-        verdict = reports.tally(result.findings)
+        verdict = reports.tally(causes)
     if result.message:
         Failure(
             result.message if result.could_not_run else f"the program failed: {result.message}"

@@ -7,6 +7,8 @@ from emulator.checks.definedness import Definedness
 from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.ordering import Ordering
+from emulator.checks.race_advice import Advice
+from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
 from emulator.checks.state import State
 from emulator.machine.machine import Machine
@@ -14,8 +16,9 @@ from emulator.machine.machine import Machine
 
 def watch(machine: Machine) -> None:
     """Attach every check. Those that need an instruction's clock come after `Races`."""
-    ordering, flags = Ordering(machine), Flags(machine)
-    bounds, races = Bounds(machine), Races(machine, ordering, flags)
+    ordering, flags, mutexes = Ordering(machine), Flags(machine), Mutexes(machine)
+    reports = RaceReports(machine, Advice(machine, flags, mutexes))
+    bounds, races = Bounds(machine), Races(machine, ordering, reports)
     machine.observers += [
         ordering,
         flags,
@@ -23,7 +26,7 @@ def watch(machine: Machine) -> None:
         races,
         Coherence(machine, races),
         Definedness(machine),
-        Mutexes(machine),
+        mutexes,
         State(machine),
         Deadlock(machine, flags, races),
     ]

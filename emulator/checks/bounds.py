@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from emulator.isa.vector.lanes import VectorOperation
-from emulator.machine.findings import at_instruction
+from emulator.machine.findings import at_instruction, at_site
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.machine import Machine, Observer
+from emulator.machine.memory import Buffer, Lease
 from emulator.machine.profiles import Space
 
 
@@ -32,12 +33,19 @@ class Bounds(Observer):
                 self._misaligned(instruction, access)
             if buffer.released < instruction.issued and buffer is not freed:
                 freed = buffer
-                self._machine.findings.report(
-                    "queue-misuse",
-                    f"`{buffer.name}` is used after it was freed",
-                    [at_instruction(instruction, "used here")],
-                    help="free a tensor after its last use",
-                )
+                self._after_free(instruction, buffer)
+
+    def _after_free(self, instruction: Instruction, buffer: Buffer) -> None:
+        sites = [at_instruction(instruction, "used here")]
+        if isinstance(buffer, Lease) and buffer.freed_at:
+            task, iteration = instruction.task, instruction.iteration
+            sites.append(at_site(buffer.freed_at, "freed here", buffer.released, task, iteration))
+        self._machine.findings.report(
+            "queue-misuse",
+            f"`{buffer.name}` is used after it was freed",
+            sites,
+            help="free a tensor after its last use",
+        )
 
     def _outside(self, instruction: Instruction, access: Access) -> None:
         findings, site = self._machine.findings, instruction.site

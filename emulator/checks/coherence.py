@@ -16,12 +16,15 @@ from emulator.machine.dcache import LINE, LineKey, lines_of
 from emulator.machine.dtypes import UINT8
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Task
+from emulator.machine.launch import LaunchEnded
 from emulator.machine.layout import common_bytes, packed
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import NEVER, Memory
 from emulator.machine.profiles import Pipe
 
 WHOLE_LINE = packed(UINT8, LINE)
+MOST_STALE_POLLS = 2000
+"""After so many, a loop counts as hung even if its variables still change."""
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +34,7 @@ class Stay:
     fetched: Instruction
     stores: dict[int, Instruction] = field(default_factory=dict)
     """The last store to each address."""
+    stale_polls: int = 0
     flushed: Instruction | None = None
     landed: int = NEVER
     """When the barrier after the dcci was issued; only then is the line known to be in memory."""
@@ -157,7 +161,7 @@ class Coherence(Observer):
             return
         cells = shadow.written.overlapping(address, access.layout)
         for write, cell, theirs in self._other_writes(load, key, cells):
-            if load.site.polls:
+            if load.site.polls and not (load.site.never_invalidates and _follows(load, write)):
                 self._poll(load, write, stay, theirs)
             elif self._races.precedes(write, load, cell, wrote=True):
                 if self._was_fetched_after(stay, write, cell, theirs):
@@ -181,18 +185,24 @@ class Coherence(Observer):
         run is reported when it does."""
         landed = theirs.flushed if theirs else write
         in_time = landed is not None and landed.executed < stay.fetched.executed
-        # Polling never teaches that the flag's own write has finished, so this is not circular.
-        ordered = write.task is load.task or knows(load, write.task, write.op.pipe, write.issued)
-        if load.site.never_invalidates and in_time and not ordered:
-            self._machine.findings.report(
-                "deadlock",
-                f"this loop never ends if `{load.operands[0][0].name}` is written any later",
-                [
-                    at_instruction(load, "polls a cached copy, with no dcci in the loop"),
-                    at_instruction(write, f"{_who(write)} happened to write first"),
-                ],
-                help="dcci the flag's line before each load, or read it past the DCache",
-            )
+        if not load.site.never_invalidates or (in_time and write.task is load.task):
+            return
+        name = load.operands[0][0].name
+        stay.stale_polls += not in_time
+        if in_time:
+            message = f"this loop never ends if `{name}` is written any later: it lacks a dcci"
+        elif stay.stale_polls == MOST_STALE_POLLS:
+            message = f"this loop polls a stale copy of `{name}` in the DCache: it lacks a dcci"
+            self._machine.after_tick.append(_end_launch)
+        else:
+            return
+        when = "happened to write first" if in_time else "wrote here"
+        self._machine.findings.report(
+            "deadlock",
+            message,
+            [at_instruction(load, "polls here"), at_instruction(write, f"{_who(write)} {when}")],
+            help="dcci the flag's line before each load, or read it past the DCache",
+        )
 
     def _store(self, store: Instruction, key: LineKey, stay: Stay) -> None:
         (memory, line), address = key, store.operands[0][1]
@@ -274,6 +284,17 @@ class Coherence(Observer):
             if both_cached
             else "keep the two in different lines, or put a dcci and a DSB between them",
         )
+
+
+def _end_launch() -> None:
+    raise LaunchEnded
+
+
+def _follows(load: Instruction, write: Instruction) -> bool:
+    """Polling never teaches that the flag's own write has finished, so such a load awaits nothing:
+    it reads a loop's bound, say."""
+    in_order = write.task is load.task and write.op.pipe is Pipe.S
+    return in_order or knows(load, write.task, write.op.pipe, write.issued)
 
 
 def _who(instruction: Instruction) -> str:

@@ -9,11 +9,14 @@ import numpy as np
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import FindingSite, at_instruction
-from emulator.machine.instruction import Access, Instruction, Kind
+from emulator.machine.instruction import Access, Instruction, Kind, Operation
 from emulator.machine.layout import common_bytes
 from emulator.machine.machine import Machine, Observer, Origin
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import BLOCK, Space
+from emulator.machine.profiles import BLOCK, Pipe, Space
+
+MIXED = 1 << 30
+"""Added to the mark of a result, such as a sum, that took in written and unwritten elements."""
 
 
 class Source(NamedTuple):
@@ -157,7 +160,7 @@ class Definedness(Observer):
             marks = {}
         for access in op.writes:
             buffer = instruction.operands[access.operand][0]
-            spread = op.spread(access, marks) if marks else None
+            spread = _spread(op, access, marks) if marks else None
             if spread is not None and buffer.memory.space is Space.GM:
                 if spread.any():
                     verb = "are accumulated into" if access.atomic else "reach"
@@ -170,6 +173,8 @@ class Definedness(Observer):
     def _fills_blocks(self, instruction: Instruction, marks: dict[Access, Array]) -> bool:
         """Whether each undefined element shares its 32-byte block with written bytes."""
         for access, marked in marks.items():
+            if marked.max() >= MIXED:
+                return False
             buffer, address = instruction.operands[access.operand]
             flags = np.frombuffer(self._defined[buffer.memory] or b"", np.uint8)
             blocks = np.unique((access.layout.offsets()[marked > 0] + address) // BLOCK)
@@ -179,7 +184,9 @@ class Definedness(Observer):
         return True
 
     def _report(self, instruction: Instruction, marks: Array, fate: str, fills_block: bool) -> None:
-        source = self._sources[int(marks[marks > 0][0])]
+        source = self._sources[
+            int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % MIXED
+        ]
         here = at_instruction(instruction, f"they {fate} here")
         notes = [f"core {source.site.core} read {source.place} before anything wrote there"]
         if fills_block:
@@ -197,3 +204,12 @@ class Definedness(Observer):
             else f"write all of `{source.name}` first, or shorten the length or mask that reads it",
             severity="warning" if fills_block else "error",
         )
+
+
+def _spread(op: Operation, write: Access, marks: dict[Access, Array]) -> Array:
+    spread = op.spread(write, marks)
+    reduced = [read for read in marks if read.layout.count > write.layout.count]
+    if reduced and op.pipe is Pipe.V:
+        written = op.spread(write, {read: (marks[read] == 0).astype(np.int32) for read in reduced})
+        return np.where((spread > 0) & (written > 0), spread | MIXED, spread)
+    return spread

@@ -14,6 +14,12 @@ MAX_SIGNALS = 15
 REMEMBERED = 256
 
 
+def _unconsumed(core: Core, counter: int) -> int:
+    """A wait takes its signal when it executes, not when it is issued."""
+    queued = sum(one.op.counter == counter for queue in core.queues for one in queue)
+    return core.completed[counter] - core.tickets[counter] + queued
+
+
 class Flags(Observer):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -21,7 +27,8 @@ class Flags(Observer):
         self._last_sets = defaultdict[int, dict[int, Instruction]](dict)
         """Per core and counter. They outlive a launch, as flags do."""
         machine.on_issue[Kind.SET_FLAG].append(self._set)
-        machine.on_issue[Kind.WAIT_FLAG].append(self._wait)
+        for kind in (Kind.WAIT_FLAG, Kind.CROSS_SET, Kind.CROSS_WAIT):
+            machine.on_issue[kind].append(self._remember)
         machine.on_execute[Kind.CROSS_SET].append(self._cross_set)
 
     def recent(self, core: int) -> deque[Instruction]:
@@ -34,7 +41,7 @@ class Flags(Observer):
     def task_began(self, core: Core) -> None:
         self._recent[core.index].clear()
 
-    def _wait(self, instruction: Instruction) -> None:
+    def _remember(self, instruction: Instruction) -> None:
         self._recent[instruction.task.core].append(instruction)
 
     def _set(self, instruction: Instruction) -> None:
@@ -61,7 +68,7 @@ class Flags(Observer):
         def check_overflow() -> None:
             for index in receivers:
                 self._last_sets[index][counter] = instruction
-                if cores[index].completed[counter] - cores[index].tickets[counter] > MAX_SIGNALS:
+                if _unconsumed(cores[index], counter) > MAX_SIGNALS:
                     self._machine.findings.report(
                         "flag-misuse",
                         f"cross-core flag {op.id} is set over {MAX_SIGNALS} times with no wait",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from emulator.isa.sync import MutexOperation
@@ -15,6 +15,7 @@ from emulator.machine.profiles import Pipe
 
 MAX_WORK = 64
 """Instructions remembered from the end of a locked section."""
+REMEMBERED_PAIRS = 256
 
 
 @dataclass(eq=False, slots=True)
@@ -36,11 +37,22 @@ class Mutexes(Observer):
         """Per core, the locks and unlocks reported as unpaired. Their partners are not to blame."""
         self._last = defaultdict[int, dict[int, Section]](dict)
         self._open = defaultdict[tuple[int, Pipe], dict[int, Section]](dict)
+        self._pairs = defaultdict[int, deque[tuple[Instruction, int]]](
+            lambda: deque(maxlen=REMEMBERED_PAIRS)
+        )
+        """Per core, the latest locks, each with the tick at which its unlock was issued."""
         self._follows_work = False
         machine.on_issue[Kind.LOCK].append(self._lock_issued)
         machine.on_issue[Kind.UNLOCK].append(self._unlock_issued)
 
+    def locks_around(self, work: Instruction) -> list[Instruction]:
+        """The user's locks that were held when an instruction was issued."""
+        core = work.task.core
+        closed = [lock for lock, unlocked in self._pairs[core] if unlocked > work.issued]
+        return [lock for lock in (*closed, *self._held[core].values()) if lock.issued < work.issued]
+
     def task_began(self, core: Core) -> None:
+        self._pairs[core.index].clear()
         self._held[core.index].clear()
         self._reported[core.index].clear()
         self._last[core.index].clear()
@@ -78,6 +90,8 @@ class Mutexes(Observer):
             self._reported[unlock.task.core][Kind.UNLOCK, op.counter, op.pipe] += 1
             return
         del held[op.counter]
+        if self._follows_work:
+            self._pairs[unlock.task.core].append((lock, unlock.issued))
         assert isinstance(op, MutexOperation) and isinstance(lock.op, MutexOperation)
         if lock.op.pipe is not op.pipe:
             fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from emulator.checks.clocks import exported, knows, merge
-from emulator.checks.flags import Flags
 from emulator.checks.ordering import Ordering
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.shadow import Accesses, Cell, Shadow
@@ -21,10 +20,10 @@ MANY_NEIGHBOURS = 8
 
 
 class Races(Observer):
-    def __init__(self, machine: Machine, ordering: Ordering, flags: Flags) -> None:
+    def __init__(self, machine: Machine, ordering: Ordering, reports: RaceReports) -> None:
         self._machine, self._ordering = machine, ordering
         self._tasks = ordering.tasks
-        self._reports = RaceReports(machine, flags)
+        self._reports = reports
         self.shadows = defaultdict[Memory, Shadow](Shadow)
         self.last_polls: dict[int, Instruction] = {}
         """Per core, its latest polling read of GM."""
@@ -38,6 +37,7 @@ class Races(Observer):
 
     def launch_ended(self, completed: bool) -> None:
         self.shadows.clear()
+        self._reports.launch_ended()
 
     def _check(self, instruction: Instruction) -> None:
         op, task, operands = instruction.op, instruction.task, instruction.operands
@@ -135,6 +135,8 @@ class Races(Observer):
             elif pipe is Pipe.S and earlier.site.polls and not wrote:
                 # The program branched on the value before it issued anything more.
                 return earlier.issued < later.issued
+            elif not wrote and earlier.issued in later.origins:
+                return True  # It was issued with the value that the scalar unit read.
             elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):
                 return True
         if knows(later, earlier.task, pipe, earlier.issued):

@@ -16,6 +16,7 @@ from emulator.library.tensor import Tensor
 from emulator.machine.core import Core
 from emulator.machine.dtypes import UINT8
 from emulator.machine.events import Note, Value
+from emulator.machine.findings import FindingSite
 from emulator.machine.instruction import Instruction, Operation, Payload, Task
 from emulator.machine.launch import Launch, LaunchEnded
 from emulator.machine.machine import Machine
@@ -41,6 +42,8 @@ class Kernel(ScalarUnit):
         """Under `insert_sync`, the author's flags and barriers give way to inserted ones."""
         self.keeps_dirty_lines = True
         """False models `--cce-no-dcache-flush`."""
+        self.atomic_setter: FindingSite | None = None
+        """Where this kernel last set the DMA atomic type."""
         self._parts: dict[Any, Any] = {}
 
     @property
@@ -103,6 +106,8 @@ class Kernel(ScalarUnit):
 
     def set_registers(self, **values: Number) -> None:
         self.issue(WriteRegisters(values))
+        if "atomic_type" in values or "ctrl" in values:
+            self.atomic_setter = self.here("the type is set here")
 
     def idle(self) -> None:
         """Let the pipes and the other cores run, while library code waits for one of them."""

@@ -64,8 +64,10 @@ def route(kernel: Kernel, destination: Space, source: Space) -> Pipe | None:
     return None
 
 
-def accumulation(kernel: Kernel, source: Space, dtype: DType | None) -> Accumulation | None:
-    """The atomic mode for a copy into GM now. `dtype` is None for a copy of untyped bytes."""
+def accumulation(
+    kernel: Kernel, source: Space, dtype: DType, *, typed: bool = True
+) -> Accumulation | None:
+    """The atomic mode for a copy into GM now. A copy that is not `typed` takes `void*`."""
     registers, settings = kernel.core.registers, kernel.machine.settings
     name = ATOMIC_TYPES[registers.field("atomic_type")]
     function = ATOMIC_OPS[registers.field("atomic_op")]
@@ -74,11 +76,14 @@ def accumulation(kernel: Kernel, source: Space, dtype: DType | None) -> Accumula
     if kernel.profile.dma_atomic_sources and source not in kernel.profile.dma_atomic_sources:
         kernel.lacks(f"a DMA atomic from {source.name}")
     mode = dtype_named(name)
-    if dtype is not None and dtype is not mode:
+    is_bytes = dtype.is_int() and (dtype.size == 1 or (mode.is_int() and dtype.size == mode.size))
+    # A mode that this kernel did not set gives `state-inherited`.
+    if dtype is not mode and (typed or not is_bytes) and kernel.atomic_setter:
         kernel.report(
             "bad-argument",
             f"a copy of {dtype} is issued while the DMA atomic type is {mode}",
             help="set the atomic mode with the copy's type, or turn it off first",
+            related=(kernel.atomic_setter,),
         )
     if mode is FLOAT16:
         saturates = not registers.field("keep_inf_nan")
@@ -135,7 +140,7 @@ def move(
     mode = None
     used: tuple[str, ...] = ()
     if destination is Space.GM and registers.ctrl & ATOMIC_TYPE_BITS:
-        mode = accumulation(kernel, source, dtype if typed else None)
+        mode = accumulation(kernel, source, dtype, typed=typed)
     if mode and mode.dtype != dtype.name:
         size = dtype_named(mode.dtype).size
         shape = (*shape[:-1], shape[-1] * dtype.size // size)

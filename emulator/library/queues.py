@@ -13,7 +13,7 @@ from emulator.library.mutex import MutexIds, lock_of, unlock_of
 from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.sync import barrier_of, set_of, wait_of
 from emulator.machine.findings import at_site
-from emulator.machine.memory import NEVER, Buffer, Memory
+from emulator.machine.memory import NEVER, Buffer, Lease, Memory
 from emulator.machine.profiles import DAV_3510, Pipe, Space
 from emulator.machine.sites import Site
 
@@ -159,7 +159,8 @@ class Queue:
         self._cursor = (self._cursor + step + 1) % count
         site, old = kernel.call.site, slot.lease
         slot.taken_at = site
-        slot.lease = Buffer(old.memory, old.start, old.end, site.target or slot.name)
+        name = site.target or slot.name
+        slot.lease = Lease(old.memory, old.start, old.end, name, NEVER, self.pair)
         if slot.mutex is not None:
             self._pass_mutex(slot.mutex, self.pair[0], blocking=True)
         elif slot.emptied:
@@ -212,6 +213,8 @@ class Queue:
     def free(self, buffer: Buffer) -> None:
         slot = self._slot_of(buffer, "freed again")
         buffer.released, slot.taken_at = self._kernel.machine.tick, None
+        if isinstance(buffer, Lease):
+            buffer.freed_at = self._kernel.call.site
         if slot.mutex is not None:
             self._pass_mutex(slot.mutex, self.pair[1], blocking=False)
         elif self._is_here:

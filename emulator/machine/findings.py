@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from emulator.machine.instruction import Instruction, Task
-from emulator.machine.sites import Site, read_source, source_line
+from emulator.machine.sites import Site, read_source
 
 Severity = Literal["error", "warning", "note"]
 
@@ -45,7 +45,9 @@ SEVERITIES: dict[str, Severity] = {
 INCOMPLETE = ("unsupported", "tick-limit")
 """Codes that mean the run could not be finished. They cannot be ignored."""
 
-_IGNORE_COMMENT = re.compile(r"(?:#|//)\s*ascdbg:\s*ignore(?:\[([^\]]*)\])?")
+_IGNORE_COMMENT = re.compile(r"(?:#|//)\s*ascdbg:\s*ignore\b(?:\s*\[([^\]]*)\])?")
+_LONGEST_CALL = 20
+"""In lines."""
 
 
 class FindingSite(Struct, frozen=True):
@@ -76,6 +78,10 @@ class Finding(Struct):
     notes: list[str] = []
     help: str = ""
     count: int = 1
+    knock_on: bool = False
+    """Whether the fix for another finding ends this one too."""
+    pairs: list[tuple[int, int]] = []
+    """For a race's first occurrences, the ticks at which the two instructions were issued."""
 
 
 def at_instruction(instruction: Instruction, label: str) -> FindingSite:
@@ -140,15 +146,37 @@ class Findings:
         self.add(finding, cause)
         return finding
 
-    def add(self, finding: Finding, cause: Hashable) -> None:
+    def add(self, finding: Finding, cause: Hashable) -> bool:
+        """False if the user has asked to ignore it."""
         self._by_cause[finding.code, cause] = finding
-        if finding.code in INCOMPLETE or not self._is_ignored(finding):
-            self.all.append(finding)
-            self._announce(len(self.all) - 1)
+        if finding.code not in INCOMPLETE and self._is_ignored(finding):
+            return False
+        self.all.append(finding)
+        self._announce(len(self.all) - 1)
+        return True
+
+    def announce_again(self, finding: Finding) -> None:
+        """A finding has just become worse, so this is where a debugger should stop."""
+        finding.tick = self._now()
+        for index, known in enumerate(self.all):
+            if known is finding:
+                self._announce(index)
 
     def _is_ignored(self, finding: Finding) -> bool:
         for site in finding.sites:
-            comment = _IGNORE_COMMENT.search(source_line(read_source(site.file), site.line))
-            if comment and (not comment[1] or finding.code in re.split(r"[\s,]+", comment[1])):
-                return True
+            for comment in _IGNORE_COMMENT.finditer(_statement_at(site)):
+                if comment[1] is None or finding.code in re.split(r"[\s,]+", comment[1].lower()):
+                    return True
         return finding.code in self._ignored
+
+
+def _statement_at(site: FindingSite) -> str:
+    """The site's line, and those over which its brackets continue."""
+    lines, depth = [], 0
+    for line in read_source(site.file).split("\n")[site.line - 1 :][:_LONGEST_CALL]:
+        lines.append(line)
+        code = line.partition("#")[0]
+        depth += code.count("(") - code.count(")")
+        if depth <= 0:
+            break
+    return "\n".join(lines)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from msgspec import Struct
 
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import Pipe, Space
+from emulator.machine.sites import Site
 
 POISON = 0xFF
 """What a read outside a memory returns: NaN as any float, -1 as any signed integer."""
@@ -70,6 +71,14 @@ class Buffer(Struct, eq=False, gc=False):
     name: str
     released: int = NEVER
     """The tick at which a queue took this buffer back; using it later is a fault."""
+
+
+class Lease(Buffer):
+    """A queue's buffer, from one allocation until it is freed."""
+
+    pipes: tuple[Pipe, Pipe] = (Pipe.S, Pipe.S)
+    """The producer and the consumer that the queue orders."""
+    freed_at: Site | None = None
 
 
 Operand = tuple[Buffer, int]

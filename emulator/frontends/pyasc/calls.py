@@ -23,7 +23,7 @@ from emulator.machine.sites import Call, Site
 Params = TypeVar("Params")
 
 _NEEDS_UNWRAPPING = frozenset({Scalar, list, tuple, *np.sctypeDict.values()})
-_polling_twins: dict[Site, Site] = {}
+_polling_twins: dict[tuple[Site, bool], Site] = {}
 
 
 def api(
@@ -90,10 +90,13 @@ def reading(kernel: Kernel, dtype: DType, read: Callable[[], Any]) -> Scalar:
     site, frame = kernel.call.site, sys._getframe(1)
     while frame.f_back and not site.polls:
         frame = frame.f_back
-        if not is_ours(frame) and site_of(frame, "").polls:
-            if site not in _polling_twins:
-                _polling_twins[site] = structs.replace(site, polls=True, id=Site("", 0).id)
-            count, site = kernel.call.count, _polling_twins[site]
+        if not is_ours(frame) and (caller := site_of(frame, "")).polls:
+            key = site, caller.never_invalidates
+            if key not in _polling_twins:
+                _polling_twins[key] = structs.replace(
+                    site, polls=True, never_invalidates=key[1], id=Site("", 0).id
+                )
+            count, site = kernel.call.count, _polling_twins[key]
             kernel.call = Call(site)
             kernel.call.count = count
     value = read()

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 Loop = ast.While | ast.For
+Helpers = dict[str, ast.FunctionDef]
 
 _HARMLESS_CALL = re.compile(r"(get_value|set_value|_barrier|\brange|\basc_sync)$")
 
@@ -17,19 +18,46 @@ _HARMLESS_CALL = re.compile(r"(get_value|set_value|_barrier|\brange|\basc_sync)$
 def polling_reads(tree: ast.AST) -> dict[ast.AST, bool]:
     """Each polling read, and whether its loop certainly has no dcci."""
     found: dict[ast.AST, bool] = {}
+    helpers = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     for parent in ast.walk(tree):
         for block in (getattr(parent, "body", None), getattr(parent, "orelse", None)):
             for index, statement in enumerate(block if isinstance(block, list) else ()):
                 if isinstance(statement, Loop):
-                    stale = not any(map(_may_invalidate, _reads([statement])))
-                    for read in _polls_of(statement, before=block[:index] if block else []):
+                    stale = not _may_invalidate(statement, helpers)
+                    polls = [*_polls_of(statement, before=block[:index] if block else [])]
+                    for read in (*polls, *_copies_behind(polls, helpers)):
                         found[read] = stale and found.get(read, True)
     return found
 
 
-def _may_invalidate(node: ast.AST) -> bool:
-    """Any call may, unless it is known to be something else: a helper may hide a dcci."""
-    return isinstance(node, ast.Call) and not _HARMLESS_CALL.search(ast.unparse(node.func))
+def tallies(loop: ast.While) -> set[str]:
+    """Variables that a loop only counts in: nothing in it depends on them."""
+    steps = [node for node in ast.walk(loop) if isinstance(node, ast.AugAssign)]
+    return _assigned(step.target for step in steps) - _used([loop])
+
+
+def _may_invalidate(code: ast.AST, helpers: Helpers) -> bool:
+    """Any call may, unless it is known to be something else: it may hide a dcci."""
+    for call in (node for node in ast.walk(code) if isinstance(node, ast.Call)):
+        name = ast.unparse(call.func)
+        if name in helpers:
+            others = {other: helpers[other] for other in helpers if other != name}
+            if any(_may_invalidate(statement, others) for statement in helpers[name].body):
+                return True
+        elif not _HARMLESS_CALL.search(name):
+            return True
+    return False
+
+
+def _copies_behind(polls: list[ast.AST], helpers: Helpers) -> Iterator[ast.AST]:
+    """In the helpers that polls call, the copies that fetch what the helper returns."""
+    for poll in polls:
+        if isinstance(poll, ast.Call) and (helper := helpers.get(ast.unparse(poll.func))):
+            returned = _used(node for node in ast.walk(helper) if isinstance(node, ast.Return))
+            returned |= _used(step for step in helper.body if _assigned([step]) & returned)
+            for step in helper.body:
+                if isinstance(step, ast.Expr) and _written([step]) & returned:
+                    yield step.value
 
 
 def _polls_of(loop: Loop, before: list[ast.stmt]) -> Iterator[ast.AST]:
@@ -38,11 +66,18 @@ def _polls_of(loop: Loop, before: list[ast.stmt]) -> Iterator[ast.AST]:
     steps = [s for s in loop.body if isinstance(s, ast.AugAssign | ast.Assign) and not _reads([s])]
     advancing = _assigned([loop.target] if isinstance(loop, ast.For) else [])
     advancing |= {n for s in steps for n in _assigned([s]) if _refers_to_itself(s, n)}
-    polls = [read for read in _reads(deciding) if not _used([read]) & advancing]
+    # Nor does the bound that such a variable is compared with.
+    bounds = _reads(n for n in _walk(deciding) if _compares(n, advancing))
+    polls = [r for r in _reads(deciding) if not _used([r]) & advancing and r not in bounds]
     yield from polls
     # The first read may stand before the loop, as in `v = p[0]` and then `while v == 0`.
     refreshed = _written(s for s in deciding if any(read in polls for read in _reads([s])))
     yield from _reads(s for s in before if _written([s]) & refreshed and not isinstance(s, Loop))
+
+
+def _compares(node: ast.AST, names: set[str]) -> bool:
+    sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+    return any(isinstance(side, ast.Name) and side.id in names for side in sides)
 
 
 def _deciding(loop: Loop) -> list[ast.AST]:

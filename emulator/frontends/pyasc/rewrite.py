@@ -9,6 +9,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from emulator.frontends.pyasc import tracing
+from emulator.frontends.pyasc.polling import tallies
 from emulator.frontends.pyasc.sources import source_file
 from emulator.frontends.pyasc.tracing import HIDDEN
 from emulator.machine.sites import Site
@@ -100,17 +101,18 @@ class _Rewriter:
         before = [stop] if self._traced else []
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Global | ast.Nonlocal):
             return [node]
+        counters = tallies(node) if isinstance(node, ast.While) else set()
         for holder in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
             for field in ("body", "orelse", "finalbody"):
                 if getattr(holder, field, None):
                     setattr(holder, field, self._block(getattr(holder, field)))
         if isinstance(node, ast.While):
             loop = f"{HIDDEN}loop{site.id}"
-            self.helpers[f"{loop}_site"] = site
+            self.helpers[f"{loop}_facts"] = site, counters
             node.body.insert(0, _statement(f"{loop}.again()", node))
             if self._traced:
                 node.test = ast.copy_location(ast.BoolOp(ast.And(), [stop.value, node.test]), node)
-            return [_statement(f"{loop} = {HIDDEN}loop({loop}_site)", node), node]
+            return [_statement(f"{loop} = {HIDDEN}loop(*{loop}_facts)", node), node]
         if isinstance(node, ast.For) and self._traced:
             steps = _statement(f"{_TRACER}.steps({site.id})", node).value
             steps.args.append(node.iter)

@@ -120,13 +120,14 @@ def note_mutation() -> None:
 class WhileLoop(Loop):
     """One execution of a `while` statement."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, tallies: set[str]) -> None:
         super().__init__()
-        self._site, self._kernel = site, current.kernel()
+        self._site, self._tallies, self._kernel = site, tallies, current.kernel()
 
     def again(self) -> None:
         self._kernel.at(self._site)
-        self._kernel.went_round(self, _variables(sys._getframe(1).f_locals))
+        variables = _variables(sys._getframe(1).f_locals)
+        self._kernel.went_round(self, variables | dict.fromkeys(self._tallies))
 
 
 def run_time_range(*arguments: Any) -> Iterable[Scalar]:

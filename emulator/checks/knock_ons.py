@@ -1,0 +1,75 @@
+"""Finds the races that would go away with another's fix, so that one cause reads as one report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from emulator.checks.race_sides import Race
+from emulator.machine.findings import Finding
+from emulator.machine.profiles import Pipe
+
+EXAMPLES = 6
+"""Occurrences kept of each race. The first ones of two findings may be of different iterations."""
+MOST_COMPARED = 200
+MOST_LISTED = 3
+
+
+@dataclass(eq=False)
+class Reported:
+    finding: Finding
+    examples: list[Race]
+
+
+def _also_orders(fixed: Race, other: Race) -> bool:
+    """Whether one flag between the accesses of `fixed` can order those of `other` too."""
+    source, target = fixed.first.instruction, fixed.second.instruction
+    before, after = other.first.instruction, other.second.instruction
+    if before.task is not source.task or not (fixed.is_within_core and other.is_within_core):
+        return False
+    if before.op.pipe is source.op.pipe:
+        is_covered = before.issued < target.issued
+    else:
+        is_covered = source.clock[before.op.pipe] >= before.issued
+    if after.op.pipe is target.op.pipe or target.op.pipe is Pipe.S:
+        is_held = after.issued > source.issued
+    else:
+        is_held = after.clock[target.op.pipe] >= target.issued
+    return bool(is_covered and is_held)
+
+
+def _explains(cause: Reported, effect: Reported) -> bool:
+    if cause.finding.severity != "error" and effect.finding.severity == "error":
+        return False
+    return any(_also_orders(one, other) for one in cause.examples for other in effect.examples)
+
+
+def _rank(reported: Reported) -> tuple[bool, bool, int]:
+    """Likely causes first: errors, between two pipes, with the least in between."""
+    first, second = reported.examples[0]
+    distance = second.instruction.issued - first.instruction.issued
+    return reported.finding.severity != "error", first.pipe is second.pipe, distance
+
+
+def condense(races: list[Reported], findings: list[Finding]) -> None:
+    """Marks the knock-on findings of one launch, and mentions each in that of its cause."""
+    tells_of_frees = bool(races) and any(one.code == "queue-misuse" for one in findings)
+    effects: dict[Reported, list[Reported]] = {}
+    for reported in sorted(races[:MOST_COMPARED], key=_rank):
+        cause = next((cause for cause in effects if _explains(cause, reported)), None)
+        if cause:
+            effects[cause].append(reported)
+        else:
+            effects[reported] = []
+        is_freed = tells_of_frees and any(side.is_freed for side in reported.examples[0])
+        reported.finding.knock_on = bool(cause) or is_freed
+    for cause, followers in effects.items():
+        cause.finding.notes += [_mention(cause, effect) for effect in followers[:MOST_LISTED]]
+        if rest := len(followers[MOST_LISTED:]):
+            cause.finding.notes.append(f"and {rest} more, which --json lists")
+
+
+def _mention(cause: Reported, effect: Reported) -> str:
+    race = effect.examples[0]
+    one, other = (cause.examples[0].line_of(side.instruction) for side in race)
+    where = f"between rounds of {one}" if one == other else f"between {one} and {other}"
+    return f"the same fix ends a race for `{race.second.buffer.name}` {where}"

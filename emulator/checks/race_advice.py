@@ -1,0 +1,178 @@
+"""What was probably meant to order a race's two accesses, and what would."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from emulator.checks.flags import Flags
+from emulator.checks.mutexes import Mutexes
+from emulator.checks.race_sides import Race, Side
+from emulator.checks.shadow import Cell
+from emulator.isa.scalar import Store
+from emulator.isa.sync import AUTO_FLAG, CrossCoreOperation, FlagOperation, MutexOperation
+from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.layout import common_bytes
+from emulator.machine.machine import Machine
+from emulator.machine.memory import Lease
+from emulator.machine.profiles import Pipe, Space
+
+
+class Advice:
+    def __init__(self, machine: Machine, flags: Flags, mutexes: Mutexes) -> None:
+        self._machine, self._flags, self._mutexes = machine, flags, mutexes
+
+    def notes(self, race: Race) -> Iterator[str]:
+        if race.is_within_core:
+            yield from self._near_flag(race)
+        else:
+            for side in race:
+                yield from self._near_signal(race, side)
+
+    def help(self, race: Race, cell: Cell) -> str:
+        if not race.is_within_core:
+            return _between_cores(race)
+        first, second = race
+        if first.pipe is second.pipe and (reader := self._reader_between(race, cell)):
+            # Once the reader is awaited, so is the write that it read.
+            return self._between_pipes(Race(reader, second))
+        if first.pipe is not second.pipe:
+            return self._between_pipes(race)
+        barrier = f"a PIPE_{first.pipe.name} barrier" if first.pipe else "a data sync barrier (DSB)"
+        return f"one pipe's work may finish out of order: put {barrier} between the two"
+
+    def _between_pipes(self, race: Race) -> str:
+        first, second = race
+        if advice := _for_queue(race) or self._for_mutex(race):
+            return advice
+        after, before = (race.line_of(side.instruction) for side in race)
+        one, other = first.instruction.site, second.instruction.site
+        if one.function == other.function and other.line < one.line:
+            before += " reuses the bytes"
+        advice = f"set flag {first.pipe.name}_{second.pipe.name} after {after}, "
+        advice += f"and wait for it before {before}"
+        if isinstance(first.instruction.op, Store) and first.instruction.op.cached:
+            return f"dcci the line and issue a data sync barrier (DSB); then {advice}"
+        has_mutex = "mutex" in self._machine.profile.features
+        return f"{advice}; or lock one mutex id around both" if has_mutex else advice
+
+    def _for_mutex(self, race: Race) -> str:
+        """For a kernel that locks around at least one of the two."""
+        locks = [self._mutexes.locks_around(side.instruction) for side in race]
+        own = [
+            next((lock for lock in around if lock.op.pipe is side.pipe), None)
+            for side, around in zip(race, locks, strict=True)
+        ]
+        model = next((lock for lock in (*own, *locks[0], *locks[1]) if lock), None)
+        if model is None:
+            return ""
+        number = _mutex(model).id
+        for side, lock in zip(race, own, strict=True):
+            wanted = f"{race.line_of(side.instruction)} needs mutex {number}"
+            if lock is None:
+                return f"{wanted}: lock it on {side.pipe.name} before, and unlock it after"
+            if _mutex(lock).id != number:
+                return f"{wanted} too, but is under mutex {_mutex(lock).id}: use one id per buffer"
+        lock = own[1]
+        if lock and not _mutex(lock).blocking:
+            return f"the lock at {race.line_of(lock)} does not block: use ASC_LOCK_BLOCK"
+        return ""
+
+    def _reader_between(self, race: Race, cell: Cell) -> Side | None:
+        """Another pipe's read of what the first of two writes put there, if it races too."""
+        first, second = race.first.instruction, race.second.instruction
+        queued = chain(*self._machine.cores[first.task.core].queues)
+        done = (read for each in (cell, *cell.neighbours) for read in each.reads.values())
+        for read in sorted(chain(queued, done), key=lambda read: -read.issued):
+            pipe = read.op.pipe
+            is_between = read.task is first.task and first.issued < read.issued < second.issued
+            if not is_between or pipe is first.op.pipe or second.clock[pipe] >= read.issued:
+                continue
+            for access in read.op.reads:
+                buffer, address = read.operands[access.operand]
+                is_here = buffer.memory is race.first.buffer.memory
+                if is_here and common_bytes(access.layout, address, cell.layout, cell.address):
+                    return Side(read, buffer, writes=False, atomic=False)
+        return None
+
+    def _near_flag(self, race: Race) -> Iterator[str]:
+        first, second = race
+        start, end = first.instruction.issued, second.instruction.issued
+        for flag in reversed(self._flags.recent(first.instruction.task.core)):
+            op, line = flag.op, race.line_of(flag)
+            if not isinstance(op, FlagOperation) or op.id == AUTO_FLAG:
+                continue
+            if flag.issued > end or op.target is not second.pipe:
+                continue
+            if op.source is not first.pipe:
+                by_hand = flag.site.api.endswith(("wait", "flag", "Flag"))
+                is_wait = op.kind is Kind.WAIT_FLAG and first.pipe is not second.pipe
+                if by_hand and is_wait and flag.issued > start:
+                    yield f"{line} awaits a flag from {op.source.name}, not {first.pipe.name}"
+                    return
+            elif op.kind is Kind.SET_FLAG:
+                if flag.issued > start:
+                    yield f"{op.flag} is set at {line}, but not awaited in time"
+                else:
+                    yield f"the last {op.flag} was set at {line}, before the first access"
+                return
+
+    def _near_signal(self, race: Race, side: Side) -> Iterator[str]:
+        """The set just after an access, or the wait just before it, if it is on another pipe."""
+        access = side.instruction
+        signals = [
+            one
+            for one in self._flags.recent(access.task.core)
+            if one.task is access.task and isinstance(one.op, CrossCoreOperation)
+        ]
+        after = next((one for one in signals if one.issued > access.issued), None)
+        before = next((one for one in reversed(signals) if one.issued < access.issued), None)
+        for signal, kind, verb in (
+            (after, Kind.CROSS_SET, "is set from"),
+            (before, Kind.CROSS_WAIT, "holds back"),
+        ):
+            if signal and signal.op.kind is kind and signal.op.pipe not in (side.pipe, Pipe.S):
+                yield (
+                    f"the cross-core flag at {race.line_of(signal)} {verb} "
+                    f"{signal.op.pipe.name}, not {side.pipe.name}"
+                )
+
+
+def _mutex(lock: Instruction) -> MutexOperation:
+    assert isinstance(lock.op, MutexOperation)
+    return lock.op
+
+
+def _for_queue(race: Race) -> str:
+    first, second = race
+    if freed := next((side for side in race if side.is_freed), None):
+        return f"free `{freed.buffer.name}` only after {race.line_of(freed.instruction)}"
+    if not isinstance(first.buffer, Lease) or not isinstance(second.buffer, Lease):
+        return ""
+    after, before = (race.line_of(side.instruction) for side in race)
+    pipes = first.buffer.pipes
+    if (first.pipe, second.pipe) == pipes and first.buffer is second.buffer:
+        return f"enqueue `{first.buffer.name}` after {after}, and dequeue it before {before}"
+    if {first.pipe, second.pipe} <= {*pipes}:
+        return ""
+    return (
+        f"its queue orders only {pipes[0].name} with {pipes[1].name}: use a queue of another "
+        f"position, or set flag {first.pipe.name}_{second.pipe.name} after {after} "
+        f"and wait for it before {before}"
+    )
+
+
+def _between_cores(race: Race) -> str:
+    first, second = race
+    order = "order them with SyncAll or a cross-core flag"
+    if first.instruction.task.block == second.instruction.task.block:
+        order = "set a cross-core flag on the pipe that must go first, and wait for it on the other"
+    if first.atomic != second.atomic and first.writes and second.writes:
+        return (
+            f"the plain write may land after the accumulation: {order}, or initialise on the host"
+        )
+    if first.atomic and second.atomic:
+        return f"only atomics of one kind, operation and type commute: {order}"
+    if first.writes and second.writes and first.buffer.memory.space is Space.GM:
+        return f"give each core its own range, accumulate atomically, or {order}"
+    return f"nothing orders two cores by itself: {order}"

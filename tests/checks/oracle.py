@@ -1,0 +1,103 @@
+"""A brute-force judge of races, which shares no code and no method with the checker.
+
+It unrolls a kernel, gives each instruction the three events issue, start and end, draws every
+edge that the hardware's rules give, and compares every pair of accesses byte by byte.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, pairwise, product
+
+HOLDS_ITS_PIPE = {"wait", "lock", "barrier", "barrier all", "dsb", "cross wait"}
+AWAITS_ITS_PIPE = {"set", "unlock", "unlock late", "barrier", "dsb", "cross set"}
+
+
+@dataclass(eq=False)
+class Step:
+    """One instruction of one core. Bytes are ("ub", address) or ("gm", address)."""
+
+    kind: str
+    pipe: str
+    key: object = None
+    """Which flag, mutex or cross-core flag."""
+    reads: frozenset = frozenset()
+    writes: frozenset = frozenset()
+    atomic: str = ""
+    line: int = 0
+
+
+def _within_a_core(steps):
+    for before, step in pairwise(steps):
+        yield (before, "issue"), (step, "issue")
+    for index, step in enumerate(steps):
+        yield (step, "issue"), (step, "start")
+        yield (step, "start"), (step, "end")
+        for before in steps[:index]:
+            same_pipe = before.pipe == step.pipe
+            if before.kind in HOLDS_ITS_PIPE and before.pipe == "S":
+                yield (before, "end"), (step, "issue")
+            if before.kind in HOLDS_ITS_PIPE and same_pipe:
+                yield (before, "end"), (step, "start")
+            if before.kind == "work" and same_pipe and step.kind in AWAITS_ITS_PIPE:
+                yield (before, "end"), (step, "end")
+            if step.kind == "barrier all":
+                yield (before, "end"), (step, "end")
+            is_unlock = before.kind.startswith("unlock") and before.key == step.key
+            if is_unlock and not same_pipe and step.kind in ("lock", "unlock late"):
+                yield (before, "end"), (step, "end")
+    for key in {step.key for step in steps}:
+        for set_, wait in zip(_all(steps, "set", key), _all(steps, "wait", key), strict=True):
+            yield (set_, "end"), (wait, "end")
+
+
+def _between_cores(cores):
+    for sender, receiver in product(cores, cores):
+        for key in {step.key for step in sender}:
+            sets, waits = _all(sender, "cross set", key), _all(receiver, "cross wait", key)
+            for set_, wait in zip(sets, waits, strict=True):
+                yield (set_, "end"), (wait, "end")
+
+
+def _all(steps, kind, key):
+    return [step for step in steps if (step.kind, step.key) == (kind, key)]
+
+
+def _keep_their_order(first, second, arch):
+    """For two accesses of one core, in the order of issue."""
+    if first.pipe != second.pipe:
+        return False
+    if first.pipe == "S":
+        stores_past_the_cache = any(space == "gm" for space, _ in first.writes)
+        return not stores_past_the_cache or first.atomic or second.atomic
+    return first.pipe == "V" and arch == "dav-3510"
+
+
+def racing_lines(cores, arch):
+    """Each pair of source lines with a race. `cores` holds every core's steps."""
+    sources = defaultdict(list)
+    for edges in (*map(_within_a_core, cores), _between_cores(cores)):
+        for source, target in edges:
+            sources[target].append(source)
+
+    @cache
+    def past(event):
+        return frozenset(sources[event]).union(*map(past, sources[event]))
+
+    for steps in zip(*cores, strict=False):
+        for step in steps:
+            past((step, "end"))  # In order, to keep the recursion shallow.
+    work = [(n, step) for n, steps in enumerate(cores) for step in steps if step.kind == "work"]
+    races = set()
+    for (core, first), (other, second) in combinations(work, 2):
+        shared = first.writes & (second.reads | second.writes) | second.writes & first.reads
+        if first.atomic and first.atomic == second.atomic:
+            continue
+        if not any(core == other or space == "gm" for space, _ in shared):
+            continue
+        if core == other and _keep_their_order(first, second, arch):
+            continue
+        if (first, "end") in past((second, "start")) or (second, "end") in past((first, "start")):
+            continue
+        races.add(frozenset((first.line, second.line)))
+    return races
