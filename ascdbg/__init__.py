@@ -9,13 +9,12 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from emulator import __version__
-
 if TYPE_CHECKING:
     from ascdbg.api import (
         Emulation,
         Finding,
         FindingSite,
+        LaunchError,
         RecordingError,
         Replay,
         Result,
@@ -23,11 +22,13 @@ if TYPE_CHECKING:
         emulate,
         open_recording,
     )
+    from emulator import __version__
 
 __all__ = [
     "Emulation",
     "Finding",
     "FindingSite",
+    "LaunchError",
     "RecordingError",
     "Replay",
     "Result",
@@ -43,4 +44,8 @@ if not TYPE_CHECKING:
         # On demand, so that the command and the pytest plugin start quickly.
         if name not in __all__:
             raise AttributeError(f"module 'ascdbg' has no attribute {name!r}")
-        return getattr(importlib.import_module("ascdbg.api"), name)
+        home = "emulator" if name == "__version__" else "ascdbg.api"
+        return getattr(importlib.import_module(home), name)
+
+    def __dir__() -> list[str]:
+        return __all__

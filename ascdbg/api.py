@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from ascdbg.commands import execute
+from ascdbg.configuration import settings_for
 from ascdbg.debugger import motions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
 from emulator.frontends.program import Exit, Program
+from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
 from emulator.history.chunks import RecordingError
 from emulator.history.recording import Recording
-from emulator.machine.findings import SEVERITIES, Finding, FindingSite
+from emulator.machine.findings import Finding, FindingSite
 from emulator.machine.launch import LaunchEnded
-from emulator.machine.settings import DEFAULT_MAX_TICKS, Settings
+from emulator.machine.settings import DEFAULT_MAX_TICKS
 from emulator.running.files import recorded_to
 from emulator.running.run import Result, Run
 
@@ -27,6 +29,7 @@ __all__ = [
     "Emulation",
     "Finding",
     "FindingSite",
+    "LaunchError",
     "RecordingError",
     "Replay",
     "Result",
@@ -38,28 +41,29 @@ __all__ = [
 AnyPath = str | PathLike[str]
 
 
-def _run(arch: str | None, seed: int | None, ignore: Sequence[str], max_ticks: int) -> Run:
-    for code in set(ignore) - SEVERITIES.keys():
-        raise ValueError(f"there is no finding code {code!r}")
-    return Run(Settings(arch=arch, seed=seed, ignore=tuple(ignore), max_ticks=max_ticks))
-
-
 def check(
     program: AnyPath,
-    arguments: Sequence[str] = (),
+    arguments: Iterable[AnyPath] = (),
     *,
     arch: str | None = None,
     seed: int | None = None,
-    ignore: Sequence[str] = (),
+    ignore: Iterable[str] = (),
     max_ticks: int = DEFAULT_MAX_TICKS,
     record: AnyPath | None = None,
 ) -> Result:
     """Run a whole Python or C++ program with every check, as `ascdbg check` does."""
-    run = _run(arch, seed, ignore, max_ticks)
+    if isinstance(arguments, str):
+        raise TypeError("`arguments` is a list of words, not one string")
+    path = Path(program)
+    run = Run(settings_for(path.parent, arch, ignore, seed=seed, max_ticks=max_ticks))
     with ExitStack() as stack:
         if record is not None:
-            stack.enter_context(recorded_to(run, Path(program).name, Path(record)))
-        return run.execute(Program(fspath(program), tuple(arguments)))
+            stack.enter_context(recorded_to(run, path.name, Path(record)))
+        return run.execute(Program(fspath(program), tuple(map(fspath, arguments))))
+
+
+class LaunchError(Exception):
+    """A launch could not finish, as in a deadlock. The findings say why."""
 
 
 class Emulation:
@@ -82,25 +86,28 @@ def emulate(
     *,
     arch: str | None = None,
     seed: int | None = None,
-    ignore: Sequence[str] = (),
+    ignore: Iterable[str] = (),
     max_ticks: int = DEFAULT_MAX_TICKS,
     record: AnyPath | None = None,
 ) -> Iterator[Emulation]:
     """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
-    go on, as in a deadlock, ends the block quietly: the findings say why."""
-    run, outcome = _run(arch, seed, ignore, max_ticks), Exit(1)
+    go on ends the block, which then raises LaunchError."""
+    run = Run(settings_for(Path.cwd(), arch, ignore, seed=seed, max_ticks=max_ticks))
     with ExitStack() as stack:
         if record is not None:
             stack.enter_context(recorded_to(run, "script", Path(record)))
+            stack.enter_context(run.streams())
         stack.enter_context(installed(run.machine))
         try:
-            with run.recording_output():
-                yield Emulation(run)
-            outcome = Exit()
+            yield Emulation(run)
         except LaunchEnded:
-            pass
-        finally:
-            run.finish(outcome)
+            errors = [one for one in run.finish(Exit(1)).findings if one.severity == "error"]
+            why = f"{errors[-1].code}: {errors[-1].message}" if errors else "a launch ended early"
+            raise LaunchError(why) from None
+        except Exception as error:
+            run.finish(failure(run.machine, error))
+            raise
+        run.finish(Exit())
 
 
 class Replay:
@@ -110,7 +117,7 @@ class Replay:
         self._debugger = Debugger(recording)
         try:
             self._debugger.start()
-        except CommandError as error:
+        except (CommandError, RecordingError) as error:
             self.close()
             raise RecordingError(str(error)) from None
 
@@ -130,11 +137,13 @@ class Replay:
         """A debugger expression's value after a tick, by default the last: a number, or a NumPy
         array for a tensor. Raises ValueError if it has none."""
         debugger = self._debugger
-        motions.go_to_tick(debugger, self.ticks + 1 if tick is None else tick)
-        if core is not None:
-            self.command(f"core {core}")
-        evaluator = Evaluator(debugger.viewpoint)
+        if tick is not None and not 0 <= tick <= self.ticks:
+            raise ValueError(f"the recording has ticks 0 to {self.ticks}, not {tick}")
         try:
+            motions.go_to_tick(debugger, self.ticks + 1 if tick is None else tick)
+            if core is not None:
+                self.command(f"core {core}")
+            evaluator = Evaluator(debugger.viewpoint)
             return evaluator.loaded(evaluator.evaluate(expression))
         except CommandError as error:
             raise ValueError(str(error)) from None

@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import importlib
 import io
+import os
 import signal
 import sys
+import threading
+from contextlib import suppress
 from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ascdbg.text import safe
 from emulator import __version__
+from emulator.frontends.program import INTERRUPTED, OUTPUT_CLOSED
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+GRACE_SECONDS = 10
+"""How long a program that catches every exception outlives SIGTERM."""
 
 _MODULES = {
     "debug": "debug",
@@ -42,6 +54,17 @@ class _Commands(click.Group):
         is_own = not args or args[0] in (*_MODULES, "-h", "--help", "--version")
         return super().parse_args(ctx, args if is_own else ["debug", *args])
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return OUTPUT_CLOSED  # click would give 1, which means a finding.
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """A command, or else a program."""
+        found = super().shell_complete(ctx, incomplete)
+        return found or click.Path().shell_complete(ctx, self.params[0], incomplete)
+
 
 @click.group(
     cls=_Commands,
@@ -58,6 +81,7 @@ def ascdbg() -> None:
 
 def _terminate(number: int, frame: FrameType | None) -> None:
     """Leave through every `finally`, so that children die and recordings are kept."""
+    signal.alarm(GRACE_SECONDS)
     raise KeyboardInterrupt
 
 
@@ -66,22 +90,46 @@ def run(arguments: list[str]) -> int:
     try:
         return ascdbg.main(arguments, prog_name="ascdbg", standalone_mode=False) or 0
     except click.ClickException as error:
-        error.show()
+        error.message = safe(error.message)
+        with suppress(OSError):
+            error.show()
         return 2
     except click.Abort:
-        click.echo("ascdbg: interrupted", err=True)
-        return 130
+        message, status = "ascdbg: interrupted", INTERRUPTED
     except Exception as error:
-        from ascdbg.text import safe
-        from emulator.running.run import internal_error
+        message, status = _explained(error), 2
+    with suppress(OSError):
+        click.echo(safe(message), err=True)
+    return status
 
-        click.echo(safe(internal_error(error)), err=True)
-        return 2
+
+def _explained(error: Exception) -> str:
+    from emulator.history.chunks import RecordingError
+    from emulator.running.run import internal_error
+
+    is_expected = isinstance(error, OSError | RecordingError)
+    return f"error: {error}" if is_expected else internal_error(error)
+
+
+def _handle_endings(handler: Any) -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, handler)
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    _handle_endings(_terminate)
+    os.register_at_fork(after_in_child=lambda: _handle_endings(signal.SIG_DFL))
+    streams = [one for one in (sys.stdout, sys.stderr) if isinstance(one, io.TextIOWrapper)]
+    for stream in streams:
+        stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    for stream in streams:
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        os._exit(status)  # The run was cut short, and the program's threads may never end.
+    sys.exit(status)

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from typing import BinaryIO
-
 import click
 import msgspec
 
+from ascdbg.cli.options import FILE, complete_arch, open_for_json
 from emulator.machine.profiles import PROFILES, profile_named
 
 _CELLS = {"supported": "yes", "not-on-arch": "-", "unsupported": "no"}
 
 
 @click.command()
-@click.option("--arch", "--npu-arch", help="Only this architecture or product, with element types.")
 @click.option(
-    "--json", "json_file", type=click.File("wb"), is_flag=False, flag_value="-", metavar="[FILE]",
+    "--arch",
+    "--npu-arch",
+    shell_complete=complete_arch,
+    help="Only this architecture or product, with element types.",
+)
+@click.option(
+    "--json", "json_file", type=FILE, is_flag=False, flag_value="-", metavar="[FILE]",
     help="Write JSON instead, to FILE or the standard output.",
 )  # fmt: skip
-def apis(arch: str | None, json_file: BinaryIO | None) -> None:
+def apis(arch: str | None, json_file: str | None) -> None:
     """List the Python API, and what works on each architecture."""
     from emulator.frontends.pyasc.catalogue import catalogue  # Slow to import.
 
@@ -28,7 +32,8 @@ def apis(arch: str | None, json_file: BinaryIO | None) -> None:
         raise click.BadParameter(str(error), param_hint="--arch") from None
     columns = {name: catalogue(name) for name in archs}
     if json_file:
-        json_file.write(msgspec.json.encode({"schema": 1, "apis": columns}) + b"\n")
+        with open_for_json(json_file) as file:
+            print(msgspec.json.encode({"schema": 1, "apis": columns}).decode(), file=file)
         return
     rows = [["", *archs, ""]]
     for entries in zip(*columns.values(), strict=True):

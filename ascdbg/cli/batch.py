@@ -15,9 +15,11 @@ from ascdbg.commands.whereabouts import location
 from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.rescue import rescue
 from ascdbg.json_forms import finding_json, site_json
 from ascdbg.text import safe
 from emulator.history.chunks import RecordingError
+from emulator.running.run import INTERNAL_ERROR
 
 
 class _Output:
@@ -28,10 +30,11 @@ class _Output:
 
     def catch_up(self) -> None:
         debugger = self._debugger
-        for output in self._outputs[self._shown :]:
+        while self._shown < len(self._outputs):
+            output = self._outputs[self._shown]
             if debugger.is_started and output.position > debugger.position:
                 break
-            click.echo(safe(output.text), nl=False, err=output.is_error)
+            click.echo(safe(output.text.replace("\r\n", "\n")), nl=False, err=output.is_error)
             self._shown += 1
 
 
@@ -48,9 +51,7 @@ def run_batch(
         finally:
             output.catch_up()
         if debugger.is_partial:
-            click.echo(
-                "this recording is partial: it ends before the program did", err=json_path == "-"
-            )
+            click.echo("this recording is partial: it ends before the program could finish")
         usual = signal.signal(signal.SIGINT, lambda number, frame: debugger.interrupt())
         stack.callback(signal.signal, signal.SIGINT, usual)
         for number, line in enumerate([*breaks, *script]):
@@ -60,7 +61,8 @@ def run_batch(
             if json_file and number >= len(breaks):
                 print(json.dumps(_as_json(debugger, line, reply)), file=json_file, flush=True)
             if not reply.ok:
-                Failure(f"{line}: {reply.text.plain}").show()
+                is_ours = reply.text.plain.startswith(INTERNAL_ERROR)
+                Failure(f"{line}: {reply.text.plain}{rescue(debugger) if is_ours else ''}").show()
             elif reply.text and json_path != "-":
                 show(reply.text)
             if reply.quits:

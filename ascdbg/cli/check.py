@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
-import sys
-from contextlib import ExitStack, suppress
+import os
+import stat
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
 from ascdbg.cli.options import (
+    FILE,
     Failure,
     ProgramCommand,
     machine_options,
@@ -23,12 +25,16 @@ from ascdbg.cli.options import (
 )
 from ascdbg.json_forms import result_json
 from ascdbg.text import plural, safe
+from emulator.frontends.program import INTERRUPTED, OUTPUT_CLOSED, Exit, OutputClosed
+from emulator.machine.profiles import DAV_3510
 from emulator.machine.sites import read_source
 from emulator.running.files import recorded_to
-from emulator.running.run import Result, Run
+from emulator.running.run import INTERNAL_ERROR, Result, Run
 
 _verdict_options = together(
-    click.option("--json", "json_file", metavar="FILE", help="Write the findings as JSON."),
+    click.option(
+        "--json", "json_file", type=FILE, metavar="FILE", help="Write the findings as JSON."
+    ),
     click.option("--strict", is_flag=True, help="Fail on warnings too."),
 )
 
@@ -69,7 +75,7 @@ _TOLERANCE = click.FloatRange(0, 1e300)
 )
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance of --expect.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance of --expect.")
-@click.option("--record", "output", metavar="FILE.ascrec", help="Also save the run.")
+@click.option("--record", "output", type=FILE, metavar="FILE.ascrec", help="Also save the run.")
 def check(**options: Any) -> int:
     """Run a program to its end with every check.
 
@@ -85,7 +91,9 @@ def check(**options: Any) -> int:
 
 @click.command(cls=ProgramCommand)
 @program_options
-@click.option("-o", "--output", metavar="FILE.ascrec", help="[default: PROGRAM's name + .ascrec]")
+@click.option(
+    "-o", "--output", type=FILE, metavar="FILE.ascrec", help="[default: PROGRAM's name + .ascrec]"
+)
 @machine_options
 @_verdict_options
 def record(**options: Any) -> int:
@@ -96,49 +104,68 @@ def record(**options: Any) -> int:
 
 
 def _run(options: dict[str, Any]) -> int:
-    program, run = program_of(options), Run(settings_of(options))
-    for name in filter(None, (options["output"], options["json_file"])):
-        if Path(name).resolve() == Path(program.path).resolve():
-            raise Failure(f"{name} is the program itself: choose another file to write")
-    with ExitStack() as stack:
-        json_file = options["json_file"] and stack.enter_context(
-            open_for_json(options["json_file"])
-        )
-        try:
-            result = (_execute_and_compare if options.get("expect") else _execute)(run, options)
-        except KeyboardInterrupt:
-            machine = run.machine
-            result = Result(
-                machine.profile.name,
-                machine.launches,
-                machine.tick,
-                machine.findings.all,
-                130,
-                "interrupted",
-                True,
-            )
-        if json_file:
-            json_file.write(json.dumps(result_json(result), indent=1) + "\n")
-    report(result)
-    return (
-        130
-        if result.program_exit == 130 and result.could_not_run
-        else result.status(options["strict"])
-    )
+    json_path, output = options["json_file"], options["output"]
+    if json_path and output and os.path.realpath(json_path) == os.path.realpath(output):
+        raise Failure(f"{output} cannot hold both the recording and the JSON")
+    with open_for_json(json_path) if json_path else nullcontext() as file:
+        is_plain = file and json_path != "-" and stat.S_ISREG(os.lstat(json_path).st_mode)
+        if file and is_plain:
+            # This stands if a signal kills the process, which the program shares.
+            _write_json(_not_run("the program was killed before it ended"), file)
+            file.seek(0)
+        result = _outcome(options)
+        if file:
+            if is_plain:
+                file.truncate()
+            _write_json(result, file)
+    was_stopped = result.could_not_run and result.program_exit in (INTERRUPTED, OUTPUT_CLOSED)
+    if not (was_stopped and result.program_exit == OUTPUT_CLOSED):
+        report(result)
+        _report_recording(result, output)
+    return result.program_exit if was_stopped else result.status(options["strict"])
+
+
+def _write_json(result: Result, file: IO[str]) -> None:
+    print(json.dumps(result_json(result), indent=1), file=file, flush=True)
+
+
+def _not_run(why: str) -> Result:
+    return Result(DAV_3510.name, 0, 0, [], 2, why, could_not_run=True)
+
+
+def _outcome(options: dict[str, Any]) -> Result:
+    try:
+        run = Run(settings_of(options))
+    except Failure as error:
+        return _not_run(error.message)
+    try:
+        return (_execute_and_compare if options.get("expect") else _execute)(run, options)
+    except (KeyboardInterrupt, OutputClosed):
+        if run.result and run.result.could_not_run:
+            return run.result
+        return run.finish(Exit(INTERRUPTED, "interrupted"), could_not_run=True)
 
 
 def _execute(run: Run, options: dict[str, Any]) -> Result:
-    program, result = program_of(options), None
-    if not options["output"]:
+    program, output = program_of(options), options["output"]
+    if not output:
         return run.execute(program)
     try:
-        with recorded_to(run, Path(program.path).name, Path(options["output"])):
-            result = run.execute(program)
+        with recorded_to(run, Path(program.path).name, Path(output)):
+            return run.execute(program)
     except OSError as error:
-        result = result or Result(run.machine.profile.name, 0, 0, [], 2)
-        result.message = f"cannot write {options['output']}: {error.strerror or error}"
-        result.could_not_run = True
-    return result
+        result = run.result or _not_run("")
+        problem = f"cannot write {output}: {error.strerror or error}"
+        result.message, result.could_not_run = f"{problem}\n{result.message}".rstrip(), True
+        return result
+
+
+def _report_recording(result: Result, output: str | None) -> None:
+    if result.message.startswith(INTERNAL_ERROR) and result.launches:
+        saved = f"the run is saved in {output}" if output else "`ascdbg record` saves such a run"
+        click.echo(f"ascdbg: {safe(saved)}, for a bug report", err=True)
+    elif output and not result.launches and not result.could_not_run:
+        click.echo(f"ascdbg: {safe(output)} was not written, as there was no launch", err=True)
 
 
 def _execute_and_compare(run: Run, options: dict[str, Any]) -> Result:
@@ -168,8 +195,6 @@ def _execute_and_compare(run: Run, options: dict[str, Any]) -> Result:
 
 
 def report(result: Result) -> None:
-    with suppress(OSError, ValueError):
-        sys.stdout.flush()
     verdict = "no findings"
     if result.findings:
         from ascdbg import reports  # Most runs have nothing to report.
@@ -182,6 +207,8 @@ def report(result: Result) -> None:
         Failure(
             result.message if result.could_not_run else f"the program failed: {result.message}"
         ).show()
+    elif result.status() == 3:
+        Failure(f"the program exited with status {result.program_exit}").show()
     if result.launches:
         launches = plural(result.launches, "launch", "launches")
         summary = f"{verdict} in {launches}, {plural(result.ticks, 'tick')} on {result.arch}"

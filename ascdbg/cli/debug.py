@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from ascdbg.cli.options import (
+    FILE,
     Failure,
     ProgramCommand,
     machine_options,
@@ -19,6 +21,8 @@ from ascdbg.cli.options import (
     settings_of,
     together,
 )
+from ascdbg.text import suggestion
+from emulator.history.chunks import RecordingError, is_recording
 from emulator.running.live import DEFAULT_HISTORY_LIMIT, LiveRun
 
 if TYPE_CHECKING:
@@ -41,7 +45,7 @@ class DebuggerCommand(ProgramCommand):
     """Keeps `-ex` and `-x` in the order in which they were given."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        _, _, order = self.make_parser(ctx).parse_args(self.spelled_out(args))
         ctx.meta["script order"] = [one.name for one in order if one.name in ("commands", "files")]
         return super().parse_args(ctx, args)
 
@@ -53,10 +57,16 @@ session_options = together(
     click.option(
         "-ex", "commands", multiple=True, metavar="CMD", help="Run a command at the start."
     ),
-    click.option("-x", "files", multiple=True, metavar="FILE", help="Run the commands in a file."),
+    click.option(
+        "-x", "files", multiple=True, type=FILE, metavar="FILE", help="Run the commands in a file."
+    ),
     click.option("--batch", is_flag=True, help="Run the commands with no TUI, then exit."),
     click.option(
-        "--json", "json_file", metavar="FILE", help="With --batch: a JSON line per command."
+        "--json",
+        "json_file",
+        type=FILE,
+        metavar="FILE",
+        help="With --batch: a JSON line per command.",
     ),
 )
 history_option = click.option(
@@ -78,7 +88,7 @@ def debug(**options: Any) -> int:
 
 
 @click.command(cls=DebuggerCommand)
-@click.argument("program", metavar="FILE.ascrec", type=click.Path())
+@click.argument("program", metavar="FILE.ascrec", type=FILE)
 @session_options
 def replay(**options: Any) -> int:
     """Open a recording in the debugger. It runs none of the recorded program's code."""
@@ -88,10 +98,12 @@ def replay(**options: Any) -> int:
 
 def debug_program(options: dict[str, Any]) -> int:
     path, script = Path(options["program"]), _script(options)
-    if path.suffix == ".ascrec" or path.name.endswith(".ascrec.partial"):
+    if path.suffix == ".ascrec" or is_recording(path):
         return _session(_open_recording(str(path)), script, options)
-    if not path.exists():
-        raise Failure(f"{path}: no such file or command")
+    if not os.path.exists(path):
+        context = click.get_current_context().find_root()
+        commands = cast(click.Group, context.command).list_commands(context)
+        raise Failure(f"{path}: no such file or command{suggestion(str(path), commands)}")
     _need_terminal(options)
     live = LiveRun(
         program_of(options),
@@ -106,7 +118,6 @@ def debug_program(options: dict[str, Any]) -> int:
 
 def _open_recording(path: str) -> Debugger:
     from ascdbg.debugger.debugger import Debugger
-    from emulator.history.chunks import RecordingError
     from emulator.history.recording import Recording
 
     try:
@@ -143,6 +154,8 @@ def _commands_in(path: str) -> list[str]:
         raise Failure(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise Failure(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise Failure(f"{path}: this is not UTF-8 text; save it as UTF-8")
     if len(text) > MAX_COMMAND_FILE:
         raise Failure(f"{path}: a command file has at most {MAX_COMMAND_FILE:,} characters")
     lines = (line.strip() for line in text.split("\n"))
@@ -150,15 +163,31 @@ def _commands_in(path: str) -> list[str]:
 
 
 def _session(debugger: Debugger, script: list[str], options: dict[str, Any]) -> int:
-    breaks = [f"break {spec}" for spec in options["breakpoints"]]
+    from ascdbg.debugger.rescue import rescue
+    from emulator.running.run import INTERNAL_ERROR, internal_error
+
     with closing(debugger):
         _need_terminal(options)
-        if options["batch"]:
-            from ascdbg.cli.batch import run_batch
+        try:
+            status = _interact(debugger, script, options)
+        except (click.ClickException, RecordingError, BrokenPipeError):
+            raise
+        except Exception as error:
+            raise Failure(internal_error(error) + rescue(debugger)) from error
+        end = debugger.recording.end
+        if debugger.live and end and end.message.startswith(INTERNAL_ERROR):
+            raise Failure(end.message + rescue(debugger))
+        return status
 
-            return run_batch(debugger, breaks, script, options["json_file"])
-        from ascdbg.tui import run_tui
 
-        if failure := run_tui(debugger, breaks + script):
-            raise Failure(failure)
-        return 0
+def _interact(debugger: Debugger, script: list[str], options: dict[str, Any]) -> int:
+    breaks = [f"break {spec}" for spec in options["breakpoints"]]
+    if options["batch"]:
+        from ascdbg.cli.batch import run_batch
+
+        return run_batch(debugger, breaks, script, options["json_file"])
+    from ascdbg.tui import run_tui
+
+    if failure := run_tui(debugger, breaks + script):
+        raise Failure(failure)
+    return 0

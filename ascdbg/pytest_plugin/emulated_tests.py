@@ -14,11 +14,11 @@ from typing import IO, Any
 import pytest
 
 from ascdbg import reports
-from ascdbg.cli.options import Failure, checked_settings
+from ascdbg.configuration import settings_for
 from emulator.frontends.program import Exit
 from emulator.frontends.pyasc.config import keep_platform
+from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
-from emulator.frontends.pyasc.runner import failure
 from emulator.machine.findings import Finding
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.sites import read_source
@@ -32,14 +32,14 @@ class EmulatedTests:
     def __init__(self, config: pytest.Config) -> None:
         options = config.known_args_namespace
         try:
-            self._settings = checked_settings(
-                config.rootpath / "tests",
+            self._settings = settings_for(
+                config.rootpath,
                 options.ascdbg_arch,
                 options.ascdbg_ignore,
                 seed=options.ascdbg_seed,
             )
-        except Failure as error:
-            raise pytest.UsageError(error.message) from None
+        except ValueError as error:
+            raise pytest.UsageError(str(error)) from None
         self._folder = config.invocation_params.dir / options.ascdbg_dir
         self._run = Run(self._settings)
         """Until the first test, it serves what modules do when they are imported."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 
 CPP_SUFFIXES = (".asc", ".cpp", ".cc", ".cce")
+INTERRUPTED, OUTPUT_CLOSED = 130, 141
+"""The statuses that a shell gives for SIGINT and SIGPIPE."""
 
 
 class Program(Struct, frozen=True):
@@ -39,3 +41,7 @@ class Exit(Struct, frozen=True):
 
 class ProgramError(Exception):
     """The program cannot be run at all: it is missing, or does not compile."""
+
+
+class OutputClosed(SystemExit):
+    """Nobody reads the program's output any more, as after `| head`. The run ends quietly."""

@@ -54,7 +54,7 @@ class Recorder(Observer):
         self._lock, self._is_open, self._process = threading.RLock(), True, os.getpid()
         self._known_sites: set[int] = set()
         self._known_files: set[str] = set()
-        self._known_findings: list[tuple[int, str]] = []
+        self._known_findings: list[bytes] = []
         self.new_memories: list[MemoryInfo] = []
         self._host, self._host_writes = Footprints(), list[HostWrite]()
         self._output = 0
@@ -143,14 +143,18 @@ class Recorder(Observer):
         finally:
             self._log.clear()
             self._tick, self._in_launch = self._machine.tick, completed is None
-        if os.getpid() == self._process:
-            self._after_segment()
+        if self._is_open and self.position and os.getpid() == self._process:
+            try:
+                self._after_segment()
+            except OSError as error:
+                self.error, self._is_open = error, False
 
     def _write_segment(self, completed: bool | None) -> None:
-        if self.new_launch and not self._log:
+        events = self._log.copy()  # After an interrupt, another thread may still be adding.
+        if self.new_launch and not events:
             return
         machine, encoder = self._machine, Encoder()
-        encoder.add(self._log, self._tick, self.stacks)
+        encoder.add(events, self._tick, self.stacks)
         body = encoder.body(self._cores, self._queued, self._holding)
         if encoder.results:
             body.results = self._writer.add(Kind.RESULTS, encoder.results)
@@ -160,7 +164,7 @@ class Recorder(Observer):
         summary = Summary(
             machine.profile.name,
             encoder.ticks,
-            len(self._log),
+            len(events),
             self._writer.add(Kind.EVENTS, stored),
             cast(RecordedLaunch, self.new_launch),
             completed,
@@ -174,7 +178,7 @@ class Recorder(Observer):
             sites.add(self.new_launch.site)
         self._close(summary, encoder.footprints, sites)
         self.new_launch = None
-        self.position += len(self._log)
+        self.position += len(events)
         self._log.clear()
         # A cross-core set changes the counters of cores that did nothing themselves.
         self.checkpoint(set(machine.cores if "cross_set" in summary.tags else encoder.activity))
@@ -187,13 +191,13 @@ class Recorder(Observer):
         new_sites = [site for site in sites if site.id not in self._known_sites]
         summary.sites = cast(Any, new_sites)
         self._known_sites.update(site.id for site in new_sites)
-        states = [(finding.count, finding.severity) for finding in self._machine.findings.all]
+        states = [encode(finding) for finding in self._machine.findings.all]
         summary.findings = {
             index: self._machine.findings.all[index]
             for index, state in enumerate(states)
             if self._known_findings[index : index + 1] != [state]
         }
-        self._known_findings = list(states)
+        self._known_findings = states
         files = {site.file for site in new_sites}
         files.update(site.file for finding in summary.findings.values() for site in finding.sites)
         summary.sources = {file: self._source_of(file) for file in files - self._known_files}

@@ -3,6 +3,7 @@ segment waits until the debugger asks for another."""
 
 from __future__ import annotations
 
+import json
 import os
 import signal
 import sys
@@ -17,7 +18,7 @@ from emulator.running.run import Run
 
 def main() -> None:
     chunks, credits = os.fdopen(int(sys.argv[1]), "wb"), int(sys.argv[2])
-    program, settings = msgspec.json.decode(sys.argv[3], type=tuple[Program, Settings])
+    program, settings = msgspec.convert(json.loads(sys.argv[3]), tuple[Program, Settings])
     for descriptor in (chunks.fileno(), credits):
         os.set_inheritable(descriptor, False)
     allowed = threading.Semaphore(0)
@@ -37,9 +38,7 @@ def main() -> None:
 
     threading.Thread(target=take_credits, daemon=True).start()
     run = Run(settings)
-    run.record(os.path.basename(program.path), write, wait_for_credit)
+    recorder = run.record(os.path.basename(program.path), write, wait_for_credit)
     run.execute(program, passes_output_on=False)
-
-
-if __name__ == "__main__":
-    main()
+    if recorder.error:
+        sys.exit(f"ascdbg cannot record any further: {recorder.error}")

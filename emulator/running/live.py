@@ -3,6 +3,7 @@ the debugger down, and the debugger only ever reads the recording that it produc
 
 from __future__ import annotations
 
+import json
 import os
 import select
 import signal
@@ -12,9 +13,11 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 import msgspec
+
+from emulator.running.spool import Spool
 
 if TYPE_CHECKING:
     from emulator.frontends.program import Program
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from emulator.machine.settings import Settings
 
 DEFAULT_HISTORY_LIMIT = 64 << 20
+MAX_STRAY = 1 << 20
 _POLL_SECONDS = 0.05
 _START = "import sys; sys.path[0] = sys.argv.pop(); from emulator.running.child import main; main()"
 
@@ -38,7 +42,7 @@ class LiveRun:
         """History beyond `history_limit` bytes goes to a temporary file."""
         (self._chunks, their_chunks), (their_credits, self._credits) = os.pipe(), os.pipe()
         self._stray = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
-        request = msgspec.json.encode((program, settings)).decode()
+        request = json.dumps(msgspec.to_builtins((program, settings)))  # It takes any file name.
         home = str(Path(__file__).parents[2])
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, str(their_chunks), str(their_credits), request, home],
@@ -53,8 +57,9 @@ class LiveRun:
         # Imported only now, so that the child starts up meanwhile.
         from emulator.history.recording import Recording
 
-        self._file = tempfile.SpooledTemporaryFile(max(history_limit, 1))  # noqa: SIM115
-        self.recording: Recording = Recording(self._file)
+        self._file = Spool(history_limit)
+        self.recording: Recording = Recording(cast("IO[bytes]", self._file))
+        self._stray_read = 0
         self.is_running = True
         self._is_held = False
 
@@ -62,6 +67,11 @@ class LiveRun:
         """Run until there are more events, or the program has ended. `poll` may raise to give up;
         the program then stops by itself, within a segment."""
         recording, known = self.recording, self._launch_progress()
+        try:
+            self._file.settle()
+        except OSError as error:
+            where = f"cannot keep more history in {tempfile.gettempdir()}: {error.strerror}"
+            raise OSError(error.errno, f"{where}; the run so far is intact") from None
         if self._is_held:
             self._is_held = False
             with suppress(BrokenPipeError):
@@ -73,8 +83,8 @@ class LiveRun:
                     self._died()
                 continue
             if data := os.read(self._chunks, 1 << 20):
-                self._file.seek(0, 2)
                 self._file.write(data)
+                self._take_stray_output()
                 recording.scan()
                 self.is_running = recording.end is None
             else:
@@ -85,17 +95,30 @@ class LiveRun:
         launches = self.recording.launches
         return self.recording.events, launches[-1].completed if launches else None
 
+    def _take_stray_output(self) -> None:
+        """What subprocesses and C libraries write goes past the program's `sys.stdout`."""
+        from emulator.history.schema import Output
+
+        descriptor = self._stray.fileno()
+        if waiting := min(os.fstat(descriptor).st_size, MAX_STRAY) - self._stray_read:
+            data = os.pread(descriptor, max(waiting, 0), self._stray_read)
+            self._stray_read += len(data)
+            text = data.decode(errors="replace")
+            self.recording.outputs.append(Output(self.recording.events, text, False))
+
     def _died(self) -> None:
         from emulator.history.schema import End
 
         status = self._process.wait()
+        self._take_stray_output()
         how = f"was killed by {signal.Signals(-status).name}" if status < 0 else "exited abruptly"
-        self._stray.seek(max(self._stray.seek(0, 2) - 400, 0))
-        last_words = self._stray.read().decode(errors="replace").strip()
-        message = f"the program {how}\n{last_words}".strip() if status else ""
-        self.recording.end, self.is_running = End(status, message), False
+        status = 128 - status if status < 0 else status
+        self.recording.end = End(status, f"the program {how}", cut_short=True)
+        self.is_running = False
 
     def close(self) -> None:
+        if self._file.closed:
+            return
         if self.recording.end:
             # Let the program's own clean-up finish.
             with suppress(subprocess.TimeoutExpired):

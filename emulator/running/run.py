@@ -4,25 +4,34 @@ from __future__ import annotations
 
 import gc
 import importlib
-import io
-import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from emulator import __version__, checks
-from emulator.frontends.program import CPP_SUFFIXES, Exit, Program, ProgramError
+from emulator.frontends.program import (
+    CPP_SUFFIXES,
+    INTERRUPTED,
+    OUTPUT_CLOSED,
+    Exit,
+    OutputClosed,
+    Program,
+    ProgramError,
+)
 from emulator.machine.findings import INCOMPLETE, Finding
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.settings import Settings
+from emulator.running.streams import program_streams
 
 if TYPE_CHECKING:
     from emulator.history.recorder import Recorder
+
+INTERNAL_ERROR = "internal error: this is a fault in ascdbg, not in your program"
 
 
 class Result(Struct):
@@ -47,34 +56,6 @@ class Result(Struct):
         return 3 if self.program_exit else 0
 
 
-class _Tee(io.TextIOBase):
-    """A standard stream that is also recorded."""
-
-    def __init__(self, stream: TextIO, record: Callable[[str], None], passes_on: bool) -> None:
-        self._stream, self._record, self._passes_on = stream, record, passes_on
-
-    def write(self, text: str) -> int:
-        self._record(text)
-        return self._stream.write(text) if self._passes_on else len(text)
-
-    def flush(self) -> None:
-        self._stream.flush()
-
-    def fileno(self) -> int:
-        return self._stream.fileno()
-
-    def isatty(self) -> bool:
-        return self._passes_on and self._stream.isatty()
-
-    def close(self) -> None:
-        """The stream is not ours to close."""
-
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("encoding", "errors", "buffer", "reconfigure", "line_buffering"):
-            return getattr(self._stream, name)
-        return super().__getattribute__(name)
-
-
 class _NoCollection(Observer):
     """The checks keep many objects and no cycles, so collecting during a launch is wasted."""
 
@@ -92,13 +73,14 @@ class Run:
         checks.watch(self.machine)
         self.machine.observers.append(_NoCollection())
         self.recorder: Recorder | None = None
+        self.result: Result | None = None
 
     def record(
         self,
         name: str,
         write: Callable[[bytes], object],
         after_segment: Callable[[], None] = lambda: None,
-    ) -> None:
+    ) -> Recorder:
         """From now on, pass the bytes of a recording to `write`."""
         from emulator.history import chunks, recorder, schema  # `check` starts sooner without.
 
@@ -106,35 +88,35 @@ class Run:
         header = schema.Header(__version__, name, self.machine.settings)
         writer.add(chunks.Kind.HEADER, recorder.encode(header))
         self.recorder = recorder.Recorder(self.machine, writer, after_segment)
+        return self.recorder
 
-    @contextmanager
-    def recording_output(self, *, passes_on: bool = True) -> Iterator[None]:
-        with ExitStack() as stack:
-            if recorder := self.recorder:
-                out = _Tee(sys.stdout, lambda text: recorder.output(text, False), passes_on)
-                err = _Tee(sys.stderr, lambda text: recorder.output(text, True), passes_on)
-                stack.enter_context(redirect_stdout(out))
-                stack.enter_context(redirect_stderr(err))
-            yield
+    def streams(self, *, passes_on: bool = True) -> AbstractContextManager[None]:
+        listen = self.recorder.output if self.recorder else lambda text, is_error: None
+        return program_streams(listen, passes_on=passes_on)
 
     def execute(self, program: Program, *, passes_output_on: bool = True) -> Result:
+        """KeyboardInterrupt and `OutputClosed` pass, after the run has been finished."""
         try:
-            with self.recording_output(passes_on=passes_output_on):
-                return self.finish(_front_end(program).run(self.machine, program))
+            with self.streams(passes_on=passes_output_on):
+                outcome = _front_end(program).run(self.machine, program)
         except ProgramError as error:
             return self.finish(Exit(2, str(error)), could_not_run=True)
         except Exception as error:
             return self.finish(Exit(2, internal_error(error)), could_not_run=True)
+        except OutputClosed:
+            self.finish(Exit(OUTPUT_CLOSED, "the output was closed"), could_not_run=True)
+            raise
+        except KeyboardInterrupt as interrupt:
+            from emulator.frontends.pyasc.failures import stack_lines
+
+            message = "\n".join(["interrupted", *stack_lines(interrupt)])
+            self.finish(Exit(INTERRUPTED, message), could_not_run=True)
+            raise
+        return self.finish(outcome)
 
     def finish(self, exit: Exit, *, could_not_run: bool = False) -> Result:
         machine = self.machine
-        if self.recorder:
-            from emulator.history.schema import End
-
-            self.recorder.finish(
-                End(exit.status, exit.message, exit.file, exit.line, could_not_run)
-            )
-        return Result(
+        self.result = Result(
             machine.profile.name,
             machine.launches,
             machine.tick,
@@ -143,25 +125,34 @@ class Run:
             exit.message,
             could_not_run,
         )
+        if self.recorder:
+            from emulator.history.schema import End
+
+            # A front end words a crash, and gives it the status that a shell would.
+            cut_short = could_not_run or (exit.status > 128 and bool(exit.message))
+            self.recorder.finish(
+                End(exit.status, exit.message, exit.file, exit.line, could_not_run, cut_short)
+            )
+        return self.result
 
 
 def _front_end(program: Program) -> Any:
     path = Path(program.path)
-    if not path.is_file():
-        raise ProgramError(f"{path}: {'is a directory' if path.is_dir() else 'no such file'}")
-    if not program.is_cpp and path.suffix.lower() != ".py":
-        raise ProgramError(f"{path}: expected a program ending in .py, {', '.join(CPP_SUFFIXES)}")
     try:
+        if not path.is_file():
+            raise ProgramError(f"{path}: {'is a directory' if path.is_dir() else 'no such file'}")
         path.open("rb").close()
     except OSError as error:
         raise ProgramError(f"{path}: {error.strerror}") from None
+    if not program.is_cpp and path.suffix.lower() != ".py":
+        hint = "; `ascdbg replay` opens a recording" * (path.suffix == ".ascrec")
+        suffixes = ", ".join(CPP_SUFFIXES)
+        raise ProgramError(f"{path}: expected a program ending in .py, {suffixes}{hint}")
     language = "cpp" if program.is_cpp else "pyasc"
     return importlib.import_module(f"emulator.frontends.{language}.runner")
 
 
 def internal_error(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    return (
-        "internal error: this is a fault in ascdbg, not in your program\n"
-        f"  {type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})"
-    )
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return f"{INTERNAL_ERROR}\n  {type(error).__name__}: {str(error)[:500]} ({place})"
