@@ -29,15 +29,15 @@ _DIALOG_CSS = """
 """
 _TWO_COLUMNS = 130
 _INVESTIGATIONS = [
-    ("Any fault", "c runs until a check finds an error, and the Console explains it"),
+    ("Any fault", "`c` runs to the first error, and the Console explains it"),
     (
         "Wrong value",
         "`:expect out golden.npy` goes to what wrote it; `:why out[3]` traces it back to the "
         "input, and Enter goes to a step",
     ),
-    ("A hang", "c stops on the waits. Pipes (2) and Flags (4) show who waits for whom"),
-    ("A race", "In the Console (0), Enter goes to either side. `:stepi V` tries another order"),
-    ("A NaN", "`:break nan`, then c"),
+    ("A hang", "`c` stops on it. Pipes (`2`) and Flags (`4`) show who waits"),
+    ("A race", "In the Console (`0`), Enter goes to either side. `:stepi V` tries another order"),
+    ("A NaN", "`:break nan`, then `c`"),
 ]
 
 

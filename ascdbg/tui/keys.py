@@ -71,11 +71,12 @@ def bindings_of(*classes: type) -> list[Binding]:
         if base.__module__.startswith(__package__)
         for one in vars(base).get("BINDINGS", ())
     )
-    found: dict[str, Binding] = {}
+    found, taken = [], set[str]()
     for one in declared:
-        if isinstance(one, Binding) and one.tooltip:
-            found.setdefault(one.key, one)
-    return list(found.values())
+        if isinstance(one, Binding) and one.tooltip and taken.isdisjoint(one.key.split(",")):
+            found.append(one)
+            taken.update(one.key.split(","))
+    return found
 
 
 def key_names(binding: Binding) -> list[str]:

@@ -39,7 +39,7 @@ class Status:
 
 def status_of(debugger: Debugger) -> Status:
     stop, where, recording = debugger.stop, location(debugger), debugger.recording
-    findings = list(recording.findings.values())
+    findings = reports.causes(list(recording.findings.values()))
     facts = [*filter(None, [stop.why, activity(debugger)])] or [stop.reason]
     wordings = " · ".join(facts), facts[0], facts[0].partition(": ")[0]
     return Status(

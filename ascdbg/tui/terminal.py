@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import signal
 import sys
-import tempfile
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from types import FrameType
 
 from textual.events import Callback
 
-from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.rescue import rescue
 from ascdbg.text import safe
 from ascdbg.tui.app import DebuggerApp
 from emulator.running.run import internal_error
@@ -41,16 +39,7 @@ def run_tui(debugger: Debugger, script: list[str]) -> str | None:
     if endings:
         raise KeyboardInterrupt
     if app.crash:
-        return f"{internal_error(app.crash)}{_rescue(debugger)}"
+        return f"{internal_error(app.crash)}{rescue(debugger)}"
     if app.farewell:
         print(safe(app.farewell))
     return app.failure
-
-
-def _rescue(debugger: Debugger) -> str:
-    if debugger.is_started:
-        with suppress(OSError):
-            path = Path(tempfile.mkdtemp(prefix="ascdbg-")) / "crash.ascrec"
-            sessions.save(debugger, path)
-            return f"\n  the run is saved in {path}"
-    return ""

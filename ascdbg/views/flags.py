@@ -100,8 +100,8 @@ def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> li
     pending = {one.issued for one in queued(core)}
     # When waits have run far past the sets, the pair at which they parted matters most.
     last = min(max(issued, awaited), issued + max(most // 2, 1))
-    blocked = (one.ticket for one in _blocked_waits(core, counter) if most)
-    for number in sorted({*range(max(last - most, 0) + 1, last + 1), *blocked}):
+    troubled = [one.ticket for one in _blocked_waits(core, counter)] + [last] * (last > issued)
+    for number in sorted({*range(max(last - most, 0) + 1, last + 1), *troubled}):
         set_, wait = sets.get(number), waits.get(number)
         state = _progress(core, wait if wait and wait.issued in pending else None)
         parts: list[Part] = [(f"{number:>2} ", QUIET)]
@@ -115,7 +115,7 @@ def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> li
             parts += [" → wait ", (f"{origin(wait) if wait else 'earlier'} ", PLACE), state]
         target, word = wait or set_, {"■": "blocked", "…": "queued"}.get(state[0], "")
         rows.append(row(*parts, command=go_to_issue(target) if target else None, asides=[word]))
-    if most and awaited > last:
+    if awaited > last:
         rows.append(row((f"   … {plural(awaited - last, 'more wait')} with no set", QUIET)))
     lost = [one for one in known if one.op.kind is Kind.SET_FLAG and not one.ordinal]
     for one in sorted(lost, key=lambda one: one.issued)[-max(most, 1) :]:

@@ -33,6 +33,7 @@ from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.layout import Layout, Strided, merge_ranges
 from emulator.machine.profiles import Pipe, Space
+from emulator.machine.sites import KERNEL_EXIT
 
 
 def selected(debugger: Debugger) -> Instruction | None:
@@ -52,7 +53,7 @@ def instruction(debugger: Debugger, most: int = 8) -> list[Row]:
     rows = [
         row((op.title, HEADING), f"  on {op.pipe.name}"),
         row(
-            f"{site.api} at ",
+            f"{site.api} at " * (site.api != KERNEL_EXIT),
             (origin(one), PLACE),
             command=go_to_issue(one),
             asides=[Path(site.file).name],

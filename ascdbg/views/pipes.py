@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ascdbg.debugger.debugger import Debugger, Viewpoint
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.views.recent import has_returned
 from ascdbg.views.rows import (
     BAD,
     BUSY,
@@ -25,6 +26,7 @@ from emulator.history.timeline import Timeline
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction
 from emulator.machine.profiles import Pipe
+from emulator.machine.sites import KERNEL_EXIT, Site
 
 _ORIGIN_WIDTH = 11
 
@@ -37,7 +39,7 @@ def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
         return [one for pipe in core.pipes for one in _brief_rows(debugger, core, pipe)]
     rows = []
     for pipe in core.pipes:
-        queue = core.queues[pipe]
+        queue = _shown_queue(core, pipe)
         rows.append(row((f"{pipe.name:<5}", HEADING), *_pipe_state(debugger, core, pipe)))
         hidden = 0
         for place, instruction in enumerate(queue):
@@ -52,9 +54,19 @@ def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
     return rows
 
 
+def _is_exiting(core: Core) -> bool:
+    """Whether the scalar unit has run the whole kernel, and only waits for the other pipes."""
+    queue = core.queues[Pipe.S]
+    return bool(queue) and queue[0].site.api == KERNEL_EXIT
+
+
+def _shown_queue(core: Core, pipe: Pipe) -> Sequence[Instruction]:
+    return () if pipe is Pipe.S and _is_exiting(core) else core.queues[pipe]
+
+
 def _brief_rows(debugger: Debugger, core: Core, pipe: Pipe) -> Iterator[Row]:
     """The head alone, for a pane with two rows to a pipe."""
-    name, queue = (f"{pipe.name:<5}", HEADING), core.queues[pipe]
+    name, queue = (f"{pipe.name:<5}", HEADING), _shown_queue(core, pipe)
     if not queue:
         yield row(name, *_pipe_state(debugger, core, pipe))
         return
@@ -74,21 +86,33 @@ def _brief_rows(debugger: Debugger, core: Core, pipe: Pipe) -> Iterator[Row]:
 
 
 def _pipe_state(debugger: Debugger, core: Core, pipe: Pipe) -> list[Part]:
-    queue = core.queues[pipe]
+    queue = _shown_queue(core, pipe)
+    if not queue and pipe is Pipe.S:
+        if site := scalar_site(debugger, core):
+            return [("▶ at ", GOOD), (site.place, PLACE)]
+        return [
+            _outside_state(debugger, core),
+            (", until the pipes drain" * any(core.queues), QUIET),
+        ]
     if not queue:
-        return _scalar_state(debugger, core) if pipe is Pipe.S else [("○ idle", QUIET)]
+        return [("○ idle", QUIET)]
     state = ("■ blocked", BAD) if is_blocked(core, queue[0]) else ("▶ ready", GOOD)
     depth = core.machine.profile.queue_depths[pipe]
     return [state] if pipe is Pipe.S else [state, (f"  {len(queue)}/{depth} queued", QUIET)]
 
 
-def _scalar_state(debugger: Debugger, core: Core) -> list[Part]:
-    stack = Viewpoint(debugger.timeline, debugger.position, core.index).stack()
-    if stack:
-        return [("▶ at ", GOOD), (stack[0].site.place, PLACE)]
+def scalar_site(debugger: Debugger, core: Core) -> Site | None:
+    """None unless the scalar unit is inside the kernel."""
+    frames = debugger.timeline.trace(core.index, debugger.position).frames
+    if not frames or has_returned(debugger, core.index) or _is_exiting(core):
+        return None
+    return debugger.recording.sites[frames[-1].line]
+
+
+def _outside_state(debugger: Debugger, core: Core) -> Part:
     if not debugger.timeline.trace(core.index, debugger.position).has_run:
-        return [("○ not begun", QUIET)]
-    return [("… draining", BUSY) if any(core.queues) else ("✓ finished", QUIET)]
+        return "○ not begun", QUIET
+    return ("… at exit", BUSY) if any(core.queues) else ("✓ finished", QUIET)
 
 
 def _queued_row(instruction: Instruction, is_subject: bool) -> Row:
@@ -122,11 +146,11 @@ def cores(debugger: Debugger) -> list[Row]:
     ):
         members = [core for core, _ in same]
         blocks = ranges({core.task.block for core in members if core.task})
-        name = f"{'>' if is_focused else ' '} core {ranges(core.index for core in members):<5} "
+        name = f"{'>' if is_focused else ' '}core {ranges(core.index for core in members):<5}"
         rows.append(
             row(
                 (name, HEADING if is_focused else ""),
-                ("AIC " if is_cube else "AIV ", QUIET),
+                (" AIC " if is_cube else " AIV ", QUIET),
                 *state,
                 command=f"core {members[0].index}",
                 asides=[f"block {blocks}" * bool(blocks)],
@@ -136,12 +160,9 @@ def cores(debugger: Debugger) -> list[Row]:
 
 
 def _core_state(debugger: Debugger, core: Core) -> Iterator[Part]:
-    stack = Viewpoint(debugger.timeline, debugger.position, core.index).stack()
-    if stack:
-        yield f"line {stack[0].site.line}", PLACE
-    else:
-        yield from _scalar_state(debugger, core)
+    site = scalar_site(debugger, core)
+    yield (f"line {site.line}", PLACE) if site else _outside_state(debugger, core)
     for pipe in core.pipes:
-        if queue := core.queues[pipe]:
+        if queue := _shown_queue(core, pipe):
             blocked = is_blocked(core, queue[0])
             yield (f" ■{pipe.name}", BAD) if blocked else (f" ▶{pipe.name}", GOOD)

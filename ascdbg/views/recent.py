@@ -11,6 +11,7 @@ from ascdbg.debugger.debugger import Debugger
 from emulator.history.segment import Segment
 from emulator.machine.events import Begin, Note, Value
 from emulator.machine.instruction import Instruction
+from emulator.machine.sites import KERNEL_EXIT
 
 SEGMENTS = 4
 """How many of the core's segments are searched."""
@@ -49,6 +50,19 @@ def recent(debugger: Debugger) -> Iterator[tuple[int, Instruction | Note]]:
         searched += 1
         if searched == SEGMENTS:
             return
+
+
+def has_returned(debugger: Debugger, core: int) -> bool:
+    """Whether a core has left the kernel. Its outermost frame stays, to keep its variables."""
+    recording, position, launch = debugger.recording, debugger.position, debugger.launch
+    entry = recording.segment_at(position)
+    if core in entry.summary.activity:
+        for index, event in reversed(_index(debugger.timeline.segment(entry.index))[core]):
+            if index < position:
+                return isinstance(event, Instruction) and event.site.api == KERNEL_EXIT
+        return False
+    later = recording.segments[entry.index : recording.segment_at(launch.end).index + 1]
+    return bool(launch.completed) and all(core not in one.summary.activity for one in later)
 
 
 class Noted(NamedTuple):

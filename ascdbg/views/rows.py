@@ -31,6 +31,8 @@ class Row:
     """What Enter on it runs."""
     cuts: tuple[int, ...] = ()
     """Where each aside starts. A narrow pane leaves asides out, the last first."""
+    may_fold: bool = False
+    """A pane may show only its start, since `command` shows it all."""
 
 
 def row(*parts: Part, command: str | None = None, asides: Iterable[str] = ()) -> Row:

@@ -22,6 +22,7 @@ def findings(debugger: Debugger) -> list[Row]:
         number = index + 1
         facts = f" tick {finding.tick}{' (ahead)' * (finding.tick > tick)}"
         facts += f", {finding.count:,} times" * (finding.count > 1)
+        facts += ", a knock-on" * finding.knock_on
         label, go = f"{'>' if number == current else ' '}{number} ", f"goto finding {number}"
         rows.append(row((label, HEADING), title_of(finding), (facts, QUIET), command=go))
         rows.append(row(f"   {finding.message}", command=go))

@@ -20,14 +20,11 @@ SCANNED_ELEMENTS = 1 << 16
 
 
 def _listed(debugger: Debugger, variables: dict[str, Value]) -> list[Row]:
-    return [
-        row(
-            (name, PLACE),
-            f" = {values.summary(value, debugger.recording)}",
-            command=f"print {name}",
-        )
+    texts = {
+        name: row((name, PLACE), f" = {values.summary(value, debugger.recording)}").text
         for name, value in variables.items()
-    ]
+    }
+    return [Row(text, f"print {name}", may_fold=True) for name, text in texts.items()]
 
 
 def locals_(debugger: Debugger) -> list[Row]:

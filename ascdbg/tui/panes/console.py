@@ -31,7 +31,11 @@ class ConsolePane(RowsPane):
         self.set_rows([row((f" {keys:<4}", "bold blue"), (use, QUIET)) for keys, use in _WELCOME])
 
     def add(self, line: str, rows: list[Row]) -> None:
+        """After a link, the list that it is in stays in view, so that the next can be tried."""
         echo = [Row(Text.assemble(("› ", "blue"), (safe(line), "bold")))] if line else []
+        is_link = self.has_focus and line == self.rows[self.cursor].command
+        if is_link and line.startswith("goto"):
+            return
         self._newest = len(self.rows)
         self.append([*echo, *rows])
 
@@ -44,7 +48,8 @@ class ConsolePane(RowsPane):
 
     def resized(self) -> None:
         """A long reply is read from its start."""
-        self.cursor = min(self._newest, len(self.rows) - 1)
+        links = (n for n in range(self._newest, len(self.rows)) if self.rows[n].command)
+        self.cursor = next(links, min(self._newest, len(self.rows) - 1))
         self.scroll_to_line(self.top_of(self._newest))
         self.want(max(self.line_count - self.top_of(self._newest), _USUAL_ROWS))
 

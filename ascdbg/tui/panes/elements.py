@@ -68,7 +68,9 @@ def value_text(value: Any, width: int, marks: int = 0) -> Text:
     style = look_of(marks)[1] or ("" if value else "dim")
     if isinstance(value, np.integer) or np.isfinite(value):
         forms = chain([str(value).removesuffix(".0")], _rounded(float(value), width))
-        text = next((form for form in forms if len(form) <= width), "…")
+        # A float gives up a digit to keep a space before it.
+        room = width - (width > 4 and not isinstance(value, np.integer))
+        text = next((form for form in forms if len(form) <= room), "…")
     else:
         text = str(float(value)).replace("nan", "NaN")
         if not marks & Mark.UNDEFINED:

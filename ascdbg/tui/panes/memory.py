@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import groupby
 from operator import or_
 from typing import ClassVar
 
@@ -23,7 +24,7 @@ from ascdbg.tui.engine import Engine
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes import elements
 from ascdbg.tui.panes.cells import CellsPane, Page, Sight, settled
-from ascdbg.views.memory import allocations, window
+from ascdbg.views.memory import Mark, allocations, window
 from emulator.machine.dtypes import DTYPES, UINT8, DType
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
@@ -137,6 +138,15 @@ def _search(text: str, sight: Sight, debugger: Debugger) -> Sight:
     raise CommandError(f"`{memory.info.name}` holds no {text}")
 
 
+def _hex_text(data: bytes, marks: bytes, all_marks: int) -> Text:
+    """The most significant byte first. An instruction may touch only some bytes of an element."""
+    word, plain = Text(), "" if any(data) else "dim"
+    for mark, same in groupby(zip(data[::-1], marks[::-1], strict=True), lambda pair: pair[1]):
+        style = elements.look_of(mark | all_marks & Mark.CHANGED)[1] or plain
+        word.append(bytes(byte for byte, _ in same).hex(), style)
+    return word
+
+
 def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     memory, dtype = _memory_of(debugger, sight.subject), sight.subject.dtype
     step, digits = dtype.size, max(len(f"{memory.size - 1:x}"), 4)
@@ -155,10 +165,8 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
         line = Text.assemble((f"{seen.start + first * step:0{digits}x}  ", "blue"))
         row = range(first, min(first + columns, len(values)))
         for n in row:
-            word = Text()
-            for at in reversed(range(n * step, (n + 1) * step)):
-                style = elements.look_of(seen.marks[at])[1] or ("" if seen.data[at] else "dim")
-                word.append(f"{seen.data[at]:02x}", style)
+            own = slice(n * step, (n + 1) * step)
+            word = _hex_text(seen.data[own], seen.marks[own], marks[n])
             page.add_cell(line, word, sight.top + n, " ")
         line.append(" " * (columns - len(row)) * (hex_cells - 1) + "│", "dim")
         for n in row:

@@ -20,6 +20,7 @@ from ascdbg.tui.panes.base import Pane
 from ascdbg.views import Row
 
 _PLAIN = Console()
+_FOLDED_LINES = 2
 
 
 def lines_of(row: Row, width: int) -> list[Text]:
@@ -27,6 +28,11 @@ def lines_of(row: Row, width: int) -> list[Text]:
     for cut in reversed(row.cuts):
         if text.cell_len > width:
             text = text[:cut]
+    if row.may_fold and len(lines := wrapped(text[: 3 * width], width)) > _FOLDED_LINES:
+        last = lines[_FOLDED_LINES - 1]
+        last.rstrip()
+        last.truncate(width - 2)
+        return [*lines[: _FOLDED_LINES - 1], last.append(" …", "dim")]
     return wrapped(text, width)
 
 

@@ -22,8 +22,10 @@ from ascdbg.tui.engine import Engine, Question
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row
+from ascdbg.views.pipes import scalar_site
 from emulator.machine.findings import FindingSite
 from emulator.machine.profiles import Pipe
+from emulator.machine.sites import KERNEL_EXIT
 
 ABOUT = """\
 The kernel, as the focused core runs it. The scalar unit only issues instructions, so it is
@@ -94,12 +96,12 @@ def listing_of(chosen: tuple[str, tuple[int, ...]] | None, debugger: Debugger) -
     file = chosen[0] if chosen and chosen[1] == visit else site.file
     timeline, pipes = debugger.settle(), defaultdict(list)
     core = timeline.core(debugger.core)
-    for frame in timeline.trace(debugger.core, debugger.position).frames[-1:]:
-        scalar = recording.sites[frame.line]
-        if scalar.file == file and not core.queues[Pipe.S]:
-            pipes[scalar.line].append(("S", False))
+    scalar = scalar_site(debugger, core)
+    if scalar and scalar.file == file and not core.queues[Pipe.S]:
+        pipes[scalar.line].append(("S", False))
     for pipe in Pipe:
-        if (queue := core.queues[pipe]) and queue[0].site.file == file:
+        queue = core.queues[pipe]
+        if queue and queue[0].site.file == file and queue[0].site.api != KERNEL_EXIT:
             pipes[queue[0].site.line].append((pipe.name, not queue[0].op.ready(core, queue[0])))
     settings = [one.settings for one in debugger.breakpoints.values()]
     settings.sort(key=lambda one: one.enabled)

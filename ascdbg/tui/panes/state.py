@@ -96,12 +96,8 @@ def _fitted(title: str, width: int, height: int, debugger: Debugger) -> tuple[li
             if len(rows) <= height and _height(rows, width) <= height:
                 break
     for other in _FILLERS.get(title, ()):
-        if len(rows) + 2 <= height:
-            longer = [
-                *rows,
-                row((f"─ {other} ".ljust(width, "─"), QUIET)),
-                *_PANES[other][0](debugger),
-            ]
+        if len(rows) + 3 <= height and len(filler := _PANES[other][0](debugger)) > 1:
+            longer = [*rows, row((f"─ {other} ".ljust(width, "─"), QUIET)), *filler]
             rows = longer if _height(longer, width) <= height else rows
     return rows, wanted
 

@@ -25,7 +25,6 @@ zoomed far out. Click or drag to travel; the wheel zooms."""
 _CLOSEST = -2
 """A zoom of N puts 2 ** N ticks in a column."""
 _MOST_LANES = 8
-_RULER_AND_LINK = 2
 
 
 def _draw(
@@ -66,7 +65,7 @@ class TimelinePane(Pane):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, "Timeline", ABOUT)
         self.chart: Chart | None = None
-        self.wanted_rows = 4 + _RULER_AND_LINK
+        self.wanted_rows = 6  # A vector core's pipes, the ruler and the link.
         self._rows: list[Row] = []
         self._zoom, self._by_core, self._ticks = 0, False, 0
         self._held: Chart | None = None
@@ -82,12 +81,11 @@ class TimelinePane(Pane):
 
     def show(self, answer: tuple[Chart, list[Row], int]) -> None:
         made, self._rows, self._ticks = answer
-        lanes_wanted = made.cores if made.by_core else len(made.lanes)
         self.chart = made
         lanes = "all cores" if made.by_core else f"core {made.lanes[0].core}"
         legend = "█ work ↑ set ↓ wait ░ stall"
         self.set_caption(f"{legend} · {lanes} · ticks {made.first:,}-{made.last:,}")
-        self.want_at_least(min(lanes_wanted, _MOST_LANES) + _RULER_AND_LINK)
+        self.want(min(made.cores, _MOST_LANES) + 1 if made.by_core else len(made.lanes) + 2)
         self.refresh()
 
     def show_refusal(self, message: str) -> None:
