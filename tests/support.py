@@ -14,6 +14,20 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_kernels"
 COMMAND = [sys.executable, "-m", "ascdbg"]
 
+PRELUDE = """\
+import os, sys
+import asc
+import numpy as np
+
+@asc.jit
+def double(x, y, count):
+    for i in range(count):
+        y[i] = x[i] * 2
+
+x, y = np.arange(8, dtype=np.int32), np.zeros(8, np.int32)
+"""
+"""The start of a small program. What follows it begins on line 11."""
+
 
 class Outcome(NamedTuple):
     status: int

@@ -169,6 +169,8 @@ class Bookmark(Struct):
     cursor: int
     core: int
     note: str = ""
+    subject: int | None = None
+    """As in `Session`."""
 
 
 class SavedBreakpoint(Struct):
@@ -186,8 +188,11 @@ class SavedBreakpoint(Struct):
     watched: tuple[int, int, int] | None = None
     """The memory, first address and end address that the expression stood for."""
     dtype: str = ""
+    grid: tuple[tuple[int, int], ...] = ()
+    """If the watched elements have gaps: the length of each axis, and its stride in bytes."""
     line: tuple[str, int] | None = None
-    is_function: bool = False
+    function: str = ""
+    """The function whose variable is watched."""
 
 
 class Session(Struct):
