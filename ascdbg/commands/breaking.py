@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 
 from ascdbg.commands.table import Reply, command, say
-from ascdbg.debugger import expressions
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.specs import add_breakpoint
+from ascdbg.debugger.specs import add_breakpoint, checked_condition
 from ascdbg.text import plural
 
 GROUP = "Breakpoints"
@@ -101,7 +100,5 @@ def condition(debugger: Debugger, argument: str) -> Reply:
     """Give breakpoint N a condition, or take it away."""
     number, _, text = argument.partition(" ")
     (one,) = _chosen(debugger, number or "?")
-    if text.strip():
-        expressions.parse(text)
-    one.settings.condition = text.strip()
+    one.settings.condition = text and checked_condition(debugger, text.strip())
     return say(f"{one.title}: {one.description}")

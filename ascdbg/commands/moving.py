@@ -11,7 +11,7 @@ from ascdbg.debugger import motions, sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
-from ascdbg.debugger.specs import resolve_line
+from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.stops import Stop, after, cursor_at
 from emulator.machine.profiles import Pipe
 

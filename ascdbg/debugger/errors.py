@@ -1,8 +1,23 @@
 """Ways in which a command ends early."""
 
+from collections.abc import Iterable
+
+from ascdbg.text import suggestion
+
 
 class CommandError(Exception):
     """The command cannot be carried out. The message is for the user."""
+
+
+class OutOfScope(CommandError):
+    """An expression names a variable that does not exist here."""
+
+    def __init__(self, name: str, known: Iterable[str]) -> None:
+        self._name, self._known = name, known
+
+    def __str__(self) -> str:
+        # Worded late: a condition may miss its variable a million times, and never say so.
+        return f"there is no `{self._name}` here{suggestion(self._name, self._known)}"
 
 
 class Interrupted(Exception):

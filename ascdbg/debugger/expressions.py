@@ -5,28 +5,29 @@ from __future__ import annotations
 
 import ast
 import operator
-import re
-import warnings
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from ascdbg.debugger.debugger import Viewpoint
-from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.regions import Region
+from ascdbg.debugger.syntax import CONSTANTS, DOLLAR, parse
 from ascdbg.text import suggestion
-from emulator.machine.dtypes import DTYPES, UINT8
+from emulator.machine.dtypes import DTYPES, UINT8, Array
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 from emulator.machine.profiles import Space
 from emulator.machine.registers import CTRL_FIELDS, NAMED_REGISTERS
 
-MAX_LENGTH = 1000
 MAX_BITS = 4096
 MAX_ELEMENTS = 1 << 27
+"""Of one array. All that an expression loads and computes may be twice as many."""
+MAX_BROADCAST = 1 << 22
+"""Elements of a result that is larger than its operands."""
 
-_DOLLAR = "dollar__"
 _MEMORIES = {space.name.lower(): space for space in Space if space not in (Space.GM, Space.SPR)}
 REGISTER_NAMES = ("mask", *NAMED_REGISTERS, *CTRL_FIELDS)
 DOLLAR_NAMES = tuple(
@@ -59,49 +60,49 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
+
+
+def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *values: function([function(value) for value in values])
+
+
+def _sum(values: Any) -> Any:
+    # A sum in half precision would overflow where the user expects a number.
+    return np.sum(values, dtype=np.float64 if np.asarray(values).dtype.kind == "f" else None)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
-    "all": np.all,
-    "any": np.any,
+    "all": lambda values: np.all(values),
+    "any": lambda values: np.any(values),
     "bin": bin,
     "float": float,
     "hex": hex,
     "int": int,
-    "isinf": np.isinf,
-    "isnan": np.isnan,
+    "isinf": lambda values: np.isinf(values),
+    "isnan": lambda values: np.isnan(values),
     "len": len,
-    "max": lambda *values: np.max(values[0] if len(values) == 1 else values),
-    "min": lambda *values: np.min(values[0] if len(values) == 1 else values),
-    "sum": lambda values: np.sum(values),
+    "max": _extreme(np.max),
+    "min": _extreme(np.min),
+    "sum": _sum,
 }
-
-
-@lru_cache(maxsize=256)
-def parse(text: str) -> ast.expr:
-    if not text.strip():
-        raise CommandError("an expression is missing")
-    if len(text) > MAX_LENGTH:
-        raise CommandError(f"an expression has at most {MAX_LENGTH} characters")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            python = re.sub(r"\$(?=\w)", _DOLLAR, text.strip()).replace("->", ".")
-            return ast.parse(python, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise CommandError(f"cannot read `{text}`: {getattr(error, 'msg', error)}") from None
+_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError, MemoryError)
 
 
 class Evaluator:
     def __init__(self, viewpoint: Viewpoint) -> None:
         self._at = viewpoint
+        self._allowance = 2 * MAX_ELEMENTS
 
     def evaluate(self, text: str) -> Any:
         """A number, text, an array, a `Region`, a record or a list."""
+        self._allowance = 2 * MAX_ELEMENTS
         try:
             with np.errstate(all="ignore"):
-                return self._node(parse(text))
-        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+                value = self._node(parse(text))
+        except _FAILURES as error:
             raise CommandError(f"cannot evaluate `{text}`: {error}") from None
+        return value if isinstance(value, Region) else _plain(value)
 
     def is_true(self, text: str) -> bool:
         value = self.loaded(self.evaluate(text))
@@ -118,14 +119,16 @@ class Evaluator:
     def loaded(self, value: Any) -> Any:
         """With a region replaced by its contents, and one element by a plain number."""
         if isinstance(value, Region):
-            if value.view.size > MAX_ELEMENTS:
-                raise CommandError(f"that is over {MAX_ELEMENTS:,} elements: take a slice")
+            self._spend(value.view.size)
             value = value.read(self._at.timeline, self._at.position)
-            if value.dtype.kind not in "iuf":
+            if not issubclass(value.dtype.type, np.number):
                 value = value.astype(np.float32)
-        if isinstance(value, np.ndarray | np.generic) and not value.ndim:
-            return value.item()
-        return value
+        return _plain(value)
+
+    def _spend(self, elements: int) -> None:
+        self._allowance -= elements
+        if elements > MAX_ELEMENTS or self._allowance < 0:
+            raise CommandError(f"that is over {MAX_ELEMENTS:,} elements: take a slice")
 
     @cached_property
     def _variables(self) -> dict[str, Value]:
@@ -146,62 +149,69 @@ class Evaluator:
                 return tuple(self._value(item) for item in items)
             case ast.Slice(lower, upper, step):
                 return slice(*(part and self._value(part) for part in (lower, upper, step)))
+            case ast.Subscript(base, ast.List() as items):
+                return self._subscript(self._node(base), np.array(self._value(items)))
             case ast.Subscript(base, index):
                 return self._subscript(self._node(base), self._value(index))
             case ast.Attribute(base, name):
                 return self._attribute(self._node(base), name)
             case ast.UnaryOp(op, operand):
-                return _OPERATORS[type(op)](self._value(operand))
-            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return _arithmetic(op, self._value(left), self._value(right))
+                return self._apply(op, self._value(operand))
+            case ast.BinOp(left, op, right):
+                return self._apply(op, *_arithmetic(op, self._value(left), self._value(right)))
             case ast.BoolOp(op, operands):
                 for operand in operands:
                     result = self._value(operand)
                     if bool(result) == isinstance(op, ast.Or):
                         break
                 return result
-            case ast.Compare(first, ops, others) if all(type(op) in _OPERATORS for op in ops):
-                values = [self._value(operand) for operand in (first, *others)]
-                _check_broadcast(*values)
-                results = map(lambda op, a, b: _OPERATORS[type(op)](a, b), ops, values, values[1:])
-                return next(results) if len(ops) == 1 else all(results)
+            case ast.Compare(first, ops, others):
+                values = [_comparable(self._value(operand)) for operand in (first, *others)]
+                return reduce(operator.and_, map(self._apply, ops, values, values[1:]))
             case ast.IfExp(test, then, otherwise):
                 return self._node(then if self._value(test) else otherwise)
-            case ast.Call(ast.Name("len"), [argument], []):
+            case ast.Call(ast.Name("len"), [argument]):
                 value = self._node(argument)
-                return len(
-                    value.view if isinstance(value, Region) else getattr(value, "items", value)
-                )
-            case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
-                return FUNCTIONS[name](*map(self._value, arguments))
-            case ast.Call(ast.Attribute(base, "view"), [ast.Name(name)], []) if name in DTYPES:
-                region = self._region(base)
-                start, end = region.span
-                dtype = DTYPES[name]
-                return Region.over(region.memory, start, dtype, (end - start) // dtype.size)
-            case ast.Call(ast.Attribute(base, "reshape"), sizes, []):
-                region = self._region(base)
-                if not region.view.flags.c_contiguous:
-                    raise CommandError("only consecutive elements can be reshaped")
-                return Region(
-                    region.memory, region.dtype, region.view.reshape(*map(self._value, sizes))
-                )
-            case ast.Call():
-                known = ", ".join(FUNCTIONS)
-                raise CommandError(f"an expression can call only {known}, .view and .reshape")
-        raise CommandError(f"an expression cannot contain `{_spelled(ast.unparse(node))}`")
+                return len(value.view if isinstance(value, Region) else _comparable(value))
+            case ast.Call(ast.Name(name), arguments):
+                return self._call(name, [_comparable(self._value(one)) for one in arguments])
+            case ast.Call(ast.Attribute(base, "view"), [ast.Name(name)]) if name in DTYPES:
+                return self._region(base).viewed_as(DTYPES[name])
+            case ast.Call(ast.Attribute(base, "reshape"), sizes):
+                return self._region(base).reshaped(*map(self._value, sizes))
+        raise CommandError(f".view takes one of {', '.join(DTYPES)}")
+
+    def _apply(self, op: ast.AST, *operands: Any) -> Any:
+        if any(isinstance(operand, np.ndarray) for operand in operands):
+            operands = tuple(np.array(one) if type(one) is tuple else one for one in operands)
+            arrays = [operand for operand in operands if isinstance(operand, np.ndarray)]
+            size = prod(np.broadcast_shapes(*(array.shape for array in arrays)))
+            if size > max(MAX_BROADCAST, *(array.size for array in arrays)):
+                raise CommandError(f"that broadcasts to over {MAX_BROADCAST:,} elements")
+            self._spend(size)
+            _require_machine_numbers(*operands)
+        return _OPERATORS[type(op)](*operands)
+
+    def _call(self, name: str, arguments: list[Any]) -> Any:
+        if len(arguments) != 1 and (name not in ("max", "min") or not arguments):
+            raise CommandError(f"{name} takes one argument")
+        self._spend(sum(one.size for one in arguments if isinstance(one, np.ndarray)))
+        return FUNCTIONS[name](*arguments)
 
     def _region(self, node: ast.expr) -> Region:
-        return self.region(ast.unparse(node))
+        value = self._node(node)
+        if not isinstance(value, Region):
+            raise CommandError(".view and .reshape take a tensor")
+        return value
 
     def _name(self, name: str) -> Any:
-        if name.startswith(_DOLLAR):
-            return self._dollar(name.removeprefix(_DOLLAR))
+        if name.startswith(DOLLAR):
+            return self._dollar(name.removeprefix(DOLLAR))
         if name in self._variables:
             return self._from_plain(self._variables[name])
-        if name in ("inf", "nan"):
+        if name in CONSTANTS:
             return float(name)
-        raise CommandError(f"there is no `{name}` here{suggestion(name, self._variables)}")
+        raise OutOfScope(name, self._variables)
 
     def _dollar(self, name: str) -> Any:
         at = self._at
@@ -209,7 +219,9 @@ class Evaluator:
             return at.timeline.tick_at(at.position)
         if name == "core":
             return at.core
-        if name == "iteration" and at.subject:
+        if name == "iteration":
+            if at.subject is None:
+                raise CommandError("`$iteration` has a value only at a stop on an instruction")
             return at.subject.iteration
         if name == "mask":
             return at.registers().mask_high << 64 | at.registers().mask_low
@@ -228,6 +240,8 @@ class Evaluator:
         return Region.of(self._at.timeline, value) if isinstance(value, TensorValue) else value
 
     def _subscript(self, base: Any, index: Any) -> Any:
+        if isinstance(index, np.ndarray):
+            return self._picked(self.loaded(base), index)
         if isinstance(base, Region):
             return base.index(index)
         if isinstance(base, RecordValue):
@@ -238,6 +252,14 @@ class Evaluator:
         if isinstance(base, np.ndarray) and not isinstance(index, int | slice):
             raise CommandError("a computed array takes one number or slice")
         return base[index]
+
+    def _picked(self, values: Any, index: Array) -> Any:
+        """The elements that a mask or a list of indexes picks. They are no longer a region."""
+        if not isinstance(values, np.ndarray):
+            raise CommandError("only a tensor takes a mask or a list of indexes")
+        if index.dtype.kind != "b":
+            self._spend(index.size * prod(values.shape[1:]))
+        return values[index]
 
     def _attribute(self, base: Any, name: str) -> Any:
         fields: dict[str, Any] = base.fields if isinstance(base, RecordValue) else {}
@@ -250,26 +272,32 @@ class Evaluator:
         return self._from_plain(fields[name])
 
 
-def _spelled(text: str) -> str:
-    return text.replace(_DOLLAR, "$")
+def _plain(value: Any) -> Any:
+    """With a single NumPy element as a Python number."""
+    is_single = isinstance(value, np.ndarray | np.generic) and not value.ndim
+    return value.item() if is_single else value
 
 
-def _check_broadcast(*values: Any) -> None:
-    shapes = [value.shape for value in values if isinstance(value, np.ndarray)]
-    if len(shapes) > 1 and np.prod(np.broadcast_shapes(*shapes), dtype=float) > MAX_ELEMENTS:
-        raise CommandError(f"that is over {MAX_ELEMENTS:,} elements")
+def _comparable(value: Any) -> Any:
+    return tuple(map(_comparable, value.items)) if isinstance(value, ListValue) else value
 
 
-def _arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
+def _require_machine_numbers(*operands: Any) -> None:
+    """NumPy would compute with anything else as Python objects, with no bound on time."""
+    if any(np.asarray(operand).dtype.kind not in "biuf" for operand in operands):
+        raise CommandError("a tensor combines only with numbers of at most 64 bits")
+
+
+def _arithmetic(op: ast.operator, left: Any, right: Any) -> tuple[Any, Any]:
+    """The operands, if their result is a number of a sensible size."""
     if not all(isinstance(value, int | float | np.ndarray) for value in (left, right)):
         raise CommandError("arithmetic takes numbers and tensors")
     if isinstance(left, int) and isinstance(right, int):
         bits = {
-            ast.Pow: left.bit_length() * right,
+            ast.Pow: (left.bit_length() - 1) * right,
             ast.LShift: left.bit_length() + right,
             ast.Mult: left.bit_length() + right.bit_length(),
         }
-        if bits.get(type(op), 0) > MAX_BITS:
+        if left and bits.get(type(op), 0) > MAX_BITS:
             raise CommandError(f"that number would have over {MAX_BITS} bits")
-    _check_broadcast(left, right)
-    return _OPERATORS[type(op)](left, right)
+    return left, right

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ascdbg.debugger.breakpoints import AtLine, Breakpoint
 from ascdbg.debugger.debugger import Debugger, Viewpoint
-from ascdbg.debugger.errors import CommandError, Interrupted
+from ascdbg.debugger.errors import CommandError, Interrupted, OutOfScope
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.stops import Reason, Stop, after, cursor_at, position_of
 from emulator.history.recording import SegmentEntry, untrusted
@@ -118,6 +118,8 @@ class _Search:
         viewpoint = Viewpoint(self._timeline, position_of(stop.cursor), stop.core, stop.subject)
         try:
             return stop if Evaluator(viewpoint).is_true(own.condition) else None
+        except OutOfScope:
+            return None
         except CommandError as error:
             return replace(stop, details=f"its condition could not be tested: {error}")
 

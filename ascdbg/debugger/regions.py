@@ -46,9 +46,21 @@ class Region:
 
     def index(self, key: Any) -> Region:
         keys = key if isinstance(key, tuple) else (key,)
-        if not all(isinstance(one, int | np.integer | slice) for one in keys):
+        if not all(type(one) in (int, slice) for one in keys):
             raise CommandError("a tensor is indexed with whole numbers and slices")
         return Region(self.memory, self.dtype, self.view[(*keys, ...)])
+
+    def viewed_as(self, dtype: DType) -> Region:
+        self._require_consecutive()
+        return Region.over(self.memory, self.address, dtype, self.view.nbytes // dtype.size)
+
+    def reshaped(self, *shape: Any) -> Region:
+        self._require_consecutive()
+        return Region(self.memory, self.dtype, self.view.reshape(*shape))
+
+    def _require_consecutive(self) -> None:
+        if not self.view.size or not self.view.flags.c_contiguous:
+            raise CommandError(".view and .reshape take one or more consecutive elements")
 
     @property
     def address(self) -> int:

@@ -2,68 +2,83 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from collections.abc import Iterator
-from itertools import islice
+from functools import cache
 from pathlib import Path
 
-from ascdbg.debugger import expressions
+from ascdbg.debugger import sources, syntax
 from ascdbg.debugger.breakpoints import (
     AtLaunch,
     AtLine,
     AtName,
     AtNan,
     Breakpoint,
-    OnMemory,
-    OnRegister,
-    OnVariable,
     Trigger,
     plain_name,
 )
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.expressions import DOLLAR_NAMES, REGISTER_NAMES, Evaluator
 from ascdbg.debugger.regions import Region
+from ascdbg.debugger.sources import resolve_line
+from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
 from ascdbg.text import suggestion
-from emulator.frontends.program import CPP_SUFFIXES
 from emulator.history.schema import SavedBreakpoint
+from emulator.isa.sync import MUTEX_IDS
 from emulator.machine.dtypes import DTYPES, UINT8
-from emulator.machine.sites import read_source
+from emulator.machine.layout import MAX_ELEMENTS, Strided
+from emulator.machine.profiles import Space
 
 FAMILIES = ("lock", "unlock", "atomic", "flag", "dcci", "launch", "nan")
-MAX_NEIGHBOURS = 500
+MAX_BREAKPOINTS = 1000
 
-_CLAUSES = re.compile(
-    r"(?P<spec>.*?)(?:\s+on\s+core\s+(?P<core>\S+))?(?:\s+if\s(?P<condition>.*))?", re.S
-)
-_LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>\d{1,9})")
+_ON_CORE = re.compile(r"(?:^|\s)on\s+core\b\s*(\S*)")
+_IF = re.compile(r"(?:^|\s)if\b")
+_LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>[0-9]{1,9})")
 
 
 def add_breakpoint(
     debugger: Debugger, command: str, text: str, *, temporary: bool = False
 ) -> tuple[Breakpoint, str]:
     """Returns the breakpoint, and a remark if it is not quite what was asked for."""
-    clauses = _CLAUSES.fullmatch(text.strip())
-    assert clauses is not None
-    spec, condition = clauses["spec"], (clauses["condition"] or "").strip()
+    if len(debugger.breakpoints) >= MAX_BREAKPOINTS:
+        raise CommandError(f"there can be at most {MAX_BREAKPOINTS:,} breakpoints")
+    on_core = _ON_CORE.search(text)
+    core = core_number(debugger, on_core[1]) if on_core else None
+    spec, *condition = (part.strip() for part in _IF.split(_ON_CORE.sub("", text, 1), 1))
+    settings = SavedBreakpoint(debugger.breakpoints_made + 1, command, spec, core)
+    settings.temporary = temporary
     if condition:
-        expressions.parse(condition)
-    core = None if clauses["core"] is None else core_number(debugger, clauses["core"])
-    number = debugger.breakpoints_made + 1
-    settings = SavedBreakpoint(number, command, spec, core, condition, temporary=temporary)
-    remark = (
-        _locate(debugger, settings) if command == "break" else _find_watched(debugger, settings)
-    )
+        settings.condition = checked_condition(debugger, condition[0])
+    remark = _locate(debugger, settings) if command == "break" else _aim(debugger, settings)
     return restore_breakpoint(debugger, settings), remark
 
 
 def restore_breakpoint(debugger: Debugger, settings: SavedBreakpoint) -> Breakpoint:
     """Looks at nothing but its arguments, since they may come from a stranger's recording."""
-    made = debugger.breakpoints[settings.number] = Breakpoint(
-        settings, _trigger(debugger, settings)
-    )
+    made = Breakpoint(settings, _trigger(debugger, settings))
+    debugger.breakpoints[settings.number] = made
     debugger.breakpoints_made = max(debugger.breakpoints_made, settings.number)
     return made
+
+
+def place_named(debugger: Debugger, text: str) -> Trigger:
+    """What `break` would stop at."""
+    settings = SavedBreakpoint(0, "break", text)
+    _locate(debugger, settings)
+    return _trigger(debugger, settings)
+
+
+def checked_condition(debugger: Debugger, text: str) -> str:
+    """A condition is false where its variables are out of scope, so a typo is caught here."""
+    for name in syntax.names_in(text):
+        if name.startswith("$"):
+            if name not in DOLLAR_NAMES:
+                raise CommandError(f"there is no `{name}`{suggestion(name, DOLLAR_NAMES)}")
+        elif name not in debugger.viewpoint.variables() and name not in sources.words(debugger):
+            hint = suggestion(name, set(sources.words(debugger)))
+            raise CommandError(f"the program has no variable `{name}`{hint}")
+    return text
 
 
 def core_number(debugger: Debugger, text: str) -> int:
@@ -78,62 +93,98 @@ def _trigger(debugger: Debugger, settings: SavedBreakpoint) -> Trigger:
     spec = settings.spec
     if settings.watched:
         memory, start, end = settings.watched
-        info = debugger.recording.memories.get(memory) or debugger.timeline.memory(memory).info
         dtype = DTYPES.get(settings.dtype, UINT8)
-        return OnMemory(info, start, max(end, start), dtype, reads=settings.command == "rwatch")
+        grid = settings.grid or (((end - start) // dtype.size, dtype.size),)
+        layout = Strided(dtype, tuple(n for n, _ in grid), tuple(stride for _, stride in grid))
+        reads = settings.command == "rwatch"
+        return OnMemory(debugger.recording, memory, start - layout.low, layout, reads=reads)
     if settings.command != "break":
-        return OnRegister(spec[1:]) if spec.startswith("$") else OnVariable(spec)
+        return OnRegister(spec[1:]) if spec[:1] == "$" else OnVariable(spec, settings.function)
     if settings.line:
         return AtLine(*settings.line)
-    if spec.lower() in ("launch", "nan"):
-        return AtLaunch() if spec.lower() == "launch" else AtNan()
+    if spec in ("launch", "nan"):
+        return AtLaunch() if spec == "launch" else AtNan()
     name = spec.removeprefix("issue ")
-    return AtName(name, settings.is_function, at_issue=name != spec)
+    return AtName(name, at_issue=name != spec)
 
 
-def _find_watched(debugger: Debugger, settings: SavedBreakpoint) -> str:
-    spec = settings.spec
-    value = expressions.Evaluator(debugger.viewpoint).evaluate(spec)
+def _aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
+    """Fills in what a watchpoint watches."""
+    spec, viewpoint = settings.spec, debugger.viewpoint
+    value = Evaluator(viewpoint).evaluate(spec)
     if isinstance(value, Region):
-        if not value.view.size:
-            raise CommandError(f"`{spec}` has no elements")
-        settings.watched, settings.dtype = (value.memory.id, *value.span), value.dtype.name
-    elif settings.command == "rwatch":
+        return _aim_at_memory(debugger, settings, value)
+    if settings.command == "rwatch":
         raise CommandError(f"`{spec}` is not in memory: rwatch takes a tensor, element or slice")
-    elif spec.isidentifier():
-        settings.core = debugger.core if settings.core is None else settings.core
-    elif spec[1:] not in expressions.REGISTER_NAMES:
-        raise CommandError("watch takes memory such as `out[3]`, a register, or a variable")
+    if spec[:1] == "$" and spec[1:] in REGISTER_NAMES:
+        return ""
+    owner = next((f for f in viewpoint.stack()[viewpoint.frame :] if spec in f.variables), None)
+    if owner is None:
+        raise CommandError("watch takes memory such as `out[3]`, a register, or a local variable")
+    settings.function = owner.function
+    settings.core = debugger.core if settings.core is None else settings.core
     return ""
 
 
+def _aim_at_memory(debugger: Debugger, settings: SavedBreakpoint, region: Region) -> str:
+    view, memory = region.view, region.memory
+    if not 0 < view.size <= MAX_ELEMENTS:
+        raise CommandError(f"a watchpoint takes 1 to {MAX_ELEMENTS:,} elements")
+    is_local = memory.space is not Space.GM
+    # A cube core can write to a vector core's UB, so `on core` then names only the writer.
+    if is_local and settings.core is not None and _alike(debugger, settings.core, memory.info.core):
+        memory = debugger.timeline.local_memory(settings.core, memory.space)
+    settings.watched, settings.dtype = (memory.id, *region.span), region.dtype.name
+    if not view.flags.c_contiguous:
+        settings.grid = tuple(zip(view.shape, view.strides, strict=True))
+    return f"core {memory.info.core}, {memory.place(*region.span)}" if is_local else ""
+
+
+def _alike(debugger: Debugger, core: int, other: int | None) -> bool:
+    first_cube = debugger.launch.profile.vector_cores
+    return (core < first_cube) == ((other or 0) < first_cube)
+
+
 def _locate(debugger: Debugger, settings: SavedBreakpoint) -> str:
-    spec = settings.spec = settings.spec or str(debugger.viewpoint.site().line)
+    """Fills in where a breakpoint is."""
+    issue = re.match(r"issue\s+", settings.spec)
+    spec = settings.spec[issue.end() if issue else 0 :] or str(debugger.viewpoint.site().line)
     if place := _LINE.fullmatch(spec):
         file, line, remark = resolve_line(debugger, place["file"], int(place["line"]))
         settings.line, settings.spec = (file, line), f"{Path(file).name}:{line}"
         return remark
-    spec = settings.spec = " ".join(spec.split())
-    name = spec.removeprefix("issue ")
-    if re.fullmatch(r"(un)?lock \d+", name, re.I) or name in FAMILIES:
+    if spec.lower() in ("launch", "nan"):
+        settings.spec = spec.lower()
         return ""
-    if not re.fullmatch(r"[\w.:<>]+", name):
-        raise CommandError(f"cannot break on `{spec}`: see `help break`")
-    texts = [text for _, text in _sources(debugger)]
-    short = re.escape(re.split(r"::|\.", name)[-1])
-    definition = re.compile(
-        rf"\bdef\s+{short}\b|[\w>*&]\s+(\w+::)?{short}\s*\([^;{{}}]*\)[\w\s]*\{{"
-    )
-    settings.is_function = name == spec and any(map(definition.search, texts))
-    if settings.is_function:
-        return ""
-    called = {word for text in texts for word in re.findall(r"(\w+)\s*[(<]", text)}
-    if plain_name(name) not in map(plain_name, called | api_names()):
-        hint = suggestion(name, {*called, *FAMILIES})
-        raise CommandError(f"`{name}` is no function of this program and no API{hint}")
+    spec, is_api = _operation_named(debugger, spec)
+    settings.spec = f"issue {spec}" if issue and is_api else spec
     return ""
 
 
+def _operation_named(debugger: Debugger, spec: str) -> tuple[str, bool]:
+    """A name in its usual form, and whether it can mean an instruction."""
+    name, *rest = spec.removesuffix("()").split() or [spec]
+    if plain_name(name) in ("lock", "unlock") and len(rest) == 1:
+        number = Evaluator(debugger.viewpoint).evaluate(rest[0])
+        if type(number) is not int or not 0 <= number < MUTEX_IDS:
+            raise CommandError(f"`{rest[0]}` is no mutex id: they run from 0 to {MUTEX_IDS - 1}")
+        return f"{plain_name(name)} {number}", True
+    if rest or not re.fullmatch(r"[\w.:<>,]*[\w>]", name):
+        raise CommandError(f"cannot break on `{spec}`: see `help break`")
+    called = {site.api for site in debugger.recording.sites.values()} - {""}
+    if plain_name(name) in map(plain_name, (*FAMILIES, *called)):
+        return name, True
+    is_api = plain_name(name) in map(plain_name, api_names())
+    if is_api or re.split(r"::|\.", name.partition("<")[0])[-1] in sources.functions(debugger):
+        return name, is_api
+    if any(f"def {name}(" in text for text in debugger.recording.sources.values()):
+        raise CommandError(f"`{name}` is no kernel or device function; host code has no stops")
+    hint = suggestion(name, {*FAMILIES, *called, *sources.functions(debugger)})
+    hint = hint or suggestion(name.lower(), api_names())
+    raise CommandError(f"`{name}` is no function of this program and no API{hint}")
+
+
+@cache
 def api_names() -> set[str]:
     from emulator.frontends.pyasc.modules import exports  # Slow, and often not needed.
 
@@ -141,68 +192,6 @@ def api_names() -> set[str]:
     for module in ("asc", "asc.c_api", "asc.adv"):
         for name, value in exports().get(module, {}).items():
             names.update([name] if callable(value) else [])
-            is_class = isinstance(value, type) and name.startswith(("T", "Matmul"))
+            is_class = isinstance(value, type) and name.startswith(("T", "Matmul", "Local"))
             names.update(n for n in (dir(value) if is_class else ()) if n.islower() and n[0] != "_")
     return names
-
-
-def _sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
-    """The files that have run, then those beside a live program, which may run later."""
-    yield from debugger.recording.sources.items()
-    if program := debugger.program:
-        suffixes = (".py",) if program.suffix == ".py" else (*CPP_SUFFIXES, ".h", ".hpp")
-        folder = program.resolve().parent
-        for pattern in ("*", "*/*"):
-            for path in islice(folder.glob(pattern), MAX_NEIGHBOURS):
-                if path.suffix in suffixes and str(path) not in debugger.recording.sources:
-                    text = read_source(str(path))
-                    if path.suffix != ".py" or re.search(r"@(\w+\.)?jit\b", text):
-                        yield str(path), text
-
-
-def resolve_line(debugger: Debugger, name: str | None, line: int) -> tuple[str, int, str]:
-    """The file, the line that is a stop, and a remark if that is another line."""
-    wanted = Path((name or debugger.viewpoint.site().file).strip("'\""))
-    for file, text in _sources(debugger):  # noqa: B007
-        if (
-            Path(file).parts[-len(wanted.parts) :] == wanted.parts
-            or Path(file) == wanted.absolute()
-        ):
-            break
-    else:
-        names = (Path(file).name for file in debugger.recording.sources)
-        raise CommandError(f"no kernel source is called {wanted}{suggestion(str(wanted), names)}")
-    if not 0 < line <= len(text.rstrip("\n").split("\n")):
-        raise CommandError(f"{wanted.name} has no line {line}")
-    stop = _python_stop(text, line) if file.endswith(".py") else _cpp_stop(debugger, file, line)
-    if stop is None:
-        raise CommandError(f"{wanted.name}:{line} is not in a kernel; host code has no stops")
-    return file, stop, "" if stop == line else f"line {line} is no stop, so it moved to line {stop}"
-
-
-def _python_stop(text: str, line: int) -> int | None:
-    try:
-        functions = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.FunctionDef)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return line
-    for function in functions:
-        decorators = function.decorator_list
-        first = decorators[0].lineno if decorators else function.lineno
-        is_device = any("jit" in ast.unparse(one) for one in decorators) or (
-            f"jit({function.name}" in text
-        )
-        if is_device and first <= line <= (function.end_lineno or 0):
-            body = function.body[bool(ast.get_docstring(function)) :]
-            statements = [n for top in body for n in ast.walk(top) if isinstance(n, ast.stmt)]
-            simple = (s for s in statements if not hasattr(s, "body"))
-            around = [s.lineno for s in simple if s.lineno <= line <= (s.end_lineno or 0)]
-            return min(around or [s.lineno for s in statements if s.lineno >= line], default=None)
-    return None
-
-
-def _cpp_stop(debugger: Debugger, file: str, line: int) -> int | None:
-    launches = debugger.recording.launches
-    if not launches:
-        return line if debugger.can_grow else None
-    stops = launches[0].launch.stops.get(file, ())
-    return min((stop for stop in stops if stop >= line), default=None)

@@ -1,0 +1,141 @@
+"""What the program's source text says: its functions, its names, and the lines that are stops."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.text import suggestion
+from emulator.frontends.program import CPP_SUFFIXES
+from emulator.machine.sites import read_source
+
+MAX_NEIGHBOURS = 500
+MAX_PARSED = 1 << 20
+"""Characters. In a longer Python file, any line is taken to be a stop."""
+
+
+def sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
+    """The files that have run, then those beside a live program, which may run later."""
+    yield from debugger.recording.sources.items()
+    if program := debugger.program:
+        suffixes = (".py",) if program.suffix == ".py" else (*CPP_SUFFIXES, ".h", ".hpp")
+        folder = program.resolve().parent
+        for pattern in ("*", "*/*"):
+            for path in islice(folder.glob(pattern), MAX_NEIGHBOURS):
+                is_new = path.suffix in suffixes and str(path) not in debugger.recording.sources
+                if is_new and path.is_file():
+                    text = read_source(str(path))
+                    if path.suffix != ".py" or "jit" in text:
+                        yield str(path), text
+
+
+def words(debugger: Debugger) -> Iterator[str]:
+    """Every name that the program's text has."""
+    for _, text in sources(debugger):
+        yield from set(re.findall(r"\w+", text))
+
+
+def functions(debugger: Debugger) -> Iterator[str]:
+    """The functions that have run on a core, then those that may."""
+    for site in debugger.recording.sites.values():
+        yield re.split(r"::", site.function.partition("<")[0])[-1]
+    for file, text in sources(debugger):
+        if file.endswith(".py"):
+            yield from (function.name for function in _device_functions(text) or ())
+        else:
+            yield from re.findall(r"\b(\w+) ?[(<]", text)
+
+
+def resolve_line(debugger: Debugger, name: str | None, line: int) -> tuple[str, int, str]:
+    """The file, the line that is a stop, and a remark if that is another line."""
+    file, text = _file_named(debugger, name) if name else _current_file(debugger)
+    short = Path(file).name
+    if not 0 < line <= len(text.rstrip("\n").split("\n")):
+        raise CommandError(f"{short} has no line {line}")
+    find = _python_stop if file.endswith(".py") else _cpp_stop
+    stop = find(debugger, file, text, line)
+    if stop is None:
+        raise CommandError(f"{short}:{line} is not in a kernel; host code has no stops")
+    return file, stop, "" if stop == line else f"line {line} is no stop, so it moved to line {stop}"
+
+
+def _current_file(debugger: Debugger) -> tuple[str, str]:
+    file = debugger.viewpoint.site().file
+    return file, debugger.source(file)
+
+
+def _file_named(debugger: Debugger, name: str) -> tuple[str, str]:
+    wanted = Path(name.strip("'\""))
+    # Only a live session may look at the disk: a stranger's saved command could name any path.
+    is_on_disk = debugger.program is not None and wanted.is_file()
+    whole = str(wanted.resolve()) if is_on_disk else None
+    for file, text in sources(debugger):
+        if file == whole or Path(file).parts[-len(wanted.parts) :] == wanted.parts:
+            return file, text
+    if whole:
+        return whole, read_source(whole)
+    names = (Path(file).name for file in debugger.recording.sources)
+    raise CommandError(f"no kernel source is called {wanted}{suggestion(str(wanted), names)}")
+
+
+@lru_cache(maxsize=64)
+def _device_functions(text: str) -> list[ast.FunctionDef] | None:
+    """None if the text cannot be parsed."""
+    if len(text) > MAX_PARSED:
+        return None
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            found = [
+                node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)
+            ]
+        wrapped = set(re.findall(r"jit\(\s*(\w+)", text))
+        return [
+            function
+            for function in found
+            if function.name in wrapped
+            or any("jit" in ast.unparse(one) for one in function.decorator_list)
+        ]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _python_stop(debugger: Debugger, file: str, text: str, line: int) -> int | None:
+    found = _device_functions(text)
+    if found is None:
+        return line
+    for function in found:
+        first = min([function.lineno, *(node.lineno for node in function.decorator_list)])
+        if first <= line <= (function.end_lineno or 0):
+            return _statement_at(function, line)
+    # The decorator may go by another name.
+    has_run = any((s.file, s.line) == (file, line) for s in debugger.recording.sites.values())
+    return line if has_run else None
+
+
+def _statement_at(function: ast.FunctionDef, line: int) -> int | None:
+    """The first line of the statement that a line belongs to, or else of the next."""
+    body = function.body[bool(ast.get_docstring(function)) :] or function.body
+    statements = [n for top in body for n in ast.walk(top) if isinstance(n, ast.stmt)]
+    for statement in statements:
+        inner = getattr(statement, "body", None)
+        head = (n for n in ast.iter_child_nodes(statement) if isinstance(n, ast.expr))
+        ends = [n.end_lineno or 0 for n in (head if inner else [statement])]
+        if statement.lineno <= line <= max(ends, default=statement.lineno):
+            return statement.lineno
+    return min((one.lineno for one in statements if one.lineno > line), default=None)
+
+
+def _cpp_stop(debugger: Debugger, file: str, text: str, line: int) -> int | None:
+    launches = debugger.recording.launches
+    if not launches:
+        return line if debugger.can_grow else None
+    stops = launches[0].launch.stops.get(file, ())
+    return min((stop for stop in stops if stop >= line), default=None)

@@ -1,0 +1,257 @@
+"""Watchpoints on memory, registers and variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ascdbg.debugger.breakpoints import Trigger
+from ascdbg.debugger.stops import Stop, after
+from ascdbg.debugger.values import numbers, summary
+from emulator.history.recording import LaunchSpan, Recording, SegmentEntry
+from emulator.history.timeline import Timeline
+from emulator.isa.scalar import CacheFlush, Store
+from emulator.isa.state import WriteRegisters
+from emulator.machine.dcache import LINE, LineKey
+from emulator.machine.dtypes import UINT8
+from emulator.machine.events import Bind, Event, TensorValue, Value
+from emulator.machine.instruction import Access, Instruction
+from emulator.machine.layout import Layout, common_bytes, packed
+from emulator.machine.memory import Memory
+from emulator.machine.registers import CTRL_FIELDS
+from emulator.machine.sites import KERNEL_EXIT
+
+SHOWN_VALUES = 8
+
+
+class _Copies:
+    """A Python launch gets a new allocation for each array. This finds those that a user means by
+    one: the same host array, or the argument of the same name."""
+
+    def __init__(self, recording: Recording, memory: int) -> None:
+        self._memory = memory
+        self._roots: dict[int, tuple[int, int]] = {}
+        """Per allocation, the first one of its host array, and its own address in that."""
+        self._segments = 0
+        self._by_launch: dict[LaunchSpan, dict[int, int]] = {}
+        arguments = (pair for span in recording.launches for pair in _pointers(span))
+        self._argument = next((pair for pair in arguments if pair[1].memory == memory), None)
+
+    def shifts(self, recording: Recording, span: LaunchSpan) -> dict[int, int]:
+        """Per memory of a launch, what to add to an address of the original."""
+        if span not in self._by_launch:
+            self._by_launch[span] = self._find(recording, span) | {self._memory: 0}
+        return self._by_launch[span]
+
+    def _root(self, memory: int) -> tuple[int, int]:
+        return self._roots.get(memory, (memory, 0))
+
+    def _find(self, recording: Recording, span: LaunchSpan) -> dict[int, int]:
+        for entry in recording.segments[self._segments :]:
+            for write in entry.summary.host_writes:
+                if write.origin:
+                    root, address = self._root(write.origin[0])
+                    self._roots[write.memory] = root, address + write.origin[1] - write.start
+        self._segments = len(recording.segments)
+        shifts, (own_root, own_address) = {}, self._root(self._memory)
+        for name, pointer in _pointers(span):
+            root, address = self._root(pointer.memory)
+            if root == own_root:
+                shifts[pointer.memory] = own_address - address
+            elif self._argument and name == self._argument[0]:
+                shifts[pointer.memory] = pointer.address - self._argument[1].address
+        return shifts
+
+
+def _pointers(span: LaunchSpan) -> list[tuple[str, TensorValue]]:
+    return [(k, v) for k, v in span.launch.arguments.items() if isinstance(v, TensorValue)]
+
+
+class OnMemory(Trigger):
+    def __init__(
+        self, recording: Recording, memory: int, address: int, layout: Layout, *, reads: bool
+    ) -> None:
+        self._address, self._layout, self._reads = address, layout, reads
+        self._copies = _Copies(recording, memory)
+
+    def _places(self, timeline: Timeline, span: LaunchSpan) -> dict[int, int]:
+        """The address of the watched elements in each memory that has them."""
+        shifts = self._copies.shifts(timeline.recording, span)
+        return {memory: self._address + shift for memory, shift in shifts.items()}
+
+    def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
+        summary, layout = entry.summary, self._layout
+        # An atomic reads too, but is indexed as a write.
+        indexes = (summary.reads, summary.writes) if self._reads else (summary.writes,)
+        for memory, at in self._places(timeline, entry.launch).items() if entry.launch else ():
+            for index in indexes:
+                rows = np.frombuffer(index.get(memory, b""), "<i8").reshape(-1, 3)
+                if ((rows[:, 1] < at + layout.high) & (rows[:, 2] > at + layout.low)).any():
+                    return True
+        return False
+
+    def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
+        if type(event) is not Instruction or event.issued == tick:
+            return None
+        if not event.operands and not event.written_back:
+            return None
+        touch = self._touch(timeline, index, event)
+        if touch is None:
+            return None
+        return Stop("watchpoint", after(index), event.task.core, subject=touch.subject)
+
+    def _touch(self, timeline: Timeline, index: int, one: Instruction) -> _Touch | None:
+        places = self._places(timeline, timeline.launch_at(index + 1))
+        # A cached store changes memory only when its line is written back.
+        is_delayed = isinstance(one.op, Store) and one.op.cached
+        for access in one.op.reads if self._reads else () if is_delayed else one.op.writes:
+            if touch := self._shared(places, one, access):
+                return touch
+        for line in () if self._reads else one.written_back:
+            if touch := self._written_back(timeline, index, places, one, line):
+                return touch
+        return None
+
+    def _shared(self, places: dict[int, int], one: Instruction, access: Access) -> _Touch | None:
+        buffer, address = one.operands[access.operand]
+        at = places.get(buffer.memory.id)
+        shared = at is not None and common_bytes(access.layout, address, self._layout, at)
+        return _Touch(one, buffer.memory, at or 0, *shared) if shared else None
+
+    def _written_back(
+        self,
+        timeline: Timeline,
+        index: int,
+        places: dict[int, int],
+        one: Instruction,
+        line: LineKey,
+    ) -> _Touch | None:
+        """A line is written back whole. That counts if it carries a store to the watched bytes,
+        which is then what the user is looking for, or if it changes them."""
+        memory, start = line
+        at = places.get(memory.id)
+        shared = at is not None and common_bytes(packed(UINT8, LINE), start, self._layout, at)
+        if at is None or not shared:
+            return None
+        history = timeline.events(
+            timeline.launch_at(index + 1).start,
+            index,
+            backwards=True,
+            wanted=lambda entry: one.task.core in entry.summary.activity,
+        )
+        for _, event, tick in history:
+            if type(event) is Instruction and event.issued != tick and event.task.id == one.task.id:
+                if isinstance(event.op, Store) and event.op.cached:
+                    touch = self._shared(places, event, event.op.writes[0])
+                    if touch and touch.memory is memory and 0 <= touch.start - start < LINE:
+                        return touch
+                if event.missed and _line_of(event) == line:
+                    break
+        touch = _Touch(one, memory, at, *shared)
+        old, new = (self._values(timeline, touch, position) for position in (index, index + 1))
+        return None if old == new else touch
+
+    def _values(self, timeline: Timeline, touch: _Touch, position: int) -> bytes:
+        """The watched elements that some bytes belong to."""
+        size = self._layout.dtype.size
+        start = touch.start - (touch.start - touch.at) % size
+        timeline.seek(position)
+        return timeline.read(touch.memory, start, min(-((start - touch.end) // size), 1024) * size)
+
+    def details(self, timeline: Timeline, stop: Stop) -> str:
+        index, dtype = stop.cursor // 2, self._layout.dtype
+        event, _ = timeline.event(index)
+        touch = self._touch(timeline, index, event) if type(event) is Instruction else None
+        if type(event) is not Instruction or touch is None:
+            return ""
+        old, new = (
+            np.frombuffer(self._values(timeline, touch, position), dtype.numpy)
+            for position in (index, index + 1)
+        )
+        shown = [numbers(values, SHOWN_VALUES) for values in (old, new)]
+        before, now = (text[1:-1] if len(new) == 1 else text for text in shown)
+        lines = [f"value = {before}"] if self._reads else [f"old = {before}", f"new = {now}"]
+        if self._layout.count > 1:
+            lines.insert(0, f"at {touch.memory.place(touch.start, touch.end)}")
+        if event.written_back and not self._reads:
+            lines.append(f"the DCache line reached memory {_occasion(event)}")
+        return "\n".join(lines)
+
+
+@dataclass
+class _Touch:
+    """An instruction's first run of watched bytes, in a memory that has them at `at`."""
+
+    subject: Instruction
+    memory: Memory
+    at: int
+    start: int
+    end: int
+
+
+def _line_of(one: Instruction) -> LineKey:
+    buffer, address = one.operands[0]
+    return buffer.memory, address - address % LINE
+
+
+def _occasion(write_back: Instruction) -> str:
+    if write_back.site.api == KERNEL_EXIT:
+        return "at the kernel's exit"
+    how = "through the dcci" if isinstance(write_back.op, CacheFlush) else "when evicted"
+    return f"{how} at {write_back.site.place}"
+
+
+@dataclass
+class OnRegister(Trigger):
+    name: str
+
+    def __post_init__(self) -> None:
+        groups = {"ctrl": {"ctrl", *CTRL_FIELDS}, "mask": {"mask_high", "mask_low"}}
+        self._names = groups.get(self.name, {self.name})
+
+    def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
+        return WriteRegisters.code in entry.summary.tags
+
+    def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
+        if type(event) is not Instruction or event.issued == tick:
+            return None
+        if not isinstance(event.op, WriteRegisters) or self._names.isdisjoint(event.op.written):
+            return None
+        return Stop("watchpoint", after(index), event.task.core, subject=event)
+
+    def details(self, timeline: Timeline, stop: Stop) -> str:
+        assert stop.subject is not None
+        timeline.seek(stop.cursor // 2 + 1)
+        old, new = (
+            int(r.mask_high << 64 | r.mask_low if self.name == "mask" else r.get(self.name))
+            for r in (stop.subject.registers, timeline.core(stop.core).registers)
+        )
+        return f"old = {old:#x}\nnew = {new:#x}"
+
+
+@dataclass
+class OnVariable(Trigger):
+    """Fires when a variable of a function gets another value."""
+
+    name: str
+    function: str
+
+    def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
+        return True
+
+    def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
+        if type(event) is not Bind or event.name != self.name:
+            return None
+        frames = timeline.trace(event.core, index).frames
+        if not frames or timeline.recording.sites[frames[-1].function].function != self.function:
+            return None
+        variables = frames[-1].variables
+        # NaN equals nothing, but its text does.
+        if self.name in variables and repr(variables[self.name]) == repr(event.value):
+            return None
+        values: list[tuple[str, Value]] = [("new", event.value)]
+        if self.name in variables:
+            values.insert(0, ("old", variables[self.name]))
+        details = "\n".join(f"{k} = {summary(v, timeline.recording)}" for k, v in values)
+        return Stop("watchpoint", after(index), event.core, details=details)
