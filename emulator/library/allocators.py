@@ -31,7 +31,10 @@ class Arena:
         if self.next <= self.end or not kernel.owns(self.space):
             return buffer
         if not self._is_pool and self.next <= kernel.profile.limit(self.space):
-            kernel.assume(f"`{buffer.name}` reaches into the UB that some library calls overwrite")
+            kernel.assume(
+                f"`{buffer.name}` reaches into the {self.space.name} "
+                "that some library calls overwrite"
+            )
         else:
             whole = "its pool" if self._is_pool else f"{self.space.name} on {kernel.profile.name}"
             kernel.report(

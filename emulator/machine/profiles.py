@@ -69,9 +69,8 @@ class Profile:
         return 2 * self.cube_cores
 
     def limit(self, space: Space) -> int:
-        """Where buffers must end. Before dav-3510, TPipe hands out the reserved UB too."""
-        is_open = space is Space.UB and self.name != "dav-3510"
-        return self.sizes[space] if is_open else self.usable(space)
+        """Where buffers must end. Before dav-3510, only some library calls use reserved bytes."""
+        return self.usable(space) if self.name == "dav-3510" else self.sizes[space]
 
     def usable(self, space: Space) -> int:
         return self.sizes[space] - self.reserved.get(space, 0)

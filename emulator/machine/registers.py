@@ -15,7 +15,7 @@ CTRL_FIELDS = {
     "atomic_op": (9, 2),
     "hifloat8": (45, 1),
     "hf32": (46, 1),
-    "hf32_ties_to_zero": (47, 1),
+    "hf32_ties_away": (47, 1),
     "keep_inf_nan": (48, 1),
     "ub_through_dcache": (49, 1),
     "fp8_keeps_nan": (50, 1),

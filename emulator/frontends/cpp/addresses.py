@@ -15,12 +15,12 @@ from __future__ import annotations
 import bisect
 from dataclasses import dataclass
 
-from emulator.library.allocators import round_up
+from emulator.library.allocators import StaticArrays, round_up
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Refusal
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Operand
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import ALIGNMENT, Space
 from emulator.machine.sites import Site
 
 RANGE = 1 << 44
@@ -88,6 +88,29 @@ class GlobalAddresses:
         return allocation.buffer, offset
 
 
+def _local_pointer(handle: int, address: int) -> int:
+    return LOCAL + (handle << 32) + address
+
+
+class FileScopeArrays:
+    """Arrays in local memory that are declared outside any function. The host fixes the pointer
+    to each, and every core then allocates them before anything else, so that it fits them all."""
+
+    def __init__(self) -> None:
+        self._declared: list[tuple[Space, int, str]] = []
+        self._ends: dict[Space, int] = {}
+
+    def declare(self, space: Space, length: int, name: str) -> int:
+        start = round_up(self._ends.get(space, 0), ALIGNMENT[space])
+        self._ends[space] = start + length
+        self._declared.append((space, length, name))
+        return _local_pointer(_FIRST_HANDLE + len(self._declared) - 1, start)
+
+    def allocate(self, kernel: Kernel, addresses: Addresses) -> None:
+        for key, (space, length, name) in enumerate(self._declared):
+            addresses.pointer_to(kernel.part(StaticArrays).declare(key, space, length, name), 0)
+
+
 class Addresses:
     """What one core can point at."""
 
@@ -100,7 +123,7 @@ class Addresses:
     def pointer_to(self, buffer: Buffer, address: int) -> int:
         if buffer not in self._handles:
             self._register(buffer)
-        return LOCAL + (self._handles[buffer] << 32) + address
+        return _local_pointer(self._handles[buffer], address)
 
     def _register(self, buffer: Buffer) -> None:
         """Each allocation from a queue is a new buffer, so the handles of freed ones are reused."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from emulator.frontends.cpp.addresses import (
     BadAddress,
+    FileScopeArrays,
     GlobalAddresses,
     bad_pointer,
     is_through_tensor,
@@ -47,7 +48,7 @@ class Session:
 
     def __post_init__(self) -> None:
         symbols = self.sites.symbols
-        self.values = Values(symbols)
+        self.values, self.arrays = Values(symbols), FileScopeArrays()
         self.forwarded = cache(
             lambda number: Forwarded(symbols.functions[number], symbols, self.values)
         )
@@ -80,6 +81,7 @@ class CoreServer:
             Kind.SIGNAL: self._fault,
             Kind.HOST_MEMORY: self._fault,
         }
+        self._session.arrays.allocate(kernel, self._scope.addresses)
         messages = self._session.child.resume(RESTART | fiber)
         while True:
             answer = None

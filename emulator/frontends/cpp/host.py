@@ -20,6 +20,7 @@ from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Memory
+from emulator.machine.profiles import Space
 from emulator.machine.sites import Site
 
 HOST_LOOPS_PER_TICK = 50
@@ -185,8 +186,17 @@ class Host:
     def _on_fill(self, dst: int, value: int, count: int) -> None:
         self._machine.upload(*self._locate(dst), np.full(count, value, np.uint8))
 
+    def _on_declare_array(self, space: int, length: int, _: int, payload: memoryview) -> int:
+        name = str(payload, "utf-8", "replace")
+        if not length:
+            self._refuse(f"`{name}[]` outside a function")
+        return self._session.arrays.declare(Space(space), length, name)
+
     def _on_several_devices(self) -> None:
-        self._report("unsupported", "ascdbg does not support several devices")
+        self._refuse("several devices")
+
+    def _refuse(self, feature: str) -> NoReturn:
+        self._report("unsupported", f"ascdbg does not support {feature}")
         raise LaunchEnded
 
     def _on_core_count(self, cube: bool) -> int:

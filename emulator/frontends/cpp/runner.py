@@ -12,7 +12,7 @@ from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.addresses import GlobalAddresses
 from emulator.frontends.cpp.child import Exited, running
 from emulator.frontends.cpp.compiler.build import Executable, build
-from emulator.frontends.cpp.compiler.diagnostics import Unsupported, Use
+from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.cpp.cores import Session
 from emulator.frontends.cpp.failures import Crash
@@ -47,7 +47,7 @@ def run(machine: Machine, program: Program) -> Exit:
             progress=lambda note: print(f"ascdbg: {note}", file=sys.stderr, flush=True),
         )
     except Unsupported as error:
-        _report_unsupported(machine, error.uses)
+        _report_unsupported(machine, error)
         return Exit(1)
     except BuildError as error:
         raise ProgramError(str(error)) from None
@@ -99,9 +99,9 @@ def _execute(
             return Exit(1)
 
 
-def _report_unsupported(machine: Machine, uses: list[Use]) -> None:
-    for family in dict.fromkeys(use.family for use in uses):
-        own = [use for use in uses if use.family == family]
+def _report_unsupported(machine: Machine, error: Unsupported) -> None:
+    for family in dict.fromkeys(use.family for use in error.uses):
+        own = [use for use in error.uses if use.family == family]
         names = ", ".join(f"`{use.name}`" for use in own[:MOST_NAMES])
         more = f" and {len(own) - MOST_NAMES} more" if len(own) > MOST_NAMES else ""
         machine.findings.report(
@@ -109,5 +109,5 @@ def _report_unsupported(machine: Machine, uses: list[Use]) -> None:
             f"ascdbg does not support {names}{more} ({family})",
             [at_site(Site(own[0].file, own[0].line), "first used here", machine.tick)],
             cause=family,
-            help="docs/cpp.md lists what works in C++",
+            help=error.help,
         )

@@ -220,7 +220,7 @@ class Values:
         if bare_name(type_) == "List":
             item = self.types[type_.members[0].type].target
             return b"".join(self.encode(item, each, scope) for each in value)
-        return self.dtype(index).pack(value)
+        return self.dtype(type_.target if type_.kind == "enum" else index).pack(value)
 
 
 def _enumerator(type_: Type, number: int) -> int:

@@ -34,6 +34,7 @@ from emulator.machine.events import (
     RecordValue,
     Value,
 )
+from emulator.machine.profiles import Space
 
 MAX_ITEMS = 256
 MAX_DEPTH = 5
@@ -140,20 +141,23 @@ class Describer:
         return RecordValue(name, fields) if fields else name
 
     def _pointee(self, type_: Type, address: int, stack: Stack | None, depth: int) -> Value:
-        target, element, shape = self._types[type_.target], type_.target, []
+        target = self._types[type_.target]
         if is_device(address):
-            while self._types[element].kind == "array":
-                shape.append(self._types[element].count)
-                element = self._types[element].target
-            is_whole = type_.kind == "reference" and target.size
-            count = target.size // self._types[element].size if is_whole else None
-            return self._in_device(address, element, count, shape if is_whole else []) or hex(
-                address
-            )
+            return self._object(address, type_.target, is_whole=type_.kind == "reference")
         data = stack.read(address, target.size) if stack else b""
         if data and (type_.kind == "reference" or target.kind == "record"):
             return self.describe(type_.target, data, stack, depth + 1)
         return hex(address) if address else "nullptr"
+
+    def _object(self, address: int, index: int, is_whole: bool = True) -> Value:
+        """An object in the device's memory; unless `is_whole`, also all that follows it."""
+        element, shape = index, []
+        while self._types[element].kind == "array":
+            shape.append(self._types[element].count)
+            element = self._types[element].target
+        size = self._types[index].size if is_whole else 0
+        count = size // self._types[element].size if size else None
+        return self._in_device(address, element, count, shape if size else []) or hex(address)
 
     def _in_device(
         self, address: int, element: int, count: int | None, shape: list[int] | None = None
@@ -163,7 +167,11 @@ class Describer:
             buffer, offset = self._addresses.operand(address)
         except BadAddress:
             return None
-        if dtype is None and self._types[element].members:  # such as tiling data, which is constant
+        members = self._types[element].members if dtype is None else []
+        if members and buffer.memory.space is not Space.GM:
+            fields = {m.name: self._object(address + m.bit_offset // 8, m.type) for m in members}
+            return RecordValue(bare_name(self._types[element]), fields)
+        if members:  # such as tiling data, which is constant
             data = buffer.memory.read(offset, self._types[element].size)
             return self.describe(element, data, None, MAX_DEPTH - 2)
         described = Tensor(buffer, offset, dtype or UINT8, count if dtype else None).describe()

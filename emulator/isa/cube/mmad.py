@@ -25,6 +25,24 @@ NIBBLES = {
     "e1m2": np.r_[0:8, 0:-8:-1] / 4,
 }
 """The value of each code of the 4-bit types."""
+
+
+def _hifloat8_values() -> Array:
+    """After the sign, a prefix says how many bits the exponent takes; the fraction has the rest.
+    An exponent has its own sign, and a magnitude whose leading 1 is left out."""
+    values = np.zeros(128)
+    values[1:8] = 2.0 ** np.arange(-22, -15)
+    for first, width, fraction_bits in ((8, 0, 3), (16, 1, 3), (32, 2, 3), (64, 3, 2), (96, 4, 1)):
+        magnitudes = np.arange(1 << width >> 1, 1 << width)
+        exponents = np.r_[magnitudes, -magnitudes] if width else magnitudes
+        fractions = 1 + np.arange(1 << fraction_bits) / (1 << fraction_bits)
+        group = np.outer(2.0**exponents, fractions).ravel()
+        values[first : first + group.size] = group
+    values[111] = np.inf
+    return np.concatenate([values, [np.nan], -values[1:]])
+
+
+HIFLOAT8 = _hifloat8_values()
 SCALE_SPAN = 32
 """Elements along K that share an MX scale."""
 
@@ -35,11 +53,12 @@ class Rounding:
 
     fraction_bits: int
     ties_to_even: bool
+    """Otherwise away from zero."""
 
     def apply(self, values: Array) -> Array:
         dropped = 23 - self.fraction_bits
         bits = values.view(np.uint32)
-        carry = (1 << dropped - 1) - 1 + (bits >> dropped & 1 if self.ties_to_even else 0)
+        carry = (1 << dropped - 1) - 1 + (bits >> dropped & 1 if self.ties_to_even else 1)
         rounded = (bits + carry >> dropped << dropped).view(np.float32)
         return np.where(np.isfinite(values), rounded, values)
 
@@ -51,7 +70,7 @@ class Mmad(Operation, code="mmad"):
 
     left_type: str
     right_type: str
-    """Element types, or names in `NIBBLES`: two to a byte, the earlier in the low half."""
+    """Element types, `hifloat8`, or names in `NIBBLES`: two to a byte, the earlier lower."""
     m: int
     n: int
     k: int
@@ -70,7 +89,7 @@ class Mmad(Operation, code="mmad"):
         if self._type is FLOAT32:
             self.portable = False
             self.uses = ("keep_inf_nan", *["hf32"] * (self.left_type == "float32"))
-            self.uses += ("hf32_ties_to_zero",) if self.hf32 else ()
+            self.uses += ("hf32_ties_away",) if self.hf32 else ()
         rows = self._rows = 1 if self.left_format == "row" else fractals_for(self.m) * SIDE
         columns = self._columns = fractals_for(self.n) * SIDE
         # Each row of C needs one row of each read in the first list; likewise for the columns.
@@ -90,7 +109,9 @@ class Mmad(Operation, code="mmad"):
 
     def _stored(self, name: str) -> tuple[DType, int]:
         """The type that an operand is read as, and how many of that make `k` elements."""
-        return (UINT8, self.k // 2) if name in NIBBLES else (dtype_named(name), self.k)
+        if name in NIBBLES:
+            return UINT8, self.k // 2
+        return UINT8 if name == "hifloat8" else dtype_named(name), self.k
 
     def _left(self) -> Layout:
         dtype, depth = self._stored(self.left_type)
@@ -116,6 +137,8 @@ class Mmad(Operation, code="mmad"):
     def _matrix(self, name: str, rows: int, values: Array, extra: Array | None = None) -> Array:
         if name in NIBBLES:
             values = NIBBLES[name][np.stack([values & 15, values >> 4], axis=-1)]
+        elif name == "hifloat8":
+            values = HIFLOAT8[values]
         # float64 holds every sum of 8-bit products exactly, and has a fast product.
         wide = np.float32 if self._type is FLOAT32 else np.float64
         matrix = values.astype(wide, order="C").reshape(rows, -1)

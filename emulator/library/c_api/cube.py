@@ -165,6 +165,7 @@ _POST_STAGE = (
     "quant_post relu_post clip_relu_post eltwise_op eltwise_antq_en c0_pad_en broadcast_en"
 )
 _STAGES = f"clip_relu_pre {_PRE_STAGE} {_POST_STAGE} nz2dn_en"
+_SHORT_STAGES = f"{_PRE_STAGE} nz2dn_en clip_relu_pre"
 
 
 def _lacking(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
@@ -195,13 +196,23 @@ for _operand in ("l0a", "l0b"):
     export_copy(f"gm2{_operand}", [_GM_FRACTALS], [])
     export_copy(f"l12{_operand}", [_FRACTALS, _IMAGE], [overload(_MATRIX, _matrix), _IMAGE])
     export_copy(f"l12{_operand}_transpose", [], [overload(_MATRIX, _transposed_matrix)])
-for _target in ("gm", "l1"):
+for _target, _cache in (("gm", "l2_cache_ctl"), ("l1", "")):
     export_copy(
         f"l0c2{_target}",
         [_result_form(f"{_SIZES} {_PRE_STAGE}")],
-        [_result_form(f"{_SIZES} l2_cache_ctl {_STAGES}")],
+        [
+            _result_form(f"{_SIZES} l2_cache_ctl {_STAGES}"),
+            _result_form(f"{_SIZES} {_cache} {_SHORT_STAGES}"),
+        ],
     )
-export_copy("l0c2ub", [], [_result_form(f"{_SIZES} dual_dst_ctl sub_blockid {_STAGES}")])
+export_copy(
+    "l0c2ub",
+    [],
+    [
+        _result_form(f"{_SIZES} dual_dst_ctl sub_blockid {_STAGES}"),
+        _result_form(f"{_SIZES} sub_blockid dual_dst_ctl {_SHORT_STAGES}"),
+    ],
+)
 
 
 def _taking_an_address(name: str, space: Space, copy: Form) -> None:
@@ -309,6 +320,12 @@ def asc_set_l0c2gm_config(
     )
 
 
+@exported
+def asc_set_hf32_round_mode(kernel: Kernel, hf32_round_mode: int) -> None:
+    """0 rounds ties away from zero, and 1 to even."""
+    mmad.set_hf32_trans_mode(kernel, not hf32_round_mode)
+
+
 FUNCTIONS.update(
     asc_mmad_s4=partial(asc_mmad, int4=True),
     asc_mmad_mx=partial(asc_mmad, variant="mx"),
@@ -323,10 +340,13 @@ FUNCTIONS.update(
     asc_set_l13d_padding=partial(images.set_load_data_padding_value, dtype=UINT32),
     asc_set_l13d_size=images.set_load_data_boundary,
     asc_set_l0c2gm_nz2nd=fixpipe.set_fixpipe_nz2nd_flag,
+    asc_set_l0c_copy_nz_para=fixpipe.set_fixpipe_nz2nd_flag,
     asc_set_l0c_copy_params=fixpipe.set_fixpipe_nz2nd_flag,
     asc_set_l0c_copy_prequant=fixpipe.set_fix_pipe_pre_quant_flag,
     asc_enable_hf32=partial(mmad.set_hf32_mode, hf32_mode=True),
     asc_set_fp32_mode=partial(mmad.set_hf32_mode, hf32_mode=False),
+    asc_disable_hf32=partial(mmad.set_hf32_mode, hf32_mode=False),
+    asc_disable_hif8=partial(set_cube_registers, hifloat8=0),
     asc_enable_hf32_trans=mmad.set_hf32_trans_mode,
     asc_set_mmad_direction_m=partial(mmad.set_mm_layout_transform, mm_layout_mode=False),
     asc_set_mmad_direction_n=partial(mmad.set_mm_layout_transform, mm_layout_mode=True),

@@ -10,10 +10,12 @@ from emulator.library.c_api import FUNCTIONS, exported
 from emulator.library.kernel import Kernel
 from emulator.machine.dtypes import INT64, dtype_named
 from emulator.machine.profiles import DAV_3510
-from emulator.machine.registers import ALL_ONES
+from emulator.machine.registers import ALL_ONES, CTRL_FIELDS
 
+_INT_SATURATION, _ = CTRL_FIELDS["int_saturation"]
+_GLOBAL_SATURATION, _ = CTRL_FIELDS["global_saturation"]
 _ATOMIC_SUFFIXES = {"float": "float32", "bfloat": "bfloat16", "int": "int32"}
-_ATOMIC_SUFFIXES |= {name: name for name in ("float16", "int16", "int8")}
+_ATOMIC_SUFFIXES |= {name: name for name in ("float16", "int32", "int16", "int8")}
 
 FUNCTIONS.update(
     asc_set_atomic_none=state.disable_dma_atomic,
@@ -65,6 +67,29 @@ def asc_get_ctrl(kernel: Kernel) -> int:
 @exported
 def asc_set_ctrl(kernel: Kernel, config: int) -> None:
     kernel.set_registers(ctrl=config & ALL_ONES)
+
+
+@exported
+def asc_set_saturation_flag(kernel: Kernel, saturation_mode: int, enable_sat: bool) -> None:
+    """A mode is a bit of CTRL. Only that of integers is set in order to saturate."""
+    bit = bool(enable_sat) == (saturation_mode == _INT_SATURATION)
+    state.set_ctrl_spr(kernel, saturation_mode, saturation_mode, int(bit))
+
+
+@exported
+def asc_get_saturation_flag(kernel: Kernel, saturation_mode: int) -> bool:
+    bit = state.get_ctrl_spr(kernel, saturation_mode, saturation_mode)
+    return bool(bit) == (saturation_mode == _INT_SATURATION)
+
+
+@exported
+def asc_set_saturation_strategy(kernel: Kernel, strategy: int) -> None:
+    state.set_ctrl_spr(kernel, _GLOBAL_SATURATION, _GLOBAL_SATURATION, strategy)
+
+
+@exported
+def asc_get_saturation_strategy(kernel: Kernel) -> int:
+    return state.get_ctrl_spr(kernel, _GLOBAL_SATURATION, _GLOBAL_SATURATION)
 
 
 @exported

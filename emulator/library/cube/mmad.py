@@ -22,6 +22,8 @@ _MX = {(a, b): "float32" for kind in (_FLOAT8, _FLOAT4) for a in kind for b in k
 _INT8 = {("int8", "int8"): "int32"}
 _PLAIN = {(name, name): "float32" for name in ("float16", "bfloat16", "float32")} | _INT8
 _PLAIN |= {("int4", "int4"): "int32"} | {(a, b): "float32" for a in _FLOAT8 for b in _FLOAT8}
+_HIFLOAT8 = "hifloat8", "hifloat8"
+_PLAIN[_HIFLOAT8] = "float32"
 _VARIANTS = {
     "": (_PLAIN, "two matrices of one float type give float32, and two of int8 give int32"),
     "mx": (_MX, "an MX product takes 8-bit or 4-bit floats, and gives float32"),
@@ -40,10 +42,10 @@ def _check_types(kernel: Kernel, dst: Tensor, types: Types, k: int, variant: str
     if k % unit:
         raise BadArgument(f"`k` is {k}; for this product it must be a multiple of {unit}")
     newer = kernel.profile is DAV_3510
-    if (variant == "sparse" or left == "int4") if newer else types in _MX:
+    if (variant == "sparse" or left == "int4") if newer else types in (*_MX, _HIFLOAT8):
         kernel.lacks(" ".join(["the", *variant.split(), "product of", left]))
     if left in _FLOAT8 and kernel.core.registers.field("hifloat8"):
-        raise Unsupported("hifloat8")
+        raise Unsupported(f"a product of {left} in the hifloat8 mode")
 
 
 def _start(
@@ -75,16 +77,16 @@ def mmad(
     bias: Tensor | None = None,
     *,
     int4: bool = False,
-    nibbles: Types | None = None,
+    formats: Types | None = None,
     variant: str = "",
 ) -> None:
-    """For 4-bit elements, `fm` and `filter` are tensors of bytes, and `int4` is set or `nibbles`
-    names their two formats."""
+    """For 4-bit and hifloat8 elements, `fm` and `filter` are tensors of bytes, and `int4` is set
+    or `formats` names what they hold."""
     places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
     for name, tensor, space in places:
         if tensor.space is not space:
             raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
-    types = ("int4", "int4") if int4 else nibbles or (fm.dtype.name, filter.dtype.name)
+    types = ("int4", "int4") if int4 else formats or (fm.dtype.name, filter.dtype.name)
     check_fields(params, m=U12, n=U12, k=U12)
     _check_types(kernel, dst, types, params.k, variant)
     mode, newer = checked_mode(params.unit_flag), kernel.profile is DAV_3510
@@ -93,7 +95,7 @@ def mmad(
     start, bias = _start(kernel, dst, params, bias)
     registers, hf32 = kernel.core.registers, None
     if fm.dtype is FLOAT32 and registers.field("hf32"):
-        hf32 = Rounding(10 if newer else 11, not registers.field("hf32_ties_to_zero"))
+        hf32 = Rounding(10 if newer else 11, not registers.field("hf32_ties_away"))
     is_row = params.m == 1 and not (newer and params.disable_gemv) and variant != "sparse"
     op = _mmad_of(
         *types,
@@ -132,8 +134,8 @@ def set_hf32_mode(kernel: Kernel, hf32_mode: bool) -> None:
 
 
 def set_hf32_trans_mode(kernel: Kernel, trans_mode: bool) -> None:
-    """True rounds ties towards zero, and false to even."""
-    set_cube_registers(kernel, hf32_ties_to_zero=int(bool(trans_mode)))
+    """True rounds ties away from zero, despite its name `NEAREST_ZERO`, and false to even."""
+    set_cube_registers(kernel, hf32_ties_away=int(bool(trans_mode)))
 
 
 def set_mm_layout_transform(kernel: Kernel, mm_layout_mode: bool) -> None:

@@ -64,11 +64,11 @@ def test_overflow_saturates_unless_ctrl_keeps_it(asc, cube):
     assert np.isposinf(cube.multiply(a, a, before=lambda: asc.set_ctrl_spr(48, 48, 1))).all()
 
 
-@pytest.mark.parametrize(("ties_to_zero", "steps"), [(False, [0, 2, 1]), (True, [0, 1, 1])])
-def test_hf32_rounds_the_operands(asc, newer, ties_to_zero, steps):
+@pytest.mark.parametrize(("ties_away", "steps"), [(False, [0, 2, 1]), (True, [1, 2, 1])])
+def test_hf32_rounds_the_operands(asc, newer, ties_away, steps):
     def enable():
         asc.set_hf32_mode(True)
-        asc.set_hf32_trans_mode(ties_to_zero)
+        asc.set_hf32_trans_mode(ties_away)
 
     a = (1 + np.array([[0.5], [1.5], [0.75]]) / 1024).astype(np.float32)
     got = newer.multiply(a, np.ones((1, 1), np.float32), before=enable)
@@ -178,13 +178,29 @@ def test_a_sparse_b_keeps_two_of_every_four(asc, older):
     assert older.run.codes == []
 
 
+def test_hifloat8_codes_are_decoded(asc, newer):
+    values = {0x01: 2.0**-22, 0x08: 1, 0x0C: 1.5, 0x10: 2, 0x18: 0.5, 0x6E: 2.0**15, 0x90: -2}
+    a, one = np.array([[*values]], np.uint8).T, np.full((1, 1), 0x08, np.uint8)
+    out = np.zeros((len(a), 1), np.float32)
+
+    def body(a_gm, b_gm, out_gm):
+        l0c, left = newer.local("CO1", asc.float32), newer.in_l0("A2", a_gm)
+        params = asc.MmadParams(len(a), 1, 1)
+        asc.mmad(l0c, left, newer.in_l0("B2", b_gm), params, formats=("hifloat8",) * 2)
+        newer.settle()
+        newer.store(out_gm, l0c, *out.shape)
+
+    newer.launch(body, newer.as_left(a), newer.as_right(one), out)
+    assert out.ravel().tolist() == [*values.values()]
+
+
 @pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fn, ml_dtypes.float4_e2m1fn])
 def test_mx_scales_apply_to_32_elements_each(asc, newer, dtype):
     matrices = newer.random((2, 32, 128), dtype)
     powers = newer.random((2, 32, 4), int, 1) // 4
     stored, kind = matrices, {}
     if dtype is ml_dtypes.float4_e2m1fn:
-        codes, kind = matrices.view(np.uint8), {"nibbles": ("e2m1", "e2m1")}
+        codes, kind = matrices.view(np.uint8), {"formats": ("e2m1", "e2m1")}
         stored = codes[..., ::2] | codes[..., 1::2] << 4
     scales = [newer.tiles((each + 127).astype(np.uint8), 2).ravel() for each in powers]
     out = np.zeros((32, 32), np.float32)

@@ -23,9 +23,7 @@ def _formats(left: Tensor, right: Tensor) -> dict[str, Any]:
     """Tells the library what two tensors of bytes really hold."""
     if not (isinstance(left, Narrow) and isinstance(right, Narrow)):
         return {}
-    if left.bits != 4 or right.bits != 4:
-        raise Unsupported(f"a product of {left.format} elements")
-    return {"nibbles": (left.format, right.format)}
+    return {"formats": (left.format, right.format)}
 
 
 def _mmad(

@@ -48,7 +48,7 @@ def _tensor_at(
 
 
 def _declare_array(
-    kernel: Kernel, length: int, _: int, *, space: int, core_scope: Scope, payload: bytes
+    kernel: Kernel, space: int, length: int, _: int, *, core_scope: Scope, payload: bytes
 ) -> Tensor:
     memory, own, name = Space(space), kernel.part(Declarations), payload.decode(errors="replace")
     key = (kernel.call.site, name) if length else "extern"

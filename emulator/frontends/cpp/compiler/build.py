@@ -14,7 +14,11 @@ from pathlib import Path
 import msgspec
 
 from emulator.frontends.cpp import processes
-from emulator.frontends.cpp.compiler.diagnostics import explain_failure, missing_headers
+from emulator.frontends.cpp.compiler.diagnostics import (
+    explain_failure,
+    missing_headers,
+    refuse_core_macros,
+)
 from emulator.frontends.cpp.compiler.instrument import instrument
 from emulator.frontends.cpp.compiler.rewrite import rewrite
 from emulator.frontends.cpp.compiler.source import Source, with_headers
@@ -62,6 +66,7 @@ def build(
     # The vendor's include folders may be among the user's, and must not shadow ours.
     folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
     sources = {str(source.path): source for source in with_headers(program, folders)}
+    refuse_core_macros(sources.values(), defines)
     flags = [f"-D{define}" for define in (*_architecture_macros(profile), *defines)]
     flags += [f"-I{folder}" for folder in (HEADERS, *folders)]
     texts = [part for path, source in sources.items() for part in (path, source.text)]

@@ -23,6 +23,9 @@ _UNKNOWN = re.compile(
     r"(?! in (?!(?:namespace )?'(?:AscendC|platform_ascendc)))"
 )
 _ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
+_CORE_MACRO = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*?\b(__DAV_\w*(?:VEC|CUBE)__)", re.MULTILINE)
+_COLLISION = re.compile(r"redefinition of '(\w+)'|class member cannot be redeclared")
+_ADDRESS_SPACE = re.compile(r"__(?:gm|ubuf|cbuf|ca|cb|cc)__[^,()]*\*")
 
 
 class Use(NamedTuple):
@@ -35,9 +38,9 @@ class Use(NamedTuple):
 class Unsupported(BuildError):
     """The program uses parts of Ascend C that ascdbg lacks."""
 
-    def __init__(self, uses: list[Use]) -> None:
+    def __init__(self, uses: list[Use], help: str = "docs/cpp.md lists what works in C++") -> None:
         super().__init__(", ".join(use.name for use in uses))
-        self.uses = uses
+        self.uses, self.help = uses, help
 
 
 class _Error(NamedTuple):
@@ -54,10 +57,28 @@ def missing_headers(sources: Iterable[Source], headers: Path) -> set[str]:
     }
 
 
+def refuse_core_macros(sources: Iterable[Source], defines: Iterable[str]) -> None:
+    """One executable serves both kinds of core, so code under these macros would be left out."""
+    uses = {
+        found[1]: Use(found[1], "a macro for one kind of core", str(source.path), line)
+        for source in sources
+        for found in _CORE_MACRO.finditer(source.code)
+        for line in [source.line_at(found.start(1))]
+    }
+    if uses and not any(define.startswith("__DAV_") for define in defines):
+        raise Unsupported(
+            list(uses.values()),
+            "write `if ASCEND_IS_AIV` or `if ASCEND_IS_AIC`; "
+            "if every kernel runs on one kind of core, define its macro with -D",
+        )
+
+
 def explain_failure(output: str, sources: Mapping[str, Source], headers: Path) -> BuildError:
     errors = list(_errors(output, sources))
     if uses := _unsupported_uses(errors, sources, headers):
         return Unsupported(uses)
+    if uses := list(_colliding_overloads(errors, sources)):
+        return Unsupported(uses, "give each overload its own name")
     program = Path(next(iter(sources))).name
     undefined = list(dict.fromkeys(_UNDEFINED.findall(output)))
     if "main" in undefined:
@@ -70,6 +91,17 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Path) -
     if len(errors) > MOST_ERRORS:
         shown.append(f"... and {len(errors) - MOST_ERRORS} more")
     return BuildError("\n".join([f"{program} does not compile", *(shown or [output.strip()])]))
+
+
+def _colliding_overloads(errors: list[_Error], sources: Mapping[str, Source]) -> Iterator[Use]:
+    """Qualifiers such as `__gm__` are empty macros here."""
+    for error in errors:
+        if _COLLISION.match(error.message) and (source := sources.get(error.file)):
+            start = source.offset(error.line, error.column)
+            name, _, parameters = source.code[start : source.call_end(start)].partition("(")
+            if _ADDRESS_SPACE.search(parameters):
+                family = "overloads that differ only in address spaces"
+                yield Use(name.strip(), family, error.file, error.line)
 
 
 def _errors(output: str, sources: Mapping[str, Source]) -> Iterator[_Error]:
@@ -110,6 +142,8 @@ def _unsupported_uses(
     for error in errors:
         for name in _UNKNOWN.findall(error.message):
             family = "ACL runtime" if _ACL.fullmatch(name) else families.get(name)
+            if not family and name.startswith("asc_") and "did you mean" not in error.message:
+                family = "C API"  # The vendor adds names every month.
             if family:
                 uses.setdefault(name, Use(name, family, error.file, error.line))
     declared = {

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 _SYMBOL = r'@[-\w.$]+|@"[^"]*"'
 _TEXT = re.compile(rf'^({_SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
 _ANNOTATION = re.compile(rf"\{{ ptr ({_SYMBOL}), ptr ({_SYMBOL}),")
-_TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_(\w+)")
+_TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_([A-Z\d_]+)")
 _CUBE_CALL = re.compile(r"7AscendC\d+(?:Mmad|LoadData|Fixpipe)|\dasc_(?:mmad|copy_l12l0|copy_l0c2)")
-_VECTOR_WORK = re.compile(r"6IsCube|TPositionE(?:9|10|11)E|HardwareE1E|DeclareArrayILm1E")
+_VECTOR_WORK = re.compile(r"6IsCube|TPositionE(?:9|10|11)E|HardwareE1E|5arrayINS_2InILm1E")
 """In mangled names: a test of the core's kind, or a buffer in UB."""
 _QUALIFIERS = {
     "vector": "AIV_ONLY",

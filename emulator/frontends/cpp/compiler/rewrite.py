@@ -18,12 +18,18 @@ _SPACES = {
 }
 _QUALIFIER = rf"\b(?P<space>{'|'.join(_SPACES)})\b"
 _TYPE = r"[\w\s:]+(?:<[^;(){}]*>[\w\s:]*)?"
-_ARRAY = re.compile(
-    rf"(?P<storage>\b(?:extern|static)\s+)?{_QUALIFIER}"
-    rf"(?:\s*(?:alignas|__attribute__)\s*\([^;\[]*?\)(?=\s+\w))?{_TYPE}\s(?=\w+\s*\[)"
+_ALIGNMENT = r"(?:alignas|__attribute__)\s*\([^;\[]*?\)+"
+_NAME = r"\w+(?:\s*##\s*\w+)*"
+_DECLARATION = re.compile(rf"{_QUALIFIER}(?:\s*{_ALIGNMENT})?(?:{_TYPE})?\s(?={_NAME}\s*[\[{{,;])")
+_BEFORE_QUALIFIER = re.compile(
+    rf"(?:\A|[;{{}}):]|^[ \t]*#.*)(?P<words>(?:[\w\s\\\xef\xbb\xbf]|::|{_ALIGNMENT})*)\Z",
+    re.MULTILINE,
 )
-_DECLARATOR = re.compile(r"\s*(\w+)\s*(?=\[)")
-_AFTER_DECLARATOR = re.compile(r"\s*(?:__attribute__\s*\([^;]*?\)\)+\s*)?([,;])")
+_STORAGE = re.compile(r"\b(?:extern|static)\b")
+_DECLARATOR = re.compile(rf"\s*({_NAME})\s*")
+_AFTER_DECLARATOR = re.compile(
+    rf"[ \t]*(?:{_ALIGNMENT}\s*)?(?:\{{\s*\}})?(?=\s*([,;])|\s*$)", re.MULTILINE
+)
 _C_CAST = re.compile(
     rf"(?P<before>\breturn\s*|[^\w\s]\s*)\((?P<const>\s*(?:const\s+|volatile\s+)*)"
     rf"{_QUALIFIER}(?P<type>{_TYPE}\*\s*)\)(?=\s*[\w(&])"
@@ -81,11 +87,14 @@ def _before_template_arguments(code: str, end: int) -> int:
 
 
 def _arrays(source: Source) -> Iterator[Edit]:
-    """`__ubuf__ T x[N];` becomes a reference to an array that the emulator allocates."""
+    """`__ubuf__ T x[N];` or `__ubuf__ T x{};` becomes a reference to what the emulator allocates.
+    A macro may leave out the semicolon."""
     code = source.code
-    for declaration in _ARRAY.finditer(code):
-        if code[: declaration.start()].rstrip().removesuffix("const").rstrip().endswith(("(", ",")):
-            continue  # a parameter
+    for declaration in _DECLARATION.finditer(code):
+        start = declaration.start()
+        before = _BEFORE_QUALIFIER.search(code, max(start - 200, 0), start)
+        if not before or re.search(r"\b(?:typedef|using)\b", before["words"]):
+            continue  # a parameter, or a type
         edits, position, separator = [], declaration.end(), ","
         while separator == "," and (name := _DECLARATOR.match(code, position)):
             position = name.end()
@@ -96,13 +105,12 @@ def _arrays(source: Source) -> Iterator[Edit]:
                 break
             space = _SPACES[declaration["space"]]
             edits.append(Edit(name.start(1), name.end(1), f"(&{name[1]})"))
-            initialiser = f" = ASCDBG_ARRAY({space}, {name[1]})"
-            edits.append(Edit(position, after.start(1), initialiser))
-            position, separator = after.end(), after[1]
-        if separator == ";":
+            edits.append(Edit(position, after.end(), f" = ASCDBG_ARRAY({space}, {name[1]})"))
+            position, separator = after.end(1), after[1]
+        if separator != ",":
             yield from edits
-            if declaration["storage"]:
-                yield Edit(*declaration.span("storage"), "")
+            if storage := _STORAGE.search(code, before.start("words"), start):
+                yield Edit(*storage.span(), "")
 
 
 def _casts(source: Source) -> Iterator[Edit]:

@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 extern "C" char __ehdr_start, _end;
+// The variables that are declared __BLOCK_LOCAL__, if there are any.
+extern "C" __attribute__((weak)) char __start_ascdbg_per_core[], __stop_ascdbg_per_core[];
 
 namespace {
 
@@ -40,6 +42,7 @@ struct Frame {
 struct Fiber {
     ucontext_t context;
     char* stack;
+    char* globals;  // Its __BLOCK_LOCAL__ variables, while another core runs.
     Frame* frame;
     bool in_kernel;  // False while the launch's arguments are still being copied.
     uint32_t idle_lines, loops;
@@ -251,9 +254,22 @@ void run_core()
     leave_fiber();
 }
 
+size_t per_core_bytes() { return __stop_ascdbg_per_core - __start_ascdbg_per_core; }
+
+// Exchanges the __BLOCK_LOCAL__ variables in use with those that a fiber keeps.
+void swap_globals(Fiber* core)
+{
+    for (size_t at = 0; at < per_core_bytes(); at++) {
+        char kept = core->globals[at];
+        core->globals[at] = __start_ascdbg_per_core[at];
+        __start_ascdbg_per_core[at] = kept;
+    }
+}
+
 Fiber* new_fiber()
 {
     Fiber* made = static_cast<Fiber*>(calloc(1, sizeof(Fiber)));
+    made->globals = static_cast<char*>(malloc(per_core_bytes()));
     made->stack = static_cast<char*>(mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     mprotect(made->stack, GUARD_BYTES, PROT_NONE);
@@ -262,7 +278,8 @@ Fiber* new_fiber()
 
 void restart(Fiber* core)
 {
-    *core = Fiber{{}, core->stack, nullptr, false, 0, 0};
+    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0};
+    if (per_core_bytes()) memcpy(core->globals, __start_ascdbg_per_core, per_core_bytes());
     getcontext(&core->context);
     core->context.uc_stack = {core->stack, 0, STACK_BYTES};
     makecontext(&core->context, run_core, 0);
@@ -460,7 +477,9 @@ void ascdbg_launch(void (*call)(void*), void* closure)
         fiber = reinterpret_cast<Fiber**>(cores.data)[index];
         if (id & RESTART) restart(fiber);
         frame = fiber->frame;
+        swap_globals(fiber);
         swapcontext(&scheduler, &fiber->context);
+        swap_globals(fiber);
         probing = false;
     }
     fiber = nullptr;

@@ -78,6 +78,11 @@ inline aclError aclrtMallocAlign32(void** address, size_t size, aclrtMemMallocPo
     return aclrtMalloc(address, (size + 31) / 32 * 32, policy);
 }
 
+inline aclError aclrtMallocCached(void** address, size_t size, aclrtMemMallocPolicy policy)
+{
+    return aclrtMalloc(address, size, policy);
+}
+
 inline aclError aclrtFree(void* address)
 {
     return address && ascdbg::acl::Free(address, false) ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
@@ -137,6 +142,12 @@ inline aclError aclrtMemcpyAsync(void* dst, size_t dst_max, const void* src, siz
     return aclrtMemcpy(dst, dst_max, src, count, kind);
 }
 
+inline aclError aclrtMemcpy2dAsync(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
+                                   size_t height, aclrtMemcpyKind kind, aclrtStream)
+{
+    return aclrtMemcpy2d(dst, dst_pitch, src, src_pitch, width, height, kind);
+}
+
 inline aclError aclrtMemsetAsync(void* dst, size_t dst_max, int32_t value, size_t count, aclrtStream)
 {
     return aclrtMemset(dst, dst_max, value, count);
@@ -164,6 +175,8 @@ inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint3
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascdbg::acl::give_token(event); }
 inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+// No time is modelled.
+inline aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent, aclrtEvent) { return ascdbg::acl::give(milliseconds, 0); }
 
 #define ASCDBG_NEEDS_PEERS(signature) inline aclError signature { return ascdbg::acl::SeveralDevices(), ACL_SUCCESS; }
 ASCDBG_NEEDS_PEERS(aclrtDeviceCanAccessPeer(int32_t*, int32_t, int32_t))
@@ -183,6 +196,7 @@ ASCDBG_SUCCEEDS(aclrtDestroyStreamForce(aclrtStream))
 ASCDBG_SUCCEEDS(aclrtSynchronizeStream(aclrtStream))
 ASCDBG_SUCCEEDS(aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t))
 ASCDBG_SUCCEEDS(aclrtSynchronizeDevice())
+ASCDBG_SUCCEEDS(aclrtSynchronizeDeviceWithTimeout(int32_t))
 ASCDBG_SUCCEEDS(aclrtRecordEvent(aclrtEvent, aclrtStream))
 ASCDBG_SUCCEEDS(aclrtResetEvent(aclrtEvent, aclrtStream))
 ASCDBG_SUCCEEDS(aclrtSynchronizeEvent(aclrtEvent))

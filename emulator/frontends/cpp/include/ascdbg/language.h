@@ -1,6 +1,7 @@
 // What the vendor's compiler provides without any #include. It precedes every program.
 #pragma once
 #include <cassert>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -20,7 +21,7 @@
 #define __host__
 #define __host_aicore__
 #define __forceinline__ inline
-#define __BLOCK_LOCAL__
+#define __BLOCK_LOCAL__ __attribute__((section("ascdbg_per_core")))
 #define __kfc_workspace__
 #define __gm__
 #define __ubuf__
@@ -32,6 +33,9 @@
 #define __fbuf__
 #define __CCE_AICORE__ (__NPU_ARCH__ == 3510 ? 310 : __NPU_ARCH__ / 10)
 #define GM_ADDR uint8_t*
+
+template <class A, class B> constexpr auto min(A a, B b) -> std::common_type_t<A, B> { return b < a ? b : a; }
+template <class A, class B> constexpr auto max(A a, B b) -> std::common_type_t<A, B> { return a < b ? b : a; }
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7, ASCDBG_ANY_EVENT_ID = INT32_MAX };
@@ -54,6 +58,8 @@ namespace ascdbg {
 constexpr uint64_t LOCAL_ADDRESSES = 3ull << 44;
 constexpr uint64_t THROUGH_TENSOR = 1ull << 44;
 
+constexpr uint32_t SYSTEM_WORKSPACE = (__NPU_ARCH__ <= 2002 ? 2 : 16) << 20;
+
 // An offset in one of the local memories, on its way to becoming a pointer.
 template <uint64_t space>
 struct In {
@@ -70,8 +76,7 @@ struct In {
     operator T*() const { return reinterpret_cast<T*>(address); }
 };
 
-template <uint64_t space>
-void* DeclareArray(uint64_t bytes, uintptr_t name)
+inline void* DeclareArray(uint64_t space, uint64_t bytes, uintptr_t name)
 {
     void* result_ = nullptr;
     ascdbg_forward(&result_, sizeof result_, (char*)name, strlen((char*)name));
@@ -83,8 +88,8 @@ Reference array(const char* name)
 {
     using Whole = std::remove_reference_t<Reference>;
     uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
-    if constexpr (std::extent_v<Whole> != 0) bytes = sizeof(Whole);
-    return *static_cast<Whole*>(DeclareArray<Space::SPACE>(bytes, (uintptr_t)name));
+    if constexpr (!std::is_array_v<Whole> || std::extent_v<Whole> != 0) bytes = sizeof(Whole);
+    return *static_cast<Whole*>(DeclareArray(Space::SPACE, bytes, (uintptr_t)name));
 }
 
 inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes) ASCDBG_FORWARD
@@ -95,13 +100,44 @@ void run_blocks(Call call)
     ascdbg_launch([](void* closure) { (*static_cast<Call*>(closure))(); }, &call);
 }
 
-template <class Kernel, class Bytes = int>
-auto launch(Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, const void* = nullptr)
-{
-    return [=](auto... arguments) {
-        ConfigureLaunch(blocks, (uint64_t)dynamic_bytes);
+// What `kernel<<<blocks>>>` gives. `Parameters` are the kernel's own, where its name settles them;
+// only they can take `{1, 2}` or NULL.
+template <class Kernel, class... Parameters>
+struct Launch {
+    Kernel kernel;
+    int64_t blocks;
+    uint64_t dynamic_bytes;
+
+    template <class... Arguments>
+    static constexpr bool passes_null()
+    {
+        if constexpr (sizeof...(Arguments) != sizeof...(Parameters)) return false;
+        else return ((std::is_pointer_v<Parameters> && std::is_integral_v<Arguments>) || ...);
+    }
+    template <class... Arguments, std::enable_if_t<!passes_null<Arguments...>(), int> = 0>
+    void operator()(Arguments... arguments) const { run(arguments...); }
+    void operator()(Parameters... arguments) const { run(arguments...); }
+
+    template <class... Arguments>
+    void run(Arguments&... arguments) const
+    {
+        ConfigureLaunch(blocks, dynamic_bytes);
         run_blocks([&] { kernel(arguments...); });
-    };
+    }
+};
+
+template <class Kernel, class... Parameters>
+Launch<Kernel, Parameters...> launch_of(Kernel, void (*)(Parameters...));
+
+template <class Typed, class Kernel, class Bytes = int, class Stream = int>
+auto launch(Typed, Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, Stream = 0)
+{
+    if constexpr (std::is_invocable_v<Typed, Kernel>) {
+        return std::invoke_result_t<Typed, Kernel>{kernel, blocks, (uint64_t)dynamic_bytes};
+    } else {
+        struct Unknown;
+        return Launch<Kernel, Unknown&>{kernel, blocks, (uint64_t)dynamic_bytes};
+    }
 }
 
 inline bool IsCube() ASCDBG_RETURNS(bool)
@@ -132,8 +168,9 @@ template <class Space, class Pointer, class Value>
 Pointer _In_cast(Value value) { return Space(value); }
 #define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>(#name)
 #define ASCDBG_UNWRAP(...) __VA_ARGS__
-#define ASCDBG_LAUNCH(kernel, ...) \
-    ::ascdbg::launch([&](auto&... each) __attribute__((nodebug)) { ASCDBG_UNWRAP kernel(each...); }, __VA_ARGS__)
+#define ASCDBG_LAUNCH(kernel, ...)                                                                  \
+    ::ascdbg::launch([](auto call_) -> decltype(::ascdbg::launch_of(call_, ASCDBG_UNWRAP kernel)) { throw; }, \
+                     [&](auto&... each_) __attribute__((nodebug)) { ASCDBG_UNWRAP kernel(each_...); }, __VA_ARGS__)
 
 // Objects rather than macros, so that a program may have variables of the same names.
 namespace ascdbg {

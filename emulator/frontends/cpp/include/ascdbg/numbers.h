@@ -1,10 +1,21 @@
 // The element types that standard C++ lacks.
 #pragma once
+#include <iosfwd>
+
 #include "ascdbg/forward.h"
 
 using half = _Float16;
 using float16_t = half;
 using float32_t = float;
+
+// The standard library has no overloads for `half`, and would find the others equally good.
+#define ASCDBG_FOR_HALF template <class T, std::enable_if_t<std::is_same_v<T, half>, int> = 0>
+namespace std {
+ASCDBG_FOR_HALF float abs(T value) { return __builtin_fabsf(value); }
+ASCDBG_FOR_HALF float fabs(T value) { return __builtin_fabsf(value); }
+}  // namespace std
+template <class Traits, class T, std::enable_if_t<std::is_same_v<T, half>, int> = 0>
+auto& operator<<(std::basic_ostream<char, Traits>& stream, T value) { return stream << static_cast<float>(value); }
 
 struct bfloat16_t {
     uint16_t bits;
@@ -12,6 +23,10 @@ struct bfloat16_t {
     bfloat16_t() = default;
     constexpr bfloat16_t(float value) : bits(rounded(__builtin_bit_cast(uint32_t, value))) {}
     constexpr operator float() const { return __builtin_bit_cast(float, uint32_t{bits} << 16); }
+    constexpr bfloat16_t& operator+=(float other) { return *this = *this + other; }
+    constexpr bfloat16_t& operator-=(float other) { return *this = *this - other; }
+    constexpr bfloat16_t& operator*=(float other) { return *this = *this * other; }
+    constexpr bfloat16_t& operator/=(float other) { return *this = *this / other; }
 
 private:
     static constexpr uint16_t rounded(uint32_t wide)

@@ -25,6 +25,17 @@ template <int8_t startBit, int8_t endBit> void SetCtrlSpr(int64_t value) ASCDBG_
 template <int8_t startBit, int8_t endBit> int64_t GetCtrlSpr() ASCDBG_RETURNS(int64_t)
 template <int8_t startBit, int8_t endBit> void ResetCtrlSpr() ASCDBG_FORWARD
 
+using SaturationMode = asc_saturation_mode;
+using OverrideStrategy = asc_override_strategy;
+template <SaturationMode mode> void SetSaturationFlag(bool enable) { asc_set_saturation_flag(mode, enable); }
+template <SaturationMode mode> bool GetSaturationFlag() { return asc_get_saturation_flag(mode); }
+template <OverrideStrategy strategy> void SetSaturationStrategy() { asc_set_saturation_strategy(strategy); }
+inline OverrideStrategy GetSaturationStrategy() { return asc_get_saturation_strategy(); }
+
+// The library's own part of a workspace comes first. Nothing here uses it.
+inline void SetSysWorkspace(GM_ADDR) {}
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::SYSTEM_WORKSPACE; }
+
 template <class T>
 void InitOutput(GlobalTensor<T> dst, uint32_t size, ascdbg::Same<T> value = 0) ASCDBG_FORWARD
 
@@ -73,8 +84,7 @@ template <class T, class... Allowed> constexpr bool SupportType() { return (std:
 
 namespace Std {
 using namespace std;
-template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
-template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
+using ::max, ::min;
 }  // namespace Std
 
 // A list of tensors in GM: the byte offset of the pointers, one description for each tensor (its
@@ -119,7 +129,7 @@ struct ListTensorDesc {
     }
 
 private:
-    uint32_t description_words() { return 1 + Std::max<uint32_t>(words_[1], 1); }
+    uint32_t description_words() { return 1 + max(static_cast<uint32_t>(words_[1]), 1u); }
     uint64_t* words_ = nullptr;
 };
 
@@ -128,6 +138,9 @@ private:
 #define REGISTER_TILING_DEFAULT(Tiling) using DefaultTiling_ = Tiling
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(DefaultTiling_, name, address)
 #define GET_TILING_DATA_WITH_STRUCT(Tiling, name, address) Tiling name = *reinterpret_cast<const Tiling*>(address)
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 // As on a device, these check nothing.
 #define ASSERT(...)

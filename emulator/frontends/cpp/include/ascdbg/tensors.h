@@ -35,6 +35,12 @@ inline uint64_t GetShapeSize(const ShapeInfo& info)
 
 namespace ascdbg {
 
+// What `a + b` gives for tensors: the operation waits for its destination.
+template <class Compute>
+struct Formula { Compute compute_into; };
+template <class Compute>
+Formula(Compute) -> Formula<Compute>;
+
 // values.py reads the first three fields by position.
 template <class T>
 struct View {
@@ -71,6 +77,9 @@ template <class T>
 struct LocalTensor : ascdbg::View<T> {
     LocalTensor() = default;
     LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) { *this = At<T>(pos, addr, tileSize); }
+
+    template <class Compute>
+    void operator=(ascdbg::Formula<Compute> formula) { formula.compute_into(*this); }
 
     T GetValue(uint32_t index) const ASCDBG_RETURNS(T)
     template <class Value>

@@ -1,6 +1,8 @@
 // Memory-based vector operations. Most come in three forms: a count, a mask of leading elements,
 // and a mask of bits.
 #pragma once
+#include <limits>
+
 #include "ascdbg/tensors.h"
 #include "c_api/asc_simd.h"
 
@@ -147,6 +149,7 @@ ASCDBG_FLEXIBLE(Maxs) ASCDBG_FLEXIBLE(Mins) ASCDBG_FLEXIBLE(Ands) ASCDBG_FLEXIBL
 ASCDBG_VECTOR(Axpy, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar), UnaryRepeatParams)
 template <class T, class U>
 void MulsCast(LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar, uint32_t count) ASCDBG_FORWARD
+template <class... Arguments> void FusedMulsCast(Arguments... arguments) { MulsCast(arguments...); }
 template <class T>
 void Mull(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, uint32_t count) ASCDBG_FORWARD
 ASCDBG_VECTOR(Copy, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), CopyRepeatParams)
@@ -288,6 +291,39 @@ void SetVectorMask(int32_t length) ASCDBG_FORWARD
 inline void SetMaskCount() ASCDBG_FORWARD
 inline void SetMaskNorm() ASCDBG_FORWARD
 inline void ResetMask() ASCDBG_FORWARD
+
+#define ASCDBG_OPERATOR(symbol, ...)                       \
+    template <class T>                                     \
+    auto operator symbol(LocalTensor<T> a, LocalTensor<T> b) { return ascdbg::Formula{[=](auto dst) { __VA_ARGS__; }}; }
+#define ASCDBG_ARITHMETIC(symbol, name) ASCDBG_OPERATOR(symbol, name(dst, a, b, dst.GetSize()))
+#define ASCDBG_BITWISE(symbol, name) \
+    ASCDBG_OPERATOR(symbol, name(Halves_(dst), Halves_(a), Halves_(b), Halves_(dst).GetSize()))
+#define ASCDBG_COMPARISON(symbol, mode) ASCDBG_OPERATOR(symbol, Compare(dst, a, b, CMPMODE::mode, a.GetSize()))
+template <class T> auto Halves_(LocalTensor<T> tensor) { return tensor.template ReinterpretCast<uint16_t>(); }
+ASCDBG_ARITHMETIC(+, Add) ASCDBG_ARITHMETIC(-, Sub) ASCDBG_ARITHMETIC(*, Mul) ASCDBG_ARITHMETIC(/, Div)
+ASCDBG_BITWISE(&, And) ASCDBG_BITWISE(|, Or)
+ASCDBG_COMPARISON(<, LT) ASCDBG_COMPARISON(>, GT) ASCDBG_COMPARISON(<=, LE) ASCDBG_COMPARISON(>=, GE)
+ASCDBG_COMPARISON(==, EQ) ASCDBG_COMPARISON(!=, NE)
+
+#define ASCDBG_LIMIT(name, standard, halfBits, bfloatBits)                                     \
+    static constexpr T name()                                                                  \
+    {                                                                                          \
+        if constexpr (!ascdbg::is_short_float<T>) return standard;                             \
+        else return __builtin_bit_cast(T, uint16_t(std::is_same_v<T, half> ? halfBits : bfloatBits)); \
+    }                                                                                          \
+    static void name(LocalTensor<T> dst, uint32_t count) { Duplicate(dst, name(), count); }
+template <class T>
+struct NumericLimits {
+    using Standard_ = std::numeric_limits<T>;
+    ASCDBG_LIMIT(Max, Standard_::max(), 0x7bff, 0x7f7f)
+    ASCDBG_LIMIT(Lowest, Standard_::lowest(), 0xfbff, 0xff7f)
+    ASCDBG_LIMIT(Min, Standard_::min(), 0x0400, 0x0080)
+    ASCDBG_LIMIT(DeNormMin, Standard_::denorm_min(), 1, 1)
+    ASCDBG_LIMIT(Infinity, Standard_::infinity(), 0x7c00, 0x7f80)
+    ASCDBG_LIMIT(NegativeInfinity, -Standard_::infinity(), 0xfc00, 0xff80)
+    ASCDBG_LIMIT(QuietNaN, Standard_::quiet_NaN(), 0x7e00, 0x7fc0)
+    ASCDBG_LIMIT(SignalingNaN, Standard_::signaling_NaN(), 0x7d00, 0x7fa0)
+};
 
 // These return through reference parameters.
 namespace returning_ {

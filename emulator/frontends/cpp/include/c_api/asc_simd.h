@@ -2,7 +2,15 @@
 #pragma once
 #include "ascdbg/language.h"
 
-enum ascMutexExecuteMode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
+enum asc_mutex_execute_mode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
+using ascMutexExecuteMode = asc_mutex_execute_mode;
+using asc_quant_mode = QuantMode_t;
+enum class asc_unit_flag_mode : uint8_t { DISABLE, ENABLE_KEEP = 2, ENABLE_UPDATE };
+enum class asc_relu_pre_mode : uint8_t { NONE, NORMAL, SCALAR, VECTOR };
+enum class asc_dual_dst_mode : uint8_t { DUAL_DST_DISABLE, DUAL_DST_SPLIT_M, DUAL_DST_SPLIT_N };
+enum class asc_hf32_round_mode : uint8_t { NEAREST_AWAY, NEAREST_EVEN, NEAREST_ZERO = NEAREST_AWAY };
+enum class asc_saturation_mode : uint8_t { FLOAT = 48, FLOAT8 = 50, INT = 53, CAST = 59 };
+enum class asc_override_strategy : uint8_t { USE_API, USE_GLOBAL };
 enum class asc_load_l2_cache_mode : uint8_t {
     NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_KEEP = 4, NOTALLOC_CLEAN, NOTALLOC_DROP,
 };
@@ -48,7 +56,15 @@ ASCDBG_C_QUERY(get_sub_block_num) ASCDBG_C_QUERY(get_core_id) ASCDBG_C_QUERY(get
 ASCDBG_C_QUERY(get_ctrl) ASCDBG_C_QUERY(get_rsvd_count) ASCDBG_C_QUERY(get_acc_val)
 constexpr int64_t asc_get_vf_len() { return 256; }
 inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
+inline bool asc_get_saturation_flag(asc_saturation_mode mode) ASCDBG_RETURNS(bool)
+inline asc_override_strategy asc_get_saturation_strategy() ASCDBG_RETURNS(asc_override_strategy)
+
+// These change only timing.
 inline void asc_icache_preload(const void*, int64_t) {}
+inline int64_t asc_get_icache_preload_status() { return 0; }
+inline void asc_nop() {}
+inline void asc_set_scalar_cache_mode(asc_load_l2_cache_mode) {}
+inline void asc_set_scalar_cache_mode(asc_store_l2_cache_mode) {}
 
 #define ASCDBG_C_ATOMIC(name) \
     template <class T> T asc_atomic_##name(T* address, ascdbg::Same<T> value) ASCDBG_RETURNS(std::remove_cv_t<T>)
@@ -67,6 +83,8 @@ inline void asc_get_store_atomic_config(asc_store_atomic_config& config)
 
 inline int64_t asc_popc(uint64_t value) { return __builtin_popcountll(value); }
 inline int64_t asc_zero_bits_cnt(uint64_t value) { return asc_popc(~value); }
+inline uint64_t asc_set_nthbit(uint64_t bits, int64_t index) { return bits | 1ull << (index & 63); }
+inline uint64_t asc_clear_nthbit(uint64_t bits, int64_t index) { return bits & ~(1ull << (index & 63)); }
 inline int64_t asc_ffs(uint64_t value) { return __builtin_ffsll(value) - 1; }
 inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
@@ -140,7 +158,8 @@ ASCDBG_C(set_ub2gm_loop1_stride) ASCDBG_C(set_ub2gm_loop2_stride) ASCDBG_C(set_u
 // Matrix products.
 ASCDBG_C(enable_fp8) ASCDBG_C(enable_hf32) ASCDBG_C(enable_hf32_trans) ASCDBG_C(enable_hif8) ASCDBG_C(mmad)
 ASCDBG_C(mmad_mx) ASCDBG_C(mmad_s4) ASCDBG_C(mmad_sparse) ASCDBG_C(set_fp32_mode) ASCDBG_C(set_l0c2gm_config)
-ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n)
+ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n) ASCDBG_C(disable_hf32)
+ASCDBG_C(disable_hif8) ASCDBG_C(set_hf32_round_mode) ASCDBG_C(set_l0c_copy_nz_para)
 
 // Copies of the cube core.
 ASCDBG_C(copy_gm2l0a) ASCDBG_C(copy_gm2l0b) ASCDBG_C(copy_gm2l1) ASCDBG_C(copy_gm2l1_align)
@@ -166,6 +185,7 @@ ASCDBG_C(set_atomic_min_bfloat) ASCDBG_C(set_atomic_min_float) ASCDBG_C(set_atom
 ASCDBG_C(set_atomic_min_int) ASCDBG_C(set_atomic_min_int16) ASCDBG_C(set_atomic_min_int8)
 ASCDBG_C(set_atomic_none) ASCDBG_C(set_store_atomic_config_v1) ASCDBG_C(disable_dma_atomic)
 ASCDBG_C(set_store_atomic_config_v2) ASCDBG_C(store_dev)
+ASCDBG_C(set_atomic_add_int32) ASCDBG_C(set_atomic_max_int32) ASCDBG_C(set_atomic_min_int32)
 
 // Cache control.
 ASCDBG_C(datacache_preload) ASCDBG_C(dcci_entire_all) ASCDBG_C(dcci_entire_atomic) ASCDBG_C(dcci_entire_out)
@@ -182,6 +202,7 @@ ASCDBG_C(unlock)
 ASCDBG_C(set_ctrl) ASCDBG_C(set_gm2l1_nz_para) ASCDBG_C(set_l0c2gm_channel_para)
 ASCDBG_C(set_l0c2gm_quant_post) ASCDBG_C(set_l0c2gm_relu_alpha) ASCDBG_C(set_l12l0_padding_val)
 ASCDBG_C(set_l13d_padding) ASCDBG_C(set_l3d_rpt_b) ASCDBG_C(init)
+ASCDBG_C(set_saturation_flag) ASCDBG_C(set_saturation_strategy)
 
 // Conversions that round.
 ASCDBG_ROUNDED(bfloat162int32) ASCDBG_ROUNDED(float2bfloat16) ASCDBG_ROUNDED(float2float)

@@ -10,7 +10,7 @@ struct PlatformAscendC {
     uint32_t GetCoreNumAic() const { return ascdbg::acl::CoreCount(true); }
     uint32_t GetCoreNumAiv() const { return ascdbg::acl::CoreCount(false); }
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
-    uint32_t GetLibApiWorkSpaceSize() const { return 16 << 20; }
+    uint32_t GetLibApiWorkSpaceSize() const { return ascdbg::SYSTEM_WORKSPACE; }
 
     void GetCoreMemSize(CoreMemType memory, uint64_t& size) const
     {
