@@ -45,6 +45,7 @@ class User:
 
     def __init__(self, app, pilot, debugger):
         self.app, self.pilot, self.debugger = app, pilot, debugger
+        self.keys_sent = 0
 
     async def settle(self):
         deadline, calm = time.monotonic() + PATIENCE, 0
@@ -70,6 +71,7 @@ class User:
 
     def send(self, *keys):
         """Without waiting. A key is a character, or one of Textual's names such as `enter`."""
+        self.keys_sent += len(keys)
         for key in keys:
             name = _character_to_key(key) if len(key) == 1 else key
             event = events.Key(name, key if len(key) == 1 else None)
@@ -115,6 +117,10 @@ class User:
         self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False))
         await self.settle()
 
+    async def resize(self, size):
+        await self.pilot.resize_terminal(*size)
+        await self.settle()
+
     @property
     def strips(self):
         return self.app.screen._compositor.render_strips()
@@ -126,6 +132,10 @@ class User:
     @property
     def status(self):
         return self.strips[0].text
+
+    @property
+    def tick(self):
+        return int(self.status.split()[1])
 
     def _cropped(self, region):
         strips = self.strips[region.y : region.bottom]

@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def plain_surroundings(tmp_path, monkeypatch):
+    """Files that the app saves go to a folder of the test's own."""
+    monkeypatch.chdir(tmp_path)
+    for variable in ("NO_COLOR", "ASCDBG_THEME"):
+        monkeypatch.delenv(variable, raising=False)
