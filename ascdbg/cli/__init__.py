@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -118,6 +119,7 @@ def _handle_endings(handler: Any) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     _handle_endings(_terminate)
     os.register_at_fork(after_in_child=lambda: _handle_endings(signal.SIG_DFL))
     streams = [one for one in (sys.stdout, sys.stderr) if isinstance(one, io.TextIOWrapper)]

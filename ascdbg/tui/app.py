@@ -30,6 +30,7 @@ from ascdbg.tui.workspace import Workspace
 from ascdbg.views import Row
 
 PROGRESS_SECONDS = 0.15
+SLOW_START_SECONDS = 1
 MAX_CHOICES = 60
 
 
@@ -150,6 +151,7 @@ class DebuggerApp(App[None], inherit_bindings=False):
             self.exit()
 
     def _show_status(self, status: Status | Refusal) -> None:
+        self.workspace.reveal()
         if isinstance(status, Status):
             self.status_line.show(status)
             self.status_line.show_progress("")
@@ -173,6 +175,8 @@ class DebuggerApp(App[None], inherit_bindings=False):
     def _show_progress(self) -> None:
         since, tick = self.engine.busy_since, self.engine.progress()
         seconds = 0.0 if since is None else time.monotonic() - since
+        if seconds > SLOW_START_SECONDS:
+            self.workspace.reveal()
         if not self._has_begun:
             progress = f"the program, up to its first kernel ({seconds:.0f} s) · q quits"
         elif seconds > PROGRESS_SECONDS:

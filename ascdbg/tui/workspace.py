@@ -68,9 +68,18 @@ class Workspace(Widget):
         """The one that returns once the console has been read."""
         self._engine = engine
         self._placed: dict[str, Region] = {}
+        self._is_revealed = False
 
     def compose(self) -> ComposeResult:
-        yield from self.decks.values()
+        for deck in self.decks.values():
+            deck.display = False
+            yield deck
+
+    def reveal(self) -> None:
+        """Drawing the boxes while they are still empty would only delay the first frame."""
+        if not self._is_revealed:
+            self._is_revealed = True
+            self.call_later(self.rearrange)
 
     def on_mount(self) -> None:
         self._engine.subscribe(self, synchronisation_in_use, self._follow_synchronisation)
@@ -129,17 +138,17 @@ class Workspace(Widget):
             self._placed = layout.arrange(size, self._second, wanted)
         for digit, deck in self.decks.items():
             region = self._placed.get(digit)
-            deck.display = region is not None
+            deck.display = self._is_revealed and region is not None
             if region is not None:
                 deck.styles.offset = region.x, region.y
                 deck.styles.width, deck.styles.height = region.size
             for pane in deck.panes:
-                pane.set_shown(deck.display and pane is deck.pane)
+                pane.set_shown(region is not None and pane is deck.pane)
         self.refresh()
 
     def render(self) -> Text:
         text = Text(no_wrap=True)
-        if len(self._placed) < len(self.decks):
+        if self._is_revealed and len(self._placed) < len(self.decks):
             for digit, deck in self.decks.items():
                 if digit != layout.SOURCE or (self.is_maximised and self.size.width > 90):
                     press = Style(meta={"@click": f"app.show_deck({digit!r})"})

@@ -26,7 +26,7 @@ from textual.app import App
 from textual.widgets import Static
 class Empty(App):
     def compose(self):
-        yield Static("tick 0")
+        yield Static("tick 0 mask")
 Empty().run()
 """
 
@@ -173,13 +173,14 @@ def memory():
 
 
 def first_frame(*arguments):
-    """Seconds until the status line is on a terminal."""
+    """Seconds until the status line and the contents of the Registers pane are on a terminal."""
     started = time.perf_counter()
     environment = os.environ | {"TERM": "xterm-256color"}
     child = pexpect.spawn(
         sys.executable, [*map(str, arguments)], dimensions=(48, 160), env=environment
     )
     child.expect(rb"tick(\x1b\[[0-9;]*m| )+[0-9]")
+    child.expect(rb"(?i)mask")
     seconds = time.perf_counter() - started
     child.terminate(force=True)
     return seconds

@@ -101,7 +101,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def strip(self, text: Text, tint: str = "") -> Strip:
         """A full row. `tint` names a component class whose background it gets."""
-        style = self.rich_style
+        style = self.visual_style.rich_style  # Unlike `self.rich_style`, this one is cached.
+        if not text and not tint:
+            return Strip.blank(self.size.width, style)
         if tint:
             style += Style(bgcolor=self.get_component_rich_style(tint).bgcolor)
         segments = Text().append_text(text).render(self.app.console)
