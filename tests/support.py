@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -13,6 +15,7 @@ from ascdbg.cli import run
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_kernels"
 COMMAND = [sys.executable, "-m", "ascdbg"]
+THOROUGH = bool(os.environ.get("ASCDBG_THOROUGH"))
 
 PRELUDE = """\
 import os, sys
@@ -42,6 +45,12 @@ class Outcome(NamedTuple):
     def lines(self):
         """The objects that `--batch --json -` printed."""
         return [json.loads(line) for line in self.out.splitlines() if line.startswith('{"command"')]
+
+
+def assert_calm(outcome, case=""):
+    """Whatever the input was, ascdbg did not fail itself, and printed no control character."""
+    fault = re.search(r"(Traceback|internal error).*\n.*|[\0-\x08\x0b-\x1f\x7f-\x9f]", outcome.text)
+    assert not fault, f"{case}: {fault[0]!r}"
 
 
 def ascdbg(*arguments):

@@ -49,6 +49,8 @@ MAX_SIZES = {
 }
 """Bytes in one chunk. MessagePack grows many times over when it is decoded; raw bytes do not."""
 RAW_KINDS = (Kind.PAGES, Kind.RESULTS)
+SMALL_FILE = 1 << 20
+"""Up to this size, compressing numbers well takes no time worth saving."""
 
 
 class Chunk(NamedTuple):
@@ -98,7 +100,8 @@ class ChunkWriter:
         """Returns the chunk's offset."""
         if len(payload) > MAX_SIZES[kind]:
             raise OSError(f"the run needs a chunk of over {MAX_SIZES[kind]:,} bytes of {kind.name}")
-        stored = (self._quick if kind in RAW_KINDS else self._thorough).compress(payload)
+        is_bulk = kind in RAW_KINDS and self.offset + len(payload) > SMALL_FILE
+        stored = (self._quick if is_bulk else self._thorough).compress(payload)
         offset, fields = self.offset, _FIELDS.pack(kind, len(stored), len(payload))
         self._append(fields + _CHECKSUM.pack(_checksum(fields, offset)) + stored)
         return offset

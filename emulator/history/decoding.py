@@ -14,6 +14,7 @@ from emulator.history.schema import Body, Issue, Trace
 from emulator.history.validation import (
     MAX_LOCAL_MEMORY,
     check_cores,
+    check_touched,
     check_values,
     require,
     untrusted,
@@ -61,6 +62,8 @@ def _checked(recording: Recording, entry: SegmentEntry, body: Body) -> list[Issu
     summary = entry.summary
     ticks = len(by_kind[int]) + len(by_kind[Issue])
     require((len(body.events), ticks) == (summary.events, summary.ticks), "a segment cut wrongly")
+    check_touched(summary.reads)
+    check_touched(summary.writes)
     placed = [*by_kind[Enter], *by_kind[Line], *by_kind[Note]]
     valued = [*by_kind[Bind], *by_kind[Note]]
     tasks = [*body.tasks, *(begin.task for begin in by_kind[Begin])]

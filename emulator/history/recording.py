@@ -36,6 +36,8 @@ Item = TypeVar("Item")
 
 MAX_CONTENTS, MAX_GROWTH = 1 << 26, 32
 """Opening a recording unpacks at most so many bytes, plus so many for each byte of the file."""
+CHECKED_AT_ONCE = 1 << 25
+"""Bytes of events and pages whose checksums are tested on opening. The rest is tested when read."""
 
 
 class RangeIndex:
@@ -115,7 +117,7 @@ class Recording:
     def open(cls, path: str | Path) -> Recording:
         recording = cls(Path(path).open("rb"))  # noqa: SIM115 - read lazily, until `close`
         try:
-            recording.scan()
+            recording.scan(CHECKED_AT_ONCE)
             if recording.header is None:
                 raise RecordingError("the recording is partial, and ends before its first launch")
             if recording.end and recording.chunks.scanned < recording.chunks.file.seek(0, 2):
@@ -140,7 +142,7 @@ class Recording:
         with untrusted():
             return msgspec.msgpack.decode(self.chunks.payload(offset, kind), type=schema)
 
-    def scan(self) -> None:
+    def scan(self, to_check: int = 0) -> None:
         """Take in the chunks that have arrived since the last call."""
         for chunk in self.chunks.new_chunks():
             if self.end or (self.session and chunk.kind is not Kind.END):
@@ -149,6 +151,8 @@ class Recording:
                 raise damaged(chunk.offset, "its header is missing or repeated")
             if chunk.kind is not Kind.EVENTS and chunk.kind not in RAW_KINDS:
                 self._take(chunk)
+            elif (to_check := to_check - chunk.size) >= 0:
+                self.chunks.payload(chunk.offset, chunk.kind)
 
     def _take(self, chunk: Chunk) -> None:
         self._unpacked += chunk.size

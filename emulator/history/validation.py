@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,8 @@ from emulator.machine.profiles import PROFILES, Profile, Space
 
 MAX_NESTING = 32
 MAX_LINE = 1 << 24
+MAX_TOUCHED = 1 << 31
+"""Bytes that one segment's instructions read, and that they write."""
 MAX_LOCAL_MEMORY = max(size for one in PROFILES.values() for size in one.sizes.values())
 
 _CONTRADICTIONS = (
@@ -50,6 +53,12 @@ def untrusted() -> Iterator[None]:
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise RecordingError(f"the recording is damaged: it has {otherwise}")
+
+
+def check_touched(rows: dict[int, bytes]) -> None:
+    ranges = (row for data in rows.values() for row in struct.iter_unpack("<qqq", data))
+    if sum(abs(end - start) for _, start, end in ranges) > MAX_TOUCHED:
+        raise RecordingError(f"a part of the recording passes the limit of {MAX_TOUCHED:,} bytes")
 
 
 def check_cores(cores: Iterable[int], profile: Profile) -> None:

@@ -1,0 +1,138 @@
+"""Recordings that people already have keep opening, and keep their meaning."""
+
+import re
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import ascdbg
+from emulator.history import chunks
+from emulator.history.recording import Recording
+from emulator.history.timeline import Timeline
+from tests.recordings import anatomy, layout
+from tests.recordings.anatomy import FROZEN, frozen
+
+NAMES = sorted(path.stem for path in FROZEN.glob("*.ascrec"))
+
+
+def test_stored_names_and_numbers_do_not_change():
+    pinned, current = layout.pinned(), layout.current()
+    assert layout.faults(pinned, current) == []
+    assert current - pinned == set(), "pin these with `python -m tests.recordings.freeze`"
+
+
+def test_the_pin_tells_a_safe_change_from_a_harmful_one():
+    old = {"copy", "copy.dtype: str"}
+    assert not layout.faults(old, old | {'copy.form: str = ""', "new", "new.size: int"})
+    assert layout.faults(old, old | {"copy.form: str"})
+    assert layout.faults(old, {"copy", "copy.type: str"})
+
+
+def test_each_version_has_frozen_files():
+    for version in range(1, chunks.VERSION + 1):
+        assert list(FROZEN.with_name(f"format_{version}").glob("*.ascrec"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_frozen_run_replays_bit_for_bit(name):
+    with closing(Recording.open(FROZEN / f"{name}.ascrec")) as recording:
+        timeline = Timeline(recording)
+        for segment in recording.segments:
+            if segment.launch:
+                timeline.seek(segment.end)
+        assert timeline.machine.tick == recording.ticks > 0
+        assert timeline.divergences == []
+
+
+def test_a_replay_that_differs_from_the_run_says_so(replay):
+    parts = anatomy.taken_apart(frozen("vector"))
+    for code, fields in anatomy.first(parts, anatomy.EVENTS)[0]:
+        if code == "elementwise":
+            fields["function"] = "sub"
+    assert "this replay differs from what" in replay(anatomy.put_together(parts), "goto end").text
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_frozen_file_names_no_machine(name):
+    texts = []
+    for chunk in anatomy.taken_apart(frozen(name)):
+        anatomy.with_texts(chunk.value, texts.append)
+    assert [text for text in texts if re.match(r"/\w", text)] == []
+
+
+def results(name, *variables):
+    with ascdbg.open_recording(FROZEN / f"{name}.ascrec") as run:
+        return [np.array(run.evaluate(variable)) for variable in variables]
+
+
+def test_vector():
+    (z,) = results("vector", "z")
+    np.testing.assert_array_equal(z, np.arange(2048) + 0.5)
+
+
+def test_softmax():
+    x, y = results("softmax", "x", "y")
+    powers = np.exp(x.astype(float)).reshape(16, 256)
+    np.testing.assert_allclose(y, (powers / powers.sum(1, keepdims=True)).ravel(), rtol=1e-5)
+
+
+def test_cube():
+    x, w, residual, y = (v.astype(float) for v in results("cube", "x", "w", "residual", "y"))
+    product = x.reshape(32, 64) @ w.reshape(32, 64).T
+    assert product.std() > 1
+    np.testing.assert_allclose(y, product.ravel() + residual, atol=1e-4)
+
+
+def test_atomics():
+    assert results("scalar_atomics", "stock[0]") == [100 - 4 * 2 * 3]
+    for name, width in (("dma_atomics", 64), ("cpp_atomics", 16)):
+        (total,) = results(name, "total")
+        np.testing.assert_array_equal(total, np.arange(4 * width).reshape(4, width).sum(0))
+
+
+def test_cpp_vector():
+    x, y, z = (array.view(np.float32) for array in results("cpp_vector", "x", "y", "z"))
+    assert x.any() and y.any()
+    np.testing.assert_array_equal(z, x + y)
+
+
+def test_a_deadlock_keeps_its_finding_and_its_source(replay):
+    (stop,) = replay(frozen("deadlock"), "continue").lines
+    assert stop["stop"]["reason"] == "deadlock"
+    assert "asc.wait_flag" in stop["text"]
+
+
+def test_a_session_opens_where_its_author_stopped(replay):
+    commands = "print i", "info breakpoints", "info bookmarks", "play all", "print i"
+    where, points, marks, played, again = replay(frozen("session"), *commands).lines
+    assert where["value"] == again["value"] == 2
+    assert where["tick"] == again["tick"] > 0
+    assert "break muls if i == 2" in points["text"] and "watch y[0]" in points["text"]
+    assert "the tile is gone" in marks["text"]
+    assert "i = 2" in played["text"]
+
+
+@pytest.mark.parametrize("version", [2, 1000, (1 << 32) - 1])
+def test_a_newer_version_is_refused(replay, version):
+    outcome = replay(anatomy.file_header(version) + frozen("vector")[anatomy.FILE_HEADER :])
+    assert outcome.status == 2
+    assert f"version {version}, newer than this ascdbg's 1: upgrade ascdbg\n" in outcome.err
+
+
+def test_an_instruction_of_a_later_release_is_named(replay):
+    parts = anatomy.taken_apart(frozen("vector"))
+    anatomy.first(parts, anatomy.EVENTS)[0][0][0] = "teleport"
+    outcome = replay(anatomy.put_together(parts), "goto end")
+    assert outcome.status == 2 and "`teleport`; a newer ascdbg may know it" in outcome.err
+
+
+def test_regular_data_is_compressed(asc, tmp_path):
+    with ascdbg.emulate(record=tmp_path / "run.ascrec"):
+
+        @asc.jit
+        def kernel(x):
+            x[0] = 2
+
+        kernel[1](np.ones(1 << 20, np.int32))
+    assert (tmp_path / "run.ascrec").stat().st_size < (4 << 20) / 50
