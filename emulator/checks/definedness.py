@@ -46,6 +46,11 @@ class Definedness(Observer):
         machine.on_execute[Kind.DATA].append(self._follow)
         machine.on_execute[Kind.SCALAR].append(self._follow)
 
+    def written(self, memory: Memory) -> Array | None:
+        """Whether each byte is defined; None when all are."""
+        defined = self._defined[memory]
+        return None if defined is None else np.frombuffer(defined, bool)
+
     def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None:
         if end - start == memory.size:
             self._defined[memory] = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 from msgspec import Raw
@@ -76,6 +76,13 @@ class Recorder(Observer):
                     self._is_open = True
                 except OSError as error:
                     self.error = error
+
+    def resume_in_fork(self, changed: Iterable[Memory]) -> None:
+        """Between launches, go on in a forked process that has its own copy of the file, and has
+        changed some memories behind the program's back."""
+        self._lock, self._process = threading.RLock(), os.getpid()
+        for memory in changed:
+            self._host.writes[memory].add((0, memory.size))
 
     def allocated(self, memory: Memory) -> None:
         self.new_memories.append(memory.info)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
 from typing import Any, TypeVar
 
@@ -156,6 +156,13 @@ def _exit_of(kernel: Site) -> Site:
 
 def run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None]) -> None:
     """Run `body` once per core and block. Raises `LaunchEnded` if a finding ends the launch."""
+    run = partial(_run_launch, machine, launch, body)
+    for hook in machine.before_launch:
+        hook(launch, run)
+    run()
+
+
+def _run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None]) -> None:
     exit_site = _exit_of(launch.site)
 
     def body_and_exit(kernel: Kernel) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -53,6 +53,8 @@ class Observer:
     def launch_ended(self, completed: bool) -> None: ...
 
 
+Watcher = TypeVar("Watcher", bound=Observer)
+
 Origin = tuple[int, int]
 """The id of the memory that a host write's bytes were copied from, and their address there."""
 
@@ -82,12 +84,19 @@ class Machine:
         """By kind of operation; called just before the instruction takes effect."""
         self.after_tick: list[Callable[[], None]] = []
         """Called once, when the instruction now executing has taken effect."""
+        self.before_launch: list[Callable[[Launch, Callable[[], None]], None]] = []
+        """Each gets the launch and a function that runs it, to call in a forked process."""
+        self.after_fork: list[Callable[[], None]] = []
+        """Such a process calls these first, so that it shares nothing with its parent."""
         self.task_ids = count()
         self._allocation_ids = count(FIRST_ALLOCATION)
 
     def _announce(self, finding: int) -> None:
         if self.log is not None:
             self.log.append(Report(finding))
+
+    def observer(self, kind: type[Watcher]) -> Watcher:
+        return next(observer for observer in self.observers if isinstance(observer, kind))
 
     def select(self, arch: str) -> None:
         """Follow the program's choice of product, unless the user made one."""

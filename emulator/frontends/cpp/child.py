@@ -78,6 +78,13 @@ class Child:
             self._channel.sendall(fiber.to_bytes(4, "little") + answer)
         return self.receive()
 
+    def fork(self, tracing: bool) -> None:
+        """In a fork of our process, as a launch begins: go on with a fork of the program's."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._channel, [int(tracing).to_bytes(4, "little")], [theirs.fileno()])
+        self._channel, self._reader, self._streams = ours, ours.makefile("rb"), {}
+
     def receive(self) -> list[Message]:
         self._pass_output()
         try:

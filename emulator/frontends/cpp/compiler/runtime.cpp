@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -139,6 +141,45 @@ uint32_t next_fiber()
     uint32_t id;
     receive(&id, sizeof id);
     return id;
+}
+
+// Like `next_fiber`, during a launch. An id that comes with a socket asks for a copy of this process
+// to serve that socket, and says whether the copy traces.
+uint32_t next_fiber_or_fork()
+{
+    static Bytes copies;
+    for (;;) {
+        uint32_t id;
+        iovec part{&id, sizeof id};
+        alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+        msghdr message{};
+        message.msg_iov = &part;
+        message.msg_iovlen = 1;
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        ssize_t size = recvmsg(channel, &message, MSG_WAITALL);
+        if (size < 0 && errno == EINTR) continue;
+        if (size != sizeof id) _exit(1);
+        cmsghdr* attached = CMSG_FIRSTHDR(&message);
+        // Once this process is needed again, its copies have all lost their sockets.
+        pid_t* known = reinterpret_cast<pid_t*>(copies.data);
+        size_t left = 0;
+        for (size_t at = 0; at < copies.size / sizeof(pid_t); at++) {
+            if (!waitpid(known[at], nullptr, attached ? WNOHANG : 0)) known[left++] = known[at];
+        }
+        copies.size = left * sizeof(pid_t);
+        if (!attached) return id;
+        int socket;
+        memcpy(&socket, CMSG_DATA(attached), sizeof socket);
+        pid_t copy = fork();
+        if (copy > 0) copies.add(&copy, sizeof copy);
+        if (!copy) {
+            dup2(socket, channel);
+            copies.size = 0;
+            tracing = id;
+        }
+        close(socket);
+    }
 }
 
 // Sends the batch, and returns once the emulator has answered its last message.
@@ -468,7 +509,7 @@ void ascdbg_launch(void (*call)(void*), void* closure)
     kernel_closure = closure;
     fflush(stdout);
     probing = true;
-    for (uint32_t id = RESTART | 1; id; id = next_fiber()) {
+    for (uint32_t id = RESTART | 1; id; id = next_fiber_or_fork()) {
         size_t index = (id & ~RESTART) - 1;
         while (cores.size <= index * sizeof(Fiber*)) {
             Fiber* made = new_fiber();

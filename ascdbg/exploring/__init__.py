@@ -1,0 +1,1 @@
+"""What `ascdbg explore` makes of the runs: two recordings, and a report."""

@@ -1,0 +1,1 @@
+"""Reruns each launch of a program under other schedules and initial states."""
