@@ -92,6 +92,10 @@ def _progress(core: Core, queued_wait: Instruction | None) -> Part:
     return ("■", BAD) if is_first and is_blocked(core, queued_wait) else ("…", QUIET)
 
 
+def _line(instruction: Instruction | None) -> str:
+    return origin(instruction).partition(" #")[0] if instruction else "earlier"
+
+
 def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> list[Row]:
     sets = {one.ordinal: one for one in known if one.op.kind is Kind.SET_FLAG and one.ordinal}
     waits = {one.ticket: one for one in known if one.op.kind is Kind.WAIT_FLAG}
@@ -106,15 +110,17 @@ def _ledger(core: Core, counter: int, known: list[Instruction], most: int) -> li
         state = _progress(core, wait if wait and wait.issued in pending else None)
         parts: list[Part] = [(f"{number:>2} ", QUIET)]
         if number > issued:
-            parts.append((f"{'no set':<14}", BAD))
+            parts.append((f"{'no set':<11}", BAD))
         else:
-            parts += ["set ", (f"{origin(set_) if set_ else 'earlier':<10}", PLACE)]
+            parts += ["set ", (f"{_line(set_):<7}", PLACE)]
         if number > awaited:
             parts.append((" → no wait", BUSY))
         else:
-            parts += [" → wait ", (f"{origin(wait) if wait else 'earlier'} ", PLACE), state]
+            parts += [" → wait ", (f"{_line(wait)} ", PLACE), state]
         target, word = wait or set_, {"■": "blocked", "…": "queued"}.get(state[0], "")
-        rows.append(row(*parts, command=go_to_issue(target) if target else None, asides=[word]))
+        rounds = " → ".join(f"#{one.iteration}" for one in (set_, wait) if one)
+        command = go_to_issue(target) if target else None
+        rows.append(row(*parts, command=command, asides=[word, rounds]))
     if awaited > last:
         rows.append(row((f"   … {plural(awaited - last, 'more wait')} with no set", QUIET)))
     lost = [one for one in known if one.op.kind is Kind.SET_FLAG and not one.ordinal]

@@ -8,16 +8,23 @@ for other tasks, in a mapping that many clocks share, so that 64 cores cost no m
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from emulator.machine.instruction import Instruction, Task
 from emulator.machine.profiles import Pipe
 
 Clock = list[Any]
-Remote = dict[int, tuple[int, ...]]
+
+
+class Remote(dict[int, tuple[int, ...]]):
+    """Hashed by identity: after a barrier, every core merges the same two."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
 
 REMOTE = len(Pipe)
-NOTHING: Remote = {}
+NOTHING = Remote()
 START: Clock = [*[0] * REMOTE, NOTHING]
 
 
@@ -43,7 +50,12 @@ def merge(a: Remote, b: Remote) -> Remote:
         return a
     if not a:
         return b
-    merged = dict(b)
+    return _merged(a, b)
+
+
+@lru_cache(maxsize=16)
+def _merged(a: Remote, b: Remote) -> Remote:
+    merged = Remote(b)
     for task, stamps in a.items():
         known = b.get(task)
         if known is not stamps:
@@ -54,11 +66,11 @@ def merge(a: Remote, b: Remote) -> Remote:
 def exported(releases: Iterable[tuple[Task, Clock]]) -> Remote:
     """What some tasks knew, in the form that any other task can take up."""
     inherited: dict[int, Remote] = {}
-    own: Remote = {}
+    own = Remote()
     for task, clock in releases:
         inherited[id(clock[REMOTE])] = clock[REMOTE]
         if any(stamps := tuple(clock[:REMOTE])):
-            own = merge(own, {task.id: stamps}) if task.id in own else own | {task.id: stamps}
+            own[task.id] = tuple(map(max, stamps, own[task.id])) if task.id in own else stamps
     for remote in inherited.values():
         own = merge(remote, own)
     return own

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from emulator.checks.flags import Flags
 from emulator.checks.races import Races
-from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, WaitFlag
+from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, SetFlag, WaitFlag
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine, Observer
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.sites import KERNEL_EXIT
 
@@ -64,7 +64,9 @@ class Deadlock(Observer):
         for head in (queue[0] for queue in core.queues if queue):
             op = head.op
             if isinstance(op, WaitFlag):
-                yield self._flag(unit, head, op)
+                stall = self._flag(unit, head, op)
+                if stall.rank != KNOCK_ON or head.site.api != KERNEL_EXIT:
+                    yield stall
             elif isinstance(op, CrossCoreWait):
                 yield self._signal(core, head, op)
             elif isinstance(op, Lock):
@@ -103,10 +105,12 @@ class Deadlock(Observer):
                 else f"{this}, and {source} was never told to set it"
             )
             if unit.call.site.api != KERNEL_EXIT:
-                notes.append(f"the scalar unit is held at line {unit.call.site.line}")
+                notes.append(_why_held(unit))
             message = f"{target} waits for flag {flag}, which is never set"
             message += " again" if sets else ""
-        notes += self._lookalike(core, op)
+        if other := self._lookalike(core, op):
+            notes.append(f"`{other.op.title}` at line {other.site.line} is never awaited")
+            remedy = f"a set and its wait name the same pipes and id; otherwise, {remedy}"
         site = at_instruction(wait, label)
         return Stall(LATE if paired else ROOT, site, message, tuple(notes), remedy)
 
@@ -121,13 +125,14 @@ class Deadlock(Observer):
                     f"took the set from {_place(sets[wait.ticket])}"
                 )
 
-    def _lookalike(self, core: Core, op: WaitFlag) -> Iterator[str]:
+    def _lookalike(self, core: Core, op: WaitFlag) -> Instruction | None:
+        """An unawaited set that differs from a flag in just its id, or in just one pipe."""
         for other in reversed(self._flags.recent(core.index)):
-            counter = other.op.counter
-            unused = other.ordinal > core.tickets[counter] and counter != op.counter
-            if other.op.kind is Kind.SET_FLAG and unused:
-                yield f"`{other.op.title}` at line {other.site.line} is never awaited"
-                return
+            if isinstance(other.op, SetFlag) and other.ordinal > core.tickets[other.op.counter]:
+                same = sum(a == b for a, b in zip(other.op.flag, op.flag, strict=True))
+                if same == 2 or other.op.flag == (op.target, op.source, op.id):
+                    return other
+        return None
 
     def _lock(self, core: Core, lock: Instruction, op: Lock) -> Stall:
         queued = (one for queue in core.queues for one in queue if one.op.counter == op.counter)
@@ -139,7 +144,9 @@ class Deadlock(Observer):
     def _signal(self, core: Core, wait: Instruction, op: CrossCoreWait) -> Stall:
         machine = self._machine
         assert machine.launch is not None
-        site = at_instruction(wait, f"waits for cross-core flag {op.id}")
+        is_barrier = wait.site.api.lower().replace("_", "").endswith("syncall")
+        flag = f"cross-core flag {op.id}"
+        site = at_instruction(wait, f"waits for {'the others' if is_barrier else flag}")
         message = f"`{wait.site.api}` waits for cores that never arrive"
         if op.mode == 0 and (too_many := self._too_many_blocks()):
             return Stall(ROOT, site, message, *too_many)
@@ -152,15 +159,15 @@ class Deadlock(Observer):
                     missing.add(other.index)
         ended = sorted(missing - self._units.keys())
         held = sorted(missing & self._units.keys())
-        notes = [f"{_cores(ended)} ended without setting cross-core flag {op.id}"] if ended else []
+        act = "reaching it" if is_barrier else f"setting {flag}"
+        notes = [f"{_cores(ended)} ended without {act}"] if ended else []
         if held:
             line = self._units[held[0]].call.site.line
-            notes.append(
-                f"{_cores(held)} should set cross-core flag {op.id}, but stopped at line {line}"
-            )
-        if not missing:
-            notes.append(f"this launch has no core that could set it in mode {op.mode}")
+            notes.append(f"{_cores(held)} stopped at line {line} before {act}")
         remedy = "every core that takes part must make the same calls, in the same order"
+        if not missing:
+            notes.append(f"this launch has no core that could answer in mode {op.mode}")
+            remedy = "that needs a kernel type with both cube and vector cores"
         return Stall(CYCLE if held else ROOT, site, message, tuple(notes), remedy)
 
     def _too_many_blocks(self) -> tuple[tuple[str], str] | None:
@@ -205,6 +212,13 @@ class Deadlock(Observer):
             return Stall(ROOT, site, message, *too_many)
         note = "every other core has ended or is blocked"
         return Stall(CYCLE, site, message, (note,), "check which core writes it, and what value")
+
+
+def _why_held(unit: ScalarUnit) -> str:
+    depths, queues = unit.profile.queue_depths, unit.core.queues
+    full = [pipe.name for pipe in unit.core.pipes[1:] if len(queues[pipe]) >= depths[pipe]]
+    why = f", since the queue of {full[0]} is full" if full and not queues[Pipe.S] else ""
+    return f"the scalar unit is held at line {unit.call.site.line}{why}, and issues no later set"
 
 
 def _place(instruction: Instruction) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from emulator.checks.race_sides import Race
+from emulator.checks.race_sides import Direction, Race
 from emulator.machine.findings import Finding
 from emulator.machine.profiles import Pipe
 
@@ -17,7 +17,9 @@ MOST_LISTED = 3
 @dataclass(eq=False)
 class Reported:
     finding: Finding
-    examples: list[Race]
+    shown: Race
+    """The occurrence that the finding words."""
+    examples: dict[Direction, list[Race]] = field(default_factory=dict)
 
 
 def _also_orders(fixed: Race, other: Race) -> bool:
@@ -40,12 +42,16 @@ def _also_orders(fixed: Race, other: Race) -> bool:
 def _explains(cause: Reported, effect: Reported) -> bool:
     if cause.finding.severity != "error" and effect.finding.severity == "error":
         return False
-    return any(_also_orders(one, other) for one in cause.examples for other in effect.examples)
+    fixed = [race for races in cause.examples.values() for race in races]
+    return all(
+        any(_also_orders(one, other) for one in fixed for other in races)
+        for races in effect.examples.values()
+    )
 
 
 def _rank(reported: Reported) -> tuple[bool, bool, int]:
     """Likely causes first: errors, between two pipes, with the least in between."""
-    first, second = reported.examples[0]
+    first, second = reported.shown
     distance = second.instruction.issued - first.instruction.issued
     return reported.finding.severity != "error", first.pipe is second.pipe, distance
 
@@ -60,7 +66,7 @@ def condense(races: list[Reported], findings: list[Finding]) -> None:
             effects[cause].append(reported)
         else:
             effects[reported] = []
-        is_freed = tells_of_frees and any(side.is_freed for side in reported.examples[0])
+        is_freed = tells_of_frees and any(side.is_freed for side in reported.shown)
         reported.finding.knock_on = bool(cause) or is_freed
     for cause, followers in effects.items():
         cause.finding.notes += [_mention(cause, effect) for effect in followers[:MOST_LISTED]]
@@ -69,7 +75,7 @@ def condense(races: list[Reported], findings: list[Finding]) -> None:
 
 
 def _mention(cause: Reported, effect: Reported) -> str:
-    race = effect.examples[0]
-    one, other = (cause.examples[0].line_of(side.instruction) for side in race)
+    race = effect.shown
+    one, other = (cause.shown.line_of(side.instruction) for side in race)
     where = f"between rounds of {one}" if one == other else f"between {one} and {other}"
     return f"the same fix ends a race for `{race.second.buffer.name}` {where}"

@@ -139,12 +139,13 @@ class Mutexes(Observer):
                     break
 
     def _no_effect(self, section: Section, earlier: Instruction, later: Instruction) -> None:
-        pipe = later.op.pipe.name
+        pipe, lines = later.op.pipe.name, (earlier.site.line, later.site.line)
+        who = "two rounds of line {}" if lines[0] == lines[1] else "lines {} and {}"
         self._machine.findings.report(
             "mutex-no-effect",
             f"this lock does not wait for the work before it, which is on {pipe} too",
             [at_instruction(section.lock, "does not block")],
-            notes=[f"lines {earlier.site.line} and {later.site.line} touch the same bytes"],
+            notes=[f"{who.format(*lines)} touch the same bytes"],
             help=f"a mutex orders different pipes; within one, use a PIPE_{pipe} barrier",
         )
 

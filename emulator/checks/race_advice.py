@@ -17,6 +17,8 @@ from emulator.machine.machine import Machine
 from emulator.machine.memory import Lease
 from emulator.machine.profiles import Pipe, Space
 
+_FLAG_APIS = ("wait", "flag", "sync_mte2", "sync_mte3", "sync_vec")
+
 
 class Advice:
     def __init__(self, machine: Machine, flags: Flags, mutexes: Mutexes) -> None:
@@ -98,24 +100,29 @@ class Advice:
     def _near_flag(self, race: Race) -> Iterator[str]:
         first, second = race
         start, end = first.instruction.issued, second.instruction.issued
+        wrong_pipes = []
         for flag in reversed(self._flags.recent(first.instruction.task.core)):
             op, line = flag.op, race.line_of(flag)
-            if not isinstance(op, FlagOperation) or op.id == AUTO_FLAG:
+            if not isinstance(op, FlagOperation) or op.id == AUTO_FLAG or flag.issued > end:
                 continue
-            if flag.issued > end or op.target is not second.pipe:
-                continue
-            if op.source is not first.pipe:
-                by_hand = flag.site.api.endswith(("wait", "flag", "Flag"))
-                is_wait = op.kind is Kind.WAIT_FLAG and first.pipe is not second.pipe
-                if by_hand and is_wait and flag.issued > start:
-                    yield f"{line} awaits a flag from {op.source.name}, not {first.pipe.name}"
-                    return
-            elif op.kind is Kind.SET_FLAG:
-                if flag.issued > start:
-                    yield f"{op.flag} is set at {line}, but not awaited in time"
-                else:
-                    yield f"the last {op.flag} was set at {line}, before the first access"
+            if (op.source, op.target) == (first.pipe, second.pipe):
+                if op.kind is Kind.WAIT_FLAG:
+                    continue
+                early = f"too early: before {race.line_of(first.instruction)}"
+                fault = "but not awaited in time" if flag.issued > start else early
+                yield f"{op.flag} is set at {line}, {fault}"
                 return
+            by_hand = flag.site.api.lower().endswith(_FLAG_APIS)
+            if by_hand and op.kind is Kind.WAIT_FLAG and flag.issued > start:
+                if op.target is second.pipe:
+                    fault = f"awaits a flag from {op.source.name}, not {first.pipe.name}"
+                    wrong_pipes.append(f"{line} {fault}")
+                elif op.source is first.pipe:
+                    wrong_pipes.append(
+                        f"{line} holds back {op.target.name}, not {second.pipe.name}"
+                    )
+        if first.pipe is not second.pipe:
+            yield from wrong_pipes[:1]
 
     def _near_signal(self, race: Race, side: Side) -> Iterator[str]:
         """The set just after an access, or the wait just before it, if it is on another pipe."""

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 from emulator.checks.knock_ons import EXAMPLES, Reported, condense
 from emulator.checks.race_advice import Advice
-from emulator.checks.race_sides import Race, Side
+from emulator.checks.race_sides import Race, Side, direction_of
 from emulator.checks.shadow import Cell
 from emulator.isa.scalar import Store
 from emulator.machine.findings import Finding, at_instruction
-from emulator.machine.instruction import Access, Instruction
+from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.layout import shared_runs
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Memory
 
 Ranges = list[tuple[int, int]]
 MOST_PAIRS = 1000
+REMEMBERED = 4096
 
 
 class RaceReports:
@@ -23,10 +26,32 @@ class RaceReports:
         self._errors: set[object] = set()
         self._new: dict[object, Reported] = {}
         """The findings that this launch made, by cause."""
+        self._issued = deque[Instruction](maxlen=REMEMBERED)
+        machine.on_issue[Kind.DATA].append(self._issued.append)
 
     def launch_ended(self) -> None:
         condense(list(self._new.values()), self._machine.findings.all)
         self._new.clear()
+        self._issued.clear()
+
+    def _rounds_around(
+        self, overtaken: Instruction, newest: Instruction, operand: int
+    ) -> tuple[Instruction | None, Instruction]:
+        """The shadow keeps only a line's newest access. A reader expects to see its round right
+        after the overtaken instruction, and the round right before may race too."""
+        after, (buffer, address) = newest, newest.operands[operand]
+        for one in reversed(self._issued):
+            is_round = one.site is newest.site and one.task is newest.task and one.op is newest.op
+            if not is_round or not one.executed or one.issued >= newest.issued:
+                continue
+            if one.operands[operand][1] != address:
+                continue
+            if one.operands[operand][0].memory is not buffer.memory:
+                continue
+            if one.issued < overtaken.issued:
+                return one if overtaken.clock[one.op.pipe] < one.issued else None, after
+            after = one
+        return None, after
 
     def race(
         self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
@@ -43,7 +68,8 @@ class RaceReports:
         if not ranges:
             return
         new = self._new.get(cause)
-        if cause in self._errors and not (new and len(new.examples) < EXAMPLES):
+        is_wanted = new and len(new.examples.get(direction_of(earlier, later), ())) < EXAMPLES
+        if cause in self._errors and not is_wanted:
             _add_pair(self._machine.findings.recurs("race", cause), earlier, later)
             return
         old = next(
@@ -54,39 +80,56 @@ class RaceReports:
             and earlier.operands[a.operand][1] == cell.address
             and earlier.operands[a.operand][0].memory is memory
         )
-        first = Side(earlier, earlier.operands[old.operand][0], wrote, bool(old.atomic))
-        second = Side(later, buffer, access.writes, bool(access.atomic))
-        race = Race(first, second)
-        if race.is_within_core and earlier.issued > later.issued:
-            race = Race(second, first)
-        if wrote and access.writes and not (first.atomic or second.atomic):
+
+        def side(one: Instruction) -> Side:
+            return Side(one, one.operands[old.operand][0], wrote, bool(old.atomic))
+
+        this = Side(later, buffer, access.writes, bool(access.atomic))
+        races = [Race(side(earlier), this)]
+        if earlier.task is later.task and earlier.issued > later.issued:
+            previous, following = self._rounds_around(later, earlier, old.operand)
+            races = [Race(this, side(following))]
+            if previous and previous.op.pipe is not later.op.pipe:
+                races.append(Race(side(previous), this))
+        if wrote and access.writes and not (old.atomic or access.atomic):
             before = _written(earlier, memory, ranges)
 
             def compare() -> None:
                 equal = before == _written(later, memory, ranges)
-                self._report(race, cell, ranges[0], cause, equal)
+                for race in races:
+                    self._report(race, cell, ranges[0], cause, equal)
 
             self._machine.after_tick.append(compare)
         else:
-            self._report(race, cell, ranges[0], cause, equal=False)
+            for race in races:
+                self._report(race, cell, ranges[0], cause, equal=False)
 
     def _report(
         self, race: Race, cell: Cell, shared: tuple[int, int], cause: object, equal: bool
     ) -> None:
         findings = self._machine.findings
-        known = findings.recurs("race", cause)
+        known, new = findings.recurs("race", cause), self._new.get(cause)
+        direction = direction_of(race.first.instruction, race.second.instruction)
+        is_worse = not equal and cause not in self._errors
         if not known:
             known = self._word(race, cell, shared, equal)
             if findings.add(known, cause):
-                self._new[cause] = Reported(known, [])
-        elif not equal and cause not in self._errors:
+                new = self._new[cause] = Reported(known, race)
+        elif is_worse or (new and new.shown.is_within_core and not direction and not equal):
+            # What orders two cores also orders the pipes of one, so that fix is the one to name.
             worded = self._word(race, cell, shared, equal)
-            known.severity, known.message = worded.severity, worded.message
+            known.severity, known.message, known.help = "error", worded.message, worded.help
             known.sites, known.notes, known.knock_on = worded.sites, worded.notes, False
-            findings.announce_again(known)
+            if new:
+                new.shown = race
+            if is_worse:
+                findings.announce_again(known)
+        elif new and new.shown.is_within_core and direction and direction not in new.examples:
+            if (also := self._advice.help(race, cell)) != known.help:
+                known.notes.append(f"they race the other way round too: {also}")
         _add_pair(known, race.first.instruction, race.second.instruction)
-        if cause in self._new and len(self._new[cause].examples) < EXAMPLES:
-            self._new[cause].examples.append(race)
+        if new and len(examples := new.examples.setdefault(direction, [])) < EXAMPLES:
+            examples.append(race)
         if not equal:
             self._errors.add(cause)
 
@@ -94,8 +137,9 @@ class RaceReports:
         first, second = race
         name, place = second.buffer.name, second.buffer.memory.place(*shared)
         if race.is_within_core:
-            one, other = second.pipe.name, first.pipe.name
-            other = f"an earlier {other} instruction" if one == other else other
+            one, other = (s.pipe.name if s.pipe else "the scalar unit" for s in (second, first))
+            if one == other:
+                other = f"an earlier {one} instruction" if first.pipe else "its earlier store"
             notes = [f"core {first.instruction.task.core}, {place}"]
         else:
             one, other = _core_of(second.instruction), _core_of(first.instruction)
@@ -136,6 +180,7 @@ class RaceReports:
 def _add_pair(finding: Finding | None, one: Instruction, other: Instruction) -> None:
     if finding and len(finding.pairs) < MOST_PAIRS:
         finding.pairs.append((one.issued, other.issued))
+        finding.in_loop |= bool(one.iteration or other.iteration)
 
 
 def _core_of(instruction: Instruction) -> str:

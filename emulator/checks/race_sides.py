@@ -8,6 +8,7 @@ from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import Pipe
+from emulator.machine.sites import Site
 
 
 class Side(NamedTuple):
@@ -26,9 +27,20 @@ class Side(NamedTuple):
 
     def site(self, other: Side) -> FindingSite:
         verb = "accumulates" if self.atomic else "writes" if self.writes else "reads"
-        task = self.instruction.task
-        who = "" if task is other.instruction.task else f" of core {task.core}"
+        task, other_task = self.instruction.task, other.instruction.task
+        unit = f"block {task.block}" if task.core == other_task.core else f"core {task.core}"
+        who = "" if task is other_task else f" of {unit}"
         return at_instruction(self.instruction, f"{self.pipe.name}{who} {verb} here")
+
+
+Direction = tuple[Site, Site] | None
+"""The earlier and the later site of a race within one core; None between cores."""
+
+
+def direction_of(one: Instruction, other: Instruction) -> Direction:
+    if one.task is not other.task:
+        return None
+    return (one.site, other.site) if one.issued < other.issued else (other.site, one.site)
 
 
 class Race(NamedTuple):

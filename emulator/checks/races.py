@@ -9,14 +9,19 @@ from emulator.checks.clocks import exported, knows, merge
 from emulator.checks.ordering import Ordering
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.shadow import Accesses, Cell, Shadow
-from emulator.isa.scalar import Atomic, ScalarAccess
+from emulator.isa.scalar import Atomic, ScalarAccess, Store
 from emulator.machine.core import Core
+from emulator.machine.dcache import LINE
+from emulator.machine.dtypes import UINT8
 from emulator.machine.instruction import Access, Instruction, Kind
+from emulator.machine.layout import packed
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Pipe, Space
 
 MANY_NEIGHBOURS = 8
+CROWD = 32
+"""With ever new lengths and offsets in one buffer, each cell would be linked to all before it."""
 
 
 class Races(Observer):
@@ -62,6 +67,8 @@ class Races(Observer):
                 cell = shadow.add_read(address, layout)
             if cell.neighbours or cell.rare or access.atomic:
                 self._check_with_neighbours(instruction, access, cell, who)
+                if len(cell.neighbours) > CROWD and _overwrites_locally(access, buffer.memory):
+                    shadow.forget_covered(cell)
                 continue
             # The common case, spelt out for speed: one plain cell that only this core uses.
             for earlier in cell.writes.values():
@@ -142,16 +149,22 @@ class Races(Observer):
         if knows(later, earlier.task, pipe, earlier.issued):
             return True
         observers = cell.rare.observers.values() if wrote and cell.rare else ()
-        return any(seen.executed > earlier.executed and _follows(later, seen) for seen in observers)
+        is_atomic = type(earlier.op) is Atomic
+        return any(
+            seen.executed > earlier.executed
+            and (is_atomic or _awaits(seen))
+            and _follows(later, seen)
+            for seen in observers
+        )
 
     def _observe(self, instruction: Instruction) -> None:
         """A poll, or an atomic whose result is used, learns what the writers it sees knew."""
-        is_atomic, polls = isinstance(instruction.op, Atomic), instruction.site.polls
+        is_atomic, polls = isinstance(instruction.op, Atomic), _awaits(instruction)
         for access in instruction.op.reads:
             buffer, address = instruction.operands[access.operand]
             if buffer.memory.space is not Space.GM:
                 continue
-            if polls:
+            if instruction.site.polls:
                 self.last_polls[instruction.task.core] = instruction
             shadow = self.shadows[buffer.memory]
             cells = shadow.written.overlapping(address, access.layout)
@@ -161,6 +174,8 @@ class Races(Observer):
                 seen = [w for w in cell.all_writes() if type(w.op) is not Atomic] if polls else []
                 released = exported((write.task, write.clock) for write in seen)
                 self._ordering.acquire(instruction, merge(rare.released, released))
+                for store in filter(_is_cached_store, seen):
+                    _observe_line(instruction, store, shadow)
             if is_atomic:
                 own = next(
                     (c for c in cells if (c.address, c.layout) == (address, access.layout)), None
@@ -179,8 +194,36 @@ class Races(Observer):
                 return
 
 
+def _overwrites_locally(access: Access, memory: Memory) -> bool:
+    """GM's cells must stay: the DCache's checks look up older writes there."""
+    return access.writes and not access.atomic and memory.space is not Space.GM
+
+
+def _awaits(instruction: Instruction) -> bool:
+    """Whether it polls. An atomic that counts, as when it draws the next tile, awaits no write."""
+    op, value = instruction.op, instruction.value
+    if isinstance(op, Atomic) and op.function in ("add", "sub", "inc", "dec"):
+        return instruction.site.polls and not (isinstance(value, bytes) and any(value))
+    return instruction.site.polls
+
+
 def _polls(instruction: Instruction, writes: bool) -> bool:
-    return instruction.site.polls and (not writes or isinstance(instruction.op, Atomic))
+    return _awaits(instruction) and (not writes or isinstance(instruction.op, Atomic))
+
+
+def _is_cached_store(write: Instruction) -> bool:
+    return isinstance(write.op, Store) and write.op.cached
+
+
+def _observe_line(poll: Instruction, store: Instruction, shadow: Shadow) -> None:
+    """A line is written back whole, so a flag brings along the earlier stores beside it."""
+    address = store.operands[0][1]
+    for cell in shadow.written.overlapping(address - address % LINE, packed(UINT8, LINE)):
+        if all(
+            _is_cached_store(write) and write.task is store.task and write.issued < store.issued
+            for write in cell.all_writes()
+        ):
+            cell.extras().observers[poll.task] = poll
 
 
 def _follows(later: Instruction, read: Instruction) -> bool:

@@ -6,7 +6,8 @@ found by hashing however masked or strided it is, and linked once to the cells t
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator
 
 from emulator.checks.clocks import NOTHING
 from emulator.machine.instruction import Instruction, Task
@@ -14,6 +15,9 @@ from emulator.machine.layout import Layout, common_bytes
 
 Accesses = dict[Hashable, Instruction]
 """The newest access of each site, task and pipe: whatever follows it follows the older ones."""
+
+NARROW = 8
+"""A footprint whose pitch is this many times its width is looked up by column."""
 
 
 class Cell:
@@ -59,12 +63,23 @@ class Index:
 
     def __init__(self) -> None:
         self.levels: dict[int, dict[int, list[Cell]]] = {}
+        self.columns: dict[tuple[int, int], dict[int, Index]] = {}
+        """Tiles of a matrix all reach across the same addresses, so they are sorted by column
+        first. The key is the pitch, and the power of two that bounds their width."""
 
-    def add(self, cell: Cell) -> None:
-        layout = cell.layout
+    def __bool__(self) -> bool:
+        return bool(self.levels or self.columns)
+
+    def bucket(self, cell: Cell) -> list[Cell]:
+        """The list in which a cell belongs."""
+        index, layout = self, cell.layout
+        low = cell.address + layout.low
+        if layout.pitch > NARROW * layout.width:
+            level = layout.width.bit_length()
+            columns = self.columns.setdefault((layout.pitch, level), defaultdict(Index))
+            index = columns[low % layout.pitch >> level]
         level = (layout.high - layout.low).bit_length()
-        buckets = self.levels.setdefault(level, {})
-        buckets.setdefault(cell.address + layout.low >> level, []).append(cell)
+        return index.levels.setdefault(level, {}).setdefault(low >> level, [])
 
     def overlapping(self, address: int, layout: Layout) -> list[Cell]:
         found, low, high = [], address + layout.low, address + layout.high
@@ -76,7 +91,26 @@ class Index:
                     hulls_meet = at + other.low < high and low < at + other.high
                     if hulls_meet and common_bytes(layout, address, other, at):
                         found.append(cell)
+        for (pitch, level), columns in self.columns.items():
+            reach = layout.reach_within(pitch)
+            for number in _columns_near(low, reach, pitch, level, columns):
+                if number in columns:
+                    found += columns[number].overlapping(address, layout)
         return found
+
+
+def _columns_near(
+    low: int, reach: int, pitch: int, level: int, used: Collection[int]
+) -> Iterable[int]:
+    """The columns in which a tile can start, and still meet `reach` bytes from `low`."""
+    reach += 1 << level
+    if reach >= pitch or reach >> level > len(used):
+        return used
+    first = (low - (1 << level)) % pitch
+    last = (first + reach) % pitch
+    if first <= last:
+        return range(first >> level, (last >> level) + 1)
+    return {*range(first >> level, (pitch >> level) + 1), *range((last >> level) + 1)}
 
 
 class Shadow:
@@ -91,7 +125,7 @@ class Shadow:
     def add_read(self, address: int, layout: Layout) -> Cell:
         cell = self.cells[address, layout] = Cell(address, layout)
         self._link(cell, self.written.overlapping(address, layout))
-        self._read.add(cell)
+        self._read.bucket(cell).append(cell)
         return cell
 
     def add_write(self, address: int, layout: Layout) -> Cell:
@@ -106,13 +140,32 @@ class Shadow:
             cell = self.cells[address, layout] = Cell(address, layout)
             if found := self.written.overlapping(address, layout):
                 self._link(cell, found)
-        if self._read.levels:
+        if self._read:
             linked = {cell, *cell.neighbours}
             self._link(
                 cell, [c for c in self._read.overlapping(address, layout) if c not in linked]
             )
-        self.written.add(cell)
+        self.written.bucket(cell).append(cell)
         return cell
+
+    def forget_covered(self, cell: Cell) -> None:
+        """Drop the cells inside one that was just written and compared with them. Whatever could
+        race with their accesses now races with that write, or follows both."""
+        layout, kept = cell.layout, []
+        low, high = cell.address + layout.low, cell.address + layout.high
+        for other in cell.neighbours:
+            at, shape = other.address, other.layout
+            if not (layout.dense and low <= at + shape.low and at + shape.high <= high):
+                kept.append(other)
+                continue
+            del self.cells[at, shape]
+            for index in (self.written, self._read):
+                if other in (bucket := index.bucket(other)):
+                    bucket.remove(other)
+            for third in other.neighbours:
+                if third is not cell:
+                    third.neighbours = [one for one in third.neighbours if one is not other]
+        cell.neighbours = kept
 
     def _link(self, cell: Cell, others: list[Cell]) -> None:
         for other in others:

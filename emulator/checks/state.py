@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from emulator.isa.state import WriteRegisters
 from emulator.machine.core import Core
-from emulator.machine.findings import at_instruction
+from emulator.machine.findings import Finding, at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
@@ -22,6 +22,7 @@ _NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
     "mask_high": "a partial mask",
     "mask_low": "a partial mask",
 }
+MOST_NOTES = 5
 _WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
 
 
@@ -34,10 +35,12 @@ class State(Observer):
         self._undecided: dict[Instruction, dict[str, Instruction | None]] = {}
         """Instructions whose data will show whether an inherited register mattered."""
         self._launch_began = 0
+        self._first_by_remedy: dict[str, Finding] = {}
         machine.on_execute[Kind.REGISTERS].append(self._written)
 
     def launch_began(self, launch: Launch) -> None:
         self._launch_began = self._machine.tick
+        self._first_by_remedy.clear()
 
     def task_began(self, core: Core) -> None:
         registers = core.registers
@@ -75,7 +78,9 @@ class State(Observer):
         what = " and ".join(dict.fromkeys(_NAMES.get(n, f"the register `{n}`") for n in names))
         known = dict.fromkeys(filter(None, (setters[name] for name in names)))
         in_this_launch = any(setter.issued > self._launch_began for setter in known)
-        self._machine.findings.report(
+        findings = self._machine.findings
+        before = len(findings.all)
+        finding = findings.report(
             "state-inherited",
             f"`{instruction.site.api}` is changed by {what}, "
             f"which an earlier {'block' if in_this_launch else 'kernel'} left on",
@@ -86,8 +91,13 @@ class State(Observer):
             notes=[] if known else ["--dirty-state left it on"],
             help="start the kernel with asc_init or InitSocState"
             if _NAMES.keys() >= set(names)
-            else "set it at the start of this kernel",
+            else f"set {what} at the start of this kernel",
         )
+        if len(findings.all) > before:
+            first = self._first_by_remedy.setdefault(finding.help, finding)
+            finding.knock_on = first is not finding
+            if finding.knock_on and len(first.notes) < MOST_NOTES:
+                first.notes.append(f"{instruction.site.place} is changed too, by {what}")
 
     def task_ended(self, core: Core) -> None:
         reported = set()

@@ -15,6 +15,7 @@ class WriteRegisters(Operation, code="write_registers"):
     """By name of register or of CTRL field."""
     kept: tuple[str, ...] = ()
     """Fields of CTRL that keep their value although `values` writes the whole of it."""
+    implied: bool = False
     kind = Kind.REGISTERS
 
     def __post_init__(self) -> None:

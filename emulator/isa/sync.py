@@ -61,6 +61,7 @@ class FlagOperation(Synchronisation):
         self.counter = self.flag.counter
         self.pipe = self.source if self.kind is Kind.SET_FLAG else self.target
         self.tags = ("flag", self.code)
+        self.implied = self.id == AUTO_FLAG
 
     @property
     def title(self) -> str:
@@ -138,6 +139,7 @@ class Unlock(MutexOperation, code="unlock"):
 @dataclass(eq=False)
 class PipeBarrier(Synchronisation, code="pipe_barrier"):
     on: Pipe
+    implied: bool = False
     kind = Kind.BARRIER
 
     def __post_init__(self) -> None:

@@ -75,10 +75,8 @@ class AutoSync:
     def _order(self, source: Pipe, target: Pipe) -> None:
         self._unordered[source, target].clear()
         unit = self._unit
-        origins, unit.origins = unit.origins, ()
         if source is not target:
             unit.issue(SetFlag(source, target, AUTO_FLAG))
             unit.issue(WaitFlag(source, target, AUTO_FLAG))
         elif source is not Pipe.V or not unit.launch.auto_sync:
-            unit.issue(PipeBarrier(source))
-        unit.origins = origins
+            unit.issue(PipeBarrier(source, implied=True))

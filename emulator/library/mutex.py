@@ -49,7 +49,10 @@ class MutexIds:
 
     def release(self, number: int) -> None:
         if number not in self._owners or self._owners[number][0]:
-            raise MutexMisuse(f"mutex id {number} is released but was not allocated")
+            raise MutexMisuse(
+                f"mutex id {number} is released but was not allocated",
+                "release only ids that AllocMutexID gave, each once",
+            )
         del self._owners[number]
         self._kernel.note("mutex", str(number), None)
 

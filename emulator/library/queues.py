@@ -211,7 +211,7 @@ class Queue:
         return slot.lease
 
     def free(self, buffer: Buffer) -> None:
-        slot = self._slot_of(buffer, "freed again")
+        slot = self._slot_of(buffer, "freed")
         buffer.released, slot.taken_at = self._kernel.machine.tick, None
         if isinstance(buffer, Lease):
             buffer.freed_at = self._kernel.call.site
@@ -233,7 +233,7 @@ class Queue:
     def _slot_of(self, buffer: Buffer, verb: str) -> Slot:
         if buffer.released != NEVER:
             raise QueueMisuse(
-                f"`{buffer.name}` is {verb} after it was freed", "free a tensor once, and last"
+                f"`{buffer.name}` is {verb}, but was already freed", "free a tensor once, and last"
             )
         key = buffer.memory, buffer.start
         for slot in self.slots:

@@ -82,6 +82,8 @@ class Finding(Struct):
     """Whether the fix for another finding ends this one too."""
     pairs: list[tuple[int, int]] = []
     """For a race's first occurrences, the ticks at which the two instructions were issued."""
+    in_loop: bool = False
+    """Whether it recurs in later rounds of a loop than the one that the sites show."""
 
 
 def at_instruction(instruction: Instruction, label: str) -> FindingSite:

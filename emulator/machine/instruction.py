@@ -91,6 +91,8 @@ class Operation:
     """Whether `resolve` must look at memory to know which bytes are touched."""
     tags: tuple[str, ...] = ()
     """Breakpoint names that match this operation, besides the API that issued it."""
+    implied: bool = False
+    """Added on behalf of another instruction of the same call, as an automatic flag is."""
     code: ClassVar[str]
 
     def __init_subclass__(cls, code: str = "") -> None:

@@ -30,6 +30,10 @@ class Layout(ABC):
     high: int
     dense: bool
     """Whether every byte from `low` to `high` belongs to an element."""
+    pitch = 0
+    """If set, the bytes lie in rows this far apart, like a tile of a matrix."""
+    width = 0
+    """How far each of those rows reaches."""
 
     @abstractmethod
     def offsets(self) -> Array:
@@ -51,6 +55,10 @@ class Layout(ABC):
     def _pieces(self) -> tuple[Array, Array]:
         starts = self.offsets()
         return starts, starts + self.dtype.size
+
+    def reach_within(self, pitch: int) -> int:
+        """How many columns it spans, from that of `low`, if memory is cut into rows."""
+        return self.width if self.pitch and not self.pitch % pitch else self.high - self.low
 
     def byte_addresses(self, address: int) -> Array:
         """One row of addresses per element."""
@@ -109,6 +117,9 @@ class Strided(Layout):
         span = dtype.size + sum(step * (n - 1) for step, n in axes)
         self.high = self.low + span if self.count else 0
         self.dense = not self._outer or not self.count
+        if not self.dense:
+            self.pitch, rows = self._outer[-1]
+            self.width = span - self.pitch * (rows - 1)
 
     def offsets(self) -> Array:
         return _grid(self.offset, list(zip(self.strides, self.shape, strict=True)))
@@ -178,6 +189,10 @@ def common_bytes(a: Layout, a_at: int, b: Layout, b_at: int) -> tuple[int, int] 
         return None
     if a.dense and b.dense:
         return start, end
+    if pitch := a.pitch or b.pitch:
+        ahead = (b_at + b.low - a_at - a.low) % pitch
+        if a.reach_within(pitch) <= ahead <= pitch - b.reach_within(pitch):
+            return None
     shared = _first_shared_run(a, b, b_at - a_at)
     return shared and (shared[0] + a_at, shared[1] + a_at)
 

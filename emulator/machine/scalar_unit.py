@@ -87,7 +87,7 @@ class ScalarUnit:
         instruction = Instruction(
             op, operands, self.task, call.site, call.count, tick, core.registers, value
         )
-        if self.origins:
+        if self.origins and not op.implied:
             instruction.origins, self.origins = self.origins, ()
         if op.counter:
             op.admit(core, instruction)

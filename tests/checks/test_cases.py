@@ -8,7 +8,7 @@ Lines with `-` are only in the faulty twin and those with `+` only in the fixed 
 report no error or warning. A case with no findings is one correct kernel. `# !` marks the lines
 that the first listed code must point at. Options: `cores=N`, `launches=N`, `only=ARCH`,
 `type=KERNEL_TYPE`, `auto_sync=0`, `dirty_state=1`, `once=1` for a single report of the first code,
-and last `says=TEXT`, for words in the report.
+`causes=N` for how many are no knock-on, and last `says=TEXT`, for words in the report.
 """
 
 import os
@@ -20,8 +20,10 @@ from typing import NamedTuple
 
 import pytest
 
+from ascdbg.reports import render
 from emulator.machine.findings import SEVERITIES
 from emulator.machine.launch import LaunchEnded
+from emulator.machine.sites import read_source
 
 PROGRAM = """\
 import asc
@@ -118,6 +120,10 @@ def spelled(finding):
     return finding.code if usual else f"{finding.code}:{finding.severity}"
 
 
+def rendered(finding):
+    return render(finding, read_source).plain
+
+
 def runs(device, case, path):
     archs = [case.options["only"]] if "only" in case.options else ["dav-3510", "dav-2201"]
     dirty = "dirty_state" in case.options
@@ -128,7 +134,7 @@ def runs(device, case, path):
             with suppress(LaunchEnded):
                 main()
             wanted = [f for f in run.findings if f.severity != "note" or f.code in case.expected]
-            yield wanted, f"{arch}, seed {seed}: {wanted}"
+            yield wanted, f"{arch}, seed {seed}:\n" + "\n".join(map(rendered, wanted))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -148,3 +154,5 @@ def test_twins(asc, device, tmp_path, case):
         assert {site.file for f in findings for site in f.sites} == {str(faulty)}
         if "once" in case.options:
             assert len(first) == 1, shown
+        if "causes" in case.options:
+            assert sum(not f.knock_on for f in first) == int(case.options["causes"]), shown

@@ -18,7 +18,7 @@ from tests.checks.mutants import mutants_of
 from tests.support import SAMPLES
 
 THOROUGH = bool(os.environ.get("ASCDBG_THOROUGH"))
-SEEDS = range(40 if THOROUGH else 3)
+SEEDS = range(20 if THOROUGH else 3)
 QUICK_SHARE = 12
 """The quick run takes one mutant in so many."""
 

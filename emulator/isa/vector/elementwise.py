@@ -45,7 +45,7 @@ class Elementwise(Saturating, code="elementwise"):
         self.note_registers()
         self.portable = function.portable
         scalar_type = dtype_named(function.scalar_dtype or source.name).numpy
-        self._scalars = [np.frombuffer(self.scalar, scalar_type).reshape(())] if self.scalar else []
+        self.scalars = [np.frombuffer(self.scalar, scalar_type).reshape(())] if self.scalar else []
         self._converts = source is not self._result
 
         count, clamps = self.writes[0].layout.count, self.saturation.clamps
@@ -68,14 +68,14 @@ class Elementwise(Saturating, code="elementwise"):
             ]
         except ValueError:  # Some of it lies outside the memory.
             return super().execute(core, instruction)
-        ufunc(*sources, *self._scalars, out)
+        ufunc(*sources, *self.scalars, out)
         if self._clamps_halves:
             out[...] = saturate_float(out, self._result)
 
     def compute(self, *inputs: Array) -> Array:
         function, sources = self._function, len(self.dtypes) - 1
         at = 0 if self.scalar_first else sources
-        arguments = [*inputs[:at], *self._scalars, *inputs[at:]]
+        arguments = [*inputs[:at], *self.scalars, *inputs[at:]]
         if function.on_bits or not (self._rounds or self.saturation.clamps):
             return function.apply(*arguments)
         if self.function != "cast":
@@ -103,7 +103,7 @@ class Elementwise(Saturating, code="elementwise"):
     @property
     def title(self) -> str:
         types = f"{self.dtypes[1]}→{self.dtypes[0]}" if self._converts else self.dtypes[0]
-        scalar = "".join(f", scalar {value.item():g}" for value in self._scalars)
+        scalar = "".join(f", scalar {value.item():g}" for value in self.scalars)
         return f"{self.function} {self.writes[0].layout.count} × {types}{scalar}"
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from emulator.isa.state import WriteRegisters
 from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
 from emulator.isa.vector.saturation import Saturation
 from emulator.library.kernel import Kernel
@@ -128,9 +129,7 @@ def _leave_mask(kernel: Kernel, bits: int, *, normal_mode: bool = False) -> None
     if normal_mode and registers.field("mask_mode"):
         values["mask_mode"] = 0
     if values and not kernel.is_cube:
-        origins, kernel.origins = kernel.origins, ()
-        kernel.set_registers(**values)
-        kernel.origins = origins
+        kernel.issue(WriteRegisters(values, implied=True))
 
 
 def after_count(kernel: Kernel, extent: Extent) -> None:
