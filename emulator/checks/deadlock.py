@@ -11,7 +11,7 @@ from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, SetFlag, WaitFl
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.findings import FindingSite, at_instruction
-from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.instruction import Instruction
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_unit import ScalarUnit

@@ -125,7 +125,8 @@ class RaceReports:
             if is_worse:
                 findings.announce_again(known)
         elif new and new.shown.is_within_core and direction and direction not in new.examples:
-            if (also := self._advice.help(race, cell)) != known.help:
+            also = self._advice.help(race, cell)
+            if also != known.help:
                 known.notes.append(f"they race the other way round too: {also}")
         _add_pair(known, race.first.instruction, race.second.instruction)
         if new and len(examples := new.examples.setdefault(direction, [])) < EXAMPLES:
