@@ -128,7 +128,7 @@ def _execute(run: Run, options: dict[str, Any]) -> Result:
     except OSError as error:
         result = run.result or not_run("")
         problem = f"cannot write {output}: {error.strerror or error}"
-        result.message, result.couldnot_run = f"{problem}\n{result.message}".rstrip(), True
+        result.message, result.could_not_run = f"{problem}\n{result.message}".rstrip(), True
         return result
 
 
@@ -136,7 +136,7 @@ def _report_recording(result: Result, output: str | None) -> None:
     if result.message.startswith(INTERNAL_ERROR) and result.launches:
         saved = f"the run is saved in {output}" if output else "`ascdbg record` saves such a run"
         click.echo(f"ascdbg: {safe(saved)}, for a bug report", err=True)
-    elif output and not result.launches and not result.couldnot_run:
+    elif output and not result.launches and not result.could_not_run:
         click.echo(f"ascdbg: {safe(output)} was not written, as there was no launch", err=True)
 
 
@@ -162,5 +162,5 @@ def _execute_and_compare(run: Run, options: dict[str, Any]) -> Result:
                 click.echo(f"ascdbg: {safe(match)}", err=True)
         except (CommandError, RecordingError) as error:
             result.message = f"--expect: {error}\n{result.message}".rstrip()
-            result.couldnot_run = True
+            result.could_not_run = True
     return result
