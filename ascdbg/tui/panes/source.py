@@ -15,7 +15,7 @@ from textual.binding import BindingType
 
 from ascdbg.commands.whereabouts import location
 from ascdbg.debugger.debugger import Debugger
-from ascdbg.debugger.specs import resolve_line
+from ascdbg.debugger.sources import resolve_line
 from ascdbg.reports import SEVERITY_STYLES
 from ascdbg.text import safe
 from ascdbg.tui.engine import Engine, Question
