@@ -153,7 +153,7 @@ class ChunkReader:
             raise damaged(len(MAGIC), "its version is wrong")
 
     def _chunk_at(self, offset: int) -> Chunk:
-        header = self._read(offset, CHUNK_HEADER) if offset >= FILE_HEADER else b""
+        header = self._read(offset, CHUNK_HEADER) if FILE_HEADER <= offset <= self.scanned else b""
         fields, checksum = header[: _FIELDS.size], header[_FIELDS.size :]
         if len(header) < CHUNK_HEADER or _CHECKSUM.unpack(checksum)[0] != _checksum(fields, offset):
             raise damaged(offset, "a chunk's header fails its checksum")

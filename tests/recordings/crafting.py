@@ -3,11 +3,23 @@
 import copy
 import struct
 
+from ascdbg.views import VIEWS
 from tests.recordings.anatomy import put_together, taken_apart
 
 NUMBERS = [0, 1, -1, 2, 7, 33, 255, 4096, 65536, 1 << 24, 1 << 31, 1 << 40, (1 << 63) - 1, -1 << 63]
 TEXTS = ["", "x", "\x1b]0;title\x07", "[/b]", "float16", "dav-1001", "../etc", "长" * 300, "\0"]
 OTHERS = [None, True, 0.5, float("nan"), b"", b"\xff" * 9, [], {}, [[]], {"type": "list"}]
+
+SURVEY = [
+    *(f"info {topic}" for topic in VIEWS),
+    *("backtrace", "list", "why y[0]", "why total[0]", "why seen[0]", "next 3", "land"),
+]
+TOUR = [
+    *("play all", "goto 25", *SURVEY, "stepi MTE2", "stepi MTE3", "trunk", "break atomic"),
+    *("continue", "reverse-continue", "finish", "goto finding 1", "goto end", *SURVEY),
+    *("reverse-step 3", "trace trace.json", "save again.ascrec"),
+]
+"""Commands that look at every part of a recording."""
 
 
 def crafted(data, chance):

@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from ascdbg.views import VIEWS
 from tests.recordings import anatomy
 from tests.recordings.anatomy import frozen
-from tests.recordings.crafting import crafted
+from tests.recordings.crafting import TOUR, crafted
 from tests.support import PRELUDE, THOROUGH, ascdbg, assert_calm
 
 CUTS, CORRUPTIONS, CRAFTED = (200, 2000, 2000) if THOROUGH else (25, 150, 60)
@@ -109,17 +108,6 @@ def test_damage_in_the_far_part_of_a_large_file_is_named_when_it_is_read(replay,
 def test_mishaps_in_sending(replay, change, words):
     outcome = replay(change(frozen("session")))
     assert outcome.status == 2 and words in outcome.err
-
-
-SURVEY = [
-    *(f"info {topic}" for topic in VIEWS),
-    *("backtrace", "list", "why y[0]", "why total[0]", "why seen[0]", "next 3", "land"),
-]
-TOUR = [
-    *("play all", "goto 25", *SURVEY, "stepi MTE2", "stepi MTE3", "trunk", "break atomic"),
-    *("continue", "reverse-continue", "finish", "goto finding 1", "goto end", *SURVEY),
-    *("reverse-step 3", "trace trace.json", "save again.ascrec"),
-]
 
 
 def test_a_crafted_file_with_valid_checksums_does_no_harm(replay):

@@ -1,0 +1,193 @@
+"""However a run or a save ends, what is on the disk opens, and what was there before is kept."""
+
+import random
+import resource
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import ascdbg as api
+from tests.recordings.anatomy import frozen
+from tests.support import COMMAND, PRELUDE, THOROUGH, ascdbg, ascdbg_process, batch
+
+KILLS = 20 if THOROUGH else 3
+LAUNCH = "double[1](x, y, 8)\n"
+READY = "print('ready', flush=True)\n"
+FOR_EVER = """
+x = np.arange(2000, dtype=np.int32)
+while True:
+    double[1](x, np.zeros_like(x), x.size)
+"""
+SPIN = """
+@asc.jit
+def spin(y):
+    y[0] = 7
+    for i in range(1 << 30):
+        if i == 40_000:
+            print("ready", flush=True)
+
+spin[1](y)
+"""
+LARGE = "double[1](np.random.default_rng(0).integers(1 << 31, size=1 << 16, dtype='i4'), y, 8)\n"
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir() if path.name != "main.py")
+
+
+def stopped(host, how, delay=0.0):
+    """Records a program, and sends it a signal some time after it says that it is ready."""
+    Path("main.py").write_text(PRELUDE + host)
+    command = [*COMMAND, "record", "main.py", "-o", "run.ascrec"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(delay)
+            process.send_signal(how)
+            _, errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert "Traceback" not in errors
+    return process.returncode
+
+
+def assert_partial(expression, value, file="run.ascrec"):
+    outcome = batch(file, "goto end", f"print {expression}")
+    assert outcome.status == 0 and "partial" in outcome.err and "differs" not in outcome.text
+    assert outcome.lines[1]["value"] == value
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_sigkill_leaves_a_file_that_opens_or_none(seed):
+    stopped(READY + FOR_EVER, signal.SIGKILL, random.Random(seed).random() ** 2 * 0.8)
+    if Path("run.ascrec").exists():
+        assert_partial("x[1999]", 1999)
+
+
+def test_sigkill_before_a_launch_leaves_nothing():
+    stopped(READY + "while True: pass", signal.SIGKILL)
+    assert files() == []
+
+
+def test_sigkill_keeps_the_file_that_was_there():
+    Path("run.ascrec").write_bytes(frozen("session"))
+    stopped(LAUNCH + READY + "while True: pass", signal.SIGKILL)
+    assert Path("run.ascrec").read_bytes() == frozen("session")
+    assert_partial("y[7]", 14, "run.ascrec.partial")
+
+
+@pytest.mark.parametrize(
+    "how, status", [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_a_kernel_that_hangs_is_kept(how, status):
+    assert stopped(SPIN, how) == status
+    assert files() == ["run.ascrec"]
+    assert_partial("i > 1000", True)
+
+
+def test_a_crash_is_kept():
+    Path("main.py").write_text(PRELUDE + LAUNCH + "os.kill(os.getpid(), 11)")
+    no_core = lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # noqa: E731
+    assert ascdbg_process("record", "main.py", "-o", "run.ascrec", preexec_fn=no_core).status
+    assert_partial("y[7]", 14)
+
+
+def test_an_exception_in_a_kernel_is_kept():
+    host = "@asc.jit\ndef fails(y):\n    old = y[7]\n    raise ValueError('no')\n\n"
+    Path("main.py").write_text(PRELUDE + host + LAUNCH + "fails[1](y)")
+    assert ascdbg("record", "main.py", "-o", "run.ascrec").status == 3
+    assert_partial("y[7]", 14)
+    assert "ValueError: no" in batch("run.ascrec", "continue").lines[0]["text"]
+
+
+def test_a_whole_run_is_not_partial_and_needs_no_source():
+    Path("main.py").write_text(PRELUDE + LAUNCH + "print('hello')\nopen('ran', 'x').close()")
+    assert ascdbg("record", "main.py").status == 0
+    Path("main.py").unlink()
+    Path("ran").unlink()
+    outcome = batch("main.ascrec", "list", "goto end")
+    assert "y[i] = x[i] * 2" in outcome.lines[0]["text"] and "hello" in outcome.err
+    assert "partial" not in outcome.text and files() == ["main.ascrec"]
+
+
+@contextmanager
+def room_for(size):
+    """Writes past this size fail, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("room", [0, 100, 100_000])
+def test_a_full_disk_keeps_the_file_that_was_there_and_the_run_goes_on(room):
+    Path("main.py").write_text(PRELUDE + LAUNCH + LARGE + "print('finished')")
+    Path("run.ascrec").write_bytes(frozen("session"))
+    with room_for(room):
+        outcome = ascdbg("record", "main.py", "-o", "run.ascrec")
+    assert outcome.status == 2 and "cannot write run.ascrec: File too large" in outcome.err
+    assert outcome.out == "finished\n"
+    assert files() == ["run.ascrec"] and Path("run.ascrec").read_bytes() == frozen("session")
+
+
+def test_a_full_disk_leaves_a_new_file_partial():
+    Path("main.py").write_text(PRELUDE + LAUNCH + LARGE)
+    with room_for(100_000):
+        assert ascdbg("record", "main.py", "-o", "run.ascrec").status == 2
+    assert_partial("y[7]", 14)
+
+
+def test_a_failed_save_keeps_the_file_and_the_session():
+    Path("run.ascrec").write_bytes(frozen("session"))
+    Path("folder.ascrec").mkdir()
+    with api.open_recording("run.ascrec") as run:
+        run.command("goto 20")
+        before = run.command("info pipes")
+        with room_for(1000), pytest.raises(ValueError, match="cannot save"):
+            run.command("save run.ascrec")
+        for path in ("missing/run.ascrec", "folder.ascrec", "x" * 300):
+            with pytest.raises(ValueError, match=r"cannot save|too long"):
+                run.command(f"save {path}")
+        assert files() == ["folder.ascrec", "run.ascrec"]
+        assert Path("run.ascrec").read_bytes() == frozen("session")
+        # Nor does a save onto the open file disturb it.
+        run.command("save run.ascrec")
+        assert run.command("info pipes") == before
+    assert batch("run.ascrec", "info pipes").lines[0]["text"] == before
+
+
+def test_history_that_cannot_spill_to_the_disk_stays_usable():
+    Path("main.py").write_text(PRELUDE + LAUNCH + LARGE + LAUNCH)
+    with room_for(1000):
+        commands = "goto end", "goto 20", "print x[7]"
+        failed, _, value = batch("main.py", *commands, options=["--history-limit", "1K"]).lines
+    assert "the run so far is intact" in failed["text"] and value["value"] == 7
+
+
+def test_a_private_file_stays_private_and_a_link_stays_a_link():
+    Path("main.py").write_text(PRELUDE + LAUNCH)
+    Path("real.ascrec").touch(0o600)
+    Path("link.ascrec").symlink_to("real.ascrec")
+    assert ascdbg("record", "main.py", "-o", "link.ascrec").status == 0
+    assert Path("link.ascrec").is_symlink() and batch("real.ascrec", "goto end").status == 0
+    assert Path("real.ascrec").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("target", ["main.py", ".", "missing/run.ascrec"])
+def test_a_wrong_destination_is_refused_before_the_run(target):
+    Path("main.py").write_text(text := PRELUDE + READY + LAUNCH)
+    outcome = ascdbg("record", "main.py", "-o", target)
+    assert (outcome.status, outcome.out) == (2, "") and f"cannot write {target}" in outcome.err
+    assert Path("main.py").read_text() == text and files() == []
