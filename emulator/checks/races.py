@@ -137,7 +137,7 @@ class Races(Observer):
         pipe = earlier.op.pipe
         if earlier.task is later.task:
             if pipe is later.op.pipe and self._machine.keeps_order(later):
-                if pipe is not Pipe.S or not wrote or not _needs_data_barrier(earlier, later):
+                if pipe is not Pipe.S or not wrote or not _needs_data_barrier(earlier, later, cell):
                     return earlier.issued < later.issued
             elif pipe is Pipe.S and earlier.site.polls and not wrote:
                 # The program branched on the value before it issued anything more.
@@ -232,12 +232,15 @@ def _follows(later: Instruction, read: Instruction) -> bool:
     return later.task is read.task and read.op.pipe is Pipe.S and read.issued < later.issued
 
 
-def _needs_data_barrier(earlier: Instruction, later: Instruction) -> bool:
-    """Scalar accesses to GM keep their order only within the DCache, or with an atomic."""
+def _needs_data_barrier(earlier: Instruction, later: Instruction, cell: Cell) -> bool:
+    """Scalar accesses to GM keep their order only within the DCache, or through an atomic."""
     first, second = earlier.op, later.op
     if not isinstance(first, ScalarAccess) or not isinstance(second, ScalarAccess):
         return False
-    return later.operands[0][0].memory.space is Space.GM and not (first.cached and second.cached)
+    if (first.cached and second.cached) or later.operands[0][0].memory.space is not Space.GM:
+        return False
+    atomics = cell.rare.updates.get("scalar", {}).values() if cell.rare else ()
+    return not any(one.task is later.task and one.issued > earlier.issued for one in atomics)
 
 
 def _sums_floats(instruction: Instruction, access: Access) -> bool:

@@ -81,6 +81,8 @@ def set_atomic_min(kernel: Kernel, dtype: DType) -> None:
 
 
 def set_atomic_type(kernel: Kernel, dtype: DType) -> None:
+    if kernel.profile.name == "dav-1001":
+        kernel.lacks("`SetAtomicType`")
     kernel.set_registers(atomic_type=_atomic_type(kernel, dtype))
 
 
