@@ -59,7 +59,7 @@ def check(
     with ExitStack() as stack:
         if record is not None:
             stack.enter_context(recorded_to(run, path.name, Path(record)))
-        return run.execute(Program(fspath(program), tuple(map(fspath, arguments))))
+        return run.execute(Program(fspath(program), tuple(fspath(word) for word in arguments)))
 
 
 class LaunchError(Exception):

@@ -91,9 +91,10 @@ def run(arguments: list[str]) -> int:
     try:
         return ascdbg.main(arguments, prog_name="ascdbg", standalone_mode=False) or 0
     except click.ClickException as error:
-        error.message = safe(error.message)
+        shown = io.StringIO()
+        error.show(shown)
         with suppress(OSError):
-            error.show()
+            click.echo(safe(shown.getvalue()), err=True, nl=False)
         return 2
     except click.Abort:
         message, status = "ascdbg: interrupted", INTERRUPTED

@@ -104,6 +104,9 @@ program_options: Callable[[Any], Any] = together(
     click.option(
         "-I", "includes", multiple=True, type=FILE, metavar="DIR", help="C++: a header folder."
     ),
+    click.option(
+        "--source", "sources", multiple=True, type=FILE, metavar="FILE", help="C++: one more file."
+    ),
     click.option("--cxx", type=FILE, metavar="PATH", help="C++: the clang to use."),
     click.option("--cwd", type=click.Path(exists=True, file_okay=False), help="Run it there."),
     click.option("--gen-data", metavar="[=ARGS]", help="C++: first run scripts/gen_data.py."),
@@ -134,6 +137,7 @@ def program_of(options: dict[str, Any]) -> Program:
         options.get("cxx"),
         options.get("gen_data"),
         options.get("verify"),
+        options.get("sources", ()),
     )
 
 

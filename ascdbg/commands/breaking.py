@@ -25,7 +25,8 @@ def break_(debugger: Debugger, argument: str) -> Reply:
     SPEC is LINE, FILE:LINE, a function, an API name in any spelling (Lock, SetAtomicAdd,
     asc_atomic_sub), or one of: lock [ID], unlock [ID], atomic, flag, dcci, launch, nan.
     An operation stops just before it takes effect on its pipe; `break issue SPEC` stops when it
-    is issued. `nan` stops after an operation makes a NaN or an infinity from finite inputs."""
+    is issued. `nan` stops after an operation makes a NaN or an infinity from finite inputs.
+    A condition is false wherever one of its variables does not exist."""
     return _add(debugger, "break", argument)
 
 
@@ -48,12 +49,17 @@ def rwatch(debugger: Debugger, argument: str) -> Reply:
 
 
 def _chosen(debugger: Debugger, argument: str) -> list[Breakpoint]:
-    """By number; all of them if none is given."""
-    by_name = {str(number): one for number, one in debugger.breakpoints.items()}
-    for word in argument.split():
-        if word not in by_name:
+    """By numbers and ranges such as 2-4; all of them if none is given."""
+    known, chosen = debugger.breakpoints, set[int]()
+    words = argument.removeprefix("breakpoints").split()
+    for word in words:
+        match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", word)
+        numbers = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        found = {number for number in known if number in numbers}
+        if not found:
             raise CommandError(f"there is no breakpoint {word}: see `info breakpoints`")
-    return [by_name[word] for word in dict.fromkeys(argument.split() or by_name)]
+        chosen |= found
+    return [one for number, one in known.items() if number in chosen or not words]
 
 
 @command("delete [N ...]", GROUP, "d")
@@ -87,7 +93,7 @@ def enable(debugger: Debugger, argument: str) -> Reply:
 @command("ignore N COUNT", GROUP)
 def ignore(debugger: Debugger, argument: str) -> Reply:
     """Pass breakpoint N the next COUNT times."""
-    match = re.fullmatch(r"(\S+)\s+([0-9]{1,12})", argument)
+    match = re.fullmatch(r"([0-9]+)\s+([0-9]{1,12})", argument)
     if not match:
         raise CommandError("use `ignore N COUNT`")
     (one,) = _chosen(debugger, match[1])
@@ -98,7 +104,19 @@ def ignore(debugger: Debugger, argument: str) -> Reply:
 @command("condition N [EXPR]", GROUP, "cond")
 def condition(debugger: Debugger, argument: str) -> Reply:
     """Give breakpoint N a condition, or take it away."""
-    number, _, text = argument.partition(" ")
-    (one,) = _chosen(debugger, number or "?")
-    one.settings.condition = text and checked_condition(debugger, text.strip())
+    match = re.fullmatch(r"([0-9]+)(?:\s+(.*))?", argument, re.S)
+    if not match:
+        raise CommandError("use `condition N EXPR`, or `condition N` to take it away")
+    (one,) = _chosen(debugger, match[1])
+    one.settings.condition = checked_condition(debugger, match[2]) if match[2] else ""
     return say(f"{one.title}: {one.description}")
+
+
+@command("catch [on|off]", GROUP)
+def catch(debugger: Debugger, argument: str) -> Reply:
+    """Choose whether a finding of severity error stops `continue`."""
+    if argument not in ("on", "off", ""):
+        raise CommandError("use `catch on` or `catch off`")
+    if argument:
+        debugger.catches = argument == "on"
+    return say(f"errors {'stop' if debugger.catches else 'do not stop'} `continue`")

@@ -22,8 +22,7 @@ from emulator.history.recording import untrusted
 
 _ALIASES = {
     **dict.fromkeys(("b", "br", "watchpoints"), "breakpoints"),
-    "r": "registers",
-    "all-registers": "registers",
+    **dict.fromkeys(("r", "regs", "all-registers"), "registers"),
     "mutexes": "mutex",
     "threads": "cores",
     "f": "flags",

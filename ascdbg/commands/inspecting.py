@@ -27,6 +27,7 @@ GROUP = "Looking"
 MAX_PRINTED = 1 << 20
 MAX_EXAMINED = 1 << 14
 
+_BASES = {"x": "#x", "o": "#o", "t": "#b"}
 _SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 
 
@@ -125,14 +126,29 @@ def _json_value(value: Any) -> Any:
     return value if isinstance(value, int | float | str) else None
 
 
-@command("print[/x] EXPR", GROUP, "p")
+def _in_base(value: Any, spec: str) -> str:
+    """A whole number, or the bits of each element."""
+    if not isinstance(value, np.ndarray):
+        return format(value, spec) if isinstance(value, int) else ""
+    if value.itemsize not in UNSIGNED:
+        return ""
+    bits = value.reshape(-1)[: values.SHOWN_ELEMENTS].view(UNSIGNED[value.itemsize].numpy)
+    cells = ", ".join(format(one, spec) for one in bits.tolist())
+    return f"[{cells}{', …' * (value.size > bits.size)}]" if value.ndim else cells
+
+
+@command("print[/FMT] EXPR", GROUP, "p")
 def print_(debugger: Debugger, argument: str) -> Reply:
     """Show a value. Tensors index like NumPy arrays and show memory itself, not a cached copy.
     EXPR is Python syntax over the kernel's variables and $tick, $core, $block, $iteration, $ctrl,
     $mask, any CTRL field such as $atomic_type, and whole memories such as $ub. It may call abs,
     all, any, bin, float, hex, int, isinf, isnan, len, max, min and sum, and a tensor's
-    .view(int32) and .reshape(4, 8)."""
-    in_hex, text = argument.startswith("/x"), argument.removeprefix("/x").strip()
+    .view(int32) and .reshape(4, 8). FMT is x, o, t or d: hex, octal, binary or decimal."""
+    match = re.fullmatch(r"(?:/(\w*))?\s*(.*)", argument, re.S)
+    assert match is not None
+    form, text = match[1] or ("x" if match[2] in ("$ctrl", "$mask") else "d"), match[2]
+    if form not in ("d", "u", "f", *_BASES):
+        raise CommandError(f"`/{form}` is no format: print takes /x, /o, /t and /d")
     evaluator = Evaluator(debugger.viewpoint)
     result = evaluator.evaluate(text)
     if isinstance(result, Region) and result.view.size > MAX_PRINTED:
@@ -143,10 +159,10 @@ def print_(debugger: Debugger, argument: str) -> Reply:
     if isinstance(value, np.ndarray) and value.size > MAX_PRINTED:
         raise CommandError(f"`{text}` has {value.size:,} elements: print a slice")
     shown = values.summary(value, debugger.recording)
-    if isinstance(value, int) and (in_hex or text in ("$ctrl", "$mask")):
-        shown = hex(value)
-    elif isinstance(value, np.ndarray) and in_hex and value.dtype.kind in "iu":
-        shown = f"[{', '.join(map(hex, value.reshape(-1)[: values.SHOWN_ELEMENTS].tolist()))}]"
+    if form in _BASES:
+        is_region = isinstance(result, Region)
+        raw = result.read(debugger.timeline, debugger.position) if is_region else value
+        shown = _in_base(raw, _BASES[form]) or shown
     reply = say(f"{text} = {shown}")
     if isinstance(result, Region):
         if result.view.ndim:

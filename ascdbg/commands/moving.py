@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ascdbg.commands.table import Reply, command, count_of, no_argument, say
+from ascdbg.commands.table import Reply, command, count_of, no_argument
 from ascdbg.commands.whereabouts import stop_reply
 from ascdbg.debugger import motions, sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
-from ascdbg.debugger.sources import resolve_line
+from ascdbg.debugger.search import stop_at_finding
+from ascdbg.debugger.specs import place_named
 from ascdbg.debugger.stops import Stop, after, cursor_at
 from emulator.machine.profiles import Pipe
 
@@ -46,10 +47,18 @@ def _step(debugger: Debugger, argument: str, backwards: bool, climb: int | None)
     return _repeat(debugger, argument, move, "step")
 
 
-@command("continue [N]", GROUP, "c", "cont", "run", "r", repeats=True)
+@command("continue [N]", GROUP, "c", "cont", "fg", repeats=True)
 def continue_(debugger: Debugger, argument: str) -> Reply:
     """Run to the next breakpoint, watchpoint or error; with N, to the Nth."""
     return _run(debugger, argument, backwards=False)
+
+
+@command("run", GROUP, "r")
+def run(debugger: Debugger, argument: str) -> Reply:
+    """Continue from the start of the run. The program does not run twice: its log is kept."""
+    no_argument(argument)
+    motions.run_again(debugger)
+    return stop_reply(debugger)
 
 
 @command("step [N]", GROUP, "s", repeats=True)
@@ -71,15 +80,15 @@ def finish(debugger: Debugger, argument: str) -> Reply:
     return _step(debugger, argument, backwards=False, climb=1)
 
 
-@command("until [[FILE:]LINE]", GROUP, "u", "advance", repeats=True)
+@command("until [SPEC]", GROUP, "u", "advance", repeats=True)
 def until(debugger: Debugger, argument: str) -> Reply:
-    """Run the focused core to a line; without one, past the current line and out of its loop."""
-    if not argument:
+    """Run the focused core to a line, a function or an operation; or else out of its loop.
+    SPEC is as for `break`. Without one it is like `next`, but never stops on an earlier line."""
+    if argument:
+        motions.run_to(debugger, place_named(debugger, argument))
+    else:
         line = debugger.viewpoint.site().line
         motions.step_line(debugger, climb=debugger.frame, past_line=line)
-        return stop_reply(debugger)
-    file, _, number = argument.rpartition(":")
-    motions.run_to_line(debugger, *resolve_line(debugger, file or None, count_of(number))[:2])
     return stop_reply(debugger)
 
 
@@ -159,11 +168,8 @@ def goto(debugger: Debugger, argument: str) -> Reply:
         debugger.arrive(debugger.first_stop)
     elif argument == "end":
         motions.go_to_end(debugger)
-    elif mark := debugger.bookmarks.get(argument):
-        if mark.cursor > cursor_at(debugger.recording.events):
-            raise CommandError(f"`{argument}` lies outside this branch: `trunk` leaves it")
-        why = f"bookmark {argument}{f': {mark.note}' if mark.note else ''}"
-        debugger.arrive(Stop("step", mark.cursor, mark.core, why))
+    elif argument in debugger.bookmarks or argument in debugger.trunk_bookmarks:
+        sessions.go_to_bookmark(debugger, argument)
     elif match := re.fullmatch(r"finding\s+(\S+)\s*(\S*)", argument):
         _go_to_finding(debugger, count_of(match[1]), count_of(match[2]))
     elif argument.startswith("instruction "):
@@ -193,13 +199,4 @@ def _go_to_finding(debugger: Debugger, number: int, side: int) -> None:
         cursor = after(recording.reports[number - 1])
     else:
         raise CommandError("that finding is in host code, where there are no stops")
-    debugger.arrive(motions.stop_at_finding(debugger, finding, cursor, side - 1))
-
-
-@command("catch on|off", "Breakpoints")
-def catch(debugger: Debugger, argument: str) -> Reply:
-    """Choose whether a finding of severity error stops `continue`."""
-    if argument not in ("on", "off", ""):
-        raise CommandError("use `catch on` or `catch off`")
-    debugger.catches = argument != "off"
-    return say(f"errors {'stop' if debugger.catches else 'do not stop'} `continue`")
+    debugger.arrive(stop_at_finding(debugger, finding, cursor, side - 1))

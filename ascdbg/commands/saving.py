@@ -11,7 +11,6 @@ from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.text import plural, safe
-from emulator.history.schema import Bookmark
 
 GROUP = "Session"
 GROUPS = ("Moving", "Breakpoints", "Looking", "Investigating", GROUP)
@@ -23,7 +22,9 @@ def bookmark(debugger: Debugger, argument: str) -> Reply:
     name, _, note = argument.partition(" ")
     if not name or name[0].isdigit() or name in ("start", "end", "finding", "instruction"):
         raise CommandError("give the bookmark a name of its own, as in `bookmark bad too early`")
-    debugger.bookmarks[name] = Bookmark(debugger.stop.cursor, debugger.core, note.strip())
+    if len(debugger.bookmarks) >= sessions.MAX_SAVED:
+        raise CommandError(f"there can be at most {sessions.MAX_SAVED:,} bookmarks")
+    debugger.bookmarks[name] = debugger.bookmark(note.strip())
     return say(f"bookmark {name} at tick {debugger.tick}")
 
 
@@ -85,7 +86,11 @@ def _play_one(debugger: Debugger, line: str) -> Reply:
         is_private = split(line)[0].is_private
     except CommandError:
         is_private = False
-    return say("skipped: it uses files", "dim") if is_private else execute(debugger, line)
+    return (
+        say("skipped: it uses files or ends the session", "dim")
+        if is_private
+        else execute(debugger, line)
+    )
 
 
 @command("help [COMMAND]", GROUP, "h", "?")

@@ -108,6 +108,8 @@ def execute(debugger: Debugger, line: str) -> Reply:
     try:
         if len(line) > MAX_COMMAND:
             raise CommandError(f"a command has at most {MAX_COMMAND} characters")
+        if line.strip()[:1] in ("", "#"):
+            return Reply()
         found, argument = split(line)
         debugger.forget_interrupt()
         known = len(debugger.timeline.divergences)

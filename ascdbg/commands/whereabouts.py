@@ -10,7 +10,7 @@ from ascdbg import reports
 from ascdbg.commands.table import Reply
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.text import safe
-from emulator.machine.sites import Site, source_line
+from emulator.machine.sites import KERNEL_EXIT, Site, source_line
 
 
 class Location(NamedTuple):
@@ -72,6 +72,7 @@ def stop_reply(debugger: Debugger) -> Reply:
         text.append(f"{safe(stop.details)}\n")
     facts = [f"tick {debugger.tick}", f"core {where.core}", activity(debugger)]
     function = f" in {where.site.function}" if where.site.function else ""
+    function += ", at its exit" * (where.site.api == KERNEL_EXIT)
     on_branch = " (on a branch)" if debugger.trunk else ""
     text.append(
         safe(f"{', '.join(filter(None, facts))}, at {where.site.place}{function}{on_branch}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -46,7 +47,9 @@ def why(debugger: Debugger, argument: str) -> Reply:
     assert reply.sites is not None
     for step, (line, label) in zip(steps, lines, strict=False):
         reply.text.append("\n").append_text(line)
-        if instruction := step.instruction:
+        instruction = step.instruction
+        # No line of the program asks for an eviction, or for the write-back at a kernel's exit.
+        if instruction and not step.is_implicit:
             reply.sites.append(at_instruction(instruction, label))
         target = (
             f"instruction {instruction.executed}"
@@ -68,7 +71,8 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
         return Text(safe(f"  {what}: {step.remark}"), "red" if undefined else "green"), ""
     if instruction.op.kind.name == "SCALAR" and instruction.result is not None:
         seen = number(instruction.op.reads[0].layout.dtype.unpack(instruction.result))
-        inputs = [f"{_elements(timeline, read, None)} = {seen}" for read in step.read]
+        verb = "" if step.written else "read "
+        inputs = [f"{verb}{_elements(timeline, read, None)} = {seen}" for read in step.read]
     else:
         inputs = [_elements(timeline, read, step.position - 1) for read in step.read]
     label = ", ".join(inputs)
@@ -88,11 +92,23 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
             f" {instruction.site.api} ({where}, iteration {instruction.iteration})\n      {label}"
         ),
     )
-    if step.race:
-        lines = " and ".join(str(site.line) for site in step.race.sites)
-        text.append(safe(f"\n      race between lines {lines}: {step.race.message}"), "bold red")
-        label += f"; race: {step.race.message}"
+    for fault in _faults(timeline, step, instruction):
+        text.append(safe(f"\n      {fault}"), "bold red")
+        label += f"; {fault}"
     return text, label
+
+
+def _faults(timeline: Timeline, step: Step, instruction: Instruction) -> Iterator[str]:
+    if race := step.race:
+        rival = race.rival
+        yield (
+            f"race with {rival.site.place} (core {rival.task.core} {rival.op.pipe.name}, "
+            f"iteration {rival.iteration}, tick {rival.executed}): {race.finding.message}"
+        )
+    for finding in timeline.recording.findings.values():
+        is_own = finding.sites and finding.sites[0].issued == instruction.issued
+        if is_own and finding.severity != "note" and finding.code != "race":
+            yield f"{finding.code}: {finding.message}"
 
 
 def _mask(instruction: Instruction) -> str:

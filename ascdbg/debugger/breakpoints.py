@@ -18,8 +18,14 @@ from emulator.machine.dtypes import Array
 from emulator.machine.events import Bind, Enter, Event, Line, Note
 from emulator.machine.instruction import Access, Instruction, Operation
 from emulator.machine.profiles import Pipe
-from emulator.machine.sites import KERNEL_EXIT, Site
+from emulator.machine.sites import KERNEL_EXIT, Site, source_line
 
+MAX_LINE = 1000
+
+_QUERIES = re.compile(
+    r"get(sub)?block(idx|id|num)|get(taskr|saturation|system|sys)\w+|getctrl(spr)?"
+    r"|get(coreid|size|length|phyaddr|storeatomicconfig)|setglobalbuffer|reinterpretcast"
+)
 _SYNONYMS = {"setatomicnone": "disabledmaatomic", "datacachecleanandinvalid": "dcci"}
 
 
@@ -109,6 +115,7 @@ class AtName(Trigger):
     def __post_init__(self) -> None:
         self._plain = plain_name(self.name)
         self._path = _path_of(self.name)
+        self._is_query = bool(_QUERIES.fullmatch(self._plain))
 
     def _is_api(self, site: Site) -> bool:
         return bool(site.api) and plain_name(site.api) == self._plain
@@ -123,8 +130,15 @@ class AtName(Trigger):
 
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return self._plain in map(plain_name, entry.summary.tags) or any(
-            self._is_api(site) or self._is_function(site) for site in _sites(timeline, entry)
+            self._is_api(site) or self._is_function(site) or self._asks(timeline, site)
+            for site in _sites(timeline, entry)
         )
+
+    def _asks(self, timeline: Timeline, site: Site) -> bool:
+        """A query such as GetBlockIdx leaves nothing in the log, so its line stands for it."""
+        if not self._is_query:
+            return False
+        return self._plain in _calls(timeline.recording.sources.get(site.file, ""), site.line)
 
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
         if type(event) is Instruction:
@@ -132,7 +146,8 @@ class AtName(Trigger):
                 cursor = after(index) if self.at_issue else before(index)
                 return Stop("breakpoint", cursor, event.task.core, subject=event)
         elif type(event) is Line:
-            if self._is_function(_entered(timeline, index)):
+            site = timeline.recording.sites[event.site]
+            if self._is_function(_entered(timeline, index)) or self._asks(timeline, site):
                 return Stop("breakpoint", after(index), event.core)
         elif type(event) is Note and self._is_silent_call(timeline, index, event):
             return Stop("breakpoint", after(index), event.core)
@@ -160,6 +175,12 @@ class AtName(Trigger):
             if type(event) is Line and event.core == note.core:
                 break
         return True
+
+
+@lru_cache(maxsize=4096)
+def _calls(text: str, line: int) -> set[str]:
+    code = re.split("#|//", source_line(text, line)[:MAX_LINE])[0]
+    return set(map(plain_name, re.findall(r"\b(\w+) *(?:<[^<>()]*>)?\(", code)))
 
 
 @lru_cache(maxsize=4096)

@@ -57,6 +57,7 @@ class Debugger:
         self.played: int | None = None
         self.trunk: tuple[Timeline, Stop] | None = None
         """While on a branch: the original run, and where it was left."""
+        self.trunk_bookmarks: dict[str, Bookmark] = {}
         self.has_unsaved_run = live is not None
         self.progress = 0
         """The tick that a long command has reached."""
@@ -148,6 +149,11 @@ class Debugger:
         subject = self.stop.subject
         own = subject if subject and subject.task.core == self.core else None
         return Viewpoint(self.timeline, self.position, self.core, own, self.frame)
+
+    def bookmark(self, note: str = "") -> Bookmark:
+        """This stop, as data."""
+        subject = self.viewpoint.subject
+        return Bookmark(self.stop.cursor, self.core, note, subject.issued if subject else None)
 
     def source(self, file: str) -> str:
         return self.recording.sources.get(file, "")

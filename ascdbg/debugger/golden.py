@@ -83,7 +83,7 @@ def read_golden(path: Path) -> Array:
         )
     try:
         if suffix == ".npy":
-            return np.asarray(np.lib.format.open_memmap(path, "r"))  # type: ignore[no-untyped-call]
+            return np.asarray(np.lib.format.open_memmap(path, "r"))
         return np.memmap(path, np.uint8, "r") if path.stat().st_size else np.zeros(0, np.uint8)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror or error}") from None

@@ -11,10 +11,10 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.motions import go_to_tick
 from ascdbg.debugger.specs import restore_breakpoint
-from ascdbg.debugger.stops import Stop, cursor_at
+from ascdbg.debugger.stops import Reason, Stop, cursor_at, position_of
 from emulator.history.branch import BranchError, branch
 from emulator.history.recording import untrusted
-from emulator.history.schema import Session
+from emulator.history.schema import Bookmark, Session
 from emulator.history.timeline import Timeline
 from emulator.machine.profiles import Pipe
 
@@ -39,21 +39,33 @@ def begin(debugger: Debugger) -> None:
             restore_breakpoint(debugger, structs.replace(settings))
         debugger.bookmarks, debugger.catches = dict(session.bookmarks), session.catches
         debugger.commands = list(session.commands)
-        subject = debugger.timeline.instruction_at(session.subject) if session.subject else None
-        debugger.arrive(Stop("start", session.cursor, session.core, "where it was saved", subject))
+    saved_at = Bookmark(session.cursor, session.core, subject=session.subject)
+    _arrive_at(debugger, saved_at, "start", "where it was saved")
+
+
+def _arrive_at(debugger: Debugger, mark: Bookmark, reason: Reason, why: str) -> Stop:
+    subject = debugger.timeline.instruction_at(mark.subject) if mark.subject else None
+    return debugger.arrive(Stop(reason, mark.cursor, mark.core, why, subject))
+
+
+def go_to_bookmark(debugger: Debugger, name: str) -> Stop:
+    if name not in debugger.bookmarks:
+        leave_branch(debugger)
+    mark = debugger.bookmarks[name]
+    why = f"bookmark {name}{f': {mark.note}' if mark.note else ''}"
+    return _arrive_at(debugger, mark, "step", why)
 
 
 def save(debugger: Debugger, path: Path) -> None:
-    subject = debugger.viewpoint.subject
-    newest = cursor_at(debugger.recording.events)
+    here = debugger.bookmark()
     session = Session(
-        debugger.stop.cursor,
-        debugger.core,
+        here.cursor,
+        here.core,
         [breakpoint.settings for breakpoint in debugger.breakpoints.values()],
-        {name: mark for name, mark in debugger.bookmarks.items() if mark.cursor <= newest},
+        debugger.bookmarks,
         debugger.commands[-MAX_SAVED:],
         debugger.catches,
-        subject.issued if subject else None,
+        here.subject,
     )
     debugger.recording.save(path, session)
     debugger.has_unsaved_run = False
@@ -73,7 +85,7 @@ def run_pipe_first(debugger: Debugger, pipe: Pipe) -> Stop:
             if acts is pipe:
                 return go_to_tick(debugger, tick + 1)
     if not queue:
-        busy = ", ".join(one.name for one in Pipe if core.queues[one]) or "none"
+        busy = ", ".join(one.name for one in Pipe if one and core.queues[one]) or "none"
         raise CommandError(
             f"{pipe.name} of core {core.index} has nothing queued; busy pipes: {busy}"
         )
@@ -87,7 +99,10 @@ def run_pipe_first(debugger: Debugger, pipe: Pipe) -> Stop:
         raise CommandError(str(error)) from None
     if debugger.trunk:
         debugger.recording.close()
-    debugger.trunk = debugger.trunk or (timeline, debugger.stop)
+    else:
+        debugger.trunk, debugger.trunk_bookmarks = (timeline, debugger.stop), debugger.bookmarks
+    marks = debugger.bookmarks.items()
+    debugger.bookmarks = {k: v for k, v in marks if position_of(v.cursor) <= debugger.position}
     debugger.recording, debugger.timeline = branched, Timeline(branched)
     return go_to_tick(debugger, tick + 1)
 
@@ -98,5 +113,6 @@ def leave_branch(debugger: Debugger) -> Stop:
     debugger.recording.close()
     (debugger.timeline, stop), debugger.trunk = debugger.trunk, None
     debugger.recording = debugger.timeline.recording
+    debugger.bookmarks, debugger.trunk_bookmarks = debugger.trunk_bookmarks, {}
     debugger.stop = stop
     return debugger.arrive(stop)

@@ -19,6 +19,7 @@ from emulator.machine.sites import read_source
 MAX_NEIGHBOURS = 500
 MAX_PARSED = 1 << 20
 """Characters. In a longer Python file, any line is taken to be a stop."""
+_DECLARATIONS = (ast.FunctionDef, ast.ClassDef, ast.Global, ast.Nonlocal)
 
 
 def sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
@@ -50,7 +51,7 @@ def functions(debugger: Debugger) -> Iterator[str]:
         if file.endswith(".py"):
             yield from (function.name for function in _device_functions(text) or ())
         else:
-            yield from re.findall(r"\b(\w+) ?[(<]", text)
+            yield from set(re.findall(r"\b(\w+) ?[(<]", text)) - {"main"}
 
 
 def resolve_line(debugger: Debugger, name: str | None, line: int) -> tuple[str, int, str]:
@@ -98,10 +99,12 @@ def _device_functions(text: str) -> list[ast.FunctionDef] | None:
             ]
         wrapped = set(re.findall(r"jit\(\s*(\w+)", text))
         return [
-            function
+            inner
             for function in found
             if function.name in wrapped
             or any("jit" in ast.unparse(one) for one in function.decorator_list)
+            for inner in ast.walk(function)
+            if isinstance(inner, ast.FunctionDef)
         ]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -116,7 +119,8 @@ def _python_stop(debugger: Debugger, file: str, text: str, line: int) -> int | N
         if first <= line <= (function.end_lineno or 0):
             return _statement_at(function, line)
     # The decorator may go by another name.
-    has_run = any((s.file, s.line) == (file, line) for s in debugger.recording.sites.values())
+    sites = debugger.recording.sites.values()
+    has_run = any((site.file, site.line, site.api) == (file, line, "") for site in sites)
     return line if has_run else None
 
 
@@ -124,6 +128,7 @@ def _statement_at(function: ast.FunctionDef, line: int) -> int | None:
     """The first line of the statement that a line belongs to, or else of the next."""
     body = function.body[bool(ast.get_docstring(function)) :] or function.body
     statements = [n for top in body for n in ast.walk(top) if isinstance(n, ast.stmt)]
+    statements = [one for one in statements if not isinstance(one, _DECLARATIONS)]
     for statement in statements:
         inner = getattr(statement, "body", None)
         head = (n for n in ast.iter_child_nodes(statement) if isinstance(n, ast.expr))

@@ -31,9 +31,12 @@ from emulator.machine.profiles import Space
 
 FAMILIES = ("lock", "unlock", "atomic", "flag", "dcci", "launch", "nan")
 MAX_BREAKPOINTS = 1000
+MAX_SPARSE = 1 << 20
+"""Elements of a watched slice that has gaps."""
 
 _ON_CORE = re.compile(r"(?:^|\s)on\s+core\b\s*(\S*)")
 _IF = re.compile(r"(?:^|\s)if\b")
+_FILE = re.compile(r"^[^:]+\.\w+:(?!:)")
 _LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>[0-9]{1,9})")
 
 
@@ -96,6 +99,8 @@ def _trigger(debugger: Debugger, settings: SavedBreakpoint) -> Trigger:
         dtype = DTYPES.get(settings.dtype, UINT8)
         grid = settings.grid or (((end - start) // dtype.size, dtype.size),)
         layout = Strided(dtype, tuple(n for n, _ in grid), tuple(stride for _, stride in grid))
+        if not layout.dense and layout.count > MAX_SPARSE:
+            raise CommandError(f"a watchpoint with gaps takes at most {MAX_SPARSE:,} elements")
         reads = settings.command == "rwatch"
         return OnMemory(debugger.recording, memory, start - layout.low, layout, reads=reads)
     if settings.command != "break":
@@ -163,7 +168,7 @@ def _locate(debugger: Debugger, settings: SavedBreakpoint) -> str:
 
 def _operation_named(debugger: Debugger, spec: str) -> tuple[str, bool]:
     """A name in its usual form, and whether it can mean an instruction."""
-    name, *rest = spec.removesuffix("()").split() or [spec]
+    name, *rest = _FILE.sub("", spec).removesuffix("()").split() or [spec]
     if plain_name(name) in ("lock", "unlock") and len(rest) == 1:
         number = Evaluator(debugger.viewpoint).evaluate(rest[0])
         if type(number) is not int or not 0 <= number < MUTEX_IDS:

@@ -40,6 +40,8 @@ def parse(text: str) -> ast.expr:
         reason = getattr(error, "msg", None) or "it is too deeply nested"
         if re.search(r"&&|\|\||!(?!=)", text):
             reason = "write `and`, `or` and `not`, as in Python"
+        elif text.lstrip()[0] in "*&":
+            reason = "write `p[0]` for `*p`, and `p[i].address` for `&p[i]`"
         elif re.search(r"(?<![=!<>])=(?!=)", text):
             reason = "an expression changes nothing; `==` compares"
         raise CommandError(f"cannot read `{text}`: {reason}") from None
@@ -62,8 +64,10 @@ def _check(node: ast.AST, depth: int) -> None:
             raise CommandError(f"an expression can call only {known}, .view and .reshape")
         case ast.Constant(value) if not isinstance(value, int | float | str | None):
             raise CommandError(f"an expression cannot contain `{ast.unparse(node)}`")
-        case ast.MatMult() | ast.Is() | ast.IsNot():
-            raise CommandError("an expression cannot contain `@` or `is`")
+        case ast.MatMult():
+            raise CommandError("an expression cannot contain `@`: write `p[0:4]` for `p[0]@4`")
+        case ast.Is() | ast.IsNot():
+            raise CommandError("an expression cannot contain `is`: write `==`")
         case ast.expr() if not isinstance(node, _ALLOWED):
             spelled = ast.unparse(node).replace(DOLLAR, "$")
             raise CommandError(f"an expression cannot contain `{spelled}`")

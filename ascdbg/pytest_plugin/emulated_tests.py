@@ -40,7 +40,7 @@ class EmulatedTests:
             )
         except ValueError as error:
             raise pytest.UsageError(str(error)) from None
-        self._folder = config.invocation_params.dir / options.ascdbg_dir
+        self._folder: Path = config.invocation_params.dir / options.ascdbg_dir
         self._run = Run(self._settings)
         """Until the first test, it serves what modules do when they are imported."""
         self._file: IO[bytes] | None = None

@@ -214,11 +214,18 @@ class DebuggerApp(App[None], inherit_bindings=False):
     # Keys.
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self._is_main:
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            await super().on_event(event)
+        elif event.key.startswith("alt+") and event.is_printable and event.character:
+            # A terminal sends the same bytes for Alt+X as for Esc and then, quickly, X.
+            await self.on_event(events.Key("escape", None))
+            await self.on_event(events.Key(event.character, event.character))
+        elif self._is_main:
             # Textual routes a key when it arrives, so keys typed ahead would go to the widget
             # that had the focus before the earlier ones took effect.
-            return await self._press(event)
-        await super().on_event(event)
+            await self._press(event)
+        else:
+            await super().on_event(event)
 
     @property
     def _is_main(self) -> bool:

@@ -37,6 +37,7 @@ class Deck(Widget):
         super().__init__()
         self.digit, self.panes, self.pane = digit, panes, panes[0]
         self._tabs: list[tuple[range, Pane]] = []
+        self._rows = 1
 
     def compose(self) -> ComposeResult:
         yield self.pane
@@ -49,6 +50,11 @@ class Deck(Widget):
             if pane.parent is None:
                 self.mount(pane)
             self.retitle()
+
+    def wanted_rows(self) -> int:
+        """The box keeps its height until a new pane knows its own."""
+        self._rows = self.pane.wanted_rows or self._rows
+        return self._rows
 
     def neighbour(self, direction: int) -> Pane:
         return self.panes[(self.panes.index(self.pane) + direction) % len(self.panes)]

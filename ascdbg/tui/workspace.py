@@ -134,7 +134,7 @@ class Workspace(Widget):
         if self.is_maximised:
             self._placed = {self.deck_of(self.current).digit: size.region}
         else:
-            wanted = {d: deck.pane.wanted_rows + layout.BORDER for d, deck in self.decks.items()}
+            wanted = {d: deck.wanted_rows() + layout.BORDER for d, deck in self.decks.items()}
             self._placed = layout.arrange(size, self._second, wanted)
         for digit, deck in self.decks.items():
             region = self._placed.get(digit)

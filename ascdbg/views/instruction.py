@@ -85,7 +85,7 @@ def _progress(debugger: Debugger, one: Instruction) -> list[Row]:
     rows = [row(issued, (f"… queued behind {ahead}" if ahead else "▶ first in queue", BUSY))]
     if is_blocked(core, one):
         need = need_of(timeline, core, one)
-        rows.append(row((f"■ waits for {need.what}: {need.why}", "red")))
+        rows.append(row((f"■ waits for {need.what}: {need.why}", "red"), asides=[need.delay]))
     return rows
 
 
@@ -106,7 +106,7 @@ def _access_rows(one: Instruction, access: Access, most: int) -> Iterator[Row]:
     (buffer, address), start, end = one.placed(access)
     layout, memory = access.layout, buffer.memory
     verb = "updates" if access.atomic else "writes" if access.writes else "reads"
-    where = f"{memory.space.name} {start:#x}..{end:#x}"
+    where = f"{memory.space.name} {memory.info.base + start:#x}..{memory.info.base + end:#x}"
     yield row(
         (f"{verb} ", CHANGED if access.writes else BUSY),
         (buffer.name, PLACE),

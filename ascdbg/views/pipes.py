@@ -35,8 +35,8 @@ def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
     """Each pipe's queue, head first, and what a blocked head waits for."""
     timeline = debugger.settle()
     core, subject = timeline.core(debugger.core), debugger.stop.subject
-    if not most:
-        return [one for pipe in core.pipes for one in _brief_rows(debugger, core, pipe)]
+    if most < 2:
+        return [one for pipe in core.pipes for one in _head_rows(debugger, core, pipe, most > 0)]
     rows = []
     for pipe in core.pipes:
         queue = _shown_queue(core, pipe)
@@ -44,13 +44,13 @@ def pipes(debugger: Debugger, most: int = 3) -> list[Row]:
         hidden = 0
         for place, instruction in enumerate(queue):
             is_subject = subject is not None and subject.issued == instruction.issued
-            if place >= most and not is_subject and (len(queue) > most + 1 or most == 1):
+            if place >= most and not is_subject and len(queue) > most + 1:
                 hidden += 1
                 continue
             rows.append(_queued_row(instruction, is_subject))
             if not place and is_blocked(core, instruction):
                 rows += _need_rows(timeline, core, instruction)
-        rows += [row((f"   … {hidden} more", QUIET))] * bool(hidden and most > 1)
+        rows += [row((f"   … {hidden} more", QUIET))] * bool(hidden)
     return rows
 
 
@@ -64,8 +64,8 @@ def _shown_queue(core: Core, pipe: Pipe) -> Sequence[Instruction]:
     return () if pipe is Pipe.S and _is_exiting(core) else core.queues[pipe]
 
 
-def _brief_rows(debugger: Debugger, core: Core, pipe: Pipe) -> Iterator[Row]:
-    """The head alone, for a pane with two rows to a pipe."""
+def _head_rows(debugger: Debugger, core: Core, pipe: Pipe, has_room: bool) -> Iterator[Row]:
+    """The head alone, for a pane with two or three rows to a pipe."""
     name, queue = (f"{pipe.name:<5}", HEADING), _shown_queue(core, pipe)
     if not queue:
         yield row(name, *_pipe_state(debugger, core, pipe))
@@ -80,9 +80,7 @@ def _brief_rows(debugger: Debugger, core: Core, pipe: Pipe) -> Iterator[Row]:
         asides=[f"+{len(queue) - 1} queued" * (len(queue) > 1)],
     )
     if blocked:
-        need = need_of(debugger.timeline, core, head)
-        command = go_to_issue(need.supplier) if need.supplier else None
-        yield row((f"       waits for {need.what}", "red"), command=command, asides=[need.why])
+        yield from _need_rows(debugger.timeline, core, head, has_room)
 
 
 def _pipe_state(debugger: Debugger, core: Core, pipe: Pipe) -> list[Part]:
@@ -124,13 +122,16 @@ def _queued_row(instruction: Instruction, is_subject: bool) -> Row:
     )
 
 
-def _need_rows(timeline: Timeline, core: Core, blocked: Instruction) -> list[Row]:
+def _need_rows(
+    timeline: Timeline, core: Core, blocked: Instruction, has_room: bool = True
+) -> list[Row]:
     need = need_of(timeline, core, blocked)
     command = go_to_issue(need.supplier) if need.supplier else None
-    return [
-        row((f"    waits for {need.what}", "red"), command=command),
-        row((f"    └ {need.why}", QUIET if need.supplier else "red"), command=command),
-    ]
+    what = f"     waits for {need.what}", "red"
+    if not has_room:
+        return [row(what, command=command, asides=[need.why, need.delay])]
+    why = f"     └ {need.why}", QUIET if need.supplier else "red"
+    return [row(what, command=command), row(why, command=command, asides=[need.delay])]
 
 
 def cores(debugger: Debugger) -> list[Row]:
@@ -140,7 +141,7 @@ def cores(debugger: Debugger) -> list[Row]:
         (timeline.core(index), list(_core_state(debugger, timeline.core(index))))
         for index in timeline.active_cores()
     ]
-    rows = []
+    rows, has_cubes = [], any(core.is_cube for core, _ in states)
     for (is_focused, is_cube, state), same in groupby(
         states, lambda pair: (pair[0].index == debugger.core, pair[0].is_cube, pair[1])
     ):
@@ -150,7 +151,7 @@ def cores(debugger: Debugger) -> list[Row]:
         rows.append(
             row(
                 (name, HEADING if is_focused else ""),
-                (" AIC " if is_cube else " AIV ", QUIET),
+                (" AIC " if is_cube else " AIV " if has_cubes else " ", QUIET),
                 *state,
                 command=f"core {members[0].index}",
                 asides=[f"block {blocks}" * bool(blocks)],

@@ -46,9 +46,10 @@ def registers(debugger: Debugger) -> list[Row]:
         remarks = [(f"was {before[name]}", QUIET)] * is_changed
         remarks += [(f"◂ at issue {issued[name]}", BUSY)] * (issued[name] != value)
         # A wide value leaves no room beside it.
-        if len(value) < 12:
-            beside = ((f"  {text}", tone) for text, tone in remarks)
-            rows.append(row(*start, (f"{value:<7}", style), *beside, asides=[bits]))
+        if len(value) < 12 and len(remarks) < 2:
+            beside = ((f" {text}", tone) for text, tone in remarks)
+            padded = value if remarks else f"{value:<6}  "
+            rows.append(row(*start, (padded, style), *beside, asides=[bits]))
         else:
             rows.append(row(*start, (value, style)))
             rows += [row((t.rjust(_NAME_WIDTH + 2 + len(value)), tone)) for t, tone in remarks]

@@ -18,6 +18,8 @@ class Need(NamedTuple):
     why: str
     supplier: Instruction | None = None
     """The queued instruction that will meet it."""
+    delay: str = ""
+    """What keeps the supplier."""
 
 
 def queued(core: Core) -> Iterator[Instruction]:
@@ -51,7 +53,7 @@ def need_of(timeline: Timeline, core: Core, blocked: Instruction) -> Need:
         return Need(what, f"not issued: only {core.promised[op.counter]} so far")
     head = core.queues[supplier.op.pipe][0]
     behind = "next to run" if head is supplier else f"behind {head.op.title}"
-    return Need(what, f"{origin(supplier)}, {behind}", supplier)
+    return Need(what, f"at {origin(supplier)}", supplier, behind)
 
 
 def _silent_senders(timeline: Timeline, core: Core, op: CrossCoreWait) -> list[int]:

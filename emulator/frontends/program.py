@@ -25,6 +25,8 @@ class Program(Struct, frozen=True):
     """Arguments for scripts/gen_data.py; None leaves it alone."""
     verify: str | None = None
     """The same for scripts/verify_result.py."""
+    sources: tuple[str, ...] = ()
+    """The other files to compile and link."""
 
     @property
     def is_cpp(self) -> bool:

@@ -78,7 +78,8 @@ def _checked(recording: Recording, entry: SegmentEntry, body: Body) -> list[Issu
 
 
 def _operations(body: Body, issues: Iterable[Issue]) -> list[Operation]:
-    operations, left = [], MAX_ELEMENTS
+    operations: list[Operation] = []
+    left = MAX_ELEMENTS
     excess: dict[int, int] = {}
     for code, fields in body.operations:
         require(len(fields) <= MAX_OPERATION, f"an operation of over {MAX_OPERATION:,} bytes")

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from emulator.history.recording import SegmentEntry
+from emulator.history.rivals import Race, race_of
 from emulator.history.timeline import Timeline
 from emulator.isa.scalar import ScalarAccess
 from emulator.machine.dcache import LINE
-from emulator.machine.dtypes import UINT8, Array, DType
+from emulator.machine.dtypes import Array, DType
 from emulator.machine.events import Begin
-from emulator.machine.findings import Finding
-from emulator.machine.instruction import Access, Instruction
+from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
+from emulator.machine.sites import KERNEL_EXIT
 
 MAX_ELEMENTS = 4096
 """Elements of one instruction that are followed further."""
@@ -36,6 +39,9 @@ class Elements:
     dtype: DType
     addresses: Array
 
+    def byte_addresses(self) -> Array:
+        return (self.addresses[:, None] + np.arange(self.dtype.size)).reshape(-1)
+
 
 @dataclass
 class Step:
@@ -46,7 +52,9 @@ class Step:
     written: Elements | None = None
     read: list[Elements] = field(default_factory=list)
     remark: str = ""
-    race: Finding | None = None
+    race: Race | None = None
+    is_implicit: bool = False
+    """It only moved a DCache line, as a side effect."""
 
 
 class Trail:
@@ -57,15 +65,17 @@ class Trail:
     ) -> None:
         self._timeline, self._position, self._poll = timeline, position, poll
         self._wanted: dict[Place, Array] = {}
-        self._described: dict[Memory, Elements] = {}
+        self._described = defaultdict[Memory, list[Elements]](list)
         self._reads: set[int] = set()
-        """Scalar reads that are wanted, by tick of issue."""
+        """Scalar reads that are wanted, by the tick in which they executed."""
+        self._winners: set[int] = set()
+        """Writes that overtook a read on the trail, by tick of issue."""
         self._index: dict[Place, set[int]] = {}
         self._want((start.memory, None), start)
 
     def _want(self, place: Place, elements: Elements) -> None:
-        addresses = (elements.addresses[:, None] + np.arange(elements.dtype.size)).reshape(-1)
-        self._described[place[0]] = elements
+        addresses = elements.byte_addresses()
+        self._described[place[0]].append(elements)
         self._add(place, addresses[(addresses >= 0) & (addresses < place[0].size)])
 
     def _add(self, place: Place, addresses: Array) -> None:
@@ -96,8 +106,10 @@ class Trail:
                 self._index[place] = recording.writes.segments(*span) | reads
             if entry.index in self._index[place]:
                 return True
-        starts_blocks = entry.launch is not None and entry.index == entry.launch.first_segment
-        return starts_blocks or any(entry.start_tick < t + 1 <= entry.end_tick for t in self._reads)
+            # A block starts with its local memories undefined.
+            if memory.info.core in entry.summary.activity and _may_start_blocks(entry):
+                return True
+        return any(entry.start_tick < tick <= entry.end_tick for tick in self._reads)
 
     def steps(self) -> Iterator[Step]:
         """Newest first."""
@@ -120,44 +132,45 @@ class Trail:
                         yield step
         yield from self._unwritten(list(self._wanted), 1)
 
+    def _by_buffer(self, memory: Memory, addresses: Array) -> list[Elements]:
+        """Wanted bytes, as elements of the buffers through which they were read."""
+        buffers = defaultdict[tuple[str, int, DType], list[Array]](list)
+        for known in reversed(self._described[memory]):
+            is_own = np.isin(addresses, known.byte_addresses())
+            if is_own.any():
+                own, addresses = addresses[is_own], addresses[~is_own]
+                starts = own - (own - known.start) % known.dtype.size
+                buffers[known.name, known.start, known.dtype].append(starts)
+        return [
+            Elements(memory, *buffer, np.unique(np.concatenate(starts)))
+            for buffer, starts in buffers.items()
+        ]
+
     def _elements(self, memory: Memory, addresses: Array) -> Elements:
-        known = self._described.get(memory) or Elements(
-            memory, memory.info.name, 0, UINT8, addresses
-        )
-        size = known.dtype.size
-        starts = np.unique((addresses - known.start) // size * size + known.start)
-        return Elements(memory, known.name, known.start, known.dtype, starts)
+        return self._by_buffer(memory, addresses)[0]
 
     def _unwritten(self, places: list[Place], position: int) -> Iterator[Step]:
         for place in places:
-            elements = self._elements(place[0], self._wanted.pop(place))
-            yield Step(position, written=elements, remark="never written: undefined")
+            for elements in self._by_buffer(place[0], self._wanted.pop(place)):
+                yield Step(position, written=elements, remark="never written: undefined")
 
     def _host(self, entry: SegmentEntry) -> Iterator[Step]:
         timeline = self._timeline
         for write in reversed(entry.summary.host_writes):
             memory = timeline.memory(write.memory)
-            taken = self._take((memory, None), lambda a, w=write: (a >= w.start) & (a < w.end))  # type: ignore[misc]
+            taken = self._take((memory, None), partial(_within, write.start, write.end))
             if not len(taken):
                 continue
-            step = Step(
-                entry.start + 1, None, self._elements(memory, taken), remark="the host's input"
-            )
-            if write.origin and entry.start and step.written:
-                source, moved = (
-                    timeline.memory(write.origin[0]),
-                    taken - write.start + write.origin[1],
-                )
-                if self._bytes(memory, taken, entry.start + 1) == self._bytes(
-                    source, moved, entry.start
-                ):
-                    step.remark = f"an earlier launch's `{source.info.name}`, passed on by the host"
-                    shifted = step.written.addresses - write.start + write.origin[1]
-                    self._want(
-                        (source, None),
-                        Elements(source, source.info.name, 0, step.written.dtype, shifted),
-                    )
-            yield step
+            written, remark = self._elements(memory, taken), "the host's input"
+            if write.origin and entry.start:
+                source, shift = timeline.memory(write.origin[0]), write.origin[1] - write.start
+                given = self._bytes(memory, taken, entry.start + 1)
+                if given == self._bytes(source, taken + shift, entry.start):
+                    name = source.info.name
+                    remark = f"an earlier launch's `{name}`, passed on by the host"
+                    earlier = Elements(source, name, 0, written.dtype, written.addresses + shift)
+                    self._want((source, None), earlier)
+            yield Step(entry.start + 1, written=written, remark=remark)
 
     def _bytes(self, memory: Memory, addresses: Array, position: int) -> bytes:
         self._timeline.seek(position)
@@ -170,8 +183,8 @@ class Trail:
         cache = core if isinstance(op, ScalarAccess) and op.cached else None
         step = Step(index + 1, instruction)
         lineage: list[tuple[Access, Array]] = []
-        if instruction.issued in self._reads:
-            self._reads.remove(instruction.issued)
+        if instruction.executed in self._reads:
+            self._reads.remove(instruction.executed)
             lineage += [(access, np.arange(access.layout.count)) for access in op.reads]
         for access in op.writes:
             elements = self._written_elements(instruction, access, cache)
@@ -181,23 +194,41 @@ class Trail:
                     step.remark = f"only the first {MAX_ELEMENTS} elements are followed"
                 lineage += op.lineage(access, elements[:MAX_ELEMENTS])
         is_step = bool(step.written or lineage)
-        step.race = self._race_at(instruction) if is_step else None
-        # Behind a read that may have come too early there is nothing to find. A later write that
-        # may have overtaken it is worth seeing.
-        ends = step.race is not None and " reads " in step.race.sites[0].label
-        if is_step and not ends:
-            self._reads.update(instruction.origins)
         for access, rows in lineage:
             read = _named(instruction, access, np.unique(rows[rows >= 0]))
-            if len(read.addresses):
+            if len(read.addresses) and not any(_same(read, known) for known in step.read):
                 step.read.append(read)
-                if not ends:
-                    self._want((read.memory, cache), read)
+        if is_step and self._goes_on(step, instruction):
+            self._reads.update(map(self._execution_of, instruction.origins))
+            for read in step.read:
+                self._want((read.memory, cache), read)
         return self._through_cache(instruction, step) if not is_step or cache is not None else step
+
+    def _execution_of(self, issued: int) -> int:
+        timeline = self._timeline
+        for _, event, tick in timeline.events(timeline.position_after(issued), self._position):
+            if type(event) is Instruction and event.issued == issued:
+                return tick
+        return 0
+
+    def _goes_on(self, step: Step, instruction: Instruction) -> bool:
+        """Behind a race, values are a matter of luck. Only a write that won it is worth a step."""
+        if instruction.issued in self._winners:
+            return False
+        for elements, writes in [*((read, False) for read in step.read), (step.written, True)]:
+            if elements and not step.race:
+                where = elements.memory, elements.addresses, elements.dtype
+                step.race = race_of(self._timeline, instruction, step.position, *where)
+                if step.race and not writes and step.race.has_overtaken:
+                    self._winners.add(step.race.rival.issued)
+                    self._want((elements.memory, None), elements)
+        return step.race is None
 
     def _through_cache(self, instruction: Instruction, step: Step) -> Step | None:
         """Going back, a fetch takes wanted bytes out of the DCache, and a write-back into it."""
         core, is_step = instruction.task.core, bool(step.written or step.read)
+        asked_for = instruction.op.kind is Kind.CACHE and instruction.site.api != KERNEL_EXIT
+        step.is_implicit = not is_step and not asked_for
         if instruction.missed:
             buffer, address = instruction.operands[0]
             low, high = address // LINE * LINE, address + getattr(instruction.op, "length", 1)
@@ -209,7 +240,7 @@ class Trail:
                 step.read = [self._elements(buffer.memory, fetched)]
                 step.remark, is_step = "fetched the line into the DCache", True
         for memory, line in instruction.written_back:
-            taken = self._take((memory, None), lambda a, at=line: (a >= at) & (a < at + LINE))  # type: ignore[misc]
+            taken = self._take((memory, None), partial(_within, line, line + LINE))
             self._add((memory, core), taken)
             if len(taken):
                 step.written = step.written or self._elements(memory, taken)
@@ -236,17 +267,19 @@ class Trail:
 
         return np.unique(holder(self._take((buffer.memory, cache), is_written)))
 
-    def _race_at(self, instruction: Instruction) -> Finding | None:
-        """A race that makes this line's result a matter of luck."""
-        here = instruction.site.file, instruction.site.line
-        races = [
-            finding
-            for finding in self._timeline.recording.findings.values()
-            if finding.code == "race" and finding.severity == "error"
-            for site in [s for s in finding.sites if " reads " in s.label] or finding.sites
-            if (site.file, site.line) == here
-        ]
-        return max(races, key=lambda race: " reads " in race.sites[0].label, default=None)
+
+def _may_start_blocks(entry: SegmentEntry) -> bool:
+    span = entry.launch
+    assert span is not None
+    return entry.index == span.first_segment or span.launch.blocks > span.launch.slots(span.profile)
+
+
+def _within(start: int, end: int, addresses: Array) -> Array:
+    return (addresses >= start) & (addresses < end)
+
+
+def _same(one: Elements, other: Elements) -> bool:
+    return one.memory is other.memory and np.array_equal(one.addresses, other.addresses)
 
 
 def _named(instruction: Instruction, access: Access, elements: Array) -> Elements:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from emulator.history.schema import Frame, Trace
-from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Mark, Note
+from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Mark, Note, RecordValue, Value
+
+_RECEIVERS = ("this", "self")
 
 
 def apply(trace: Trace, mark: Mark) -> None:
@@ -12,7 +14,10 @@ def apply(trace: Trace, mark: Mark) -> None:
             trace.frames[-1].line = mark.site
     elif type(mark) is Bind:
         if trace.frames:
-            trace.frames[-1].variables[mark.name] = mark.value
+            variables = trace.frames[-1].variables
+            if mark.name in _RECEIVERS and isinstance(old := variables.get(mark.name), RecordValue):
+                _update_callers(trace, old, mark.value)
+            variables[mark.name] = mark.value
     elif type(mark) is Enter:
         trace.frames.append(Frame(mark.site, mark.site, {}))
         trace.has_run = True
@@ -26,6 +31,16 @@ def apply(trace: Trace, mark: Mark) -> None:
             entries[mark.name] = mark.value
     elif type(mark) is Begin:
         trace.frames, trace.notes, trace.has_run = [], {}, False
+
+
+def _update_callers(trace: Trace, old: RecordValue, new: Value) -> None:
+    """A method has changed its object. The log has values and no identities, so a caller's
+    variable is taken to be that object if it alone had the same value."""
+    for frame in reversed(trace.frames[:-1]):
+        names = [name for name, value in frame.variables.items() if value == old]
+        if len(names) != 1:
+            return
+        frame.variables[names[0]] = new
 
 
 def core_of(mark: Mark) -> int | None:

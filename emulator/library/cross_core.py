@@ -117,14 +117,21 @@ def _polling(site: Site) -> Site:
 
 
 @contextmanager
-def between_barriers(kernel: Kernel) -> Iterator[None]:
+def polling(kernel: Kernel) -> Iterator[None]:
+    """The reads of GM in this block wait for another core's writes."""
     call = kernel.call
     kernel.call = Call(_polling(call.site))
     kernel.call.count = call.count
-    kernel.issue(BARRIER_ALL)
     yield
-    kernel.issue(BARRIER_ALL)
     kernel.call = call
+
+
+@contextmanager
+def between_barriers(kernel: Kernel) -> Iterator[None]:
+    with polling(kernel):
+        kernel.issue(BARRIER_ALL)
+        yield
+        kernel.issue(BARRIER_ALL)
 
 
 def poll(

@@ -82,11 +82,12 @@ class Run:
         after_segment: Callable[[], None] = lambda: None,
     ) -> Recorder:
         """From now on, pass the bytes of a recording to `write`."""
-        from emulator.history import chunks, recorder, schema  # `check` starts sooner without.
+        # `check` starts sooner without these.
+        from emulator.history import chunks, encoding, recorder, schema
 
         writer = chunks.ChunkWriter(write)
         header = schema.Header(__version__, name, self.machine.settings)
-        writer.add(chunks.Kind.HEADER, recorder.encode(header))
+        writer.add(chunks.Kind.HEADER, encoding.encode(header))
         self.recorder = recorder.Recorder(self.machine, writer, after_segment)
         return self.recorder
 

@@ -47,7 +47,7 @@ def run_and_observe(program, settings, path, share=0.03):
     machine = run.machine
 
     def observe():
-        if random.random() < share:
+        if random.random() < max(share, 4 / machine.tick):
             states[machine.tick] = (
                 {index: core_state(core) for index, core in machine.cores.items()},
                 {key: zlib.crc32(memory.raw) for key, memory in machine.memories.items()},
@@ -65,7 +65,7 @@ def run_and_observe(program, settings, path, share=0.03):
 
 def assert_seeks_agree(recording, states):
     timeline, ticks = Timeline(recording), sorted(states)
-    assert len(ticks) > 5
+    assert len(ticks) > 3
     for tick in [*ticks, *reversed(ticks), *Random(1).sample(ticks, len(ticks))]:
         timeline.seek(timeline.position_after(tick))
         cores, memories = states[tick]

@@ -52,7 +52,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self.caption = ""
         """Shown in the lower border."""
         self.is_shown = False
-        self.wanted_rows = 1
+        self.wanted_rows = 0
 
     def question(self) -> Question[Any] | None:
         """What to ask after every command, with the pane's present settings bound into it."""

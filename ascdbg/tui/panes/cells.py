@@ -106,10 +106,11 @@ class CellsPane(Pane):
             super().ask_again()
 
     def show(self, answer: tuple[Sight, Page]) -> None:
-        self._asked, self.page = answer
+        old, (self._asked, self.page) = self.page, answer
         self.set_caption(self.page.caption)
         self.want_at_least(min(self.page.height, _MOST_WANTED))
-        self.refresh()
+        if self.page != old:
+            self.refresh()
 
     def show_refusal(self, message: str) -> None:
         lines = wrapped(Text(message, "dim"), max(self.size.width, 20))

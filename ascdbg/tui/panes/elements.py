@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -149,8 +149,13 @@ def instructions_near(debugger: Debugger) -> Iterator[Instruction]:
     if one := selected(debugger):
         yield one
     position, core = debugger.position, debugger.core
-    start = max(debugger.launch.start, position - RECENT_EVENTS)
-    for _, event, tick in debugger.timeline.events(start, position, backwards=True):
+    events = debugger.timeline.events(
+        debugger.launch.start,
+        position,
+        backwards=True,
+        wanted=lambda entry: core in entry.summary.activity,
+    )
+    for _, event, tick in islice(events, RECENT_EVENTS):
         if type(event) is Instruction and event.issued != tick and event.task.core == core:
             yield event
     yield from sorted(chain(*debugger.settle().core(core).queues), key=lambda one: one.issued)

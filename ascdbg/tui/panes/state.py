@@ -128,10 +128,11 @@ class StatePane(RowsPane):
 
     def show(self, answer: tuple[list[Row], int]) -> None:
         rows, wanted = answer
-        is_first = not self.rows
-        self.set_rows(rows)
-        if is_first or not self.has_focus:
-            self._follow()
+        if rows != self.rows:
+            is_first = not self.rows
+            self.set_rows(rows)
+            if is_first or not self.has_focus:
+                self._follow()
         self.want_at_least(wanted)
 
     def _follow(self) -> None:
@@ -142,6 +143,7 @@ class StatePane(RowsPane):
         self.put_cursor(target)
 
     def resized(self) -> None:
+        super().resized()
         self.ask_again()
 
     def action_choose(self) -> None:

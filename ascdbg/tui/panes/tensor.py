@@ -107,6 +107,7 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     if not count:
         raise CommandError(f"`{subject.expression}` has no elements")
     label = len(str(count - 1) if is_flat else ",".join(str(n - 1) for n in shape[:-1]))
+    label += 1
     fitting = max((size.width - label) // (elements.value_width(dtype) + 1), 1)
     columns = min(1 << fitting.bit_length() - 1, count) if is_flat else shape[-1]
     across = min(columns, fitting)
@@ -124,7 +125,7 @@ def _draw(debugger: Debugger, sight: Sight, size: Size) -> Page:
     page.lines.append(Text(" " * label + "".join(heads), "blue"))
     for first in firsts:
         name = str(first) if is_flat else ",".join(map(str, np.unravel_index(first, shape)[:-1]))
-        line = Text.assemble((name.rjust(label), "blue"))
+        line = Text.assemble((f"{name} ".rjust(label), "blue"))
         for index in range(first + left, min(first + left + across, count)):
             if cell := cells[index]:
                 text = elements.value_text(np.frombuffer(cell[0], dtype.numpy)[0], width, cell[1])

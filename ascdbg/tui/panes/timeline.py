@@ -21,7 +21,7 @@ from ascdbg.views.timeline import LABEL_WIDTH, Chart, chart, chart_rows
 
 ABOUT = """\
 Logical time, left to right: a lane for each pipe of the focused core, or for each core when \
-zoomed far out. Click or drag to travel; the wheel zooms."""
+zoomed far out or while that core is idle. Click or drag to travel; the wheel zooms."""
 _CLOSEST = -2
 """A zoom of N puts 2 ** N ticks in a column."""
 _MOST_LANES = 8
@@ -38,6 +38,8 @@ def _draw(
         first = max(min((debugger.tick - half // 2) // half * half, ticks - length), 0) + 1
     lanes = max(size.height - 1, 1)
     made = chart(debugger, first, first + length - 1, columns, by_core=by_core, most_lanes=lanes)
+    if first <= ticks and not made.by_core and not any(any(lane.cells) for lane in made.lanes):
+        made = chart(debugger, first, made.last, columns, by_core=True, most_lanes=lanes)
     return made, [Row(lines_of(one, size.width)[0], one.command) for one in chart_rows(made)], ticks
 
 

@@ -39,7 +39,7 @@ def run(machine: Machine, program: Program) -> Exit:
     )
     try:
         executable = build(
-            Path(program.path),
+            [Path(file) for file in (program.path, *program.sources)],
             find_toolchain(program.compiler),
             machine.profile,
             program.defines,
@@ -82,6 +82,7 @@ def _execute(
         output=_pass_on,
         waiting=waiting,
     ) as child:
+        machine.after_fork.append(lambda: child.fork(tracing=machine.log is not None))
         host = Host(machine, Session(child, Sites(executable), GlobalAddresses(machine)))
         try:
             host.serve()

@@ -82,15 +82,28 @@ class _Rewriter:
             ]
         return node
 
+    def _nested(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        place = node.name, node.lineno
+        codes = (one for one in self._code.co_consts if isinstance(one, CodeType))
+        code = next((one for one in codes if (one.co_name, one.co_firstlineno) == place), None)
+        if code is None:
+            return node  # Python has dropped it as unreachable.
+        inner = _Rewriter(code, self._traced)
+        inner.helpers = self.helpers
+        node = inner.function(node)
+        if self._traced:
+            node.decorator_list = [_statement(f"{_TRACER}.nested", node).value]
+        return node
+
     def _site(self, node: ast.stmt) -> Site:
         return Site(self._code.co_filename, node.lineno, self._code.co_name)
 
-    def _binds(self, names: Iterable[str], place: ast.AST) -> list[ast.stmt]:
+    def _binds(self, names: Iterable[str], place: ast.AST, how: str = "bind") -> list[ast.stmt]:
         if not self._traced:
             return []
         own = (*self._code.co_varnames, *self._code.co_cellvars)
         kept = (name for name in dict.fromkeys(names) if name in own)
-        return [_statement(f"{_TRACER}.bind({name!r}, {name})", place) for name in kept]
+        return [_statement(f"{_TRACER}.{how}({name!r}, {name})", place) for name in kept]
 
     def _block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         return [new for statement in statements for new in self._rewrite(_as_loop(statement))]
@@ -99,6 +112,8 @@ class _Rewriter:
         site = self._site(node)
         stop = _statement(f"{_TRACER}.line({site.id})", node)
         before = [stop] if self._traced else []
+        if isinstance(node, ast.FunctionDef) and _is_plain(node):
+            return [self._nested(node)]
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Global | ast.Nonlocal):
             return [node]
         counters = tallies(node) if isinstance(node, ast.While) else set()
@@ -122,8 +137,19 @@ class _Rewriter:
             names = [n for item in node.items for n in _changed(item)]
             node.body[:0] = self._binds(names, node)
         elif isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.AnnAssign) and node.value:
-            return [*before, node, *self._binds(_changed(node), node)]
+            names = _changed(node)
+            rebound = {
+                n.id for n in ast.walk(node) if type(n) is ast.Name and type(n.ctx) is ast.Store
+            }
+            kept = self._binds([name for name in names if name in rebound], node)
+            mutated = self._binds([name for name in names if name not in rebound], node, "mutated")
+            return [*before, node, *kept, *mutated]
         return [*before, node]
+
+
+def _is_plain(node: ast.FunctionDef) -> bool:
+    suspends = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in ast.walk(node))
+    return not node.decorator_list and not suspends
 
 
 def _as_loop(node: ast.stmt) -> ast.stmt:

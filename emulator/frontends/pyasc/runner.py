@@ -139,7 +139,7 @@ def _endings() -> Iterator[list[BaseException]]:
             raise _HardExit(status)
         saved[1](status)
 
-    threading.excepthook, os._exit = collect, hard_exit  # type: ignore[assignment]
+    threading.excepthook, os._exit = collect, hard_exit
     try:
         yield errors
     finally:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
+from functools import wraps
 from itertools import islice, repeat
 from typing import Any
 
@@ -97,6 +98,24 @@ class Tracer:
 
     def bind(self, name: str, value: Any) -> None:
         self._log.append(Bind(self._core, name, describe(value)))
+
+    def mutated(self, name: str, value: Any) -> None:
+        """A statement has changed an object in place, and callers may hold it too."""
+        self.bind(name, value)
+        if not isinstance(value, Tensor):
+            self.stale_depth = max(self.stale_depth, self.depth - 1)
+
+    def nested(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function defined inside a kernel. It may change the variables around it."""
+
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            self.leave()
+            self.stale_depth = self.depth
+            return result
+
+        return call
 
     def steps(self, site: int, items: Iterable[Any]) -> Iterator[Any]:
         """A `for` line is a stop again before each further item."""

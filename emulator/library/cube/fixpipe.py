@@ -45,6 +45,7 @@ _CONVERSIONS = {
 """Per mode, the source's type and those it can become. A leading V takes a scale per column."""
 _MATRICES = 16, 16, 32
 """The register of NZ→ND: the number of matrices, and their strides in L0C and the destination."""
+_PARAMETERS_AT = "fixpipe_parameters_at"
 _PATHS = [(Space.L0C, space) for space in (Space.GM, Space.L1, Space.UB)]
 _BARRIER = PipeBarrier(Pipe.FIX)
 _fixpipe_of = lru_cache(maxsize=1024)(Fixpipe)
@@ -105,6 +106,8 @@ def fixpipe(
         job.src_row_stride = within("src_nz_c0_stride", series.src_nz_c0_stride, 1, U16)
     if cbuf_workspace is not None and cbuf_workspace.space is not Space.L1:
         raise BadArgument(f"`cbuf_workspace` is in {cbuf_workspace.space.name}, and must be in L1")
+    if cbuf_workspace is None and kernel.core.registers.get(_PARAMETERS_AT, -1) >= 0:
+        _take_parameters_from_buffer(kernel, job)
     if kernel.is_cube:
         # The vendor's Fixpipe starts with this, so two of them never overtake each other.
         kernel.issue(_BARRIER)
@@ -146,15 +149,19 @@ def copy_result(
                 "the number of matrices for NZ→ND is 0, so this moves nothing",
                 "set it first, with SetFixpipeNz2ndFlag or asc_set_l0c2gm_nz2nd",
             )
-    name = _mode_name(job.mode)
-    if name.startswith("V"):
-        address = int(registers.get("fixpipe_parameters_at"))
-        job.parameters = whole_memory(kernel, Space.FIXBUF, address, UINT64)
-        job.registers += ("fixpipe_parameters_at",)
-    elif _scales(name):
+    _take_parameters_from_buffer(kernel, job)
+    if job.parameters is None and _scales(_mode_name(job.mode)):
         job.parameter = int(registers.get("fixpipe_parameter"))
         job.registers += ("fixpipe_parameter",)
     drain(kernel, dst, src, job)
+
+
+def _take_parameters_from_buffer(kernel: Kernel, job: Drain) -> None:
+    """For a mode with a parameter for each column: those that SetFixPipeConfig named."""
+    if _mode_name(job.mode).startswith("V"):
+        address = int(kernel.core.registers.get(_PARAMETERS_AT))
+        job.parameters = whole_memory(kernel, Space.FIXBUF, address, UINT64)
+        job.registers += (_PARAMETERS_AT,)
 
 
 def _mode_name(mode: int) -> str:

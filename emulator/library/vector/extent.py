@@ -121,7 +121,7 @@ def _leave_mask(kernel: Kernel, bits: int, *, normal_mode: bool = False) -> None
     once all the same, since it is this kernel's own from now on."""
     registers, owner = kernel.core.registers, kernel.part(_MaskOwner)
     high, low = bits >> 64, bits & ALL_ONES
-    values = {}
+    values: dict[str, int | float] = {}
     is_claim = not owner.has_written and high & low != ALL_ONES
     if is_claim or (registers.mask_high, registers.mask_low) != (high, low):
         values = {"mask_high": high, "mask_low": low}

@@ -114,7 +114,7 @@ def first_differing_read(
         for timeline, own in zip(timelines, reads, strict=True)
     ]
     accesses = [
-        reader and next(a for a in reader.op.reads if a.operand == key.operand)
+        next(a for a in reader.op.reads if a.operand == key.operand) if reader else None
         for _, reader in found
     ]
     values = [
@@ -177,9 +177,10 @@ def differing_output(timelines: list[Timeline], key: int) -> OutputDifference | 
         for t, end, memory in ends
     ]
     # Garbage that neither run overwrote is no output.
-    written = np.unique(np.concatenate([at for own in writers for w, at in own if w] or [[]]))
-    if not len(written):
+    parts = [at for own in writers for writer, at in own if writer and len(at)]
+    if not parts:
         return None
+    written = np.unique(np.concatenate(parts))
     shown = elements[written]
     one, other = values = [own[shown].view(dtype.numpy).reshape(-1) for own in contents]
     first = [

@@ -14,6 +14,7 @@ import sample_kernels
         ("mixed", [10, 11, 10, 11, 20, 20]),
         ("handoff", [1, 42, 42, 0, 0, 0]),
         ("in-order", [1234, 0, 0, 0, 0, 0]),
+        ("groups", [1 + 2, 11 + 12, 0, 0, 0, 0]),
         ("delay", [1, 0, 0, 0, 0, 0]),
         ("filling", [0, 2.5, 2.5, 2.5, 4]),
     ],
@@ -26,6 +27,10 @@ def test_kernels_compute_without_findings(check, part, expected):
 def test_polling_for_a_flag_that_nobody_sets_is_a_deadlock(check):
     [finding] = check("language.asc", "no-signal").faults
     assert finding.code == "deadlock" and "polls `data`" in finding.message
+
+
+def test_a_read_before_the_group_barrier_races(check):
+    assert check("language.asc", "late-wait").codes == ["race"]
 
 
 def test_printf_widens_half_and_dump_tensor_shows_memory(check):

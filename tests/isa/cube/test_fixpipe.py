@@ -126,7 +126,8 @@ def test_only_dav_2201_accumulates_from_l1(asc, cube):
     assert_array_equal(out, 7 if cube.is_newer else x + 7)
 
 
-def test_data_copy_takes_its_scales_from_the_fixpipe_buffer(asc, cube):
+@pytest.mark.parametrize("is_bare", [True, False])
+def test_scales_come_from_the_fixpipe_buffer(asc, cube, is_bare):
     a, b, c = operands(cube, np.int8)
     scales, out = np.arange(48) / 8, np.zeros(c.shape, np.float16)
 
@@ -135,6 +136,9 @@ def test_data_copy_takes_its_scales_from_the_fixpipe_buffer(asc, cube):
         asc.data_copy(buffer, cube.in_l1(words_gm), 48)
         asc.pipe_barrier(asc.PipeID.PIPE_FIX)
         asc.set_fix_pipe_config(buffer)
+        if not is_bare:
+            cube.store(gm, l0c, 24, 48, quant_pre=asc.QuantModes.VDEQF16)
+            return
         asc.set_fixpipe_nz2nd_flag(1, 0, 0)
         params = asc.DataCopyCO12DstParams(48, 24, 48, 32, asc.QuantModes.VDEQF16, nz2nd_en=True)
         asc.data_copy(gm, l0c, intri_params=params)

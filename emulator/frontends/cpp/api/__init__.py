@@ -32,6 +32,7 @@ SPELLINGS = {
     "NewPool": "InitBufPool",
     "Place": "InitBufHandle",
     "LocalMemAllocator.New": "LocalMemAllocator",
+    "GroupBarrier.New": "GroupBarrier",
     "TPipe.Init": "TPipe",
     "StackBuffer_": "PopStackBuffer",
     "CleanAndInvalid_": "DataCacheCleanAndInvalid",

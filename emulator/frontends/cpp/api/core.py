@@ -8,6 +8,7 @@ from typing import Any
 from emulator.frontends.cpp.failures import Crash
 from emulator.library import block_order, cross_core, mutex, scalar, state, sync, system
 from emulator.library.c_api import sync as c_sync
+from emulator.library.group_barrier import GroupBarrier
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.registers import DEFAULT_REGISTERS
@@ -68,6 +69,9 @@ CALLS: dict[str, Callable[..., Any]] = {
     "InitDetermineComputeWorkspace": block_order.init_determine_compute_workspace,
     "WaitPreBlock": block_order.wait_pre_block,
     "NotifyNextBlock": block_order.notify_next_block,
+    "GroupBarrier.New": GroupBarrier,
+    "GroupBarrier.Arrive": lambda kernel, barrier, index: barrier and barrier.arrive(index),
+    "GroupBarrier.Wait": lambda kernel, barrier, index: barrier and barrier.wait(index),
     "InitSocState": state.init_soc_state,
     "SetAtomicAdd": state.set_atomic_add,
     "SetAtomicMax": state.set_atomic_max,

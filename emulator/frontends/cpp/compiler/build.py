@@ -34,7 +34,7 @@ _USUAL_SECONDS = 3
 _SECONDS_BETWEEN_REPORTS = 10
 _COMMON_FLAGS = ("-std=c++17", "-fno-sanitize=undefined", "-fno-stack-protector")
 _FRONT_END_FLAGS = (
-    *("-O0", "-g", "-fstandalone-debug", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"),
+    *("-O0", "-g", "-fstandalone-debug", "-emit-llvm", "-Xclang", "-disable-llvm-passes"),
     # As on the device, whatever the host's habits; and equal runs for equal inputs.
     *("-fsigned-char", "-ffp-contract=off", "-ftrivial-auto-var-init=zero"),
     *("-w", "-Wno-c++11-narrowing", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
@@ -54,29 +54,34 @@ def cache_directory() -> Path:
 
 
 def build(
-    program: Path,
+    files: Sequence[Path],
     toolchain: Toolchain,
     profile: Profile,
     defines: Sequence[str],
     include_dirs: Sequence[Path],
     progress: Callable[[str], None],
 ) -> Executable:
-    program = program.resolve()
-    folders = [program.parent, *(folder.resolve() for folder in include_dirs)]
+    """Each of `files` is compiled on its own, and they are linked together."""
+    units = list(dict.fromkeys(file.resolve() for file in files))
+    folders = [units[0].parent, *(folder.resolve() for folder in include_dirs)]
     # The vendor's include folders may be among the user's, and must not shadow ours.
     folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
-    sources = {str(source.path): source for source in with_headers(program, folders)}
+    try:
+        sources = {str(source.path): source for source in with_headers(units, folders)}
+    except OSError as error:
+        raise BuildError(f"{error.filename}: {error.strerror}") from None
     refuse_core_macros(sources.values(), defines)
     flags = [f"-D{define}" for define in (*_architecture_macros(profile), *defines)]
     flags += [f"-I{folder}" for folder in (HEADERS, *folders)]
     texts = [part for path, source in sources.items() for part in (path, source.text)]
     cache = cache_directory()
-    entry = cache / "programs" / _digest(toolchain.identity, _own_version(), *flags, *texts)
+    key = _digest(toolchain.identity, _own_version(), *map(str, units), *flags, *texts)
+    entry = cache / "programs" / key
     try:
         if not entry.is_dir():
             entry.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache, prefix="building-") as scratch:
-                _Build(toolchain, Path(scratch), progress).program(sources, flags, entry)
+                _Build(toolchain, Path(scratch), progress).program(units, sources, flags, entry)
             _evict(entry.parent)
         entry.touch()
         symbols = msgspec.msgpack.decode((entry / "symbols").read_bytes(), type=Symbols)
@@ -115,14 +120,11 @@ class _Build:
         self._started = time.monotonic()
         self._reports, self._link_started = 0, math.inf
 
-    def program(self, sources: dict[str, Source], flags: list[str], entry: Path) -> None:
+    def program(
+        self, units: list[Path], sources: dict[str, Source], flags: list[str], entry: Path
+    ) -> None:
         scratch, built = self._scratch, self._scratch / "built"
-        status, output = self._compile(
-            *_FRONT_END_FLAGS, *flags, *self._inputs(sources), "-o", "a.ll"
-        )
-        if status:
-            raise explain_failure(output, sources, HEADERS)
-        ir, symbols = instrument((scratch / "a.ll").read_text("latin-1"), sources)
+        ir, symbols = instrument(self._linked_ir(units, sources, flags), sources)
         (scratch / "b.ll").write_text(ir, "latin-1")
         built.mkdir()
         self._link_started = time.monotonic()
@@ -138,7 +140,21 @@ class _Build:
             if not entry.is_dir():  # Otherwise another run built it meanwhile.
                 raise
 
-    def _inputs(self, sources: dict[str, Source]) -> list[str]:
+    def _linked_ir(self, units: list[Path], sources: dict[str, Source], flags: list[str]) -> str:
+        """Each file's module takes in the one before it, so that the last holds the program."""
+        flags = [*_FRONT_END_FLAGS, *flags, *self._overlay(sources)]
+        earlier: list[str] = []
+        for number, unit in enumerate(units, 1):
+            text = f'#include "ascdbg/language.h"\n#include "{unit}"\n'
+            (self._scratch / f"{number}.cpp").write_bytes(os.fsencode(text))
+            form, module = ("-S", "a.ll") if number == len(units) else ("-c", f"{number}.bc")
+            status, output = self._compile(*flags, *earlier, form, f"{number}.cpp", "-o", module)
+            if status:
+                raise explain_failure(output, sources, HEADERS)
+            earlier = ["-Xclang", "-mlink-bitcode-file", "-Xclang", module]
+        return (self._scratch / "a.ll").read_text("latin-1")
+
+    def _overlay(self, sources: dict[str, Source]) -> list[str]:
         """Arguments under which the compiler reads the rewritten files by their own names."""
         overlay = []
         for number, (path, source) in enumerate(sources.items()):
@@ -152,9 +168,7 @@ class _Build:
             stand_in = self._scratch / "absent" / name
             stand_in.parent.mkdir(parents=True, exist_ok=True)
             stand_in.touch()
-        main = f'#include "ascdbg/language.h"\n#include "{next(iter(sources))}"\n'
-        (self._scratch / "main.cpp").write_bytes(os.fsencode(main))
-        return ["-ivfsoverlay", "overlay", "-Iabsent", "main.cpp"]
+        return ["-ivfsoverlay", "overlay", "-Iabsent"]
 
     def _runtime(self) -> str:
         version = _digest(self._toolchain.identity, RUNTIME.read_text("utf-8"))

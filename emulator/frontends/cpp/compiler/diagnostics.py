@@ -11,6 +11,7 @@ from emulator.frontends.cpp.compiler.toolchain import BuildError
 
 MOST_ERRORS = 8
 
+_MORE_FILES = "\nname each other file of the program with --source FILE"
 _VENDOR_NAMES = Path(__file__).with_name("vendor_names.txt")
 _VENDOR_HEADER = re.compile(
     r"(?:acl|adv_api|aicpu_api|basic_api|c_api|lib|simt_api|tensor_api|tiling|utils)/[\w/]+\.h"
@@ -83,10 +84,11 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Path) -
     undefined = list(dict.fromkeys(_UNDEFINED.findall(output)))
     if "main" in undefined:
         return BuildError(
-            f"{program} has no `main`: ascdbg runs whole programs, host side included"
+            f"{program} has no `main`: ascdbg runs whole programs, host side included{_MORE_FILES}"
         )
     if undefined:
-        return BuildError(f"{program} uses, and does not define: {', '.join(undefined)}")
+        names = ", ".join(undefined)
+        return BuildError(f"{program} uses, and does not define: {names}{_MORE_FILES}")
     shown = [_render(error, sources) for error in errors[:MOST_ERRORS]]
     if len(errors) > MOST_ERRORS:
         shown.append(f"... and {len(errors) - MOST_ERRORS} more")

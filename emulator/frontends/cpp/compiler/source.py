@@ -148,9 +148,9 @@ class Source:
         return self._characters_before(first, column - 1), self._characters_before(first, end)
 
 
-def with_headers(program: Path, include_dirs: Iterable[Path]) -> list[Source]:
-    """The program and every header of the user's that it may include."""
-    sources = [Source(program)]
+def with_headers(units: Iterable[Path], include_dirs: Iterable[Path]) -> list[Source]:
+    """The program's files, and every header of the user's that they may include."""
+    sources = [Source(unit) for unit in units]
     for source in sources:
         for name in source.includes():
             candidates = (folder / name for folder in (source.path.parent, *include_dirs))

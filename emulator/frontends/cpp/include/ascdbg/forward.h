@@ -55,6 +55,9 @@ struct List {
     }
 };
 
+// One of the emulator's objects.
+struct Handle { uint32_t number; };
+
 // A parameter whose type comes from the other arguments.
 template <class T>
 using Same = typename std::enable_if<true, T>::type;

@@ -3,12 +3,6 @@
 #pragma once
 #include "ascdbg/tensors.h"
 
-namespace ascdbg {
-
-struct Handle { uint32_t number; };
-
-}  // namespace ascdbg
-
 namespace AscendC {
 
 struct TQueConfig {

@@ -34,6 +34,22 @@ inline void InitDetermineComputeWorkspace(ASCDBG_WORKSPACES) ASCDBG_FORWARD
 inline void WaitPreBlock(ASCDBG_WORKSPACES) ASCDBG_FORWARD
 inline void NotifyNextBlock(ASCDBG_WORKSPACES) ASCDBG_FORWARD
 
+enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE, MAX };
+template <PipeMode>
+struct GroupBarrier {
+    ascdbg::Handle handle_;
+
+    GroupBarrier(GM_ADDR workspace, uint32_t arriving, uint32_t waiting)
+        : handle_(New(workspace, arriving, waiting)), cores_(max(arriving, waiting)) {}
+    void Arrive(uint32_t index) ASCDBG_FORWARD
+    void Wait(uint32_t index) ASCDBG_FORWARD
+    uint64_t GetWorkspaceLen() const { return cores_ * 512; }
+
+private:
+    uint32_t cores_;
+    static ascdbg::Handle New(GM_ADDR workspace, uint32_t arriving, uint32_t waiting) ASCDBG_RETURNS(ascdbg::Handle)
+};
+
 // These act only inside a SuperKernel; launches here never overlap.
 template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX, bool = false> void SetNextTaskStart() {}
 template <bool = false> void WaitPreTaskEnd() {}
