@@ -91,9 +91,8 @@ def run(arguments: list[str]) -> int:
     try:
         return ascdbg.main(arguments, prog_name="ascdbg", standalone_mode=False) or 0
     except click.ClickException as error:
-        shown = io.StringIO()
-        error.show(shown)
         with suppress(OSError):
+            error.show(shown := io.StringIO())  # Click quotes arguments as they were typed.
             click.echo(safe(shown.getvalue()), err=True, nl=False)
         return 2
     except click.Abort:
