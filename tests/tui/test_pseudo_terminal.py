@@ -79,7 +79,7 @@ def test_a_session_is_debugged_saved_and_replayed():
     with closing(Terminal(ASCDBG, "demo", "-b", "lock")) as terminal:
         terminal.wait_for(r"tick 0 (?s:.*)breakpoint 1: lock")
         for title in ("Source", "Pipes", "Registers", "Mutexes", "DCache", "GM", "UB"):
-            assert re.search(rf"╭─ \d {title} ", terminal.text)
+            terminal.wait_for(rf"╭─ \d {title} ")
         ticks = ["0"]
         for _ in range(3):
             terminal.send("c")
