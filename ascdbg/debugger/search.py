@@ -110,7 +110,7 @@ class Search:
         for index, event, tick in timeline.events(start, end) if armed or catches else ():
             if catches and type(event) is Report:
                 finding = debugger.recording.findings[event.finding]
-                if finding.severity == "error":
+                if finding.severity == "error" and not finding.knock_on:
                     stop = stop_at_finding(debugger, finding, after(index))
                     if self._is_ahead(stop):
                         yield [(stop, None)]
