@@ -167,9 +167,11 @@ class Definedness(Observer):
             buffer = instruction.operands[access.operand][0]
             spread = _spread(op, access, marks) if marks else None
             if spread is not None and buffer.memory.space is Space.GM:
-                if spread.any():
+                if access in marks and marks[access].any():
+                    self._report_unset_total(instruction, buffer.name)
+                elif spread.any():
                     verb = "are accumulated into" if access.atomic else "reach"
-                    fills = access not in marks and self._fills_blocks(instruction, marks)
+                    fills = self._fills_blocks(instruction, marks)
                     self._report(instruction, spread, f"{verb} `{buffer.name}` in GM", fills)
                 # Reported once, here: later readers of these bytes are not to blame.
                 spread = None
@@ -187,6 +189,14 @@ class Definedness(Observer):
             if not flags[where].any(axis=1).all():
                 return False
         return True
+
+    def _report_unset_total(self, instruction: Instruction, name: str) -> None:
+        self._machine.findings.report(
+            "uninit-read",
+            f"an atomic update starts from never-written bytes of `{name}`",
+            [at_instruction(instruction, "combined with what GM holds here")],
+            help=f"nothing clears GM for an atomic: give `{name}` its first value beforehand",
+        )
 
     def _report(self, instruction: Instruction, marks: Array, fate: str, fills_block: bool) -> None:
         source = self._sources[

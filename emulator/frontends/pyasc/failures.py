@@ -79,6 +79,7 @@ def _users_places(error: BaseException) -> list[Site]:
         Site(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not is_ours(frame) and not frame.f_code.co_filename.startswith("<")
+        if frame.f_globals.get("__package__") != "ascdbg.cli"  # Its signal handlers.
     ]
     return [place for place in places if not _is_installed(place.file)] or places
 
