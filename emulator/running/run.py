@@ -110,7 +110,9 @@ class Run:
         except KeyboardInterrupt as interrupt:
             from emulator.frontends.pyasc.failures import stack_lines
 
-            message = "\n".join(["interrupted", *([] if program.is_cpp else stack_lines(interrupt))])
+            message = "\n".join(
+                ["interrupted", *([] if program.is_cpp else stack_lines(interrupt))]
+            )
             self.finish(Exit(INTERRUPTED, message), could_not_run=True)
             raise
         return self.finish(outcome)
