@@ -23,9 +23,10 @@ SCENES = {
         [":expect z golden.npy", ":why z[640]", "escape", "down", "down", "enter"],
     ),
     "hang": ("hang.py", ["c"]),
-    "race": ("race.py", ["c", "c"]),
+    "race": ("race.py", ["c"]),
 }
 """The sample, and what the user does: a key, or a command after a colon."""
+SIZES = {"": LARGE, "-80x24": SMALL}
 
 # Rich's own template fetches a font from the network.
 SVG = """\
@@ -62,14 +63,17 @@ async def shoot(path, sample, actions, size):
     async with opened(sample, size, arguments=arguments) as user:
         for action in actions:
             await (user.type(action) if action.startswith(":") else user.press(action))
+        # How far Source has scrolled depends on whether the reply or the new layout came first.
+        user.app.workspace.source.action_return()
+        await user.settle()
         path.write_text(svg_of(user.app, f"ascdbg {sample}"), encoding="utf-8")
     print(path.name)
 
 
 async def main():
     for name, (sample, actions) in SCENES.items():
-        await shoot(HERE / f"{name}.svg", sample, actions, LARGE)
-        await shoot(HERE / f"{name}-80x24.svg", sample, actions, SMALL)
+        for suffix, size in SIZES.items():
+            await shoot(HERE / f"{name}{suffix}.svg", sample, actions, size)
 
 
 if __name__ == "__main__":

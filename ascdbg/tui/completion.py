@@ -64,7 +64,7 @@ def completions(line: str, vocabulary: Vocabulary) -> tuple[int, list[str]]:
     known: Iterable[str] = {*vocabulary.variables, *DOLLAR_NAMES, *FUNCTIONS}
     if command.name == "help":
         known = COMMANDS
-    elif command.name in ("break", "tbreak") and "if" not in words[:number]:
+    elif command.name in ("break", "tbreak", "until") and "if" not in words[:number]:
         is_spec = number == 1 or words[number - 1] == "issue"
         known = _specs(vocabulary) if is_spec else ("on", "core", "if")
     elif command.name == "stepi":

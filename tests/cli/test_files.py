@@ -37,7 +37,9 @@ def test_a_program_reads_the_same_however_it_was_saved(form):
     assert (finding["code"], finding["sites"][0]["line"]) == ("out-of-bounds", 7)
     assert outcome.out == "结果 x[i] [/b]\n"
     assert "输入[i] = i  # 越界 x[i] [/b]\n" in outcome.err and "`输入`" in outcome.err
-    answers = batch("run.ascrec", "break add $HOME.py:7 if i == 3", "c", "print len(输入) + i").lines
+    answers = batch(
+        "run.ascrec", "break add $HOME.py:7 if i == 3", "c", "print len(输入) + i"
+    ).lines
     assert answers[1]["text"].endswith("# 越界 x[i] [/b]") and answers[2]["value"] == 7
 
 

@@ -107,9 +107,11 @@ class User:
         row = next(number for number, line in enumerate(lines) if words in line)
         return x + lines[row].index(words), y + row
 
-    async def click(self, words, pane=None, times=1):
-        await self.pilot.click(offset=self.find(words, pane), times=times)
-        await self.settle()
+    async def click(self, words, pane=None):
+        """As a terminal does it: Pilot's own click would not reach a border."""
+        place = self.find(words, pane)
+        await self.mouse(events.MouseDown, place)
+        await self.mouse(events.MouseUp, place)
 
     async def mouse(self, kind, place):
         """`kind` is the class of an event, such as `events.MouseMove`."""

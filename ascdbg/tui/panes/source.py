@@ -250,6 +250,7 @@ class SourcePane(RowsPane):
 
     def action_return(self) -> None:
         self._chosen = self.listing = None
+        self.scroll_to_line(0)  # The stop then comes to the middle.
         self.ask_again()
 
     def action_turn_file(self) -> None:
