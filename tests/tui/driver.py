@@ -16,7 +16,7 @@ from emulator.machine.settings import Settings
 from emulator.running.live import LiveRun
 
 LARGE, SMALL = (160, 48), (80, 24)
-PATIENCE = 120
+PATIENCE = 60
 """Seconds after which the app counts as frozen."""
 
 
