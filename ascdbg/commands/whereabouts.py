@@ -49,7 +49,11 @@ def activity(debugger: Debugger) -> str:
         return ""
     op, core = instruction.op, debugger.settle().core(instruction.task.core)
     if not any(one.issued == instruction.issued for one in core.queues[op.pipe]):
-        return f"{op.pipe.name} executed `{op.title}`"
+        is_earlier = 0 < instruction.executed < debugger.tick
+        return (
+            f"{op.pipe.name} executed `{op.title}`"
+            + f" at tick {instruction.executed}" * is_earlier
+        )
     if stop.cursor % 2 == 0:
         return f"{op.pipe.name} is about to execute `{op.title}`"
     return f"`{op.title}` is queued on {op.pipe.name}"

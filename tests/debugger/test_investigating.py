@@ -32,6 +32,11 @@ def test_why_ends_at_undefined_bytes(debug):
     assert "sums[0]: never written" in why(debug, "unset_sum", "y[0]")[1]
 
 
+def test_why_does_not_credit_what_an_earlier_block_left_on_the_core(debug, line):
+    lines, text = why(debug, "leftovers", "y[0]")
+    assert lines == [line("left over")] and "never written" in text
+
+
 def test_why_names_a_race(debug, line):
     lines, text = why(debug, "unordered", "y[0]")
     assert lines[:2] == [line("racing store"), line("racing read")]

@@ -98,6 +98,11 @@ def test_another_order_is_a_branch_that_leaves_the_run_alone(debug):
     assert "branch" in answers[6]["text"]
 
 
+def test_a_branch_stops_where_the_program_would_have_seen_another_value(debug):
+    *_, parted = debug("steered", "catch off", "goto end", "goto 1", "stepi MTE2", "continue")
+    assert "sees another value than in the original run" in parted["text"]
+
+
 def test_a_pipe_that_cannot_go_first_is_refused(debug):
     idle, _, blocked = debug("hang", "stepi V", "continue", "stepi MTE2", may_fail=True)
     assert not idle["ok"] and "nothing queued" in idle["text"]
