@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from msgspec import structs
+
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
@@ -270,4 +272,5 @@ def copy(
         extents.stride(repeat_params.dst_stride, repeat_params.dst_repeat_size, "dst", (16, 12)),
         extents.stride(repeat_params.src_stride, repeat_params.src_repeat_size, "src", (16, 12)),
     )
-    apply(kernel, COPY, (dst, src), extents.repeated(mask, repeat_time, strides, is_set_mask))
+    extent = extents.repeated(mask, repeat_time, strides, is_set_mask)
+    apply(kernel, COPY, (dst, src), structs.replace(extent, counts_each_repeat=True))

@@ -36,6 +36,8 @@ class Extent(Struct, frozen=True):
     restores_mask: bool = True
     """The C API's count forms leave their count in the mask."""
     most_repeats: int = MAX_REPEATS
+    counts_each_repeat: bool = False
+    """For Copy, the mask of Counter mode is the length of one repeat, not of all."""
 
     def stride(self, operand: int) -> Stride | None:
         return self.strides[operand] if self.strides else None
@@ -174,7 +176,8 @@ def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[st
         raise BadArgument("8-bit elements need the form of this call that takes a count")
     registers = kernel.core.registers
     is_counter = bool(registers.field("mask_mode"))
-    repeats = repeat_count(extent.repeats, MAX_COUNT if is_counter else extent.most_repeats)
+    ignores_repeats = is_counter and not extent.counts_each_repeat
+    repeats = repeat_count(extent.repeats, MAX_COUNT if ignores_repeats else extent.most_repeats)
     uses: tuple[str, ...] = ()
     if extent.mask is None:
         bits = usual_bits = registers.mask_high << 64 | registers.mask_low
@@ -186,7 +189,13 @@ def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[st
         _leave_mask(kernel, bits)
     lanes = Lanes.masked(width, repeats, usual_bits)
     if is_counter:
-        usual, lanes = lanes, Lanes(width, _counter(kernel, bits))
+        usual, count = lanes, _counter(kernel, bits)
+        if ignores_repeats:
+            lanes = Lanes(width, count)
+        elif count <= width:
+            lanes = Lanes.masked(width, repeats, (1 << count) - 1)
+        else:
+            lanes = Lanes(count, count * repeats)
         uses += ("mask_mode",) if lanes != usual else ()
     return lanes, uses
 

@@ -106,6 +106,20 @@ def test_copy_with_its_own_parameters(asc, bench, numbers):
     assert_array_equal(dst, np.append(np.tile(src[:8], 8), np.tile(src[8:16], 8)))
 
 
+@pytest.mark.parametrize("count", [0, 5, 64, 77, 96])
+@pytest.mark.parametrize("arch", ["dav-2201", "dav-3510"])
+def test_in_counter_mode_a_copy_moves_the_count_in_every_repeat(asc, bench, numbers, arch, count):
+    def body(dst, src):
+        asc.set_mask_count()
+        asc.copy(dst, src, count, 3, asc.CopyRepeatParams(1, 2, 12, 24))
+        asc.set_mask_norm()
+
+    src, expected = numbers("int32", 3 * 192), np.zeros((3, 96), np.int32)
+    dst, _ = bench.on(arch)(body, expected.flatten(), src)
+    expected[:, :count] = src.reshape(3, 12, 16)[:, :, :8].reshape(3, 96)[:, :count]
+    assert_array_equal(dst, expected.flatten())
+
+
 @pytest.mark.parametrize(
     ("arch", "form", "mode", "high", "low"),
     [
