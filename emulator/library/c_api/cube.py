@@ -114,7 +114,7 @@ def _table(kernel: Kernel, dst: Tensor, src: Tensor, converts: int, *numbers: in
     params = DataCopyParams(*numbers)
     within("n_burst", params.block_count, 0, U12)
     within("len_burst", params.block_len, 0, U16)
-    unit = tables.unit_of(kernel, dst.space)
+    unit = tables.unit_of(kernel, dst.space, in_c_api=True)
     if converts and src.dtype.size != 2:
         src = src.at(dtype=FLOAT16)
     tables.load_table(kernel, dst.at(dtype=FLOAT32 if converts else src.dtype), src, params, unit)

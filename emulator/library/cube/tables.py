@@ -11,10 +11,12 @@ from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 
-def unit_of(kernel: Kernel, destination: Space) -> int:
-    """The bytes that DataCopy's lengths count in."""
+def unit_of(kernel: Kernel, destination: Space, *, in_c_api: bool = False) -> int:
+    """The bytes that a copy's lengths count in. dav-3510 halves both tables' units, but DataCopy
+    makes up for that in the fixpipe buffer."""
     blocks = {Space.BIAS: 2, Space.FIXBUF: 4}.get(destination)
-    return blocks * BLOCK // (2 if kernel.profile is DAV_3510 else 1) if blocks else BLOCK
+    is_halved = kernel.profile is DAV_3510 and (in_c_api or destination is Space.BIAS)
+    return blocks * BLOCK // (2 if is_halved else 1) if blocks else BLOCK
 
 
 def load_table(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyParams, unit: int) -> None:

@@ -133,7 +133,8 @@ def test_scales_come_from_the_fixpipe_buffer(asc, cube, is_bare):
 
     def finish(l0c, gm, words_gm):
         buffer = asc.LocalTensor(asc.uint64, asc.TPosition.C2PIPE2GM, 128, 48)
-        asc.data_copy(buffer, cube.in_l1(words_gm), 48)
+        length = asc.DataCopyParams(1, 48 * 8 // 128, 0, 0) if is_bare else 48
+        asc.data_copy(buffer, cube.in_l1(words_gm), length)
         asc.pipe_barrier(asc.PipeID.PIPE_FIX)
         asc.set_fix_pipe_config(buffer)
         if not is_bare:
