@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections import Counter
-from typing import Any, TypeVar
+from collections import Counter, defaultdict
+from itertools import count
+from typing import Any
 
 import numpy as np
 from msgspec import Raw, msgpack, to_builtins
@@ -27,8 +28,6 @@ from emulator.machine.instruction import Instruction, Operation, Task
 from emulator.machine.memory import Buffer
 from emulator.machine.registers import Registers
 from emulator.machine.sites import Site
-
-Item = TypeVar("Item")
 
 LONG_RESULT = 256
 _FAR = 1 << 62
@@ -61,18 +60,17 @@ def _storable(value: Any) -> Any:
     return [*map(_storable, value)] if isinstance(value, list | tuple) else value
 
 
-class Table(dict[Item, int]):
+def _table() -> dict[Any, int]:
     """Numbers things in the order in which they are first looked up."""
-
-    def __missing__(self, item: Item) -> int:
-        index = self[item] = len(self)
-        return index
+    return defaultdict(count().__next__)
 
 
 class Encoder:
     def __init__(self) -> None:
-        self.operations, self.tasks = Table[Operation](), Table[Task]()
-        self.registers, self.buffers = Table[Registers](), Table[Buffer]()
+        self.operations: dict[Operation, int] = _table()
+        self.tasks: dict[Task, int] = _table()
+        self.registers: dict[Registers, int] = _table()
+        self.buffers: dict[Buffer, int] = _table()
         self.footprints = Footprints()
         self.instruction_sites: set[Site] = set()
         self.mark_sites: set[int] = set()
@@ -114,7 +112,7 @@ class Encoder:
     def add(self, events: list[Event], tick: int, stacks: dict[int, Trace]) -> None:
         """`tick` is the time before the first event. `stacks` are brought up to date."""
         store, cores, touch = self._events.append, [], self.footprints.add
-        start = tick
+        start, lines = tick, dict[int, Line]()
         for event in events:
             if type(event) is Instruction:
                 tick += 1
@@ -128,19 +126,26 @@ class Encoder:
                 continue
             store(event)
             if type(event) is Line:
+                # Of a run of lines, only the last changes the stack.
                 self.mark_sites.add(event.site)
-                core = event.core
-            elif type(event) is Report:
+                cores.append(event.core)
+                lines[event.core] = event
+                continue
+            if type(event) is Report:
                 self.reports[event.finding] = len(self._events) - 1
                 continue
-            elif type(event) is Begin:
+            if type(event) is Begin:
                 core = event.task.core
             else:
                 core = event.core  # type: ignore[union-attr]
                 if isinstance(event, (Enter, Note)):
                     self.mark_sites.add(event.site)
             cores.append(core)
+            if core in lines and type(event) is not Bind:
+                traces.apply(stacks[core], lines.pop(core))
             traces.apply(stacks[core], event)  # type: ignore[arg-type]
+        for core, line in lines.items():
+            traces.apply(stacks[core], line)
         self.activity.update(cores)
         self.ticks += tick - start
 

@@ -74,11 +74,15 @@ def write_pages(writer: ChunkWriter, ranges: Ranges, segment: int) -> dict[int, 
             for start in range(first, end, BLOB):
                 piece = memory.raw[start : min(start + BLOB, end)]
                 if size + len(piece) > BLOB:
-                    writer.add(Kind.PAGES, b"".join(pieces))
+                    writer.add(Kind.PAGES, _joined(pieces))
                     pieces, size = [], 0
                 rows[memory.id] += segment, start, start + len(piece), writer.offset, size
                 pieces.append(piece)
                 size += len(piece)
     if pieces:
-        writer.add(Kind.PAGES, b"".join(pieces))
+        writer.add(Kind.PAGES, _joined(pieces))
     return {memory: array("q", numbers).tobytes() for memory, numbers in rows.items()}
+
+
+def _joined(pieces: list[memoryview]) -> bytes | memoryview:
+    return pieces[0] if len(pieces) == 1 else b"".join(pieces)

@@ -35,9 +35,9 @@ _GM_AND_UB = {Space.GM, Space.UB}
 
 def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, how: Any, *more: Any, **named: Any) -> None:
     """`how` is a count of elements, a parameter structure, or the destination's slices."""
+    if isinstance(how, int):  # Quicker than a class pattern, and the commonest call of all.
+        return copy_elements(kernel, dst, src, how)
     match how:
-        case int():
-            copy_elements(kernel, dst, src, how)
         case DataCopyParams():
             copy_blocks(kernel, dst, src, how, *more, **named)
         case Nd2NzParams():

@@ -25,6 +25,8 @@ TURN = 512
 REORDER_WINDOW = 4
 TICKS_PER_QUIET_ROUND = 60
 
+_RELEASING = frozenset({Kind.SET_FLAG, Kind.UNLOCK, Kind.CROSS_SET})
+
 
 @dataclass(slots=True)
 class Loop:
@@ -128,6 +130,7 @@ class ScalarUnit:
     def _run_pipes(self, most: int = -1) -> bool:
         """Execute ready instructions, the most recently issued first. True if any was."""
         completed, queues, started = self.core.completed, self._pipe_queues, self.machine.tick
+        execute = self._execute
         while most:
             most -= 1
             chosen, newest = None, 0
@@ -140,7 +143,17 @@ class ScalarUnit:
                         chosen, newest = queue, head.issued
             if chosen is None:
                 break
-            self._execute(self._take_any(self._random) if self._random else chosen.popleft())
+            if self._random or most >= 0:
+                execute(self._take_any(self._random) if self._random else chosen.popleft())
+                continue
+            # The pipe stays the newest that is ready until it must wait, or releases another.
+            while True:
+                execute(head := chosen.popleft())
+                if not chosen or head.op.kind in _RELEASING:
+                    break
+                head = chosen[0]
+                if head.ticket and completed[head.op.counter] < head.ticket:
+                    break
         return self.machine.tick > started
 
     def _execute(self, instruction: Instruction) -> None:

@@ -53,16 +53,17 @@ def api(
         else:
             known.count += 1
             kernel.call = known
-        for argument in args:
-            if type(argument) in _NEEDS_UNWRAPPING:
-                args = _unwrapped(kernel, args)
-                break
+        values = [kernel]
+        for value in args:
+            if type(value) in _NEEDS_UNWRAPPING:
+                is_bare = type(value) is Scalar and not value.origins
+                value = value.value if is_bare else _unwrapped(kernel, value)
+            values.append(value)
         try:
             if kwargs:
-                values = _unwrapped(kernel, tuple(kwargs.values()))
-                result = function(kernel, *args, **dict(zip(kwargs, values, strict=True)))
+                result = function(*values, **{k: _unwrapped(kernel, v) for k, v in kwargs.items()})
             else:
-                result = function(kernel, *args)
+                result = function(*values)
         except (Refusal, TooLargeError) as error:
             kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
             result = 0
@@ -72,17 +73,10 @@ def api(
     return call
 
 
-def _unwrapped(kernel: Kernel, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    values = []
-    for argument in arguments:
-        if type(argument) is Scalar:
-            if argument.origins:
-                kernel.origins += argument.origins
-            argument = argument.value
-        elif type(argument) in _NEEDS_UNWRAPPING:
-            argument = plain(argument)
-        values.append(argument)
-    return tuple(values)
+def _unwrapped(kernel: Kernel, argument: Any) -> Any:
+    if type(argument) is Scalar:
+        kernel.origins += argument.origins
+    return plain(argument) if type(argument) in _NEEDS_UNWRAPPING else argument
 
 
 def reading(kernel: Kernel, dtype: DType, read: Callable[[], Any]) -> Scalar:

@@ -16,6 +16,7 @@ from emulator.machine.dtypes import DTYPES, FLOAT32, INT8, INT32, DType, dtype_n
 from emulator.machine.findings import at_site
 
 MAX_ORIGINS = 64
+_PLAIN = (1 << 30) - 1
 
 _RANGES = {
     dtype: (int(np.iinfo(dtype.numpy).min), int(np.iinfo(dtype.numpy).max))
@@ -56,7 +57,15 @@ def _arithmetic(
             value = checked(value, dtype) if warns else cast(value, dtype)
         return Scalar(value, dtype, origins)
 
-    return method
+    def with_constant(self: Scalar, other: Any) -> Any:
+        """Most arithmetic is an index and a literal, and stays far from the type's limits."""
+        if type(other) is int and self.dtype is INT32 and 0 <= other <= _PLAIN:
+            value = function(self.value, other)
+            if 0 <= value <= _PLAIN:
+                return Scalar(value, INT32, self.origins)
+        return method(self, other)
+
+    return method if reflected else with_constant
 
 
 def _comparison(function: Callable[[Any, Any], bool]) -> Callable[[Scalar, Any], bool]:
