@@ -106,7 +106,7 @@ def run(arguments: list[str]) -> int:
 
 def _explained(error: Exception) -> str:
     from emulator.history.chunks import RecordingError
-    from emulator.running.run import internal_error
+    from emulator.running.own_faults import internal_error
 
     is_expected = isinstance(error, OSError | RecordingError)
     return f"error: {error}" if is_expected else internal_error(error)
@@ -119,7 +119,9 @@ def _handle_endings(handler: Any) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(300_000)  # Imports make many objects and no garbage.
+    # NumPy's idle BLAS threads would otherwise spin on every core while we start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     _handle_endings(_terminate)
     os.register_at_fork(after_in_child=lambda: _handle_endings(signal.SIG_DFL))
     streams = [one for one in (sys.stdout, sys.stderr) if isinstance(one, io.TextIOWrapper)]

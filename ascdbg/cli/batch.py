@@ -19,7 +19,7 @@ from ascdbg.debugger.rescue import rescue
 from ascdbg.json_forms import finding_json, site_json
 from ascdbg.text import safe
 from emulator.history.chunks import RecordingError
-from emulator.running.run import INTERNAL_ERROR
+from emulator.running.own_faults import INTERNAL_ERROR
 
 
 class _Output:

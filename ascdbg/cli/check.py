@@ -29,7 +29,8 @@ from ascdbg.cli.verdicts import (
 from ascdbg.json_forms import result_json
 from ascdbg.text import safe
 from emulator.running.files import recorded_to
-from emulator.running.run import INTERNAL_ERROR, Result, Run
+from emulator.running.own_faults import INTERNAL_ERROR
+from emulator.running.run import Result, Run
 
 
 class _CheckCommand(ProgramCommand):

@@ -164,7 +164,7 @@ def _commands_in(path: str) -> list[str]:
 
 def _session(debugger: Debugger, script: list[str], options: dict[str, Any]) -> int:
     from ascdbg.debugger.rescue import rescue
-    from emulator.running.run import INTERNAL_ERROR, internal_error
+    from emulator.running.own_faults import INTERNAL_ERROR, internal_error
 
     with closing(debugger):
         _need_terminal(options)

@@ -17,7 +17,7 @@ from ascdbg.debugger.stops import Stop
 from ascdbg.text import safe, suggestion
 from emulator.history.chunks import RecordingError
 from emulator.machine.findings import FindingSite
-from emulator.running.run import internal_error
+from emulator.running.own_faults import internal_error
 
 MAX_COMMAND = 4096
 

@@ -118,6 +118,8 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
     def rested(self) -> None:
         self._show_progress()
+        if self.workspace.source.size.width:
+            self.call_after_refresh(self.workspace.source.colour)
 
     def began(self, refusal: Refusal | None) -> None:
         self._has_begun = refusal is None

@@ -20,7 +20,7 @@ from ascdbg.text import safe
 from ascdbg.tui.replies import rows_of
 from ascdbg.views import Row
 from emulator.history.chunks import RecordingError
-from emulator.running.run import internal_error
+from emulator.running.own_faults import internal_error
 
 Answer = TypeVar("Answer")
 Question = Callable[[Debugger], Answer]

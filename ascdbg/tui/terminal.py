@@ -13,7 +13,7 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.rescue import rescue
 from ascdbg.text import safe
 from ascdbg.tui.app import DebuggerApp
-from emulator.running.run import internal_error
+from emulator.running.own_faults import internal_error
 
 
 def run_tui(debugger: Debugger, script: list[str]) -> str | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import importlib
-import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -26,12 +25,11 @@ from emulator.machine.findings import INCOMPLETE, Finding
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.settings import Settings
+from emulator.running.own_faults import internal_error
 from emulator.running.streams import program_streams
 
 if TYPE_CHECKING:
     from emulator.history.recorder import Recorder
-
-INTERNAL_ERROR = "internal error: this is a fault in ascdbg, not in your program"
 
 
 class Result(Struct):
@@ -153,9 +151,3 @@ def _front_end(program: Program) -> Any:
         raise ProgramError(f"{path}: expected a program ending in .py, {suffixes}{hint}")
     language = "cpp" if program.is_cpp else "pyasc"
     return importlib.import_module(f"emulator.frontends.{language}.runner")
-
-
-def internal_error(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name}:{frame.lineno}"
-    return f"{INTERNAL_ERROR}\n  {type(error).__name__}: {str(error)[:500]} ({place})"

@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 SMALL, LARGE = (4096, 128), (2048, 8192)
 MILLION_TICKS = 50_000, 128
 TICKS_PER_TILE = 20
-ROUNDS = 3
+ROUNDS = 7
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -72,7 +72,7 @@ def speed():
         check, record, triton = in_turns(
             lambda size=size: ours(*size),
             lambda size=size: ours(*size, mode="record"),
-            lambda size=size: peer("triton", *size),
+            lambda size=size: peer("triton", *size, repeats=3),
         )
         tiles = f"tiles of {size[1]:,}"
         detail = f"{check:.0f} µs a tile against {triton:.0f}"
@@ -84,7 +84,10 @@ def speed():
             detail=detail,
         )
         row(f"`record` over `check`, {tiles}", record / check, 2, detail=f"{record:.0f} µs a tile")
-    check, pallas = ours(256, 128, repeats=9), peer("pallas-races", 256, 128)
+    check, pallas = in_turns(
+        lambda: probe("compiled_launch", "add.py", "flags", 256, 128, 8, 10) / 256 * 1e6,
+        lambda: peer("pallas-races", 256, 128),
+    )
     detail = f"{check:.0f} µs a tile against {pallas:,.0f}"
     row(
         "Times faster than Pallas with race detection",

@@ -26,15 +26,16 @@ def program(name, *arguments):
 
 
 class Stopwatch(Observer):
-    """CPU time inside launches. Added last, it includes what the recorder does at their end."""
+    """CPU time inside each launch. Added last, it includes what the recorder does at its end."""
 
-    seconds = 0.0
+    def __init__(self):
+        self.seconds = []
 
     def launch_began(self, launch):
-        self.seconds -= time.process_time()
+        self._started = time.process_time()
 
     def launch_ended(self, completed):
-        self.seconds += time.process_time()
+        self.seconds.append(time.process_time() - self._started)
 
 
 def run_once(workload, *, recorded=False):
@@ -51,10 +52,15 @@ def run_once(workload, *, recorded=False):
 
 def launches(mode, repeats, *workload):
     """The median CPU seconds in a workload's launches, after one run to warm up."""
-    seconds = [
+    runs = [
         run_once(program(*workload), recorded=mode == "record") for _ in range(int(repeats) + 1)
     ]
-    return statistics.median(seconds[1:])
+    return statistics.median(map(sum, runs[1:]))
+
+
+def compiled_launch(*workload):
+    """The median CPU seconds of the launches after the first, which alone compiles the kernel."""
+    return statistics.median(run_once(program(*workload))[1:])
 
 
 def transfers(megabytes):

@@ -12,9 +12,22 @@ from tests.tui.driver import SMALL, opened
 DEMO, STYLES = SAMPLES / "mutex_pipeline.py", ROOT / "tests" / "debugger" / "styles.py"
 STATE_PANES = ("Source", "Pipes", "Registers", "Mutexes", "DCache", "GM", "UB", "Locals")
 MOTIONS = {
-    **{"s": "step", "f11": "step", "n": "next", "f10": "next", "c": "continue", "f5": "continue"},
-    **{"f": "finish", "shift+f11": "finish", "i": "stepi", "l": "land", "u": "up", "d": "down"},
-    **{"S": "reverse-step", "N": "reverse-next", "C": "reverse-continue", "F": "reverse-finish"},
+    "s": "step",
+    "f11": "step",
+    "n": "next",
+    "f10": "next",
+    "c": "continue",
+    "f5": "continue",
+    "f": "finish",
+    "shift+f11": "finish",
+    "i": "stepi",
+    "l": "land",
+    "u": "up",
+    "d": "down",
+    "S": "reverse-step",
+    "N": "reverse-next",
+    "C": "reverse-continue",
+    "F": "reverse-finish",
     "I": "reverse-stepi",
 }
 

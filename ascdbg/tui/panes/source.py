@@ -73,12 +73,12 @@ def _style_of(token: _TokenType) -> str:
 
 
 @lru_cache(maxsize=16)
-def highlighted(source: str, is_python: bool) -> list[Row]:
-    from pygments.lexers import get_lexer_by_name  # Off the path to the first frame.
-
+def highlighted(source: str, is_python: bool, is_coloured: bool) -> list[Row]:
     source = safe(source).removesuffix("\n")
-    if len(source) > MAX_HIGHLIGHTED:
+    if len(source) > MAX_HIGHLIGHTED or not is_coloured:
         return [Row(Text(line)) for line in source.split("\n")]
+    from pygments.lexers import get_lexer_by_name
+
     lexer = get_lexer_by_name("python" if is_python else "cpp", stripnl=False)
     lines, tokens = [Text()], list(lexer.get_tokens(source + "\n"))
     for (token, value), (_, following) in zip(tokens, [*tokens[1:], (Token, "")], strict=True):
@@ -89,7 +89,9 @@ def highlighted(source: str, is_python: bool) -> list[Row]:
     return [Row(line) for line in lines[:-1]]
 
 
-def listing_of(chosen: tuple[str, tuple[int, ...]] | None, debugger: Debugger) -> Listing:
+def listing_of(
+    chosen: tuple[str, tuple[int, ...]] | None, is_coloured: bool, debugger: Debugger
+) -> Listing:
     """`chosen` is another file that the user turned to, until the next move."""
     site, recording = location(debugger).site, debugger.recording
     visit = (debugger.stop.cursor, debugger.core, debugger.frame, site.line)
@@ -111,7 +113,7 @@ def listing_of(chosen: tuple[str, tuple[int, ...]] | None, debugger: Debugger) -
     source = debugger.source(file)
     return Listing(
         file,
-        highlighted(source, file.endswith(".py")) if source else missing,
+        highlighted(source, file.endswith(".py"), is_coloured) if source else missing,
         site.line if file == site.file else 0,
         visit,
         safe(Path(file).name + function),
@@ -177,10 +179,17 @@ class SourcePane(RowsPane):
         self.listing: Listing | None = None
         self._chosen: tuple[str, tuple[int, ...]] | None = None
         self._sought = ""
+        self._is_coloured = False
         self.set_rows([Row(Text("Running the program up to its first kernel…", "dim"))])
 
     def question(self) -> Question[Listing]:
-        return partial(listing_of, self._chosen)
+        return partial(listing_of, self._chosen, self._is_coloured)
+
+    def colour(self) -> None:
+        """A lexer takes long to build, so the first frame does without."""
+        if not self._is_coloured:
+            self._is_coloured = True
+            self.ask_again()
 
     def show(self, listing: Listing) -> None:
         old, self.listing = self.listing, listing

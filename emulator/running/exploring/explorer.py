@@ -21,7 +21,8 @@ from emulator.machine.settings import DEFAULT_MAX_TICKS
 from emulator.running.exploring.causes import EVIDENCE, Difference, Result, differences, plan
 from emulator.running.exploring.forks import run_in_forks
 from emulator.running.exploring.trials import Rerun, Trial, Variation, digest_of, vary
-from emulator.running.run import Run, internal_error
+from emulator.running.own_faults import internal_error
+from emulator.running.run import Run
 
 PATIENCE, LEAST_PATIENCE = 50, 500_000
 """A rerun may take so many times the ticks of the program's own run, and at least so many."""

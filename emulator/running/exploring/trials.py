@@ -19,7 +19,7 @@ from emulator.machine.launch import Launch, LaunchEnded
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
-from emulator.running.run import internal_error
+from emulator.running.own_faults import internal_error
 
 Ending = Literal["ends", "hangs", "fails", "is stopped", "breaks"]
 """A finding stops a launch; `breaks` is a fault of ours."""
