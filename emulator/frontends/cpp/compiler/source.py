@@ -34,7 +34,7 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = path.read_bytes().decode("latin-1")
+        self.text = path.read_text("latin-1")
 
     @cached_property
     def code(self) -> str:

@@ -34,8 +34,8 @@ def test_a_program_as_users_save_it_builds_once_and_runs_its_scripts(check, cach
     folder, headers, cwd = (tmp_path / name for name in ("我的 算子", "my headers", "run here"))
     for made in (folder / "scripts", headers, cwd):
         made.mkdir(parents=True)
-    for path, text in ((folder / "a b.asc", MAIN), (headers / "kernel.h", KERNEL_HEADER)):
-        path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (folder / "a b.asc").write_text(MAIN, encoding="utf-8-sig", newline="\r")
+    (headers / "kernel.h").write_text(KERNEL_HEADER, encoding="utf-8-sig", newline="\r\n")
     (folder / "README.md").write_text("python3 ../scripts/verify_result.py $INDEX  # compare\n")
     (folder / "scripts/gen_data.py").write_text(
         "import sys; open('input.txt', 'w').write(sys.argv[1])"
