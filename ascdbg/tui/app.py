@@ -34,12 +34,6 @@ SLOW_START_SECONDS = 1
 MAX_CHOICES = 60
 
 
-def _palette() -> type:
-    from ascdbg.tui.palette import Everything
-
-    return Everything
-
-
 class MainScreen(Screen[None], inherit_bindings=False):
     """Without Textual's own bindings, which would take Tab and Ctrl+C."""
 
@@ -55,7 +49,6 @@ class DebuggerApp(App[None], inherit_bindings=False):
     """
     AUTO_FOCUS = "SourcePane"
     ALLOW_SELECT = False
-    COMMANDS: ClassVar = {_palette}
     COMMAND_PALETTE_BINDING = "ctrl+p"
     BINDINGS: ClassVar[list[BindingType]] = [*keys.MOVING, *keys.WINDOW, *keys.DIGITS]
 
@@ -299,6 +292,11 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
     def action_toggle_theme(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_command_palette(self) -> None:
+        from ascdbg.tui.palette import Palette
+
+        self.push_screen(Palette())
 
     def action_help(self) -> None:
         from ascdbg.tui.dialogs import HelpScreen

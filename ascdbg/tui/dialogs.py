@@ -24,7 +24,7 @@ _DIALOG_CSS = """
 {name} > .dialog {{
     width: {width}; max-width: 100%; height: auto; max-height: 100%;
     padding: 0 1; border: round $primary; background: $surface;
-    border-title-style: bold; scrollbar-size-vertical: 1;
+    border-title-style: bold; scrollbar-size-vertical: 1; scrollbar-gutter: stable;
 }}
 """
 _TWO_COLUMNS = 130

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
-from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.binding import BindingType
+from textual.command import CommandList, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from ascdbg.commands import COMMANDS
@@ -14,6 +15,7 @@ from ascdbg.commands import COMMANDS
 if TYPE_CHECKING:
     from ascdbg.tui.app import DebuggerApp
 
+_LINES_PER_ENTRY = 2
 _ACTIONS = {
     "toggle_theme": ("Theme: light or dark", "T"),
     "maximise": ("Maximise or restore the pane", "z"),
@@ -47,6 +49,20 @@ class Everything(Provider):
             if score := matcher.match(title):
                 exact = 10 * (query.lower() in (title.lower(), title.lower().removeprefix("show ")))
                 yield Hit(score + exact, matcher.highlight(title), run, title, _literal(about))
+
+
+class Palette(CommandPalette):
+    """Textual's own paging raises KeyError while the list is still being filled."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("pagedown", "page(1)"), ("pageup", "page(-1)")]
+
+    def __init__(self) -> None:
+        super().__init__([Everything], id="--command-palette")
+
+    def action_page(self, direction: int) -> None:
+        entries = self.query_one(CommandList)
+        page = max(entries.size.height // _LINES_PER_ENTRY, 1)
+        entries.highlighted = max((entries.highlighted or 0) + direction * page, 0)
 
 
 def _literal(text: str) -> str:

@@ -41,6 +41,12 @@ def _within_a_core(steps):
                 yield (before, "end"), (step, "start")
             if before.kind == "work" and same_pipe and step.kind in AWAITS_ITS_PIPE:
                 yield (before, "end"), (step, "end")
+            if (
+                "scalar" in (before.atomic, step.atomic)
+                and same_pipe
+                and before.writes & step.writes
+            ):
+                yield (before, "end"), (step, "start")
             if step.kind == "barrier all":
                 yield (before, "end"), (step, "end")
             is_unlock = before.kind.startswith("unlock") and before.key == step.key

@@ -45,7 +45,7 @@ class Generator:
         self.random = random = Random(number)
         self.arch = random.choice(["dav-3510", "dav-2201"])
         self.cores, self.rounds = random.choice([1, 1, 2, 3]), random.choice([1, 2, 3])
-        self.lines, self.unclosed = [], {}
+        self.lines, self.unclosed, self.routes = [], {}, {}
         syncs = [self.flag, self.flag, self.flag, self.barrier, self.close, self.close]
         syncs += [self.mutex] * 3 * (self.arch == "dav-3510") + [self.signal] * (self.cores - 1)
         share = random.choice([0.4, 0.6, 0.85])
@@ -93,6 +93,8 @@ class Generator:
             return
         source, target = self.random.choice(PIPES[1:]), self.random.choice(PIPES)
         key = "signal", self.random.randrange(2)
+        # One id on several pipes pairs in the order of execution, which the oracle cannot know.
+        source, target = self.routes.setdefault(key, (source, target))
         self.open(
             key,
             f"asc.cross_core_set_flag({key[1]}, 0, PIPE_{source})",
@@ -182,15 +184,20 @@ class Generator:
             for step in steps_of(core)
         ]
 
+    def races(self):
+        return racing_lines([self.steps(core) for core in range(self.cores)], self.arch)
+
+
+def test_some_generated_kernels_race_and_some_do_not():
+    assert {bool(Generator(n).races()) for n in range(KERNELS_PER_BATCH)} == {False, True}
+
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_races_are_those_of_the_oracle_under_every_seed(asc, device, tmp_path, batch):
-    verdicts = set()
     for number in range(batch * KERNELS_PER_BATCH, (batch + 1) * KERNELS_PER_BATCH):
         kernel = Generator(number)
         (path := tmp_path / f"kernel{number}.py").write_text(kernel.source())
-        expected = racing_lines([kernel.steps(core) for core in range(kernel.cores)], kernel.arch)
-        verdicts.add(bool(expected))
+        expected = kernel.races()
         compiled = runpy.run_path(str(path))["kernel"]
         for seed in SEEDS:
             run = device(arch=kernel.arch, seed=seed)
@@ -200,4 +207,3 @@ def test_races_are_those_of_the_oracle_under_every_seed(asc, device, tmp_path, b
             assert found == expected, f"{path} on {kernel.arch}, seed {seed}"
             assert set(run.codes) <= {"race", "uninit-read", "mutex-no-effect"}, path
             assert not races or not all(race.knock_on for race in races), path
-    assert verdicts == {False, True}

@@ -49,7 +49,9 @@ def stopped(host, how, delay=0.0):
     Path("main.py").write_text(PRELUDE + host)
     command = [*COMMAND, "record", "main.py", "-o", "run.ascrec"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as process:
+    # A shell's background jobs inherit an ignored SIGINT.
+    interruptible = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, preexec_fn=interruptible, **pipes) as process:
         try:
             assert process.stdout.readline() == "ready\n"
             time.sleep(delay)

@@ -134,6 +134,24 @@ async def test_the_palette_runs_commands_and_shows_panes():
         assert user.tick == 1 and "free" in user.pane("Buffers")
 
 
+async def test_the_palette_pages_even_before_it_has_filled():
+    async with opened(DEMO, SMALL) as user:
+        user.send("ctrl+p", "pagedown", "pageup")
+        await user.press("pagedown")
+        entries = user.app.screen.query_one("CommandList")
+        before = entries.highlighted
+        await user.press("pagedown")
+        assert entries.highlighted > before + 1
+        await user.press("pageup")
+        assert entries.highlighted == before
+
+
+async def test_help_comes_to_rest_in_a_tiny_terminal():
+    async with opened(DEMO, (5, 3)) as user:
+        await user.press("f1")
+        assert len(user.app.screen_stack) == 2
+
+
 async def test_themes(monkeypatch):
     monkeypatch.setenv("ASCDBG_THEME", "light")
     async with opened(DEMO, SMALL) as user:
