@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from os import PathLike, fspath
+from os import fspath
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from ascdbg.debugger import motions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.inputs import AnyPath, Inputs
 from emulator.frontends.program import Exit, Program
 from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
@@ -23,6 +27,7 @@ from emulator.machine.findings import Finding, FindingSite
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.settings import DEFAULT_MAX_TICKS
 from emulator.running.files import recorded_to
+from emulator.running.own_faults import internal_error
 from emulator.running.run import Result, Run
 
 __all__ = [
@@ -37,8 +42,6 @@ __all__ = [
     "emulate",
     "open_recording",
 ]
-
-AnyPath = str | PathLike[str]
 
 
 def check(
@@ -55,11 +58,34 @@ def check(
     if isinstance(arguments, str):
         raise TypeError("`arguments` is a list of words, not one string")
     path = Path(program)
-    run = Run(settings_for(path.parent, arch, ignore, seed=seed, max_ticks=max_ticks))
+    whole = Program(fspath(program), tuple(fspath(word) for word in arguments))
+    run = Run(
+        settings_for(Path(realpath(path)).parent, arch, ignore, seed=seed, max_ticks=max_ticks)
+    )
     with ExitStack() as stack:
         if record is not None:
-            stack.enter_context(recorded_to(run, path.name, Path(record)))
-        return run.execute(Program(fspath(program), tuple(fspath(word) for word in arguments)))
+            if role := Inputs(whole).role_of(record, or_named=False):
+                raise FileExistsError(f"the recording would overwrite {role}: {fspath(record)}")
+            stack.enter_context(_recorded(run, path.name, Path(record)))
+        return run.execute(whole)
+
+
+@contextmanager
+def _recorded(run: Run, name: str, path: Path) -> Iterator[None]:
+    try:
+        with recorded_to(run, name, path):
+            yield
+    finally:
+        if run.saved_in and run.saved_in != Path(realpath(path)):
+            print(f"ascdbg: {path} is kept; the partial run is in {run.saved_in}", file=sys.stderr)
+
+
+def _callers_folder() -> Path:
+    """Of the script that called into this file; at a prompt, the current one."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_globals.get("__name__") not in (__name__, "contextlib"):
+            return Path(realpath(frame.f_globals.get("__file__") or "prompt")).parent
+    return Path.cwd()
 
 
 class LaunchError(Exception):
@@ -92,10 +118,10 @@ def emulate(
 ) -> Iterator[Emulation]:
     """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
     go on ends the block, which then raises LaunchError."""
-    run = Run(settings_for(Path.cwd(), arch, ignore, seed=seed, max_ticks=max_ticks))
+    run = Run(settings_for(_callers_folder(), arch, ignore, seed=seed, max_ticks=max_ticks))
     with ExitStack() as stack:
         if record is not None:
-            stack.enter_context(recorded_to(run, "script", Path(record)))
+            stack.enter_context(_recorded(run, "script", Path(record)))
             stack.enter_context(run.streams())
         stack.enter_context(installed(run.machine))
         try:
@@ -108,6 +134,8 @@ def emulate(
             run.finish(failure(run.machine, error))
             raise
         run.finish(Exit())
+        if run.machine.own_fault:  # The block caught it, and its findings are not all there are.
+            raise LaunchError(internal_error(run.machine.own_fault)) from run.machine.own_fault
 
 
 class Replay:

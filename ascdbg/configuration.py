@@ -14,6 +14,7 @@ from emulator.machine.profiles import profile_named
 from emulator.machine.settings import Settings
 
 MAX_TICKS = 1 << 40
+_PROJECT_MARKS = ("pyproject.toml", ".git")
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -49,22 +50,24 @@ def _codes(given: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def _configured(folder: Path) -> tuple[str | None, tuple[str, ...]]:
-    """The nearest table counts: from the program's folder up, then from the current one up."""
-    starts = Path(os.path.abspath(folder)), Path.cwd()
-    for path in (above / "pyproject.toml" for one in starts for above in (one, *one.parents)):
+    """The nearest table counts, from the program's folder up to the top of its project."""
+    start = Path(os.path.realpath(folder))
+    for path in (above / "pyproject.toml" for above in (start, *start.parents)):
         try:
-            if (found := _table_in(path)) is not None:
+            data = path.read_bytes() if os.path.isfile(path) else b""
+            if (found := _table_in(data)) is not None:
                 table = msgspec.convert(found, _Table)
                 return _arch(table.arch), _codes(table.ignore)
         except UnicodeError:
             raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
         except (msgspec.MsgspecError, ValueError, OSError, RecursionError) as error:
             raise ValueError(f"{path}: [tool.ascdbg]: {error}") from None
+        if any(os.path.exists(path.with_name(name)) for name in _PROJECT_MARKS):
+            break
     return None, ()
 
 
-def _table_in(path: Path) -> object:
-    data = path.read_bytes() if os.path.isfile(path) else b""
+def _table_in(data: bytes) -> object:
     # A file that does not concern us may be as broken as it likes.
     if b"ascdbg" not in data.replace(b"\0", b""):
         return None

@@ -30,4 +30,5 @@ def result_json(result: Result) -> dict[str, Any]:
         "ticks": result.ticks,
         "program_exit": result.program_exit,
         "findings": [finding_json(finding) for finding in result.findings],
+        "ignored": len(result.ignored),
     } | ({"error": result.message} if result.message else {})

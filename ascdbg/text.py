@@ -20,6 +20,12 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def ignored_tally(codes: Iterable[str]) -> str:
+    """Takes the code of each ignored finding."""
+    every = list(codes)
+    return f"{plural(len(every), 'finding')} ignored ({', '.join(sorted(set(every)))})"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """`; did you mean ...?`, or nothing."""
     close = difflib.get_close_matches(word, sorted(known), n=1)

@@ -10,7 +10,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-from ascdbg.cli import run
+from ascdbg.cli.group import run
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_kernels"

@@ -9,7 +9,7 @@ import click
 import pytest
 
 import ascdbg as api
-from ascdbg.cli import ascdbg as command_line
+from ascdbg.cli.group import ascdbg as command_line
 from ascdbg.commands import COMMANDS
 from ascdbg.views import VIEWS
 from tests.support import ROOT, ascdbg, assert_calm

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ascdbg.cli import progress
 from ascdbg.cli.options import (
     FILE,
     Failure,
     ProgramCommand,
+    guard_outputs,
     machine_options,
     program_of,
     program_options,
@@ -28,6 +31,7 @@ from ascdbg.cli.verdicts import (
 )
 from ascdbg.json_forms import result_json
 from ascdbg.text import safe
+from emulator.frontends.program import INTERRUPTED
 from emulator.running.files import recorded_to
 from emulator.running.own_faults import INTERNAL_ERROR
 from emulator.running.run import Result, Run
@@ -76,7 +80,7 @@ def check(**options: Any) -> int:
     \b
     Exit status, first match wins:
       2  ascdbg could not do the job
-      1  a finding of severity error (with --strict, a warning too)
+      1  a finding of severity error (with --strict, a warning or no launch too)
       3  the program itself failed
       0  all is well
     """
@@ -98,25 +102,24 @@ def record(**options: Any) -> int:
 
 
 def _run(options: dict[str, Any]) -> int:
-    json_path, output = options["json_file"], options["output"]
-    if json_path and output and os.path.realpath(json_path) == os.path.realpath(output):
-        raise Failure(f"{output} cannot hold both the recording and the JSON")
-    with json_report(json_path) as write_json:
-        result = _outcome(options)
+    guard_outputs(options, options["output"])
+    with json_report(options["json_file"]) as write_json:
+        result, saved_in = _outcome(options)
         write_json(result_json(result))
     if has_readers(result):
         report(result)
-        _report_recording(result, output)
+    _report_recording(result, options["output"], saved_in)
     return exit_status(result, options["strict"])
 
 
-def _outcome(options: dict[str, Any]) -> Result:
+def _outcome(options: dict[str, Any]) -> tuple[Result, Path | None]:
     try:
         run = Run(settings_of(options))
     except Failure as error:
-        return not_run(error.message)
+        return not_run(error.message), None
     execute = _execute_and_compare if options.get("expect") else _execute
-    return even_if_stopped(run, lambda: execute(run, options))
+    with progress.shown_for(run):
+        return even_if_stopped(run, lambda: execute(run, options)), run.saved_in
 
 
 def _execute(run: Run, options: dict[str, Any]) -> Result:
@@ -128,40 +131,67 @@ def _execute(run: Run, options: dict[str, Any]) -> Result:
             return run.execute(program)
     except OSError as error:
         result = run.result or not_run("")
-        problem = f"cannot write {output}: {error.strerror or error}"
-        result.message, result.could_not_run = f"{problem}\n{result.message}".rstrip(), True
-        return result
+        return _failed(result, f"cannot write {output}: {error.strerror or error}")
 
 
-def _report_recording(result: Result, output: str | None) -> None:
-    if result.message.startswith(INTERNAL_ERROR) and result.launches:
+def _failed(result: Result, problem: str) -> Result:
+    result.message, result.could_not_run = f"{problem}\n{result.message}".rstrip(), True
+    return result
+
+
+def _report_recording(result: Result, output: str | None, saved_in: Path | None) -> None:
+    if output and saved_in and str(saved_in) != os.path.realpath(output):
+        from ascdbg.reports import shown_path
+
+        note = f"{output} is kept; the partial run is in {shown_path(str(saved_in))}"
+    elif result.message.startswith(INTERNAL_ERROR) and result.launches:
         saved = f"the run is saved in {output}" if output else "`ascdbg record` saves such a run"
-        click.echo(f"ascdbg: {safe(saved)}, for a bug report", err=True)
+        note = f"{saved}, for a bug report"
+    elif output and saved_in and result.could_not_run and result.program_exit == INTERRUPTED:
+        note = f"the partial run is in {output}"
     elif output and not result.launches and not result.could_not_run:
-        click.echo(f"ascdbg: {safe(output)} was not written, as there was no launch", err=True)
+        note = f"{output} was not written, as there was no launch"
+    else:
+        return
+    click.echo(f"ascdbg: {safe(note)}", err=True)
 
 
 def _execute_and_compare(run: Run, options: dict[str, Any]) -> Result:
-    """Who wrote an element is looked up in a recording, which is thrown away unless asked for."""
-    from tempfile import TemporaryDirectory
+    """Who wrote an element is looked up in a recording. Unless it is asked for, that has no name,
+    so that a killed run leaves nothing behind."""
+    from tempfile import TemporaryFile
 
     from ascdbg.cli import expecting
     from ascdbg.debugger.errors import CommandError
     from ascdbg.debugger.golden import Tolerance
     from emulator.history.chunks import RecordingError
+    from emulator.history.recording import Recording
 
-    with TemporaryDirectory(prefix="ascdbg-") as folder:
-        recorded = options["output"] or f"{folder}/run.ascrec"
-        result = _execute(run, options | {"output": recorded})
+    with TemporaryFile(buffering=0) as scratch:
+
+        def write(data: bytes) -> None:
+            while data:
+                data = data[scratch.write(data) :]
+
+        recorder = None if options["output"] else run.record(options["program"], write)
+        result = _execute(run, options)
+        if recorder and recorder.error:
+            return _failed(result, f"--expect: cannot keep the run: {recorder.error.strerror}")
         if result.status() == 2:
             return result
         tolerance, findings = Tolerance(options["rtol"], options["atol"]), run.machine.findings
         try:
             if not result.launches:
                 raise CommandError("the program launched no kernel")
-            for match in expecting.judge(Path(recorded), options["expect"], tolerance, findings):
-                click.echo(f"ascdbg: {safe(match)}", err=True)
+            recording = (
+                Recording(scratch)
+                if recorder
+                else Recording.open(run.saved_in or options["output"])
+            )
+            with closing(recording):
+                recording.scan()
+                for match in expecting.judge(recording, options["expect"], tolerance, findings):
+                    click.echo(f"ascdbg: {safe(match)}", err=True)
         except (CommandError, RecordingError) as error:
-            result.message = f"--expect: {error}\n{result.message}".rstrip()
-            result.could_not_run = True
+            return _failed(result, f"--expect: {error}")
     return result

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from ascdbg.commands.expect import argument_of, totals
@@ -18,7 +17,7 @@ SHOWN_SITES = 4
 
 
 def judge(
-    recorded: Path,
+    recording: Recording,
     expectations: Sequence[tuple[str, Path]],
     tolerance: Tolerance,
     findings: Findings,
@@ -26,20 +25,19 @@ def judge(
     """Compares each with the last launch that has an argument of that name. Mismatches become
     findings; what there is to say of the others is returned."""
     matches = []
-    with closing(Recording.open(recorded)) as recording:
-        timeline = Timeline(recording)
-        for name, path in expectations:
-            found = argument_of(timeline, reversed(recording.launches), name)
-            if found is None:
-                known = {own for span in recording.launches for own in span.launch.arguments}
-                hint = suggestion(name, known) or f"; there is {', '.join(sorted(known)) or 'none'}"
-                raise CommandError(f"no kernel has an argument `{name}`{hint}")
-            launch, region = found
-            result = compare(timeline, launch, name, region, path, tolerance)
-            if result.groups:
-                _report(findings, result, launch, timeline.tick_at(launch.end))
-            else:
-                matches.append("; ".join([result.headline, *result.remarks]))
+    timeline = Timeline(recording)
+    for name, path in expectations:
+        found = argument_of(timeline, reversed(recording.launches), name)
+        if found is None:
+            known = {own for span in recording.launches for own in span.launch.arguments}
+            hint = suggestion(name, known) or f"; there is {', '.join(sorted(known)) or 'none'}"
+            raise CommandError(f"no kernel has an argument `{name}`{hint}")
+        launch, region = found
+        result = compare(timeline, launch, name, region, path, tolerance)
+        if result.groups:
+            _report(findings, result, launch, timeline.tick_at(launch.end))
+        else:
+            matches.append("; ".join([result.headline, *result.remarks]))
     return matches
 
 

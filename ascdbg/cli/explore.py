@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 from msgspec import structs
 
+from ascdbg.cli import progress
 from ascdbg.cli.options import (
     Failure,
     ProgramCommand,
+    guard_outputs,
     machine_options,
     program_of,
     program_options,
@@ -34,7 +34,6 @@ from ascdbg.cli.verdicts import (
 from ascdbg.exploring.pairs import SavedPair, save_pair
 from ascdbg.exploring.wording import exploration_json, exploration_text
 from ascdbg.json_forms import result_json
-from ascdbg.text import safe
 from emulator.running.exploring.explorer import Exploration, Explorer, union_of
 from emulator.running.run import Result, Run
 
@@ -74,6 +73,7 @@ def explore(**options: Any) -> int:
     Says whether the outputs vary and why, and saves two runs that differ. Exits as `check` does,
     judging the findings of all runs.
     """
+    guard_outputs(options)
     with json_report(options["json_file"]) as write_json:
         try:
             result, exploration, pair = _explore(options)
@@ -90,11 +90,18 @@ def explore(**options: Any) -> int:
 def _explore(options: dict[str, Any]) -> tuple[Result, Exploration, SavedPair | None]:
     run, program, pair = Run(settings_of(options)), program_of(options), None
     folder, jobs = options["output"].absolute(), options["jobs"] or min(_cpus(), MAX_JOBS)
-    with closing(Explorer(run, program, options["runs"], jobs, partial(_bar, sys.stderr))) as it:
+    with (
+        progress.shown_for(run) as line,
+        closing(Explorer(run, program, options["runs"], jobs, line.reruns)) as it,
+    ):
         result, exploration = even_if_stopped(run, lambda: run.execute(program)), it.exploration
         if exploration.pair and not result.could_not_run:
             pair = save_pair(exploration.pair, folder, Path(program.path).stem)
-    result = structs.replace(result, findings=union_of(result.findings, exploration))
+    result = structs.replace(
+        result,
+        findings=union_of(result.findings, exploration.findings),
+        ignored=union_of(result.ignored, exploration.ignored),
+    )
     if exploration.error and not result.could_not_run:
         result.message, result.could_not_run = exploration.error, True
     elif (failure := exploration.failure) and not result.program_exit:
@@ -104,26 +111,3 @@ def _explore(options: dict[str, Any]) -> tuple[Result, Exploration, SavedPair | 
 
 def _cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-@contextmanager
-def _bar(stream: TextIO, title: str, runs: int) -> Iterator[Callable[[], None]]:
-    if not stream.isatty():
-        yield lambda: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=Console(file=stream),
-        auto_refresh=False,  # It would take a thread, and this process forks.
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    ) as bar:
-        task = bar.add_task(safe(title), total=runs)
-        yield lambda: bar.update(task, advance=1, refresh=True)

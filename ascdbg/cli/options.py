@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 import click
 
 from ascdbg.configuration import MAX_TICKS, settings_for
+from ascdbg.inputs import Inputs
 from ascdbg.text import safe
 from emulator.frontends.program import CPP_SUFFIXES, Program
 from emulator.machine.profiles import PROFILES
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_INPUT_SUFFIXES = (".py", *CPP_SUFFIXES, ".h", ".hpp", ".npy", ".ascrec", ".partial")
+_INPUT_SUFFIXES = (
+    *CPP_SUFFIXES,
+    *".py .c .h .hh .hpp .hxx .inc .inl .tpp .npy .npz .bin .toml .ascrec .partial".split(),
+)
 
 
 class Failure(click.ClickException):
@@ -144,7 +148,7 @@ def program_of(options: dict[str, Any]) -> Program:
 def settings_of(options: dict[str, Any]) -> Settings:
     try:
         return settings_for(
-            Path(options["program"]).parent,
+            Path(os.path.realpath(options["program"])).parent,
             options["arch"],
             options["ignore"],
             seed=options["seed"],
@@ -157,6 +161,22 @@ def settings_of(options: dict[str, Any]) -> Settings:
         raise Failure(str(error)) from None
 
 
+def guard_outputs(options: dict[str, Any], recording: str | None = None) -> Inputs:
+    """Refuses an output that is also an input, or another output. Returns the files in use."""
+    inputs = Inputs(program_of(options))
+    inputs.add(
+        "a command file", *("/dev/stdin" if f == "-" else f for f in options.get("files", ()))
+    )
+    inputs.add("golden data", *(path for _, path in options.get("expect", ())))
+    json_file = None if options["json_file"] == "-" else options["json_file"]
+    for output, content in ((recording, "the recording"), (json_file, "the JSON")):
+        if output:
+            if role := inputs.role_of(output):
+                raise Failure(f"cannot write {output}: {content} would overwrite {role}")
+            inputs.add(content, output)
+    return inputs
+
+
 @contextmanager
 def open_for_json(path: str) -> Iterator[IO[str]]:
     """`-` is the standard output, which then holds nothing else: the rest goes to the error."""
@@ -165,9 +185,13 @@ def open_for_json(path: str) -> Iterator[IO[str]]:
         with redirect_stdout(sys.stderr):
             yield stream
         return
-    if os.path.isfile(path) and Path(path).suffix.lower() in _INPUT_SUFFIXES:
+    real = Path(os.path.realpath(path))
+    is_file = os.path.isfile(real)
+    if is_file and any(one.suffix.lower() in _INPUT_SUFFIXES for one in (Path(path), real)):
         raise Failure(f"--json would overwrite {path}: name another file, or - to print it")
     try:
+        if is_file and real.stat().st_nlink > 1:
+            real.unlink()  # Its other names keep their contents.
         with open(path, "w", encoding="utf-8") as file:
             yield file
     except BrokenPipeError:

@@ -13,7 +13,7 @@ import click
 
 from ascdbg.cli.options import FILE, Failure, open_for_json, show, together
 from ascdbg.json_forms import result_json
-from ascdbg.text import plural, safe
+from ascdbg.text import ignored_tally, plural, safe
 from emulator.frontends.program import INTERRUPTED, OUTPUT_CLOSED, Exit, OutputClosed
 from emulator.machine.profiles import DAV_3510
 from emulator.machine.sites import read_source
@@ -23,7 +23,7 @@ verdict_options: Callable[[Any], Any] = together(
     click.option(
         "--json", "json_file", type=FILE, metavar="FILE", help="Write the findings as JSON."
     ),
-    click.option("--strict", is_flag=True, help="Fail on warnings too."),
+    click.option("--strict", is_flag=True, help="Fail on a warning, or with no launch."),
 )
 
 
@@ -72,7 +72,7 @@ def json_report(path: str | None) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 
 def report(result: Result) -> None:
-    verdict = "no findings"
+    verdict = "no verdict" if result.could_not_run else "no findings"
     if result.findings:
         from ascdbg import reports  # Most runs have nothing to report.
 
@@ -89,6 +89,10 @@ def report(result: Result) -> None:
     if result.launches:
         launches = plural(result.launches, "launch", "launches")
         summary = f"{verdict} in {launches}, {plural(result.ticks, 'tick')} on {result.arch}"
+        if result.findings and result.could_not_run:
+            summary += "; there may be more"
+        if result.ignored:
+            summary += f"; {ignored_tally(finding.code for finding in result.ignored)}"
         click.echo(f"ascdbg: {safe(summary)}", err=True)
     elif not result.message and not result.findings:
         click.echo("ascdbg: the program launched no kernel, so nothing was checked", err=True)

@@ -15,6 +15,7 @@ import pytest
 
 from ascdbg import reports
 from ascdbg.configuration import settings_for
+from ascdbg.text import ignored_tally
 from emulator.frontends.program import Exit
 from emulator.frontends.pyasc.config import keep_platform
 from emulator.frontends.pyasc.failures import failure
@@ -23,9 +24,10 @@ from emulator.machine.findings import Finding
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.sites import read_source
 from emulator.running.live import DEFAULT_HISTORY_LIMIT
+from emulator.running.own_faults import internal_error
 from emulator.running.run import Run
 
-_RECORDING = "ascdbg recording"
+_RECORDING, _IGNORED = "ascdbg recording", "ascdbg ignored"
 
 
 class EmulatedTests:
@@ -46,6 +48,7 @@ class EmulatedTests:
         self._file: IO[bytes] | None = None
         self._reported = 0
         self._recordings: list[str] = []
+        self._ignored: list[str] = []
         stack = ExitStack()
         stack.enter_context(installed(self._run.machine))
         config.add_cleanup(stack.close)
@@ -72,7 +75,11 @@ class EmulatedTests:
         self._fail_on_errors()
 
     def _fail_on_errors(self, otherwise: str = "", cause: Exception | None = None) -> None:
-        findings = self._run.machine.findings.all
+        machine = self._run.machine
+        if fault := machine.own_fault:  # The test may have caught it.
+            machine.own_fault = None
+            raise pytest.fail.Exception(internal_error(fault), pytrace=False) from None
+        findings = machine.findings.all
         errors = [one for one in findings[self._reported :] if one.severity == "error"]
         self._reported = len(findings)
         if errors or otherwise:
@@ -100,6 +107,9 @@ class EmulatedTests:
         milder = [one for one in self._run.machine.findings.all if one.severity != "error"]
         if milder and report.when == "call":
             report.sections.append(("ascdbg findings", "\n\n".join(map(_rendered, milder))))
+        if report.when == "teardown":
+            ignored = self._run.machine.findings.left_out
+            report.sections += [(_IGNORED, finding.code) for finding in ignored]
         if report.failed and self._run.machine.launches and self._file:
             try:
                 path = self._keep_recording(item, self._file)
@@ -126,8 +136,11 @@ class EmulatedTests:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Under xdist this runs in the controller, which is the one that prints."""
         self._recordings += [text for title, text in report.sections if title == _RECORDING]
+        self._ignored += [text for title, text in report.sections if title == _IGNORED]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._ignored:
+            terminalreporter.write_line(f"ascdbg: {ignored_tally(self._ignored)}")
         if self._recordings:
             terminalreporter.section("recordings of the failed tests")
             terminalreporter.write_line("\n".join(self._recordings))

@@ -28,7 +28,17 @@ def findings(debugger: Debugger) -> list[Row]:
         rows.append(row(f"   {finding.message}", command=go))
         rows += sides(finding, number, "   ")
         rows += advice(finding, "   ") if number == current else []
-    return rows or nothing("no findings so far" if debugger.can_grow else "no findings")
+    return rows or nothing(_no_findings(debugger))
+
+
+def _no_findings(debugger: Debugger) -> str:
+    end, header = debugger.recording.end, debugger.recording.header
+    if end and end.could_not_run:
+        return "no verdict: ascdbg could not finish the run"
+    text = "no findings" if end and not end.cut_short else "no findings so far"
+    if header and header.settings.ignore:
+        return f"{text}, ignoring {', '.join(header.settings.ignore)}"
+    return text
 
 
 def number_of(debugger: Debugger, finding: Finding | None) -> int | None:

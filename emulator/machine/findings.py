@@ -117,6 +117,8 @@ class Findings:
         self, now: Callable[[], int], announce: Callable[[int], None], ignored: Collection[str]
     ) -> None:
         self.all: list[Finding] = []
+        self.left_out: list[Finding] = []
+        """Those that the user has asked to ignore."""
         self._by_cause: dict[Hashable, Finding] = {}
         self._now, self._announce, self._ignored = now, announce, ignored
 
@@ -152,6 +154,7 @@ class Findings:
         """False if the user has asked to ignore it."""
         self._by_cause[finding.code, cause] = finding
         if finding.code not in INCOMPLETE and self._is_ignored(finding):
+            self.left_out.append(finding)
             return False
         self.all.append(finding)
         self._announce(len(self.all) - 1)

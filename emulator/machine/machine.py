@@ -76,6 +76,8 @@ class Machine:
         self.cores: dict[int, Core] = {}
         self.memories: dict[int, Memory] = {}
         self.findings = Findings(lambda: self.tick, self._announce, settings.ignore)
+        self.own_fault: Exception | None = None
+        """An internal error that ended a launch. The program may have caught it."""
         self.log: list[Event] | None = None
         """Set while the run is debugged or recorded."""
         self.observers: list[Observer] = []

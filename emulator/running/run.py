@@ -43,6 +43,7 @@ class Result(Struct):
     message: str = ""
     """Why the program failed or could not run, if it did."""
     could_not_run: bool = False
+    ignored: list[Finding] = []
 
     def status(self, strict: bool = False) -> int:
         """The exit status of `ascdbg check`."""
@@ -51,7 +52,9 @@ class Result(Struct):
         failing = ("error", "warning") if strict else ("error",)
         if any(finding.severity in failing for finding in self.findings):
             return 1
-        return 3 if self.program_exit else 0
+        if self.program_exit:
+            return 3
+        return 1 if strict and not self.launches else 0
 
 
 class _NoCollection(Observer):
@@ -72,6 +75,10 @@ class Run:
         self.machine.observers.append(_NoCollection())
         self.recorder: Recorder | None = None
         self.result: Result | None = None
+        self.is_whole = False
+        """Whether it has ended, and neither a signal nor a failure of ours cut it short."""
+        self.saved_in: Path | None = None
+        self.before_output: Callable[[], None] = lambda: None
 
     def record(
         self,
@@ -90,7 +97,11 @@ class Run:
         return self.recorder
 
     def streams(self, *, passes_on: bool = True) -> AbstractContextManager[None]:
-        listen = self.recorder.output if self.recorder else lambda text, is_error: None
+        def listen(text: str, is_error: bool) -> None:
+            self.before_output()
+            if self.recorder:
+                self.recorder.output(text, is_error)
+
         return program_streams(listen, passes_on=passes_on)
 
     def execute(self, program: Program, *, passes_output_on: bool = True) -> Result:
@@ -117,6 +128,10 @@ class Run:
 
     def finish(self, exit: Exit, *, could_not_run: bool = False) -> Result:
         machine = self.machine
+        if machine.own_fault and not could_not_run:
+            exit, could_not_run = Exit(2, internal_error(machine.own_fault)), True
+        # A front end words a crash, and gives it the status that a shell would.
+        cut_short = could_not_run or (exit.status > 128 and bool(exit.message))
         self.result = Result(
             machine.profile.name,
             machine.launches,
@@ -125,15 +140,15 @@ class Run:
             exit.status,
             exit.message,
             could_not_run,
+            machine.findings.left_out,
         )
         if self.recorder:
             from emulator.history.schema import End
 
-            # A front end words a crash, and gives it the status that a shell would.
-            cut_short = could_not_run or (exit.status > 128 and bool(exit.message))
             self.recorder.finish(
                 End(exit.status, exit.message, exit.file, exit.line, could_not_run, cut_short)
             )
+        self.is_whole = not cut_short
         return self.result
 
 

@@ -32,7 +32,7 @@ from tests.support import ascdbg, assert_calm
 
 AUDITED = """
 import sys
-from ascdbg.cli import run
+from ascdbg.cli.group import run
 
 def audit(event, arguments):
     reaches_out = event.startswith(("open", "os.", "shutil.", "subprocess.", "socket.", "exec"))

@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.arguments import Transfers
 from emulator.frontends.pyasc.current import KERNEL
+from emulator.frontends.pyasc.failures import is_our_fault
 from emulator.frontends.pyasc.kernel_types import cores_per_block
 from emulator.frontends.pyasc.rewrite import rewritten
 from emulator.frontends.pyasc.scalars import Scalar, at_run_time, number
@@ -123,6 +124,10 @@ class JitFunction:
                 launch = self._describe(blocks, options, bound.arguments)
                 run_launch(machine, launch, partial(self._run, bound, options))
                 transfers.download()
+            except Exception as error:
+                if is_our_fault(error):
+                    machine.own_fault = machine.own_fault or error
+                raise
             finally:
                 transfers.release()
 

@@ -27,8 +27,8 @@ from emulator.running.run import Run
 PATIENCE, LEAST_PATIENCE = 50, 500_000
 """A rerun may take so many times the ticks of the program's own run, and at least so many."""
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-"""Takes a title and a number of runs; what it gives is called after each run."""
+Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
+"""Takes a number of runs; what it gives is called after each run."""
 
 
 class ExplorationError(Exception):
@@ -61,6 +61,7 @@ class Exploration:
     histories: list[int] = field(default_factory=list)
     """For each run a number, equal for the runs that have agreed on every launch."""
     findings: dict[object, Finding] = field(default_factory=dict)
+    ignored: dict[object, Finding] = field(default_factory=dict)
     failure: Exit | None = None
     """How a kernel failed that did not in the program's own run."""
     unguarded: set[str] = field(default_factory=set)
@@ -113,7 +114,7 @@ class Explorer:
         machine, exploration = self._machine, self.exploration
         settings, number = machine.settings, machine.launches + 1
         variations = plan(exploration.runs, settings.seed, settings.dirty_state or number > 1)
-        with self._progress(f"launch {number}, {launch.name}", len(variations)) as advance:
+        with self._progress(len(variations)) as advance:
             (own,) = self._trials([partial(rerun, None, variations[0], None)], advance)
             if own.ending == "is stopped":
                 return
@@ -236,6 +237,8 @@ class Explorer:
             if not (hangs_anyway and finding.code == "deadlock"):
                 finding.notes.append(f"found in the rerun with {variation}")
                 _keep_graver(exploration.findings, finding)
+        for finding in trial.ignored:
+            _keep_graver(exploration.ignored, finding)
         if trial.ending == "fails" != own.ending and not exploration.failure:
             message = f"with {variation}: {trial.exit.message}"
             exploration.failure = msgspec.structs.replace(trial.exit, message=message)
@@ -251,12 +254,12 @@ def _keep_graver(findings: dict[object, Finding], finding: Finding) -> None:
         findings[finding.code, lines] = finding
 
 
-def union_of(own: Sequence[Finding], exploration: Exploration) -> list[Finding]:
+def union_of(own: Sequence[Finding], of_reruns: dict[object, Finding]) -> list[Finding]:
     """The findings of the program's own run, then those that only a rerun made."""
     merged: dict[object, Finding] = {}
     for finding in own:
         _keep_graver(merged, finding)
     known = {id(finding) for finding in own}
-    for finding in exploration.findings.values():
+    for finding in of_reruns.values():
         _keep_graver(merged, finding)
     return [*own, *(finding for finding in merged.values() if id(finding) not in known)]

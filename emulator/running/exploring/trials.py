@@ -52,6 +52,7 @@ class Trial(Struct):
     """For each allocation that the launch wrote."""
     findings: list[Finding] = []
     """Those that occurred in this launch."""
+    ignored: list[Finding] = []
     summed: set[int] = set()
     """The allocations that floats were added to atomically."""
     uses_scalar_atomics: bool = False
@@ -104,6 +105,7 @@ class Rerun(Observer):
         self._machine, self._launch, self._patience = machine, launch, patience
         self._began, self._trial = machine.tick, Trial("ends")
         self._counts = [finding.count for finding in machine.findings.all]
+        self._ignored = len(machine.findings.left_out)
         self._written: set[Memory] = set()
         machine.observers.append(self)
         machine.on_execute[Kind.DATA].append(self._executed)
@@ -151,6 +153,7 @@ class Rerun(Observer):
             for index, finding in enumerate(machine.findings.all)
             if self._counts[index : index + 1] != [finding.count]
         ]
+        trial.ignored = machine.findings.left_out[self._ignored :]
         if any(finding.code == "deadlock" for finding in trial.findings):
             trial.ending = "hangs"
         # What is still unwritten is no output.
