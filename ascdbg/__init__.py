@@ -6,8 +6,7 @@ Everything else in `ascdbg` and `emulator` may change between releases.
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # Ctrl+C is not handled yet, and `typing` is slow to import.
 
 if TYPE_CHECKING:
     from ascdbg.api import (
@@ -44,6 +43,8 @@ if not TYPE_CHECKING:
         # On demand, so that the command and the pytest plugin start quickly.
         if name not in __all__:
             raise AttributeError(f"module 'ascdbg' has no attribute {name!r}")
+        import importlib
+
         home = "emulator" if name == "__version__" else "ascdbg.api"
         return getattr(importlib.import_module(home), name)
 

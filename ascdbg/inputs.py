@@ -16,7 +16,7 @@ AnyPath = str | PathLike[str]
 MAX_SCANNED = 1 << 22
 """Bytes of a source file that are searched for the names of other files."""
 
-_NAME = re.compile(rb"""(?=(include\s*)?["'<]([^"'<>\n\0]{1,1024})["'>])""")
+_NAME = re.compile(rb"""(?=["'<]([^"'<>\n\0]{1,1024})["'>])""")
 
 
 class Inputs:
@@ -32,6 +32,9 @@ class Inputs:
         """They need not exist yet."""
         for path in paths:
             self._roles.setdefault(os.path.realpath(path), role)
+
+    def remove(self, path: AnyPath) -> None:
+        self._roles.pop(os.path.realpath(path), None)
 
     def role_of(self, output: AnyPath, *, or_named: bool = True) -> str | None:
         """What the run uses this file for, under whatever name. `or_named` also counts a file
@@ -63,19 +66,20 @@ def _named_by(program: Program) -> Iterator[tuple[str, str]]:
     waiting = [program.path, *program.sources]
     seen, folders = set[str](), [here, os.path.dirname(program.path), *program.includes]
     for source in waiting:
-        for is_included, spelled in _names_in(source):
+        for spelled in _names_in(source):
             for folder in (os.path.dirname(source), *folders):
                 path = os.path.join(folder, os.fsdecode(spelled))
                 if os.path.isfile(path) and os.path.realpath(path) not in seen:
                     seen.add(os.path.realpath(path))
                     yield path, f"a file that {Path(source).name} uses"
-                    if is_included:
+                    if program.is_cpp:  # It may be a header, whatever its suffix.
                         waiting.append(path)
 
 
-def _names_in(source: str) -> set[tuple[bytes, bytes]]:
+def _names_in(source: str) -> set[bytes]:
     with suppress(OSError):
         if os.path.isfile(source):
             with open(source, "rb") as file:
-                return set(_NAME.findall(file.read(MAX_SCANNED)))
+                text = file.read(MAX_SCANNED)
+            return set() if b"\0" in text else set(_NAME.findall(text))
     return set()

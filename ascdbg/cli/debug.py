@@ -15,6 +15,7 @@ from ascdbg.cli.options import (
     FILE,
     Failure,
     ProgramCommand,
+    guard_outputs,
     machine_options,
     program_of,
     program_options,
@@ -105,6 +106,7 @@ def debug_program(options: dict[str, Any]) -> int:
         commands = cast(click.Group, context.command).list_commands(context)
         raise Failure(f"{path}: no such file or command{suggestion(str(path), commands)}")
     _need_terminal(options)
+    guard_outputs(options)
     live = LiveRun(
         program_of(options),
         settings_of(options),
@@ -168,6 +170,9 @@ def _session(debugger: Debugger, script: list[str], options: dict[str, Any]) -> 
 
     with closing(debugger):
         _need_terminal(options)
+        debugger.inputs = guard_outputs(options)
+        if not debugger.live:
+            debugger.inputs.remove(options["program"])  # `save` keeps its run, and adds a session.
         try:
             status = _interact(debugger, script, options)
         except (click.ClickException, RecordingError, BrokenPipeError):

@@ -56,6 +56,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             return OUTPUT_CLOSED  # click would give 1, which means a finding.
+        except KeyboardInterrupt:
+            with suppress(OSError):  # The terminal may have closed, which click would fail on.
+                click.echo(err=True)
+            raise click.Abort from None
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """A command, or else a program."""

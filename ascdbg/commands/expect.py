@@ -36,13 +36,14 @@ def expect(debugger: Debugger, argument: str) -> Reply:
     """Compare a tensor with golden data, and go to what wrote the first wrong element.
     It judges the tensor as the launch leaves it, wherever you stand, and groups the mismatches by
     the core, line and iteration that wrote them. FILE may also be raw elements in a .bin file.
-    NaN equals NaN. Both tolerances default to 1e-5 for float32, 1e-3 for float16 and 8e-3 for
-    bfloat16; integers must be equal."""
+    NaN equals NaN. rtol defaults to 1e-5 for float32, 1e-3 for float16 and 8e-3 for bfloat16, and
+    atol to as much times the golden data's typical size. Integers and float8 must be equal."""
     given = {}
     while match := _OPTION.search(argument):
         given[match[1]], argument = _tolerance(match[2]), argument[: match.start()]
     name, path = expression_and_path(argument, "expect NAME FILE.npy")
     read_golden(path)  # A wrong name should not cost a run.
+    debugger.inputs.add("golden data", path)
     launch, region = _subject(debugger, name)
     while launch.completed is None and debugger.grow():
         pass

@@ -12,6 +12,7 @@ from typing import IO
 
 import numpy as np
 
+from ascdbg.commands.outputs import approve
 from ascdbg.commands.table import Reply, command, path_of, say
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
@@ -19,6 +20,7 @@ from ascdbg.debugger.expressions import MAX_ELEMENTS, Evaluator
 from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.text import plural
 from ascdbg.views.perfetto import write_trace
+from emulator.history.drafts import Draft
 
 GROUP = "Investigating"
 MAX_TRACED_TICKS = 1_000_000
@@ -38,23 +40,22 @@ def expression_and_path(argument: str, usage: str) -> tuple[str, Path]:
     raise CommandError(f"use `{usage}`")
 
 
+def _approve(debugger: Debugger, path: Path, *suffixes: str) -> str:
+    if any(Path(name).suffix.lower() not in suffixes for name in (path, os.path.realpath(path))):
+        link = ", also where its link leads" if os.path.islink(path) else ""
+        raise CommandError(
+            f"{path}: give the file a name that ends in {' or '.join(suffixes)}{link}"
+        )
+    return approve(debugger, path)
+
+
 @contextmanager
-def _replacing(path: Path, *suffixes: str) -> Iterator[IO[bytes]]:
+def _writing(path: Path) -> Iterator[IO[bytes]]:
     """`path` changes only once all is written."""
-    if path.suffix.lower() not in suffixes:
-        raise CommandError(f"{path}: give the file a name that ends in {' or '.join(suffixes)}")
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise CommandError(f"{path} exists, and is not a regular file")
-    draft = target.with_name(f".ascdbg.{os.getpid()}.tmp")
     try:
-        file = draft.open("wb")
-        try:
-            with file:
-                yield file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with Draft(path) as draft:
+            yield draft.file
+            draft.publish()
     except OSError as error:
         raise CommandError(f"cannot write {path}: {error.strerror or error}") from None
 
@@ -80,12 +81,13 @@ def dump(debugger: Debugger, argument: str) -> Reply:
     is_raw = path.suffix.lower() == ".bin"
     if not is_raw and data.dtype.name.startswith(("bfloat", "float8")):
         data = data.astype(np.float32)
-    with _replacing(path, ".npy", ".bin") as file:
+    replaced = _approve(debugger, path, ".npy", ".bin")
+    with _writing(path) as file:
         if is_raw:
             file.write(data.tobytes())
         else:
             np.save(file, data, allow_pickle=False)
-    return say(f"wrote {data.dtype.name}{list(data.shape)} to {path}{remark}")
+    return say(f"wrote {data.dtype.name}{list(data.shape)} to {path}{replaced}{remark}")
 
 
 @command("trace FILE.json [FIRST LAST]", GROUP, is_private=True)
@@ -97,7 +99,8 @@ def trace(debugger: Debugger, argument: str) -> Reply:
     assert match is not None
     path, first = path_of(match[1]), max(int(match[2] or 1), 1)
     wanted = int(match[3]) if match[3] else MAX_TRACED_TICKS + 1
-    with _replacing(path, ".json") as file:
+    replaced = _approve(debugger, path, ".json")
+    with _writing(path) as file:
         while debugger.recording.ticks < min(wanted, first + MAX_TRACED_TICKS) and debugger.grow():
             pass
         last = min(wanted, debugger.recording.ticks)
@@ -107,4 +110,5 @@ def trace(debugger: Debugger, argument: str) -> Reply:
             limit = f"a trace holds at most {MAX_TRACED_TICKS:,} ticks"
             raise CommandError(f"{limit}: choose some, as in `trace {path} 1 50000`")
         write_trace(debugger, file, first, last)
-    return say(f"wrote {plural(last - first + 1, 'tick')} to {path}; open it at ui.perfetto.dev")
+    ticks = plural(last - first + 1, "tick")
+    return say(f"wrote {ticks} to {path}{replaced}; open it at ui.perfetto.dev")

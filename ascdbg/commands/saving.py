@@ -6,6 +6,7 @@ from itertools import groupby
 
 from rich.text import Text
 
+from ascdbg.commands.outputs import approve
 from ascdbg.commands.table import COMMANDS, Reply, command, count_of, execute, path_of, say, split
 from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
@@ -33,14 +34,15 @@ def save(debugger: Debugger, argument: str) -> Reply:
     """Save the run so far with breakpoints, bookmarks, the position and the commands typed.
     The file holds your source and data. `ascdbg replay FILE` opens it anywhere."""
     path = path_of(argument)
-    if path.suffix != ".ascrec" and path.exists():
+    if path.exists() and path.resolve().suffix != ".ascrec":
         raise CommandError(f"{path} exists, and is not named like a recording (.ascrec)")
+    replaced = approve(debugger, path)
     try:
         sessions.save(debugger, path)
     except OSError as error:
         raise CommandError(f"cannot save {path}: {error.strerror or error}") from None
     rest = "; the program has not ended, so it is partial" * (debugger.recording.end is None)
-    return say(f"saved {plural(debugger.recording.ticks, 'tick')} to {path}{rest}")
+    return say(f"saved {plural(debugger.recording.ticks, 'tick')} to {path}{replaced}{rest}")
 
 
 @command("play [N|all]", GROUP, repeats=True, is_private=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ascdbg.debugger.errors import CommandError, Interrupted
 from ascdbg.debugger.stops import Stop, after, cursor_at, position_of
+from ascdbg.inputs import Inputs
 from emulator.history.recording import LaunchSpan, Recording, untrusted
 from emulator.history.schema import Bookmark
 from emulator.history.timeline import Timeline
@@ -59,6 +61,9 @@ class Debugger:
         """While on a branch: the original run, and where it was left."""
         self.trunk_bookmarks: dict[str, Bookmark] = {}
         self.has_unsaved_run = live is not None
+        self.inputs = Inputs()
+        self.may_replace: Callable[[Path], bool] = lambda path: True
+        """Asked before a command replaces a file."""
         self.progress = 0
         """The tick that a long command has reached."""
         self._interrupt = threading.Event()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import io
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
 from typing import NamedTuple
 
+import ml_dtypes
 import numpy as np
 
 from ascdbg.debugger.errors import CommandError
@@ -17,12 +20,14 @@ from ascdbg.text import plural
 from emulator.history.recording import LaunchSpan, untrusted
 from emulator.history.timeline import Timeline
 from emulator.history.writers import last_writers, writes_to
-from emulator.machine.dtypes import DTYPES, UINT8, Array
+from emulator.machine.dtypes import DTYPES, UINT8, Array, DType
 from emulator.machine.instruction import Instruction
 
 DEFAULT_TOLERANCES = {"float64": 1e-9, "float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-3}
-"""Both relative and absolute. Other types must be equal."""
+"""Relative to each element, and also to the typical one. Other types must be equal."""
 _CHUNK = 1 << 20
+_SAMPLED = 1024
+_LONGEST_HEADER = 1 << 14
 
 
 class Tolerance(NamedTuple):
@@ -83,12 +88,51 @@ def read_golden(path: Path) -> Array:
         )
     try:
         if suffix == ".npy":
-            return np.asarray(np.lib.format.open_memmap(path, "r"))
+            return _read_npy(path)
         return np.memmap(path, np.uint8, "r") if path.stat().st_size else np.zeros(0, np.uint8)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror or error}") from None
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
         raise CommandError(f"{path}: cannot read this as an array of numbers: {error}") from None
+
+
+def _read_npy(path: Path) -> Array:
+    with path.open("rb") as file:
+        start = file.read(_LONGEST_HEADER)
+    # NumPy saves float8_e5m2 under a name that it cannot read again.
+    renamed = re.sub(rb"(?s)\A(.{10}\{'descr': ')[<|]f1'", rb"\1|u1'", start)
+    if renamed == start:
+        return np.asarray(np.lib.format.open_memmap(path, "r"))
+    np.lib.format.read_magic(header := io.BytesIO(renamed))
+    shape, is_fortran, _ = np.lib.format.read_array_header_1_0(header)
+    dtype, order = DTYPES["float8_e5m2"].numpy, ("C", "F")[is_fortran]
+    return np.asarray(np.memmap(path, dtype, "r", header.tell(), shape, order))  # type: ignore[call-overload]
+
+
+def _with_defaults(given: Tolerance, dtype: DType, golden: Array) -> tuple[float, float]:
+    rtol, atol = DEFAULT_TOLERANCES.get(dtype.name, 0.0), 0.0
+    if rtol and given.atol is None:
+        size = _typical_size(golden)
+        # Subnormal numbers are further apart than `rtol`; but zero must never match them all.
+        finest = float(ml_dtypes.finfo(dtype.numpy).smallest_subnormal)
+        atol = max(rtol * size, min(finest, size / 2))
+    return rtol if given.rtol is None else given.rtol, atol if given.atol is None else given.atol
+
+
+def _typical_size(golden: Array) -> float:
+    """The median of the distinct magnitudes, so that neither an outlier nor a mask value that
+    fills half the tensor loosens the test for the rest. Zero if there is none."""
+
+    def sample(values: Array) -> Array:
+        return values[:: len(values) // _SAMPLED | 1]
+
+    samples = [np.zeros(0)]
+    for start in range(0, len(golden), _CHUNK):
+        with np.errstate(all="ignore"):
+            sizes = np.abs(golden[start : start + _CHUNK].astype(float))
+        samples.append(sample(sizes[np.isfinite(sizes) & (sizes > 0)]))
+    distinct = np.unique(sample(np.concatenate(samples)))
+    return float(distinct[(len(distinct) - 1) // 2]) if len(distinct) else 0.0
 
 
 def compare(
@@ -114,9 +158,8 @@ def compare(
         remarks.append(
             f"{path.name} holds {golden.dtype.name} and `{name}` {region.dtype}: compared by value"
         )
-    default = DEFAULT_TOLERANCES.get(region.dtype.name, 0.0)
-    rtol, atol = (default if given is None else given for given in tolerance)
     actual, golden = region.read(timeline, launch.end), golden.reshape(-1)
+    rtol, atol = _with_defaults(tolerance, region.dtype, golden)
     wrong = _differing(actual.reshape(-1), golden, rtol, atol)
     groups = []
     if len(wrong):
@@ -125,7 +168,7 @@ def compare(
             found = last_writers(timeline, launch.end, region.memory, addresses, size, poll)
             groups = [Group(writer, wrong[indexes]) for writer, indexes in found]
     groups.sort(key=lambda group: int(group.elements[0]))
-    within = f"within rtol={rtol:g} atol={atol:g}" if rtol or atol else "exactly"
+    within = f"within rtol={rtol:g} atol={atol:.3g}" if rtol or atol else "exactly"
     return Comparison(name, path, actual, golden, within, remarks, groups)
 
 
@@ -134,7 +177,7 @@ def _typed(timeline: Timeline, launch: LaunchSpan, region: Region, golden: Array
     view = region.view
     if region.dtype is not UINT8 or view.ndim != 1 or not view.flags.c_contiguous:
         return region
-    if golden is not None and golden.size == view.size:
+    if golden is not None and golden.size == view.size and golden.dtype.kind != "f":
         return region
     dtype = None if golden is None or golden.nbytes != view.size else DTYPES.get(golden.dtype.name)
     if dtype is None:

@@ -141,6 +141,11 @@ class DebuggerApp(App[None], inherit_bindings=False):
         elif stop:
             workspace.end_glance()
 
+    def ask_to_replace(self, path: Path, answer: Callable[[bool | None], None]) -> None:
+        from ascdbg.tui.dialogs import ReplaceScreen
+
+        self.push_screen(ReplaceScreen(path), answer)
+
     def _obey_quit(self, reply: Reply) -> None:
         if reply.quits:
             self.exit()
@@ -294,9 +299,9 @@ class DebuggerApp(App[None], inherit_bindings=False):
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
     def action_command_palette(self) -> None:
-        from ascdbg.tui.palette import Palette
+        from ascdbg.tui.palette import Palette, entries
 
-        self.push_screen(Palette())
+        self.push_screen(Palette(entries(self, self.engine, self.prompt, self.workspace)))
 
     def action_help(self) -> None:
         from ascdbg.tui.dialogs import HelpScreen

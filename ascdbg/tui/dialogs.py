@@ -1,4 +1,4 @@
-"""Help, and the question asked on quitting."""
+"""Help, and the questions asked on quitting and before replacing a file."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from ascdbg.commands import Reply
+from ascdbg.text import safe
 from ascdbg.tui import keys
 from ascdbg.tui.engine import Engine
 
@@ -89,6 +90,27 @@ class HelpScreen(ModalScreen[None]):
 
     def on_click(self) -> None:
         self.dismiss()
+
+
+class ReplaceScreen(ModalScreen[bool]):
+    DEFAULT_CSS = _DIALOG_CSS.format(name="ReplaceScreen", width=68)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y,Y", "dismiss(True)"),
+        Binding("n,N,escape", "dismiss(False)"),
+    ]
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = "Replace"
+            yield Static(Text(safe(f"{self._path} exists. Replace it?\n")))
+            yield Static(
+                "[@click=screen.dismiss(True)]y replace[/]   "
+                "[@click=screen.dismiss(False)]n keep it[/]"
+            )
 
 
 def unused_name(stem: str) -> str:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from rich.text import Text
@@ -47,6 +48,8 @@ class Listener(Protocol):
 
     def began(self, refusal: Refusal | None) -> None: ...
 
+    def ask_to_replace(self, path: Path, answer: Callable[[bool | None], None]) -> None: ...
+
     def replied(self, line: str, reply: Reply, rows: list[Row], typed: bool) -> None: ...
 
 
@@ -61,6 +64,7 @@ class Engine:
         self._is_closed = self._is_pausing = False
         self._refreshed = 0.0
         self.busy_since: float | None = time.monotonic()
+        debugger.may_replace = self._may_replace
 
     def start(self) -> None:
         self._thread.start()
@@ -155,6 +159,23 @@ class Engine:
         with self._wake:
             self._jobs.append(job)
             self._wake.notify()
+
+    def _may_replace(self, path: Path) -> bool:
+        """Holds the command, and those behind it, until the user has answered."""
+        answers: list[bool] = []
+
+        def answer(agrees: bool | None) -> None:
+            with self._wake:
+                answers.append(bool(agrees))
+                self.busy_since = time.monotonic()
+                self._wake.notify()
+
+        self._listener.deliver(partial(self._listener.ask_to_replace, path, answer))
+        with self._wake:
+            self.busy_since = None
+            self._wake.wait_for(lambda: answers or self._is_closed)
+            self.busy_since = time.monotonic()
+        return any(answers)
 
     def _work(self) -> None:
         refusal = self._answer(sessions.begin)

@@ -3,6 +3,7 @@ the debugger down, and the debugger only ever reads the recording that it produc
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import select
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from emulator.machine.settings import Settings
 
 DEFAULT_HISTORY_LIMIT = 64 << 20
-MAX_STRAY = 1 << 20
+MAX_STRAY = 8 << 20
 _POLL_SECONDS = 0.05
 _START = "import sys; sys.path[0] = sys.argv.pop(); from emulator.running.child import main; main()"
 
@@ -60,6 +61,7 @@ class LiveRun:
         self._file = Spool(history_limit)
         self.recording: Recording = Recording(cast("IO[bytes]", self._file))
         self._stray_read = 0
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self.is_running = True
         self._is_held = False
 
@@ -100,10 +102,16 @@ class LiveRun:
         from emulator.history.schema import Output
 
         descriptor = self._stray.fileno()
-        if waiting := min(os.fstat(descriptor).st_size, MAX_STRAY) - self._stray_read:
-            data = os.pread(descriptor, max(waiting, 0), self._stray_read)
+        waiting = min(os.fstat(descriptor).st_size, MAX_STRAY + 1) - self._stray_read
+        if waiting > 0:
+            data = os.pread(descriptor, waiting, self._stray_read)
             self._stray_read += len(data)
-            text = data.decode(errors="replace")
+            is_cut = self._stray_read > MAX_STRAY
+            text = self._decode(data[:-1] if is_cut else data)
+            if is_cut:
+                text += (
+                    f"\n[further output of subprocesses is not kept: over {MAX_STRAY >> 20} MiB]\n"
+                )
             self.recording.outputs.append(Output(self.recording.events, text, False))
 
     def _died(self) -> None:

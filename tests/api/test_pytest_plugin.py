@@ -60,3 +60,19 @@ def test_a_code_can_be_exempted(run_pytest):
 
 def test_it_does_nothing_unless_asked(run_pytest):
     assert "No module named 'asc'" in run_pytest()
+
+
+CATCHES = """
+def test_caught(monkeypatch):
+    monkeypatch.setattr("emulator.checks.bounds.at_instruction", None)
+    with pytest.raises(Exception):
+        fill[1](np.zeros(4, np.int32), 5)
+"""
+
+
+def test_ignored_findings_are_counted_and_a_caught_internal_error_fails(run_pytest, tmp_path):
+    (tmp_path / "test_kernels.py").write_text(TESTS + CATCHES)
+    options = "--ascdbg", "--ascdbg-ignore", "out-of-bounds", "-k", "fill or caught"
+    output = run_pytest(*options)
+    assert "1 finding ignored (out-of-bounds)" in output
+    assert "internal error" in output and "1 failed, 2 passed" in output

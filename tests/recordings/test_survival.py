@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import ascdbg as api
+from emulator.history.drafts import Draft
 from tests.recordings.anatomy import frozen
-from tests.support import COMMAND, PRELUDE, THOROUGH, ascdbg, ascdbg_process, batch
+from tests.support import COMMAND, PRELUDE, THOROUGH, Outcome, ascdbg, ascdbg_process, batch
 
 KILLS = 20 if THOROUGH else 3
 LAUNCH = "double[1](x, y, 8)\n"
@@ -60,7 +61,7 @@ def stopped(host, how, delay=0.0):
         finally:
             process.kill()
     assert "Traceback" not in errors
-    return process.returncode
+    return Outcome(process.returncode, "", errors)
 
 
 def assert_partial(expression, value, file="run.ascrec"):
@@ -92,9 +93,64 @@ def test_sigkill_keeps_the_file_that_was_there():
     "how, status", [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
 def test_a_kernel_that_hangs_is_kept(how, status):
-    assert stopped(SPIN, how) == status
+    assert stopped(SPIN, how).status == status
     assert files() == ["run.ascrec"]
     assert_partial("i > 1000", True)
+
+
+CATCHES = "try:\n    " + READY + "    while True: pass\nexcept KeyboardInterrupt:\n    pass"
+
+
+@pytest.mark.parametrize(
+    "how, rest",
+    [
+        (signal.SIGINT, SPIN),
+        (signal.SIGTERM, SPIN),
+        (signal.SIGHUP, SPIN),
+        (signal.SIGINT, CATCHES),
+    ],
+)
+def test_a_stopped_run_keeps_the_whole_recording_and_an_earlier_partial_one(how, rest):
+    for name in ("run.ascrec", "run.ascrec.partial"):
+        Path(name).write_bytes(frozen("session"))
+    outcome = stopped(LAUNCH + rest, how)
+    assert "run.ascrec is kept; the partial run is in run.ascrec.2.partial" in outcome.err
+    assert {Path(name).read_bytes() for name in ("run.ascrec", "run.ascrec.partial")} == {
+        frozen("session")
+    }
+    assert batch("run.ascrec.2.partial", "print x[7]").lines[0]["value"] == 7
+
+
+@pytest.mark.parametrize("existed", [True, False])
+def test_of_two_runs_on_one_name_the_last_to_end_stands_whole(existed):
+    if existed:
+        Path("run.ascrec").write_bytes(frozen("session"))
+    Path("main.py").write_text(PRELUDE + LAUNCH + READY + "x += int(input())\n" + LAUNCH)
+    command = [*COMMAND, "record", "main.py", "-o", "run.ascrec"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        first.stdout.readline()
+        assert ascdbg_process(*command[-4:], input="100").status == 0
+        assert batch("run.ascrec", "goto end", "print y[0]").lines[1]["value"] == 200
+        first.communicate(b"1", timeout=60)
+    assert first.returncode == 0 and files() == ["run.ascrec"]
+    assert batch("run.ascrec", "goto end", "print y[0]").lines[1]["value"] == 2
+
+
+def test_a_killed_runs_draft_is_cleared_and_a_live_ones_is_not():
+    Path(".ascdbg-0123456789ab.tmp").write_text("abandoned")
+    Path(".ascdbg-notes.tmp").write_text("the user's")
+    Path("main.py").write_text(PRELUDE + LAUNCH)
+    with Draft(Path("other.ascrec")) as live:
+        Path(".ascdbg-ba9876543210.tmp").touch()
+        assert ascdbg("record", "main.py").status == 0
+        assert files() == sorted([".ascdbg-notes.tmp", live.location.name, "main.ascrec"])
+
+
+def test_a_killed_comparison_leaves_nothing_in_the_temporary_folder(monkeypatch):
+    Path("main.py").write_text(PRELUDE + LAUNCH + "os.kill(os.getpid(), 9)")
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
+    assert ascdbg_process("check", "main.py", "--expect", "y=y.npy").status == -9
+    assert files() == []
 
 
 def test_a_crash_is_kept():

@@ -148,3 +148,20 @@ def test_an_internal_error_is_owned_and_the_run_is_saved():
         status, farewell = terminal.finish()
     assert status == 2 and "internal error" in farewell and "Traceback" not in farewell
     assert batch(re.search(r"saved in (\S+)", farewell)[1], "goto end").status == 0
+
+
+@pytest.mark.parametrize("gets_sighup", [True, False])
+def test_closing_the_terminal_ends_it(gets_sighup):
+    Path("endless.py").write_text(ENDLESS)
+    command = [ASCDBG, "endless.py", "-ex", "continue"]
+    # The shell leads the session, and keeps the signal to itself.
+    shell = [] if gets_sighup else ["sh", "-c", 'trap : HUP; "$@"; exit $?', "sh"]
+    with closing(Terminal(*shell, *command)) as terminal:
+        terminal.wait_for(r"\A running +tick")
+        terminal.send("?")
+        terminal.child.ptyproc.fileobj.close()
+        deadline = time.monotonic() + PATIENCE
+        while terminal.child.isalive():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    assert terminal.child.exitstatus == 130
