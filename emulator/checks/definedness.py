@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from mmap import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +14,16 @@ from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Operation
 from emulator.machine.layout import common_bytes
 from emulator.machine.machine import Machine, Observer, Origin
-from emulator.machine.memory import Memory
+from emulator.machine.memory import Memory, untouched_zeros
 from emulator.machine.profiles import BLOCK, Pipe, Space
 
 MIXED = 1 << 30
 """Added to the mark of a result, such as a sum, that took in written and unwritten elements."""
+LARGE = 1 << 22
+"""The map of a larger memory takes room only where it has been written."""
+UNDEFINED = b"\0"
+
+Map = bytearray | mmap
 
 
 class Source(NamedTuple):
@@ -27,11 +34,18 @@ class Source(NamedTuple):
     place: str
 
 
-class Maps(dict[Memory, bytearray | None]):
+class Maps(dict[Memory, Map | None]):
     """Per memory, 1 for each defined byte; None when all are. Made on first use."""
 
-    def __missing__(self, memory: Memory) -> bytearray | None:
-        defined = self[memory] = None if memory.space is Space.SPR else bytearray(memory.size)
+    def __init__(self) -> None:
+        self.local = defaultdict[int, list[Memory]](list)
+        """By core."""
+
+    def __missing__(self, memory: Memory) -> Map | None:
+        if memory.info.core is not None:
+            self.local[memory.info.core].append(memory)
+        make = untouched_zeros if memory.size > LARGE else bytearray
+        defined = self[memory] = None if memory.space is Space.SPR else make(memory.size)
         return defined
 
 
@@ -62,7 +76,7 @@ class Definedness(Observer):
         self._marks.pop(memory, None)
 
     def task_began(self, core: Core) -> None:
-        for memory in [memory for memory in self._defined if memory.info.core == core.index]:
+        for memory in self._defined.local.pop(core.index, ()):
             self.freed(memory)
 
     def _follow(self, instruction: Instruction) -> None:
@@ -73,7 +87,7 @@ class Definedness(Observer):
             defined = maps[buffer.memory]
             if (
                 defined is not None
-                and defined.find(0, address + access.low, address + access.high) >= 0
+                and defined.find(UNDEFINED, address + access.low, address + access.high) >= 0
             ):
                 found = self._marks_of(instruction, access, defined)
                 if found is not None:
@@ -85,7 +99,7 @@ class Definedness(Observer):
             buffer, address = operands[access.operand]
             defined, start = maps[buffer.memory], address + access.low
             if defined is not None and (
-                start < 0 or defined.find(0, start, address + access.high) >= 0
+                start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0
             ):
                 self._define(instruction, access)
 
@@ -110,9 +124,7 @@ class Definedness(Observer):
             self._marks[memory] = np.zeros(memory.size, np.int32)
         self._marks[memory][where[inside]] = spread
 
-    def _marks_of(
-        self, instruction: Instruction, access: Access, defined: bytearray
-    ) -> Array | None:
+    def _marks_of(self, instruction: Instruction, access: Access, defined: Map) -> Array | None:
         """For each element read, the number of the source of its undefined bytes, or 0."""
         buffer, address = instruction.operands[access.operand]
         memory = buffer.memory

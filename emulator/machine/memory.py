@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import mmap
+import sys
+
 import numpy as np
 from msgspec import Struct
 
@@ -13,6 +16,18 @@ POISON = 0xFF
 
 NEVER = 1 << 62
 MAX_ALLOCATION = 1 << 35
+VAST = 1 << 30
+"""From this size, NumPy's huge pages would make each touched byte cost 2 MB."""
+_NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+"""Linux's MAP_NORESERVE, without which it refuses a mapping larger than the host's memory."""
+
+
+def untouched_zeros(size: int) -> mmap.mmap:
+    """Bytes that cost nothing until they are written, and then one small page at a time."""
+    try:
+        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _NO_RESERVE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size:,} bytes: {error.strerror}") from None
 
 
 class MemoryInfo(Struct, frozen=True, array_like=True):
@@ -35,8 +50,17 @@ class Memory:
         self.id = info.id
         self.space = info.space
         self.size = info.size
-        # Zeroed pages cost nothing until they are touched.
-        self.data = np.full(info.size, fill, np.uint8) if fill else np.zeros(info.size, np.uint8)
+        if info.size < VAST:
+            self.data = np.zeros(info.size, np.uint8)
+        else:
+            self.data = np.frombuffer(untouched_zeros(info.size), np.uint8)
+        if fill:
+            self.data[:] = fill
+        self.raw = self.data.data
+
+    def release(self) -> None:
+        """Give the bytes back now: old instructions and pointers may name a memory for long."""
+        self.size, self.data = 0, np.zeros(0, np.uint8)
         self.raw = self.data.data
 
     def clip(self, start: int, end: int) -> tuple[int, int]:

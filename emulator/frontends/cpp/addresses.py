@@ -26,10 +26,12 @@ from emulator.machine.sites import Site
 RANGE = 1 << 44
 GLOBAL, LOCAL = 1 * RANGE, 3 * RANGE
 
-_GAP = 1 << 28
+_GAP, _NARROW_GAP = 1 << 27, 1 << 18
+_SPREAD_OUT = RANGE // 4
+"""Allocations lie `_GAP` apart until they fill this much. The rest has room for millions."""
 _HANDLES = RANGE >> 32
-_FIRST_HANDLE = len(Space)
-"""Lower handles stand for whole memories."""
+_FIRST_HANDLE = 64
+"""A lower handle is the number of a `Space`, and stands for that whole memory."""
 
 
 class BadAddress(Refusal):
@@ -57,25 +59,27 @@ class GlobalAddresses:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self.allocations: list[Allocation] = []
-        self._bases: list[int] = []
-        self._next = GLOBAL + _GAP
+        self._borders: list[int] = []
+        """For each allocation, the middle of the gap before it."""
+        self._end = GLOBAL + _GAP
 
     def allocate(self, size: int, name: str, site: Site) -> int:
-        base = self._next
+        gap = _GAP if self._end < GLOBAL + _SPREAD_OUT else _NARROW_GAP
+        base = round_up(self._end, gap) + gap
         if base + size > GLOBAL + RANGE:
             raise MemoryError
         self.allocations.append(Allocation(self._machine.allocate(size, name, base), site))
-        self._bases.append(base)
-        self._next = round_up(base + size, _GAP // 2) + _GAP // 2
+        self._borders.append(base - gap // 2)
+        self._end = base + size
         return base
 
     def nearest(self, address: int) -> tuple[Allocation, int] | None:
         """The allocation that a pointer was most likely derived from, and its offset there."""
-        if not GLOBAL <= address < LOCAL or not self._bases:
+        if not GLOBAL <= address < LOCAL or not self.allocations:
             return None
         address = GLOBAL + address % RANGE
-        index = max(bisect.bisect(self._bases, address + _GAP // 4) - 1, 0)
-        return self.allocations[index], address - self._bases[index]
+        allocation = self.allocations[max(bisect.bisect(self._borders, address) - 1, 0)]
+        return allocation, address - allocation.buffer.memory.info.base
 
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         found = self.nearest(address)
@@ -150,7 +154,7 @@ class Addresses:
             handle, offset = divmod(address % RANGE + (1 << 31), 1 << 32)
             if handle in self._buffers:
                 return self._buffers[handle], offset - (1 << 31)
-            if 0 < handle < _FIRST_HANDLE:
+            if handle != Space.GM and handle in list(Space):
                 return self.whole(Space(handle)), offset - (1 << 31)
         return self._global.operand(address, what)
 
