@@ -10,6 +10,7 @@ from emulator.checks.ordering import Ordering
 from emulator.checks.race_advice import Advice
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
+from emulator.checks.shadow import Shadows
 from emulator.checks.state import State
 from emulator.machine.machine import Machine
 
@@ -17,8 +18,9 @@ from emulator.machine.machine import Machine
 def watch(machine: Machine) -> None:
     """Attach every check. Those that need an instruction's clock come after `Races`."""
     ordering, flags, mutexes = Ordering(machine), Flags(machine), Mutexes(machine)
-    reports = RaceReports(machine, Advice(machine, flags, mutexes))
-    bounds, races = Bounds(machine), Races(machine, ordering, reports)
+    shadows = Shadows()
+    reports = RaceReports(machine, Advice(machine, flags, mutexes, shadows))
+    bounds, races = Bounds(machine), Races(machine, ordering, reports, shadows)
     machine.observers += [
         ordering,
         flags,

@@ -17,15 +17,33 @@ from emulator.machine.profiles import Pipe
 Clock = list[Any]
 
 
-class Remote(dict[int, tuple[int, ...]]):
-    """Hashed by identity: after a barrier, every core merges the same two."""
+Stamps = tuple[int, ...]
+
+
+class Remote(dict[int, Any]):
+    """Stamps by task id, as a tree of three levels that shares its unchanged branches: when each
+    of many blocks learns of all before it, none needs a copy of the whole.
+
+    Hashed by identity: after a barrier, every core merges the same two.
+    """
 
     __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def stamps_of(self, task: Task) -> Stamps:
+        top, middle = self.get(task.id >> 10, NOTHING), task.id >> 5
+        stamps: Stamps = top.get(middle, NOTHING).get(task.id, _UNKNOWN)
+        return stamps
+
+    def put(self, task: Task, stamps: Stamps) -> None:
+        """Only while nothing shares it."""
+        top = self.setdefault(task.id >> 10, Remote())
+        top.setdefault(task.id >> 5, Remote())[task.id] = stamps
 
 
 REMOTE = len(Pipe)
 NOTHING = Remote()
-START: Clock = [*[0] * REMOTE, NOTHING]
+_UNKNOWN: Stamps = (0,) * REMOTE
+START: Clock = [*_UNKNOWN, NOTHING]
 
 
 def join(a: Clock, b: Clock) -> Clock:
@@ -53,14 +71,23 @@ def merge(a: Remote, b: Remote) -> Remote:
     return _merged(a, b)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _merged(a: Remote, b: Remote) -> Remote:
-    merged = Remote(b)
-    for task, stamps in a.items():
-        known = b.get(task)
-        if known is not stamps:
-            merged[task] = tuple(map(max, stamps, known)) if known else stamps
-    return b if merged == b else a if merged == a else merged
+    merged, b_knows_all, a_knows_all = Remote(b), True, b.keys() <= a.keys()
+    for key, ours in a.items():
+        theirs = b.get(key)
+        if ours is theirs:
+            continue
+        if theirs is None:
+            both = ours
+        elif type(ours) is Remote:
+            both = _merged(ours, theirs)
+        else:
+            both = tuple(map(max, ours, theirs))
+        merged[key] = both
+        b_knows_all = b_knows_all and both == theirs
+        a_knows_all = a_knows_all and both == ours
+    return b if b_knows_all else a if a_knows_all else merged
 
 
 def exported(releases: Iterable[tuple[Task, Clock]]) -> Remote:
@@ -70,18 +97,18 @@ def exported(releases: Iterable[tuple[Task, Clock]]) -> Remote:
     for task, clock in releases:
         inherited[id(clock[REMOTE])] = clock[REMOTE]
         if any(stamps := tuple(clock[:REMOTE])):
-            own[task.id] = tuple(map(max, stamps, own[task.id])) if task.id in own else stamps
+            own.put(task, tuple(map(max, stamps, own.stamps_of(task))))
     for remote in inherited.values():
         own = merge(remote, own)
     return own
 
 
 def imported(clock: Clock, task: Task, remote: Remote) -> Clock:
-    return join(clock, [*remote.get(task.id, START[:REMOTE]), remote])
+    return join(clock, [*remote.stamps_of(task), remote])
 
 
 def knows(later: Instruction, task: Task, pipe: Pipe, tick: int) -> bool:
     """Whether `later` began after all that a task issued to a pipe up to a tick had finished."""
     clock = later.clock
-    stamps = clock if task is later.task else clock[REMOTE].get(task.id, START)
+    stamps = clock if task is later.task else clock[REMOTE].stamps_of(task)
     return bool(stamps[pipe] >= tick)

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from emulator.checks.cells import Cell
 from emulator.checks.clocks import knows
 from emulator.checks.races import Races
-from emulator.checks.shadow import Cell
 from emulator.isa.scalar import CacheFlush, ScalarAccess, Store
 from emulator.isa.sync import BarrierAll, DataBarrier
 from emulator.machine.core import Core
@@ -25,6 +25,8 @@ from emulator.machine.profiles import Pipe
 WHOLE_LINE = packed(UINT8, LINE)
 MOST_STALE_POLLS = 2000
 """After so many, a loop counts as hung even if its variables still change."""
+MOST_DIRTIERS = 128
+"""More blocks than run at once. A store to the same line has been compared with older ones."""
 
 
 @dataclass(eq=False, slots=True)
@@ -52,11 +54,31 @@ class Stay:
         )
 
 
+@dataclass(slots=True)
+class Cache:
+    """One task's view of its DCache."""
+
+    lines: dict[LineKey, Stay] = field(default_factory=dict)
+    in_flight: list[Stay] = field(default_factory=list)
+    """Dirty lines between their dcci and the next barrier."""
+
+    def fetch(self, instruction: Instruction, key: LineKey) -> Stay:
+        if key not in self.lines:
+            self.lines[key] = Stay(instruction)
+        return self.lines[key]
+
+    def land(self, barrier: Instruction) -> None:
+        for stay in self.in_flight:
+            stay.landed = barrier.issued
+        self.in_flight.clear()
+
+
 class Coherence(Observer):
     def __init__(self, machine: Machine, races: Races) -> None:
         self._machine, self._races = machine, races
-        self._cached = defaultdict[int, dict[LineKey, Stay]](dict)
-        self._in_flight = defaultdict[int, list[Stay]](list)
+        self._shadows, self._backlog = races.shadows, races.shadows.backlog
+        self._shadows.catch_up = self._catch_up
+        self._caches = defaultdict[int, Cache](Cache)
         self._dirtied: dict[Memory, dict[int, dict[Task, Stay]]] = {}
         """For each line that a cached store has reached, each task's latest stay with one."""
         machine.on_execute[Kind.SCALAR].append(self._scalar)
@@ -64,42 +86,69 @@ class Coherence(Observer):
         machine.on_execute[Kind.BARRIER].append(self._barrier)
 
     def task_began(self, core: Core) -> None:
-        self._cached[core.index].clear()
-        self._in_flight[core.index].clear()
+        self._caches.pop(core.index, None)
 
     def launch_ended(self, completed: bool) -> None:
         if self._dirtied:
             self._machine.on_execute[Kind.DATA].remove(self._uncached)
         self._dirtied.clear()
+        self._caches.clear()
+
+    def _catch_up(self, memory: Memory) -> None:
+        """Go through a memory's backlog, in which nothing is at fault."""
+        caches = defaultdict[Task, Cache](Cache)
+        for instruction in self._backlog.logs.pop(memory):
+            op, cache = instruction.op, caches[instruction.task]
+            if isinstance(op, ScalarAccess):
+                self._races.enter(instruction)
+                if op.cached:
+                    self._cached(instruction, op, cache)
+            elif isinstance(op, CacheFlush):
+                self._flush(instruction, op, cache)
+            else:
+                cache.land(instruction)
+        for task, cache in caches.items():
+            if self._machine.cores[task.core].task is task:
+                self._caches[task.core].lines |= cache.lines
+                self._caches[task.core].in_flight += cache.in_flight
 
     def _scalar(self, instruction: Instruction) -> None:
         op = instruction.op
         if not isinstance(op, ScalarAccess) or not op.cached:
             self._uncached(instruction)
-            return
+        elif instruction.operands[0][0].memory not in self._backlog.logs:
+            self._cached(instruction, op, self._caches[instruction.task.core])
+
+    def _cached(self, instruction: Instruction, op: ScalarAccess, cache: Cache) -> None:
         buffer, address = instruction.operands[0]
         for key in lines_of(buffer.memory, address, op.length):
             if 0 <= key[1] < buffer.memory.size:
-                stay = self._fetch(instruction, key)
+                stay = cache.fetch(instruction, key)
                 (self._store if isinstance(op, Store) else self._load)(instruction, key, stay)
 
-    def _fetch(self, instruction: Instruction, key: LineKey) -> Stay:
-        cached = self._cached[instruction.task.core]
-        if key not in cached:
-            cached[key] = Stay(instruction)
-        return cached[key]
-
     def _cache(self, instruction: Instruction) -> None:
-        op, core = instruction.op, self._machine.cores[instruction.task.core]
-        cached = self._cached[core.index]
+        op, cache = instruction.op, self._caches[instruction.task.core]
         if not isinstance(op, CacheFlush):
             buffer, address = instruction.operands[0]
-            self._fetch(instruction, next(lines_of(buffer.memory, address, 1)))
+            self._shadows.start(buffer.memory)
+            cache.fetch(instruction, next(lines_of(buffer.memory, address, 1)))
             return
+        if op.discards:
+            for memory in self._backlog.cached.get(instruction.task, ()):
+                self._shadows.start(memory)
+        self._backlog.add_flush(
+            instruction, instruction.operands[0][0].memory if op.scope == "line" else None
+        )
+        self._flush(instruction, op, cache)
+
+    def _flush(self, instruction: Instruction, op: CacheFlush, cache: Cache) -> None:
+        core, cached = self._machine.cores[instruction.task.core], cache.lines
         if op.scope == "line":
             keys = [key for key in op.lines(core, instruction) if key in cached]
         else:
             keys = [key for key in cached if op.covers(core, key)]
+        if op.discards:
+            keys.sort(key=lambda key: cached[key].fetched.executed)
         if keys and op.scope == "atomic":
             message = "this dcci is taken to reach the lines that this core's atomics touched"
             self._machine.findings.report("assumption", message, [at_instruction(instruction, "")])
@@ -107,7 +156,7 @@ class Coherence(Observer):
             stay = cached.pop(key)
             stay.flushed = instruction
             if stay.stores:
-                self._in_flight[core.index].append(stay)
+                cache.in_flight.append(stay)
             if op.discards and stay.stores:
                 self._machine.findings.report(
                     "dcache-lost-write",
@@ -124,10 +173,8 @@ class Coherence(Observer):
     def _barrier(self, instruction: Instruction) -> None:
         op = instruction.op
         if isinstance(op, BarrierAll) or (isinstance(op, DataBarrier) and op.scope != "UB"):
-            in_flight = self._in_flight[instruction.task.core]
-            for stay in in_flight:
-                stay.landed = instruction.issued
-            in_flight.clear()
+            self._backlog.add_barrier(instruction)
+            self._caches[instruction.task.core].land(instruction)
 
     def _other_writes(
         self, instruction: Instruction, key: LineKey, cells: list[Cell]
@@ -156,7 +203,7 @@ class Coherence(Observer):
 
     def _load(self, load: Instruction, key: LineKey, stay: Stay) -> None:
         (buffer, address), access = load.operands[0], load.op.accesses[0]
-        shadow = self._races.shadows[buffer.memory]
+        shadow = self._shadows[buffer.memory]
         if not shadow.is_written or address in stay.stores:
             return
         cells = shadow.written.overlapping(address, access.layout)
@@ -211,7 +258,7 @@ class Coherence(Observer):
         if not is_first:
             return
         layout = store.op.accesses[0].layout
-        cells = self._races.shadows[memory].written.overlapping(line, WHOLE_LINE)
+        cells = self._shadows[memory].written.overlapping(line, WHOLE_LINE)
         for write, cell, theirs in self._other_writes(store, key, cells):
             if self._was_fetched_after(stay, write, cell, theirs):
                 continue
@@ -224,7 +271,10 @@ class Coherence(Observer):
             self._report_lost(store, write, key)
         if not self._dirtied:
             self._machine.on_execute[Kind.DATA].append(self._uncached)
-        self._dirtied.setdefault(memory, {}).setdefault(line, {})[store.task] = stay
+        stays = self._dirtied.setdefault(memory, {}).setdefault(line, {})
+        stays[store.task] = stay
+        if len(stays) > MOST_DIRTIERS:
+            del stays[next(iter(stays))]
 
     def _uncached(self, instruction: Instruction) -> None:
         for access in instruction.op.accesses:
@@ -244,7 +294,7 @@ class Coherence(Observer):
         buffer, address = instruction.operands[access.operand]
         if not common_bytes(access.layout, address, WHOLE_LINE, key[1]):
             return
-        cells, shared = self._races.shadows[key[0]].cells, None
+        cells, shared = self._shadows[key[0]].cells, None
         for at, store in stay.stores.items():
             layout = store.op.accesses[0].layout
             if common_bytes(access.layout, address, layout, at):

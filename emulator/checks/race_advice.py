@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
+from emulator.checks.cells import Cell
 from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.race_sides import Race, Side
-from emulator.checks.shadow import Cell
+from emulator.checks.shadow import Shadows
 from emulator.isa.scalar import Store
 from emulator.isa.sync import AUTO_FLAG, CrossCoreOperation, FlagOperation, MutexOperation
 from emulator.machine.instruction import Instruction, Kind
@@ -21,7 +22,8 @@ _FLAG_APIS = ("wait", "flag", "sync_mte2", "sync_mte3", "sync_vec")
 
 
 class Advice:
-    def __init__(self, machine: Machine, flags: Flags, mutexes: Mutexes) -> None:
+    def __init__(self, machine: Machine, flags: Flags, mutexes: Mutexes, shadows: Shadows) -> None:
+        self._shadows = shadows
         self._machine, self._flags, self._mutexes = machine, flags, mutexes
 
     def notes(self, race: Race) -> Iterator[str]:
@@ -84,7 +86,8 @@ class Advice:
         """Another pipe's read of what the first of two writes put there, if it races too."""
         first, second = race.first.instruction, race.second.instruction
         queued = chain(*self._machine.cores[first.task.core].queues)
-        done = (read for each in (cell, *cell.neighbours) for read in each.reads.values())
+        cells = self._shadows[race.first.buffer.memory].around(cell)
+        done = (read for each in cells for read in each.reads.values())
         for read in sorted(chain(queued, done), key=lambda read: -read.issued):
             pipe = read.op.pipe
             is_between = read.task is first.task and first.issued < read.issued < second.issued

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import deque
 
+from emulator.checks.cells import Cell
 from emulator.checks.knock_ons import EXAMPLES, Reported, condense
 from emulator.checks.race_advice import Advice
 from emulator.checks.race_sides import Race, Side, direction_of
-from emulator.checks.shadow import Cell
 from emulator.isa.scalar import Store
 from emulator.machine.findings import Finding, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind
@@ -53,6 +53,9 @@ class RaceReports:
             after = one
         return None, after
 
+    def is_known_error(self, earlier: Instruction, later: Instruction) -> bool:
+        return _cause(earlier, later) in self._errors
+
     def race(
         self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
     ) -> None:
@@ -64,7 +67,7 @@ class RaceReports:
             for s, e in zip(starts.tolist(), ends.tolist(), strict=True)
         )
         ranges = [(start, end) for start, end in placed if start < end]
-        cause = frozenset((i.site.file, i.site.line) for i in (earlier, later))
+        cause = _cause(earlier, later)
         if not ranges:
             return
         new = self._new.get(cause)
@@ -163,7 +166,7 @@ class RaceReports:
 
     def atomic_order(self, earlier: Instruction, later: Instruction, access: Access) -> None:
         findings = self._machine.findings
-        cause = frozenset((i.site.file, i.site.line) for i in (earlier, later))
+        cause = _cause(earlier, later)
         if not findings.recurs("atomic-order", cause):
             name = later.operands[access.operand][0].name
             findings.report(
@@ -176,6 +179,10 @@ class RaceReports:
                 notes=["no update is lost, but rounding may differ from run to run"],
                 help="for equal bits on every run, sum partial results in a fixed order",
             )
+
+
+def _cause(earlier: Instruction, later: Instruction) -> object:
+    return frozenset((i.site.file, i.site.line) for i in (earlier, later))
 
 
 def _add_pair(finding: Finding | None, one: Instruction, other: Instruction) -> None:

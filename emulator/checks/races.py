@@ -2,56 +2,73 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable
-
+from emulator.checks.cells import Accesses, Cell, Role
 from emulator.checks.clocks import exported, knows, merge
+from emulator.checks.crowd import Crowd, Rival
 from emulator.checks.ordering import Ordering
 from emulator.checks.race_reports import RaceReports
-from emulator.checks.shadow import Accesses, Cell, Shadow
+from emulator.checks.shadow import Shadow, Shadows
 from emulator.isa.scalar import Atomic, ScalarAccess, Store
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import UINT8
 from emulator.machine.instruction import Access, Instruction, Kind
-from emulator.machine.layout import packed
+from emulator.machine.layout import common_bytes, packed
 from emulator.machine.machine import Machine, Observer
-from emulator.machine.memory import Memory
 from emulator.machine.profiles import Pipe, Space
-
-MANY_NEIGHBOURS = 8
-CROWD = 32
-"""With ever new lengths and offsets in one buffer, each cell would be linked to all before it."""
+from emulator.machine.sites import Site
 
 
 class Races(Observer):
-    def __init__(self, machine: Machine, ordering: Ordering, reports: RaceReports) -> None:
+    def __init__(
+        self, machine: Machine, ordering: Ordering, reports: RaceReports, shadows: Shadows
+    ) -> None:
         self._machine, self._ordering = machine, ordering
         self._tasks = ordering.tasks
         self._reports = reports
-        self.shadows = defaultdict[Memory, Shadow](Shadow)
+        self.shadows = shadows
         self.last_polls: dict[int, Instruction] = {}
         """Per core, its latest polling read of GM."""
-        self._found = 0
+        self._contested: set[tuple[Cell, Site]] = set()
+        """Where an access has turned out to race since a block last began."""
         machine.on_execute[Kind.DATA].append(self._check)
-        machine.on_execute[Kind.SCALAR].append(self._check)
+        machine.on_execute[Kind.SCALAR].append(self._check_scalar)
 
     def task_began(self, core: Core) -> None:
         for memory in [memory for memory in self.shadows if memory.info.core == core.index]:
             del self.shadows[memory]
+        if self._contested:
+            running = {each.task for each in self._machine.cores.values() if each.task}
+            for cell, site in self._contested:
+                cell.thin(site, running)
+            self._contested.clear()
 
     def launch_ended(self, completed: bool) -> None:
         self.shadows.clear()
+        self.shadows.backlog.clear()
+        self._contested.clear()
         self._reports.launch_ended()
 
+    def _check_scalar(self, instruction: Instruction) -> None:
+        memory = instruction.operands[0][0].memory
+        if memory.space is Space.GM and memory not in self.shadows and not instruction.site.polls:
+            instruction.clock = self._tasks[instruction.task.core].clock_of(instruction)
+            if self.shadows.backlog.takes(instruction):
+                return
+        self._check(instruction)
+
     def _check(self, instruction: Instruction) -> None:
-        op, task, operands = instruction.op, instruction.task, instruction.operands
-        pipe, clocks = op.pipe, self._tasks[task.core]
-        clock = clocks.clock_of(instruction) if clocks.inherits else clocks.clocks[pipe]
+        op, clocks = instruction.op, self._tasks[instruction.task.core]
+        clock = clocks.clock_of(instruction) if clocks.inherits else clocks.clocks[op.pipe]
         instruction.clock = clock
         if instruction.site.polls or type(op) is Atomic:
             self._observe(instruction)
-            clock = instruction.clock
+        self.enter(instruction)
+
+    def enter(self, instruction: Instruction) -> None:
+        """Compare an instruction that has its clock with the shadows, and add it to them."""
+        op, task, operands = instruction.op, instruction.task, instruction.operands
+        pipe, clock = op.pipe, instruction.clock
         who = instruction.site, task, pipe
         for access in op.accesses:
             buffer, address = operands[access.operand]
@@ -65,10 +82,16 @@ class Races(Observer):
                     shadow.early_reads[address, layout, who] = instruction
                     continue
                 cell = shadow.add_read(address, layout)
-            if cell.neighbours or cell.rare or access.atomic:
-                self._check_with_neighbours(instruction, access, cell, who)
-                if len(cell.neighbours) > CROWD and _overwrites_locally(access, buffer.memory):
-                    shadow.forget_covered(cell)
+            if cell.neighbours or cell.rare or access.atomic or shadow.crowd:
+                if shadow.crowd:
+                    self._compare_in_crowd(instruction, access, cell, shadow, shadow.crowd)
+                else:
+                    for each in (cell, *cell.neighbours):
+                        self._compare(instruction, access, each)
+                if access.atomic:
+                    cell.extras().updates.setdefault(access.atomic, {})[who] = instruction
+                else:
+                    (cell.writes if access.writes else cell.reads)[who] = instruction
                 continue
             # The common case, spelt out for speed: one plain cell that only this core uses.
             for earlier in cell.writes.values():
@@ -82,29 +105,16 @@ class Races(Observer):
             else:
                 cell.reads[who] = instruction
 
-    def _check_with_neighbours(
-        self, instruction: Instruction, access: Access, cell: Cell, who: Hashable
+    def _compare_in_crowd(
+        self, later: Instruction, access: Access, cell: Cell, shadow: Shadow, crowd: Crowd
     ) -> None:
-        self._compare(instruction, access, cell)
-        if len(cell.neighbours) <= MANY_NEIGHBOURS:
-            for neighbour in cell.neighbours:
-                self._compare(instruction, access, neighbour)
-        elif (kind := (who, access.writes, access.atomic)) not in cell.extras().settled:
-            # A table that scalar stores built is compared once, not at each use.
-            found, unwatched = self._found, not cell.extras().settled
-            for neighbour in cell.neighbours:
-                self._compare(instruction, access, neighbour)
-                if unwatched and cell not in (neighbour.watchers or ()):
-                    neighbour.watchers = [*(neighbour.watchers or ()), cell]
-            if self._found == found:
-                cell.extras().settled.add(kind)
-        for watcher in cell.watchers or ():
-            watcher.extras().settled.clear()
-        cell.watchers = None
-        if access.atomic:
-            cell.extras().updates.setdefault(access.atomic, {})[who] = instruction
-        else:
-            (cell.writes if access.writes else cell.reads)[who] = instruction
+        rivals = shadow.rivals(crowd, _Judge(self, self._reports, later, access))
+        for earlier, where, role in sorted(rivals, key=lambda rival: rival.instruction.executed):
+            if role.atomic and role.atomic == access.atomic:
+                self._reports.atomic_order(earlier, later, access)
+            else:
+                self._report(earlier, where, role.writes, later, access)
+        crowd.add(later, cell, Role(access.writes, access.atomic))
 
     def _compare(self, instruction: Instruction, access: Access, cell: Cell) -> None:
         groups = [(cell.writes, True)]
@@ -124,13 +134,33 @@ class Races(Observer):
     def _examine(
         self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
     ) -> None:
-        if earlier is later or self.precedes(earlier, later, cell, wrote):
-            return
-        in_gm = later.operands[access.operand][0].memory.space is Space.GM
-        if in_gm and (_polls(earlier, wrote) or _polls(later, access.writes)):
-            return
-        self._found += 1
+        if self.races_with(earlier, cell, wrote, later, access):
+            self._report(earlier, cell, wrote, later, access)
+
+    def _report(
+        self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
+    ) -> None:
+        self._contested.add((cell, earlier.site))
         self._reports.race(earlier, cell, wrote, later, access)
+
+    def races_with(
+        self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
+    ) -> bool:
+        if earlier is later or self.precedes(earlier, later, cell, wrote):
+            return False
+        in_gm = later.operands[access.operand][0].memory.space is Space.GM
+        return not (in_gm and (_polls(earlier, wrote) or _polls(later, access.writes)))
+
+    def precedes_anywhere(self, earlier: Instruction, later: Instruction, wrote: bool) -> bool:
+        """Whether it precedes `later` whatever the bytes, as its line's older accesses then do."""
+        pipe = earlier.op.pipe
+        if earlier.task is later.task:
+            if pipe is later.op.pipe and self._machine.keeps_order(later):
+                if pipe is not Pipe.S or not wrote or not _may_need_data_barrier(earlier, later):
+                    return True
+            elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):
+                return True
+        return knows(later, earlier.task, pipe, earlier.issued)
 
     def precedes(self, earlier: Instruction, later: Instruction, cell: Cell, wrote: bool) -> bool:
         """Whether an access to a cell has certainly finished when `later` begins."""
@@ -188,15 +218,51 @@ class Races(Observer):
 
     def _note_order(self, sums: Accesses, cell: Cell, later: Instruction, access: Access) -> None:
         for earlier in sums.values():
-            same_unit = earlier.task is later.task and later.op.pipe is Pipe.S
-            if not same_unit and not knows(later, earlier.task, earlier.op.pipe, earlier.issued):
+            if _in_any_order(earlier, later):
                 self._reports.atomic_order(earlier, later, access)
                 return
 
 
-def _overwrites_locally(access: Access, memory: Memory) -> bool:
-    """GM's cells must stay: the DCache's checks look up older writes there."""
-    return access.writes and not access.atomic and memory.space is not Space.GM
+class _Judge:
+    """What a crowd needs to know about one access."""
+
+    def __init__(
+        self, races: Races, reports: RaceReports, later: Instruction, access: Access
+    ) -> None:
+        self._races, self._reports, self._later, self._access = races, reports, later, access
+        self.task, self.address = later.task, later.operands[access.operand][1]
+        self.layout, self.writes = access.layout, access.writes
+
+    def _commutes(self, role: Role) -> bool:
+        return bool(role.atomic) and role.atomic == self._access.atomic
+
+    def minds(self, role: Role) -> bool:
+        if self._commutes(role):
+            return _sums_floats(self._later, self._access)
+        return role.writes or self.writes
+
+    def follows_all_up_to(self, earlier: Instruction, role: Role) -> bool:
+        return self._races.precedes_anywhere(earlier, self._later, role.writes)
+
+    def is_rival(self, other: Rival) -> bool:
+        earlier, cell, role = other
+        if self._commutes(role):
+            return _in_any_order(earlier, self._later)
+        return self._races.races_with(earlier, cell, role.writes, self._later, self._access)
+
+    def adds_nothing(self, rival: Rival, previous: Rival) -> bool:
+        """Two writes are an error only where their bytes differ, so other bytes are news."""
+        if not (self.writes and rival.role.writes) or self._commutes(rival.role):
+            return True
+        one, other = rival.cell, previous.cell
+        return self._reports.is_known_error(rival.instruction, self._later) or bool(
+            common_bytes(one.layout, one.address, other.layout, other.address)
+        )
+
+
+def _in_any_order(earlier: Instruction, later: Instruction) -> bool:
+    same_unit = earlier.task is later.task and later.op.pipe is Pipe.S
+    return not same_unit and not knows(later, earlier.task, earlier.op.pipe, earlier.issued)
 
 
 def _awaits(instruction: Instruction) -> bool:
@@ -232,12 +298,16 @@ def _follows(later: Instruction, read: Instruction) -> bool:
     return later.task is read.task and read.op.pipe is Pipe.S and read.issued < later.issued
 
 
-def _needs_data_barrier(earlier: Instruction, later: Instruction, cell: Cell) -> bool:
-    """Scalar accesses to GM keep their order only within the DCache, or through an atomic."""
+def _may_need_data_barrier(earlier: Instruction, later: Instruction) -> bool:
     first, second = earlier.op, later.op
     if not isinstance(first, ScalarAccess) or not isinstance(second, ScalarAccess):
         return False
-    if (first.cached and second.cached) or later.operands[0][0].memory.space is not Space.GM:
+    return not (first.cached and second.cached) and later.operands[0][0].memory.space is Space.GM
+
+
+def _needs_data_barrier(earlier: Instruction, later: Instruction, cell: Cell) -> bool:
+    """Scalar accesses to GM keep their order only within the DCache, or through an atomic."""
+    if not _may_need_data_barrier(earlier, later):
         return False
     atomics = cell.rare.updates.get("scalar", {}).values() if cell.rare else ()
     return not any(one.task is later.task and one.issued > earlier.issued for one in atomics)

@@ -1,6 +1,6 @@
 """Prints the performance table: `make bench`. Every figure is a ratio within this one run.
 
-Give the names of sections to run only those: speed, workloads, history, memory, frames.
+Give the names of sections to run only those: speed, workloads, history, memory, growth, frames.
 """
 
 import json
@@ -175,6 +175,39 @@ def memory():
     row("Peak memory after 1,000 launches, over 100", many / few, 1.05)
 
 
+GROWTH = [
+    ("memory", "check", "growth.py", "launches", 6, 60, 1.1),
+    ("file", "record", "growth.py", "launches", 1, 50, 1.1),
+    ("memory", "check", "growth.asc", "frees", 4, 40, 1.1),
+    ("memory", "check", "growth.asc", "untouched", 1, 16_384, 1.1),
+    ("memory", "record", "growth.asc", "untouched", 1, 16_384, 1.1),
+    ("memory", "check", "growth.py", "scalars", 12_000, 120_000, 1.5),
+    ("memory", "check", "growth.asc", "scalars", 12_000, 120_000, 1.5),
+    ("time", "check", "growth.asc", "allocations", 400, 4_000, 12),
+    *(
+        ("time", "check", "growth.py", shape, 400, 4_000, 12)
+        for shape in ("windows", "suffixes", "prefixes", "one_tile", "one_counter")
+    ),
+]
+
+
+def growth():
+    titles = {"memory": "Peak memory", "time": "Time", "file": "File size"}
+    for measure, mode, file, shape, small, large, limit in GROWTH:
+        rounds = [
+            [probe("cost", mode, file, shape, size)[measure] for size in (small, large)]
+            for _ in range(3 if measure == "time" else 1)
+        ]
+        few, many = map(statistics.median, zip(*rounds, strict=True))
+        unit, scale = ("ms", 1e3) if measure == "time" else ("MB", 2**-20)
+        row(
+            f"{titles[measure]} of `{mode} {file} {shape}`, {large:,} over {small:,}",
+            many / few,
+            limit,
+            detail=f"{many * scale:,.0f} {unit} against {few * scale:,.0f}",
+        )
+
+
 def first_frame(*arguments):
     """Seconds until the status line and the contents of the Registers pane are on a terminal."""
     started = time.perf_counter()
@@ -201,7 +234,7 @@ def frames():
     row("First frame of a million-tick recording, over `demo`", replay / demo, 2)
 
 
-SECTIONS = {section.__name__: section for section in (speed, history, memory, frames, workloads)}
+SECTIONS = {one.__name__: one for one in (speed, history, memory, growth, frames, workloads)}
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")

@@ -86,6 +86,22 @@ def peak(*workload):
     return peak_bytes()
 
 
+def cost(mode, *workload):
+    """CPU seconds of a run after a small one to warm up, peak bytes, and the recording's bytes."""
+    file, shape, size = workload
+    Run(Settings()).execute(program(file, shape, "1"))
+    run = Run(Settings())
+    with tempfile.TemporaryFile() as recording:
+        if mode == "record":
+            run.record("benchmark", recording.write)
+        started = time.process_time()
+        result = run.execute(program(file, shape, size))
+        seconds = time.process_time() - started
+        if result.status() > 1 or not run.machine.launches:
+            raise SystemExit(f"{shape} failed: {result.message or result.findings}")
+        return {"time": seconds, "memory": peak_bytes(), "file": recording.tell()}
+
+
 def _timed(debugger, line):
     from ascdbg.commands import execute
 

@@ -8,9 +8,12 @@ from random import Random
 import numpy as np
 import pytest
 
+from emulator.checks import shadow
 from tests.checks.oracle import Step, racing_lines
 
 BATCHES = 150 if os.environ.get("ASCDBG_THOROUGH") else 5
+CASES = [(batch, "links") for batch in range(BATCHES)]
+CASES += [(batch, ("crowd by time", "crowd by address")[batch % 2]) for batch in range(BATCHES)]
 KERNELS_PER_BATCH = 20
 SEEDS = (None, 1, 2)
 PIPES = ["S", "V", "MTE2", "MTE3"]
@@ -192,8 +195,14 @@ def test_some_generated_kernels_race_and_some_do_not():
     assert {bool(Generator(n).races()) for n in range(KERNELS_PER_BATCH)} == {False, True}
 
 
-@pytest.mark.parametrize("batch", range(BATCHES))
-def test_races_are_those_of_the_oracle_under_every_seed(asc, device, tmp_path, batch):
+@pytest.mark.parametrize(("batch", "search"), CASES)
+def test_races_are_those_of_the_oracle_under_every_seed(
+    asc, device, tmp_path, monkeypatch, batch, search
+):
+    if search != "links":
+        monkeypatch.setattr(shadow, "MOST_NEIGHBOURS", 0)  # Small kernels make no crowd.
+    if search == "crowd by address":
+        monkeypatch.setattr(shadow.Crowd, "rivals", lambda *_: None)
     for number in range(batch * KERNELS_PER_BATCH, (batch + 1) * KERNELS_PER_BATCH):
         kernel = Generator(number)
         (path := tmp_path / f"kernel{number}.py").write_text(kernel.source())

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from emulator.checks.shadow import Cell, Index
+from emulator.checks.cells import Cell, Index
 from emulator.machine.dtypes import UINT8
 from emulator.machine.layout import Scattered, Strided, common_bytes
 
