@@ -59,7 +59,7 @@ class Deadlock(Observer):
 
     def _stalls(self, unit: ScalarUnit) -> Iterator[Stall]:
         core = unit.core
-        if unit.repeats:
+        if unit.turn.repeats:
             yield self._polling(unit)
         for head in (queue[0] for queue in core.queues if queue):
             op = head.op
@@ -180,7 +180,7 @@ class Deadlock(Observer):
 
     def _polling(self, unit: ScalarUnit) -> Stall:
         read = unit.last_read
-        if read is None or not unit.polled:
+        if read is None or not unit.loops.polled:
             message = "this loop repeats with the same variables, so it never ends"
             return Stall(ROOT, unit.here("loops here"), message, help="make its condition change")
         poll = self._races.last_polls.get(unit.core.index)

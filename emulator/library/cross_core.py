@@ -16,8 +16,8 @@ from emulator.library.refusals import NotOnArch
 from emulator.library.sync import FlagMisuse, order
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32
+from emulator.machine.loops import Loop
 from emulator.machine.profiles import BLOCK, DAV_3510, Pipe
-from emulator.machine.scalar_unit import Loop
 from emulator.machine.sites import Call, Site
 
 Mode = Literal[0, 1, 2, 4]

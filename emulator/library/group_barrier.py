@@ -16,8 +16,8 @@ from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import INT32
+from emulator.machine.loops import Loop
 from emulator.machine.profiles import BLOCK, Pipe, Space
-from emulator.machine.scalar_unit import Loop
 
 SLOT = 512
 MOST_CORES = 50

@@ -109,11 +109,6 @@ class Kernel(ScalarUnit):
         if "atomic_type" in values or "ctrl" in values:
             self.atomic_setter = self.here("the type is set here")
 
-    def idle(self) -> None:
-        """Let the pipes and the other cores run, while library code waits for one of them."""
-        self._run_pipes()
-        self._give_way(stalled=True)
-
     def require(self, feature: str) -> None:
         """Report a call that this product lacks. It is carried out anyway, so that the one cause
         gives one finding."""

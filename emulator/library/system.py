@@ -40,7 +40,7 @@ def get_system_cycle(kernel: Kernel) -> int:
     clock, tick = kernel.part(_Clock), kernel.machine.tick
     if clock.read_at == tick:
         clock.waited = min(clock.waited + clock.waited // 16 + 1, 1 << 60)
-        kernel.values_read.append(clock.waited.to_bytes(8, "little"))
+        kernel.loops.values_read.append(clock.waited.to_bytes(8, "little"))
     clock.read_at = tick
     return tick + clock.waited
 

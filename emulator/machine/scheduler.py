@@ -17,7 +17,8 @@ from emulator.machine.instruction import Task
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import Space
-from emulator.machine.scalar_unit import TURN, ScalarUnit
+from emulator.machine.scalar_unit import ScalarUnit
+from emulator.machine.turns import TURN
 
 Unit = TypeVar("Unit", bound=ScalarUnit)
 
@@ -95,12 +96,12 @@ class Scheduler(Generic[Unit]):
         moved = False
         for running in turns:
             unit, started = running.unit, machine.tick
-            unit.turn_ends = started + TURN
+            unit.turn.ends = started + TURN
             running.program.switch()
             if running.program.dead:
                 self._finish(running)
                 moved = True
-            elif unit.repeats < 2 and (machine.tick > started or not unit.is_stalled):
+            elif unit.turn.repeats < 2 and (machine.tick > started or not unit.turn.is_stalled):
                 moved = True
             unit.pause()
         self._idle_rounds = 0 if moved else self._idle_rounds + 1
@@ -121,7 +122,7 @@ class Scheduler(Generic[Unit]):
             self._start(following)
 
     def _stop_if_stuck(self) -> None:
-        polling = [running.unit for running in self._running if running.unit.repeats]
+        polling = [running.unit for running in self._running if running.unit.turn.repeats]
         checksum = 0
         for unit in polling:
             checksum = zlib.crc32(unit.core.memory(Space.UB).raw, checksum)

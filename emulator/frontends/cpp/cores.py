@@ -28,8 +28,8 @@ from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import TooLargeError
+from emulator.machine.loops import Loop
 from emulator.machine.memory import POISON
-from emulator.machine.scalar_unit import Loop
 
 QUIET_LOOPS_PER_TICK = 4
 """Times --max-ticks: how often a kernel may loop without calling the emulator."""

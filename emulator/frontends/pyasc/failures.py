@@ -13,7 +13,6 @@ from emulator.library.refusals import Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.findings import at_site
 from emulator.machine.machine import Machine
-from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.sites import Site
 
 MAX_FRAMES = 6
@@ -21,7 +20,7 @@ MAX_HEADLINE = 4000
 MAX_SOURCE = 200
 _VENDOR_PACKAGES = ("asc", "asc2", "asctile", "torch_npu")
 _STANDARD_LIBRARY = str(Path(traceback.__file__).parent)
-_OUT_OF_REACH = ("emulator.checks", "emulator.history")
+_OUT_OF_REACH = ("emulator.checks", "emulator.history", "emulator.machine.pipes")
 
 
 def is_our_fault(error: BaseException) -> bool:
@@ -29,8 +28,7 @@ def is_our_fault(error: BaseException) -> bool:
     if not isinstance(error, Exception) or isinstance(error, RecursionError | MemoryError):
         return False
     return any(
-        frame.f_code is ScalarUnit._execute.__code__
-        or str(frame.f_globals.get("__name__")).startswith(_OUT_OF_REACH)
+        str(frame.f_globals.get("__name__")).startswith(_OUT_OF_REACH)
         for frame, _ in traceback.walk_tb(error.__traceback__)
     )
 

@@ -19,7 +19,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32, DType
 from emulator.machine.events import Bind, Enter, Leave, Line, ListValue, RecordValue, Value
-from emulator.machine.scalar_unit import Loop
+from emulator.machine.loops import Loop
 from emulator.machine.sites import Site
 
 HIDDEN = "_ascdbg_"
