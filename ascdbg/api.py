@@ -29,6 +29,7 @@ from emulator.machine.settings import DEFAULT_MAX_TICKS
 from emulator.running.files import recorded_to
 from emulator.running.own_faults import internal_error
 from emulator.running.run import Result, Run
+from emulator.running.workers.supervisor import Supervisor
 
 __all__ = [
     "Emulation",
@@ -95,15 +96,17 @@ class LaunchError(Exception):
 class Emulation:
     """The launches made so far inside `emulate`."""
 
-    def __init__(self, run: Run) -> None:
-        self._machine = run.machine
+    def __init__(self, run: Run, supervisor: Supervisor) -> None:
+        self._machine, self._supervisor = run.machine, supervisor
 
     @property
     def findings(self) -> list[Finding]:
+        self._supervisor.collect(self._machine)
         return list(self._machine.findings.all)
 
     @property
     def ticks(self) -> int:
+        self._supervisor.collect(self._machine)
         return self._machine.tick
 
 
@@ -124,12 +127,15 @@ def emulate(
             stack.enter_context(_recorded(run, "script", Path(record)))
             stack.enter_context(run.streams())
         stack.enter_context(installed(run.machine))
+        supervisor = stack.enter_context(run.supervisor())
         try:
-            yield Emulation(run)
+            with supervisor.following(run.machine):
+                yield Emulation(run, supervisor)
         except LaunchEnded:
-            errors = [one for one in run.finish(Exit(1)).findings if one.severity == "error"]
-            why = f"{errors[-1].code}: {errors[-1].message}" if errors else "a launch ended early"
-            raise LaunchError(why) from None
+            result = run.finish(Exit(1))
+            errors = [f"{f.code}: {f.message}" for f in result.findings if f.severity == "error"]
+            why = errors[-1] if errors else "a launch ended early"
+            raise LaunchError(result.message or why) from None
         except Exception as error:
             run.finish(failure(run.machine, error))
             raise

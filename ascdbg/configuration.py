@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ascdbg.text import suggestion
-from emulator.machine.profiles import profile_named
+from emulator.machine.products import product_named
 from emulator.machine.settings import Settings
 
 MAX_TICKS = 1 << 40
@@ -35,7 +35,7 @@ def settings_for(
 
 
 def _arch(name: str | None) -> str | None:
-    return profile_named(name.strip()).name if name else None
+    return product_named(name.strip()).name if name else None
 
 
 def _codes(given: str | Iterable[str]) -> tuple[str, ...]:

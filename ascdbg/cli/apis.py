@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from ascdbg.cli.options import FILE, complete_arch, open_for_json
-from emulator.machine.profiles import PROFILES, profile_named
+from emulator.machine.products import product_named
+from emulator.machine.profiles import PROFILES
 
 _CELLS = {"supported": "yes", "not-on-arch": "-", "unsupported": "no"}
 
@@ -27,7 +28,7 @@ def apis(arch: str | None, json_file: str | None) -> None:
     from emulator.frontends.pyasc.catalogue import catalogue  # Slow to import.
 
     try:
-        archs = [profile_named(arch).name] if arch else list(PROFILES)
+        archs = [product_named(arch).arch] if arch else list(PROFILES)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--arch") from None
     columns = {name: catalogue(name) for name in archs}

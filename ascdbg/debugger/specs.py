@@ -85,10 +85,11 @@ def checked_condition(debugger: Debugger, text: str) -> str:
 
 
 def core_number(debugger: Debugger, text: str) -> int:
-    profile = debugger.launch.profile
-    cores = profile.vector_cores + profile.cube_cores
-    if not re.fullmatch(r"[0-9]{1,4}", text) or int(text) >= cores:
-        raise CommandError(f"`{text}` is no core: {profile.name} has cores 0 to {cores - 1}")
+    product = debugger.launch.product
+    if not re.fullmatch(r"[0-9]{1,4}", text) or int(text) >= product.cores:
+        raise CommandError(
+            f"`{text}` is no core: {product.name} has cores 0 to {product.cores - 1}"
+        )
     return int(text)
 
 
@@ -146,7 +147,7 @@ def _aim_at_memory(debugger: Debugger, settings: SavedBreakpoint, region: Region
 
 
 def _alike(debugger: Debugger, core: int, other: int | None) -> bool:
-    first_cube = debugger.launch.profile.vector_cores
+    first_cube = debugger.launch.product.vector_cores
     return (core < first_cube) == ((other or 0) < first_cube)
 
 

@@ -22,10 +22,12 @@ from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
 from emulator.machine.findings import Finding
 from emulator.machine.launch import LaunchEnded
+from emulator.machine.machine import Machine
 from emulator.machine.sites import read_source
 from emulator.running.live import DEFAULT_HISTORY_LIMIT
 from emulator.running.own_faults import internal_error
 from emulator.running.run import Run
+from emulator.running.workers.supervisor import Supervisor
 
 _RECORDING, _IGNORED = "ascdbg recording", "ascdbg ignored"
 
@@ -46,16 +48,23 @@ class EmulatedTests:
         self._run = Run(self._settings)
         """Until the first test, it serves what modules do when they are imported."""
         self._file: IO[bytes] | None = None
-        self._reported = 0
+        self._in_workers = Machine(self._settings)
+        """Gathers what worker processes found, which the test's recording cannot hold."""
+        self._reported: set[int] = set()
         self._recordings: list[str] = []
         self._ignored: list[str] = []
         stack = ExitStack()
         stack.enter_context(installed(self._run.machine))
+        # One for all tests, since a fixture's pool may serve several.
+        self._supervisor = stack.enter_context(Supervisor(self._settings, refuses=False))
+        self._supervisor.watch(self._run.machine)
         config.add_cleanup(stack.close)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        previous, self._run, self._reported = self._run, Run(self._settings), 0
+        previous, self._run, self._reported = self._run, Run(self._settings), set()
+        self._in_workers = Machine(self._settings)
+        self._supervisor.watch(self._run.machine)
         # A platform chosen at import, or by a wider fixture, holds for later tests too.
         keep_platform(previous.machine, self._run.machine)
         with tempfile.SpooledTemporaryFile(DEFAULT_HISTORY_LIMIT) as self._file:
@@ -65,7 +74,8 @@ class EmulatedTests:
 
     def _phase(self) -> Generator[None, None, None]:
         try:
-            yield
+            with self._supervisor.following(self._in_workers):
+                yield
         except LaunchEnded:
             self._fail_on_errors("a launch ended early")
         except Exception as error:
@@ -74,14 +84,18 @@ class EmulatedTests:
             raise
         self._fail_on_errors()
 
+    @property
+    def _findings(self) -> list[Finding]:
+        return self._run.machine.findings.all + self._in_workers.findings.all
+
     def _fail_on_errors(self, otherwise: str = "", cause: Exception | None = None) -> None:
-        machine = self._run.machine
-        if fault := machine.own_fault:  # The test may have caught it.
-            machine.own_fault = None
-            raise pytest.fail.Exception(internal_error(fault), pytrace=False) from None
-        findings = machine.findings.all
-        errors = [one for one in findings[self._reported :] if one.severity == "error"]
-        self._reported = len(findings)
+        for machine in (self._run.machine, self._in_workers):
+            if fault := machine.own_fault:  # The test may have caught it.
+                machine.own_fault = None
+                raise pytest.fail.Exception(internal_error(fault), pytrace=False) from None
+        new = [one for one in self._findings if id(one) not in self._reported]
+        errors = [one for one in new if one.severity == "error"]
+        self._reported.update(map(id, new))
         if errors or otherwise:
             also = [f"The test also raised {type(cause).__name__}: {cause}"] if cause else []
             text = "\n\n".join([*map(_rendered, errors), *also]) or otherwise
@@ -104,11 +118,11 @@ class EmulatedTests:
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        milder = [one for one in self._run.machine.findings.all if one.severity != "error"]
+        milder = [one for one in self._findings if one.severity != "error"]
         if milder and report.when == "call":
             report.sections.append(("ascdbg findings", "\n\n".join(map(_rendered, milder))))
         if report.when == "teardown":
-            ignored = self._run.machine.findings.left_out
+            ignored = self._run.machine.findings.left_out + self._in_workers.findings.left_out
             report.sections += [(_IGNORED, finding.code) for finding in ignored]
         if report.failed and self._run.machine.launches and self._file:
             try:

@@ -103,7 +103,7 @@ def ub(debugger: Debugger) -> list[Row]:
         _notes(debugger, "slot"),
         debugger.launch.profile,
     )
-    is_cube = debugger.core >= profile.vector_cores
+    is_cube = debugger.core >= debugger.launch.product.vector_cores
     rows = []
     for space in sorted({one.space for one in buffers}) or [Space.L1 if is_cube else Space.UB]:
         size, reached, free, own = profile.usable(space), 0, 0, []

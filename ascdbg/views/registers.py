@@ -11,7 +11,6 @@ from emulator.machine.registers import (
     ATOMIC_OPS,
     ATOMIC_TYPES,
     CTRL_FIELDS,
-    DEFAULT_REGISTERS,
     Registers,
 )
 
@@ -35,7 +34,8 @@ def registers(debugger: Debugger) -> list[Row]:
     settings = [core.registers, earlier or core.registers, (subject or core).registers]
     others = sorted({name for one in settings for name in one.others})
     now, before, issued, default = (
-        _decoded(one, profile, others, core.is_cube) for one in (*settings, DEFAULT_REGISTERS)
+        _decoded(one, profile, others, core.is_cube)
+        for one in (*settings, debugger.launch.product.registers)
     )
     rows = []
     for name, value in now.items():
@@ -62,7 +62,7 @@ def _earlier(debugger: Debugger) -> Registers | None:
     timeline, position = debugger.timeline, debugger.previous_position
     if position is None or not 0 < position <= debugger.recording.events:
         return None
-    if timeline.launch_at(position).profile is not debugger.launch.profile:
+    if timeline.launch_at(position).product != debugger.launch.product:
         return None
     timeline.seek(position)
     return timeline.core(debugger.core).registers

@@ -174,7 +174,7 @@ class Deadlock(Observer):
         """A note and a remedy, if some blocks cannot start until others end."""
         launch = self._machine.launch
         assert launch is not None
-        slots = launch.slots(self._machine.profile)
+        slots = launch.slots(self._machine.product)
         note = f"{launch.blocks} blocks were launched, but only {slots} run at once"
         return ((note,), f"launch at most {slots} blocks") if launch.blocks > slots else None
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 from emulator.isa.state import WriteRegisters
 from emulator.machine.core import Core
@@ -22,8 +24,25 @@ _NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
     "mask_high": "a partial mask",
     "mask_low": "a partial mask",
 }
+"""Those that an init call resets."""
+_CALLED = _NAMES | {"keep_inf_nan": "float saturation (CTRL bit 48)"}
 MOST_NOTES = 5
 _WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
+
+
+def _saturation_matters(instruction: Instruction) -> bool:
+    op: Any = instruction.op
+    changes: dict[str, Any] = {"saturates": False} if hasattr(op, "saturates") else {}
+    if getattr(op, "accumulation", None):
+        changes["accumulation"] = replace(op.accumulation, saturates=False)
+    if not changes:
+        return True  # It has worked that out itself, in `uses`.
+    inputs = [access.load(instruction.operands) for access in op.reads]
+    saturated, plain = (
+        [part.tobytes() for part in (result if isinstance(result, tuple) else (result,))]
+        for result in (op.compute(*inputs), replace(op, **changes).compute(*inputs))
+    )
+    return saturated != plain
 
 
 class State(Observer):
@@ -43,8 +62,8 @@ class State(Observer):
         self._first_by_remedy.clear()
 
     def task_began(self, core: Core) -> None:
-        registers = core.registers
-        inherited = {n for n in _WATCHED if registers.get(n) != DEFAULT_REGISTERS.get(n)}
+        registers, at_start = core.registers, self._machine.product.registers
+        inherited = {n for n in _WATCHED if registers.get(n) != at_start.get(n)}
         # Nothing reads the store-atomic register, and every init on dav-3510 sets it.
         self._inherited[core.index] = inherited - {"store_atomic"}
         hooks = self._machine.on_issue[Kind.DATA]
@@ -61,13 +80,16 @@ class State(Observer):
     def _issued(self, instruction: Instruction) -> None:
         core, op = instruction.task.core, instruction.op
         setters = {n: self._setters[core].get(n) for n in op.uses if n in self._inherited[core]}
-        if setters and op.depends_on_data:
+        if setters and (op.depends_on_data or "keep_inf_nan" in setters):
             self._undecided[instruction] = setters
         else:
             self._report_inherited(instruction, setters)
 
     def _executed(self, instruction: Instruction) -> None:
-        self._report_inherited(instruction, self._undecided.pop(instruction, {}))
+        setters = self._undecided.pop(instruction, {})
+        if "keep_inf_nan" in setters and not _saturation_matters(instruction):
+            del setters["keep_inf_nan"]
+        self._report_inherited(instruction, setters)
 
     def _report_inherited(
         self, instruction: Instruction, setters: dict[str, Instruction | None]
@@ -75,7 +97,7 @@ class State(Observer):
         names = [name for name in setters if name in instruction.op.uses]
         if not names:
             return
-        what = " and ".join(dict.fromkeys(_NAMES.get(n, f"the register `{n}`") for n in names))
+        what = " and ".join(dict.fromkeys(_CALLED.get(n, f"the register `{n}`") for n in names))
         known = dict.fromkeys(filter(None, (setters[name] for name in names)))
         in_this_launch = any(setter.issued > self._launch_began for setter in known)
         findings = self._machine.findings

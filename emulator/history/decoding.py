@@ -69,7 +69,7 @@ def _checked(recording: Recording, entry: SegmentEntry, body: Body) -> list[Issu
     tasks = [*body.tasks, *(begin.task for begin in by_kind[Begin])]
     cores = {one.core for one in (*placed, *valued, *by_kind[Leave], *tasks)}
     assert entry.launch is not None
-    check_cores(cores | body.cores.keys(), entry.launch.profile)
+    check_cores(cores | body.cores.keys(), entry.launch.product)
     check_values([mark.value for mark in valued], recording.memories)
     require({mark.site for mark in placed} <= recording.sites.keys(), "a line of no source")
     reported = {report.finding for report in by_kind[Report]}

@@ -271,7 +271,7 @@ class Trail:
 def _may_start_blocks(entry: SegmentEntry) -> bool:
     span = entry.launch
     assert span is not None
-    return entry.index == span.first_segment or span.launch.blocks > span.launch.slots(span.profile)
+    return entry.index == span.first_segment or span.launch.blocks > span.launch.slots(span.product)
 
 
 def _within(start: int, end: int, addresses: Array) -> Array:

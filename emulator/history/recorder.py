@@ -191,6 +191,7 @@ class Recorder(Observer):
         self.checkpoint(set(machine.cores if "cross_set" in summary.tags else encoder.activity))
 
     def _close(self, summary: Summary, footprints: Footprints, sites: set[Site]) -> None:
+        summary.product = self._machine.product
         summary.reads = rows_of(footprints.reads, self.segments)
         summary.writes = rows_of(footprints.writes, self.segments)
         summary.pages = write_pages(self._writer, footprints.writes, self.segments)

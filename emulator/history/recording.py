@@ -29,7 +29,8 @@ from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding
 from emulator.machine.launch import Launch
 from emulator.machine.memory import MemoryInfo
-from emulator.machine.profiles import PROFILES, Profile
+from emulator.machine.products import Product
+from emulator.machine.profiles import Profile
 from emulator.machine.sites import Site
 
 Item = TypeVar("Item")
@@ -65,13 +66,17 @@ class RangeIndex:
 class LaunchSpan:
     number: int
     launch: Launch
-    profile: Profile
+    product: Product
     start: int
     end: int
     """Positions. A position counts the events that have happened."""
     first_segment: int
     completed: bool | None = None
     """None while more of it is to come."""
+
+    @property
+    def profile(self) -> Profile:
+        return self.product.profile
 
 
 @dataclass(eq=False, slots=True)
@@ -175,15 +180,15 @@ class Recording:
         self._run_ends = chunk.end
 
     def _add_segment(self, summary: Summary) -> None:
-        index, profile = len(self.segments), PROFILES[summary.arch]
+        index, product = len(self.segments), summary.ran_on()
         self.memories |= {memory.id: memory for memory in summary.memories}
         check_summary(summary, self.memories)
         if launch := summary.launch:
-            span = LaunchSpan(len(self.launches), launch, profile, self.events, self.events, index)
+            span = LaunchSpan(len(self.launches), launch, product, self.events, self.events, index)
             self.launches.append(span)
         current = self.launches[-1] if summary.body else None
         if current:
-            is_open = current.completed is None and current.profile is profile
+            is_open = current.completed is None and current.product == product
             require(is_open, "events outside a launch")
             current.end, current.completed = self.events + summary.events, summary.completed
         offset = self._segment_starts or self._run_ends

@@ -14,6 +14,7 @@ from emulator.machine.findings import Finding
 from emulator.machine.instruction import Payload, Task
 from emulator.machine.launch import Launch
 from emulator.machine.memory import MemoryInfo
+from emulator.machine.products import Product
 from emulator.machine.registers import Registers
 from emulator.machine.settings import Settings
 from emulator.machine.sites import Site
@@ -75,6 +76,12 @@ class Summary(Struct, omit_defaults=True):
     pages: dict[int, bytes] = {}
     """Per memory, int64 rows (segment, start, end, PAGES chunk, offset in it): the contents of
     the written pages when the segment ends."""
+    product: Product | None = None
+
+    def ran_on(self) -> Product:
+        """Release 0.1.0 stored none: it had one part of each architecture, which saturated."""
+        cube_cores = 32 if self.arch == "dav-3510" else 24
+        return self.product or Product(self.arch, self.arch, cube_cores, keeps_inf_nan=False)
 
 
 class Frame(Struct, array_like=True):

@@ -127,9 +127,9 @@ class Timeline:
 
     @staticmethod
     def cores_of(span: LaunchSpan) -> list[int]:
-        blocks = range(min(span.launch.blocks, span.launch.slots(span.profile)))
+        blocks = range(min(span.launch.blocks, span.launch.slots(span.product)))
         return sorted(
-            core for block in blocks for core in span.launch.cores_of(block, span.profile)
+            core for block in blocks for core in span.launch.cores_of(block, span.product)
         )
 
     def memory(self, key: int) -> Memory:
@@ -179,7 +179,8 @@ class Timeline:
             memories.load(memory, start, end)
         assert entry.launch is not None
         machine = self.machine
-        machine.profile, machine.launch = entry.launch.profile, entry.launch.launch
+        machine.product, machine.profile = entry.launch.product, entry.launch.profile
+        machine.launch = entry.launch.launch
         machine.cores = _Cores(machine, segment, memories)
 
     def _replay(self, segment: Segment, start: int, end: int) -> None:

@@ -15,7 +15,8 @@ from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 from emulator.machine.findings import SEVERITIES
 from emulator.machine.launch import MAX_BLOCKS
 from emulator.machine.memory import MAX_ALLOCATION
-from emulator.machine.profiles import PROFILES, Profile, Space
+from emulator.machine.products import MAX_CUBE_CORES, Product
+from emulator.machine.profiles import PROFILES, Space
 
 MAX_NESTING = 32
 MAX_LINE = 1 << 24
@@ -61,9 +62,8 @@ def check_touched(rows: dict[int, bytes]) -> None:
         raise RecordingError(f"a part of the recording passes the limit of {MAX_TOUCHED:,} bytes")
 
 
-def check_cores(cores: Iterable[int], profile: Profile) -> None:
-    count = profile.vector_cores + profile.cube_cores
-    require(all(0 <= core < count for core in cores), "a core that does not exist")
+def check_cores(cores: Iterable[int], product: Product) -> None:
+    require(all(0 <= core < product.cores for core in cores), "a core that does not exist")
 
 
 def check_values(values: Iterable[Value], memories: Collection[int], depth: int = 1) -> None:
@@ -80,11 +80,13 @@ def check_values(values: Iterable[Value], memories: Collection[int], depth: int 
 
 def check_summary(summary: Summary, memories: Collection[int]) -> None:
     """`memories` include the summary's own."""
-    profile = PROFILES[summary.arch]
+    product = summary.ran_on()
+    require(product.profile is PROFILES[summary.arch], "a product of another architecture")
+    require(0 < product.cube_cores <= MAX_CUBE_CORES, f"a product of {product.cores:,} cores")
     require(summary.ticks <= summary.events, "more ticks than events")
     require(summary.body or not (summary.events or summary.launch), "events outside a launch")
     require(all(0 <= at < summary.events for at in summary.reports.values()), "a stray finding")
-    check_cores(summary.activity, profile)
+    check_cores(summary.activity, product)
     for memory in summary.memories:
         most = MAX_ALLOCATION if memory.space is Space.GM else MAX_LOCAL_MEMORY
         require(0 <= memory.size <= most, f"a memory of {memory.size:,} bytes")

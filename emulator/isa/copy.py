@@ -55,6 +55,7 @@ class Transfer(Operation):
             self.uses += ("atomic_type", "atomic_op") if mode else ("atomic_type",)
         if mode:
             self.tags = ("atomic",)
+            self.uses += ("keep_inf_nan",) if mode.dtype == "float16" else ()
         grid = self.grid(space, layout.dtype)
         return Access(0, layout, writes=True, grid=grid, atomic=str(mode or ""))
 

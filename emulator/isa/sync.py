@@ -205,15 +205,15 @@ class CrossCoreSet(CrossCoreOperation, code="cross_set"):
     kind = Kind.CROSS_SET
 
     def parties(self, core: Core) -> Parties:
-        launch, profile, task = core.machine.launch, core.machine.profile, core.task
+        launch, product, task = core.machine.launch, core.machine.product, core.task
         assert launch is not None and task is not None
         if self.mode == 0:
-            if launch.blocks > launch.slots(profile):
+            if launch.blocks > launch.slots(product):
                 return Parties([core.index], [], self.signal)
-            everyone = [c for b in range(launch.blocks) for c in launch.cores_of(b, profile)]
-            alike = [c for c in everyone if (c >= profile.vector_cores) == core.is_cube]
+            everyone = [c for b in range(launch.blocks) for c in launch.cores_of(b, product)]
+            alike = [c for c in everyone if (c >= product.vector_cores) == core.is_cube]
             return Parties(alike, alike, self.signal)
-        cores = launch.cores_of(task.block, profile)
+        cores = launch.cores_of(task.block, product)
         vectors, cubes = cores[: launch.vectors], cores[launch.vectors :]
         if self.mode == 1:
             return Parties(vectors, vectors, self.signal)

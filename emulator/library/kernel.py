@@ -65,7 +65,7 @@ class Kernel(ScalarUnit):
 
     def memory(self, space: Space) -> Memory:
         """A local memory: this core's, or that of the block's other kind of core."""
-        cores = self.launch.cores_of(self.task.block, self.profile)
+        cores = self.launch.cores_of(self.task.block, self.machine.product)
         owner = self.core.index if self.owns(space) else cores[0 if self.is_cube else -1]
         return self.machine.local_memory(owner, space)
 

@@ -210,7 +210,7 @@ def in_sub_block(kernel: Kernel, tensor: Tensor, sub_block: int) -> Tensor:
             f"this writes to the UB of vector core {sub_block}, and a block has {launch.vectors}",
             "launch the kernel with a kernel type that has both kinds of core",
         )
-    core = launch.cores_of(kernel.task.block, kernel.profile)[sub_block]
+    core = launch.cores_of(kernel.task.block, kernel.machine.product)[sub_block]
     memory = kernel.machine.local_memory(core, Space.UB)
     if memory is buffer.memory:
         return tensor

@@ -26,7 +26,7 @@ class Core:
         profile = machine.profile
         self.machine = machine
         self.index = index
-        self.is_cube = index >= profile.vector_cores
+        self.is_cube = index >= machine.product.vector_cores
         self.pipes = profile.cube_pipes if self.is_cube else VECTOR_PIPES
         self.task: Task | None = None
         self.registers = registers

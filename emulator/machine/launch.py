@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from emulator.machine.events import Value
-from emulator.machine.profiles import Profile
+from emulator.machine.products import Product
 from emulator.machine.sites import Site
 
 MAX_BLOCKS = 65535
@@ -31,15 +31,15 @@ class Launch(Struct, frozen=True):
     stops: dict[str, tuple[int, ...]] = {}
     """For each C++ file of the program, the lines at which a core can stop."""
 
-    def slots(self, profile: Profile) -> int:
+    def slots(self, product: Product) -> int:
         """How many blocks fit on the device at once."""
-        return profile.cube_cores if self.cubes else profile.vector_cores // self.vectors
+        return product.cube_cores if self.cubes else product.vector_cores // self.vectors
 
-    def cores_of(self, block: int, profile: Profile) -> list[int]:
+    def cores_of(self, block: int, product: Product) -> list[int]:
         """The block's vector cores, then its cube core. Cube cores are numbered last."""
-        slot = block % self.slots(profile)
+        slot = block % self.slots(product)
         first = slot * (2 if self.cubes else self.vectors)
-        return [*range(first, first + self.vectors), *[profile.vector_cores + slot] * self.cubes]
+        return [*range(first, first + self.vectors), *[product.vector_cores + slot] * self.cubes]
 
 
 class LaunchEnded(BaseException):

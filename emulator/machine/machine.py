@@ -16,8 +16,9 @@ from emulator.machine.findings import Findings
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.memory import MAX_ALLOCATION, Buffer, Memory, MemoryInfo
-from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space, profile_named
-from emulator.machine.registers import CARELESS_STATES, DEFAULT_REGISTERS, Registers
+from emulator.machine.products import DEFAULT_PRODUCT, product_named
+from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space
+from emulator.machine.registers import CARELESS_STATES, Registers
 from emulator.machine.settings import Settings
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ def local_memory_info(profile: Profile, core: int, space: Space) -> MemoryInfo:
 class Machine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.profile = profile_named(settings.arch) if settings.arch else DAV_3510
+        self.product = product_named(settings.arch) if settings.arch else DEFAULT_PRODUCT
+        self.profile = self.product.profile
         self.tick = 0
         self.launches = 0
         self.launch: Launch | None = None
@@ -100,11 +102,13 @@ class Machine:
     def observer(self, kind: type[Watcher]) -> Watcher:
         return next(observer for observer in self.observers if isinstance(observer, kind))
 
-    def select(self, arch: str) -> None:
-        """Follow the program's choice of product, unless the user made one."""
-        profile = profile_named(arch)
-        if not self.settings.arch and profile is not self.profile:
-            self.profile = profile
+    def select(self, name: str) -> None:
+        """Follow the program's choice of product, as far as the user has left it open."""
+        product, before = product_named(name), self.product
+        if self.settings.arch and product_named(self.settings.arch).name != product.arch:
+            return
+        self.product, self.profile = product, product.profile
+        if (product.arch, product.cores) != (before.arch, before.cores):
             self.cores.clear()
             for memory in [m for m in self.memories.values() if m.space is not Space.GM]:
                 self.free(memory)
@@ -115,8 +119,8 @@ class Machine:
         return self.cores[index]
 
     def power_on_registers(self, core: int) -> Registers:
-        registers = DEFAULT_REGISTERS
-        is_cube, is_3510 = core >= self.profile.vector_cores, self.profile is DAV_3510
+        registers = self.product.registers
+        is_cube, is_3510 = core >= self.product.vector_cores, self.profile is DAV_3510
         if self.settings.dirty_state and (is_3510 or not is_cube):
             # Only state that the init call of this core clears: a correct kernel stays silent.
             for name, values in CARELESS_STATES.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -50,7 +49,6 @@ ALIGNMENT |= {Space.L0A_MX: BLOCK, Space.L0B_MX: BLOCK, Space.L0B_INDEX: 128}
 @dataclass(frozen=True, eq=False)
 class Profile:
     name: str
-    cube_cores: int
     sizes: Mapping[Space, int]
     reserved: Mapping[Space, int]
     """Bytes at the top of a memory that belong to the toolchain."""
@@ -63,10 +61,6 @@ class Profile:
     dma_atomic_sources: tuple[Space, ...]
     features: frozenset[str]
     vector_dcache: int = 32 * KB
-
-    @property
-    def vector_cores(self) -> int:
-        return 2 * self.cube_cores
 
     def limit(self, space: Space) -> int:
         """Where buffers must end. Before dav-3510, only some library calls use reserved bytes."""
@@ -94,7 +88,6 @@ _ALL_ATOMIC_TYPES = ("int8", "int16", "float16", "bfloat16", "int32", "float32")
 
 DAV_3510 = Profile(
     name="dav-3510",
-    cube_cores=32,
     sizes=_SIZES
     | {Space.UB: 256 * KB, Space.L0C: 256 * KB, Space.BIAS: 4 * KB, Space.FIXBUF: 4 * KB},
     reserved={Space.UB: 8 * KB},
@@ -119,7 +112,6 @@ DAV_3510 = Profile(
 
 DAV_2201 = Profile(
     name="dav-2201",
-    cube_cores=24,
     sizes=_SIZES
     | {Space.UB: 192 * KB, Space.L0C: 128 * KB, Space.BIAS: 1 * KB, Space.FIXBUF: 2 * KB},
     reserved={Space.UB: 8 * KB + 256, Space.L1: 256},
@@ -161,23 +153,3 @@ PROFILES = {
         _older("dav-1001", ("float32",), (Space.UB,)),
     )
 }
-
-_PRODUCTS = (
-    (r"ascend(950(pr|dt)?(_\w+)?|910_95\w*)", "dav-3510"),
-    (r"ascend(910b(\d\w?([-_]1)?)?|910_93\d*)", "dav-2201"),
-    (r"ascend310b\d?", "dav-3002"),
-    (r"ascend310p\d?", "dav-2002"),
-    (r"ascend910(a|proa|prob|premiuma)?", "dav-1001"),
-)
-
-
-def profile_named(name: str) -> Profile:
-    """The profile of an architecture or product name, in any letter case."""
-    lowered = name.lower()
-    arch = next((arch for form, arch in _PRODUCTS if re.fullmatch(form, lowered)), lowered)
-    if arch not in PROFILES:
-        raise ValueError(
-            f"unknown architecture {name!r}: use {', '.join(PROFILES)} "
-            "or a product name such as Ascend910B4"
-        )
-    return PROFILES[arch]

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 ALL_ONES = (1 << 64) - 1
 INITIAL_CTRL = 0x1000000000000008
+"""What ResetCtrlSpr goes back to. A device may start with bit 48 set: see `Product`."""
 
 CTRL_FIELDS = {
     "atomic_type": (6, 3),

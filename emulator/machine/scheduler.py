@@ -60,7 +60,7 @@ class Scheduler(Generic[Unit]):
             observer.launch_began(launch)
         completed = False
         try:
-            for block in range(min(launch.blocks, launch.slots(machine.profile))):
+            for block in range(min(launch.blocks, launch.slots(machine.product))):
                 self._start(block)
             while self._running:
                 self._round()
@@ -72,7 +72,7 @@ class Scheduler(Generic[Unit]):
 
     def _start(self, block: int) -> None:
         machine = self._machine
-        for place, index in enumerate(self._launch.cores_of(block, machine.profile)):
+        for place, index in enumerate(self._launch.cores_of(block, machine.product)):
             core = machine.core(index)
             sub_block = 0 if core.is_cube else place
             task = Task(next(machine.task_ids), index, block, sub_block, core.is_cube)
@@ -115,7 +115,7 @@ class Scheduler(Generic[Unit]):
         for observer in self._machine.observers:
             observer.task_ended(running.unit.core)
         block = running.unit.task.block
-        following = block + self._launch.slots(self._machine.profile)
+        following = block + self._launch.slots(self._machine.product)
         if following < self._launch.blocks and all(
             other.unit.task.block != block for other in self._running
         ):

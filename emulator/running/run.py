@@ -6,6 +6,7 @@ import gc
 import importlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ from emulator.running.streams import program_streams
 
 if TYPE_CHECKING:
     from emulator.history.recorder import Recorder
+    from emulator.running.workers.supervisor import Supervisor
 
 
 class Result(Struct):
@@ -108,7 +110,7 @@ class Run:
         """KeyboardInterrupt and `OutputClosed` pass, after the run has been finished."""
         try:
             with self.streams(passes_on=passes_output_on):
-                outcome = _front_end(program).run(self.machine, program)
+                outcome = self._run(program)
         except ProgramError as error:
             return self.finish(Exit(2, str(error)), could_not_run=True)
         except Exception as error:
@@ -125,6 +127,21 @@ class Run:
             self.finish(Exit(INTERRUPTED, message), could_not_run=True)
             raise
         return self.finish(outcome)
+
+    def _run(self, program: Program) -> Exit:
+        run: Callable[[], Exit] = partial(_front_end(program).run, self.machine, program)
+        if program.is_cpp:
+            return run()
+        with self.supervisor() as supervisor:
+            return supervisor.run_program(self.machine, run)
+
+    def supervisor(self) -> Supervisor:
+        """For the worker processes of Python code. One recording cannot hold their launches."""
+        from emulator.running.workers.supervisor import Supervisor  # C++ starts sooner without it.
+
+        supervisor = Supervisor(self.machine.settings, refuses=self.recorder is not None)
+        supervisor.watch(self.machine)
+        return supervisor
 
     def finish(self, exit: Exit, *, could_not_run: bool = False) -> Result:
         machine = self.machine

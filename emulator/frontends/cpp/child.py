@@ -20,6 +20,8 @@ NOWHERE = 2**32 - 1
 
 _HEADER = struct.Struct("<IIIIQQ")
 _SECONDS_BETWEEN_WAITS = 0.1
+_SECONDS_FOR_FORKS = 5
+"""How long the forks that a program did not wait for may outlive it."""
 
 
 class Kind(IntEnum):
@@ -54,16 +56,26 @@ class Exited(Exception):
         self.status = status
 
 
+class Strayed(Exception):
+    """A process that the program forked has called the ACL runtime, or launched a kernel."""
+
+    def __init__(self, place: int) -> None:
+        self.place = place
+
+
 class Child:
     def __init__(
         self,
         process: subprocess.Popen[bytes],
         channel: socket.socket,
+        strays: socket.socket,
         output: Callable[[str, bool], None],
         waiting: Callable[[], None],
     ) -> None:
         assert process.stdout and process.stderr
         self._process, self._channel = process, channel
+        self._strays = [strays.fileno()]
+        """Ends once the program and all its forks have."""
         self._output, self._waiting = output, waiting
         decoder = codecs.getincrementaldecoder("utf-8")
         self._streams = {
@@ -84,6 +96,7 @@ class Child:
         with theirs:
             socket.send_fds(self._channel, [int(tracing).to_bytes(4, "little")], [theirs.fileno()])
         self._channel, self._reader, self._streams = ours, ours.makefile("rb"), {}
+        self._strays = []
 
     def receive(self) -> list[Message]:
         self._pass_output()
@@ -94,6 +107,7 @@ class Child:
             batch = b""
         if not batch or len(batch) < size:
             status = self._process.wait()
+            select.select(self._strays, [], [], _SECONDS_FOR_FORKS if self._strays else 0)
             self._pass_output()
             raise Exited(status)
         messages, end = [], 0
@@ -111,7 +125,8 @@ class Child:
         """Waits for a batch, passing on all that the program prints before it."""
         channel = self._channel.fileno()
         while True:
-            ready, _, _ = select.select([*self._streams, channel], [], [], _SECONDS_BETWEEN_WAITS)
+            watched = [*self._streams, *self._strays, channel]
+            ready, _, _ = select.select(watched, [], [], _SECONDS_BETWEEN_WAITS)
             if ready == [channel]:
                 return
             for stream in self._streams.keys() & ready:
@@ -121,6 +136,9 @@ class Child:
                     self._output(text, is_error)
                 if not data:
                     del self._streams[stream]
+            has_news = self._strays and self._strays[0] in ready
+            if has_news and (place := os.read(self._strays.pop(), 4)):
+                raise Strayed(int.from_bytes(place, "little"))
             self._waiting()
 
 
@@ -134,19 +152,23 @@ def running(
     output: Callable[[str, bool], None],
     waiting: Callable[[], None],
 ) -> Iterator[Child]:
-    ours, theirs = socket.socketpair()
+    (ours, theirs), (strays, for_strays) = socket.socketpair(), socket.socketpair()
     with (
         ours,
         theirs,
+        strays,
+        for_strays,
         processes.started(
             command,
             executable=executable,
             cwd=cwd,
-            env=os.environ | {"ASCDBG_CHANNEL": f"{theirs.fileno()} {tracing:d}"},
-            pass_fds=[theirs.fileno()],
+            env=os.environ
+            | {"ASCDBG_CHANNEL": f"{theirs.fileno()} {tracing:d} {for_strays.fileno()}"},
+            pass_fds=[theirs.fileno(), for_strays.fileno()],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         ) as process,
     ):
         theirs.close()
-        yield Child(process, ours, output, waiting)
+        for_strays.close()
+        yield Child(process, ours, strays, output, waiting)

@@ -9,7 +9,7 @@ import numpy as np
 
 from emulator.frontends.cpp.addresses import Allocation, is_device
 from emulator.frontends.cpp.calls import layout, result_type
-from emulator.frontends.cpp.child import HOST, Kind, Message
+from emulator.frontends.cpp.child import HOST, Kind, Message, Strayed
 from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.sites import qualified_name
@@ -50,6 +50,13 @@ class Host:
 
     def serve(self) -> NoReturn:
         """Ends by raising `Exited`, `Crash` or `LaunchEnded`."""
+        try:
+            self._serve()
+        except Strayed as strayed:
+            self._site = self._session.sites.call(strayed.place)
+            self._refuse("using the device from a forked process")
+
+    def _serve(self) -> NoReturn:
         child = self._session.child
         messages = child.receive()
         while True:
@@ -200,7 +207,7 @@ class Host:
         raise LaunchEnded
 
     def _on_core_count(self, cube: bool) -> int:
-        return self._machine.profile.cube_cores if cube else self._machine.profile.vector_cores
+        return self._machine.product.cube_cores if cube else self._machine.product.vector_cores
 
     def _on_configure_launch(self, blocks: int, dynamic_bytes: int) -> None:
         self._blocks, self._dynamic_bytes = blocks, dynamic_bytes

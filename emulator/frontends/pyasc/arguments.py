@@ -1,12 +1,14 @@
-"""A launch's array arguments: each is copied to its own allocation, and back afterwards.
-NPU tensors are used in place on a device, so those that share a storage share an allocation."""
+"""A launch's array arguments: they are copied to GM, and back afterwards. Those that overlap on
+the host share an allocation, in which each has its own bounds."""
 
 from __future__ import annotations
 
 import sys
 from collections import OrderedDict
-from itertools import combinations
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,14 +16,15 @@ import numpy as np
 from emulator.frontends.pyasc.tensors import GlobalAddress
 from emulator.machine.dtypes import DTYPES, UNSIGNED, Array, DType
 from emulator.machine.findings import at_site
+from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine, Origin
-from emulator.machine.memory import Buffer
+from emulator.machine.memory import Buffer, Memory
 from emulator.machine.sites import Site
 
 REMEMBERED_ARRAYS = 256
 
-_downloads: WeakKeyDictionary[Machine, OrderedDict[range, int]] = WeakKeyDictionary()
-"""Per machine, the host addresses of recent results and the memory each came from."""
+_downloads: WeakKeyDictionary[Machine, OrderedDict[range, Origin]] = WeakKeyDictionary()
+"""Per machine, the host addresses of recent results and where each came from."""
 
 
 def host_array(name: str, value: Any) -> tuple[Array, DType] | None:
@@ -40,72 +43,154 @@ def host_array(name: str, value: Any) -> tuple[Array, DType] | None:
     return np.asarray(value).view(UNSIGNED[dtype.size].numpy), dtype
 
 
+@dataclass(eq=False)
+class _Argument:
+    name: str
+    array: Array
+    """What the kernel may reach: of an NPU tensor, the whole storage."""
+    dtype: DType
+    offset: int
+    """Of the first element, in `array`."""
+    count: int
+    is_shared: bool
+    """Whether another process may write to it while the kernel runs."""
+
+    def __post_init__(self) -> None:
+        self.pattern, self.start = _position(self.array)
+        self.end = self.start + self.array.nbytes
+
+
+def _argument(name: str, value: Any) -> _Argument | None:
+    found = host_array(name, value)
+    if found is None:
+        return None
+    array, dtype = found
+    if not getattr(value, "is_npu", False):
+        return _Argument(name, array, dtype, 0, array.size, _other_processes_see(value))
+    whole = value.detach().new_empty(0, dtype=sys.modules["torch"].uint8)
+    storage, offset = whole.set_(value.untyped_storage()).numpy(), value.storage_offset()
+    return _Argument(name, storage, dtype, offset * dtype.size, array.size, value.is_shared())
+
+
+def _other_processes_see(value: Any) -> bool:
+    while isinstance(value, np.ndarray):
+        value = value.base
+    return value is not None and getattr(value, "is_shared", lambda: True)()
+
+
+def _position(array: Array) -> tuple[Hashable, int]:
+    """A pattern of gaps, and where the array starts once they are closed. Arrays of one pattern
+    overlap in C order just as they do on the host."""
+    address = array.ctypes.data
+    if array.flags.c_contiguous:
+        return None, address
+    rows, rest = divmod(address, array.strides[0]) if array.strides[0] else (0, address)
+    return (array.itemsize, array.shape[1:], array.strides, rest), rows * array.nbytes // len(array)
+
+
+def _overlapping(arguments: list[_Argument]) -> list[list[_Argument]]:
+    """Groups, each from its lowest address up, in the order of their first arguments."""
+    groups: list[list[_Argument]] = []
+    latest: dict[Hashable, list[_Argument]] = {}
+    for one in sorted(arguments, key=lambda one: (one.start, -one.end)):
+        group = latest.get(one.pattern, [])
+        if not one.array.size:
+            groups.append([one])
+        elif any(one.start < other.end for other in group):
+            group.append(one)
+        else:
+            latest[one.pattern] = [one]
+            groups.append(latest[one.pattern])
+    return sorted(groups, key=lambda group: min(map(arguments.index, group)))
+
+
 class Transfers:
     def __init__(self, machine: Machine, site: Site) -> None:
         self._machine, self._site = machine, site
-        self._arrays: list[tuple[str, Array, GlobalAddress]] = []
-        self._storages: dict[int, Buffer] = {}
+        self._memories: list[Memory] = []
+        self._buffers: dict[_Argument, Buffer] = {}
+        self._before: dict[_Argument, Array] = {}
+        """Of these, only the elements that the kernel changes are copied back."""
+        self._tangled: list[tuple[_Argument, _Argument]] = []
+        """Pairs that may overlap on the host, but in a way that no two pointers can."""
         self._downloads = _downloads.setdefault(machine, OrderedDict())
 
-    def upload(self, name: str, value: Any) -> Any:
-        """A pointer for an array; any other value as it is."""
-        found = host_array(name, value)
-        if found is None:
-            return value
-        array, dtype = found
-        if not getattr(value, "is_npu", False):
-            return self._allocate(name, array, dtype)
-        storage = value.untyped_storage()
-        if id(storage) not in self._storages:
-            whole = value.detach().new_empty(0, dtype=sys.modules["torch"].uint8).set_(storage)
-            self._storages[id(storage)] = self._allocate(name, whole.numpy(), dtype).buffer
-        address = value.storage_offset() * dtype.size
-        return GlobalAddress(self._storages[id(storage)], address, dtype, array.size)
+    def upload(self, values: dict[str, Any]) -> dict[str, GlobalAddress]:
+        """A pointer for each array among the values."""
+        arguments = [one for name, value in values.items() if (one := _argument(name, value))]
+        for group in _overlapping(arguments):
+            self._allocate(group)
+        self._tangled = [
+            (one, other)
+            for one, other in permutations(arguments, 2)
+            if one.pattern != other.pattern and np.may_share_memory(one.array, other.array)
+        ]
+        delicate = {one for one, _ in self._tangled} | {one for one in arguments if one.is_shared}
+        self._before = {one: self._result(one).copy() for one in delicate}
+        return {
+            one.name: GlobalAddress(buffer, buffer.start + one.offset, one.dtype, one.count)
+            for one, buffer in self._buffers.items()
+        }
 
-    def _allocate(self, name: str, array: Array, dtype: DType) -> GlobalAddress:
-        buffer = self._machine.allocate(array.nbytes, name)
-        self._machine.upload(buffer.memory, 0, array, self._origin(array))
-        pointer = GlobalAddress(buffer, 0, dtype)
-        self._arrays.append((name, array, pointer))
-        return pointer
+    def _allocate(self, group: list[_Argument]) -> None:
+        first, widest = group[0], max(group, key=lambda one: one.dtype.size)
+        start = first.start - (first.start - widest.start) % widest.dtype.size
+        memory = self._machine.allocate(max(one.end for one in group) - start, first.name).memory
+        self._memories.append(memory)
+        reached = None
+        for one in group:
+            self._buffers[one] = Buffer(memory, one.start - start, one.end - start, one.name)
+            if reached is None or one.end > reached:
+                self._machine.upload(memory, one.start - start, one.array, self._origin(one.array))
+                reached = one.end
 
     def _origin(self, array: Array) -> Origin | None:
         start = array.ctypes.data
-        for addresses, memory in reversed(self._downloads.items()):
+        for addresses, (memory, address) in reversed(self._downloads.items()):
             if start in addresses and array.flags.c_contiguous:
-                return memory, start - addresses.start
+                return memory, address + start - addresses.start
         return None
 
-    def download(self) -> None:
-        results = [
-            pointer.buffer.memory.data.view(array.dtype).reshape(array.shape)
-            for _, array, pointer in self._arrays
-        ]
-        self._note_lost_results(results)
-        for (name, array, pointer), result in zip(self._arrays, results, strict=True):
-            if array.flags.writeable:
-                np.copyto(array, result)
-            elif not np.array_equal(array, result):
-                raise ValueError(f"the kernel wrote to `{name}`, which is a read-only array")
-            if array.flags.c_contiguous:
-                addresses = range(array.ctypes.data, array.ctypes.data + array.nbytes)
-                self._downloads.pop(addresses, None)
-                self._downloads[addresses] = pointer.buffer.memory.id
-                if len(self._downloads) > REMEMBERED_ARRAYS:
-                    self._downloads.popitem(last=False)
+    def _result(self, one: _Argument) -> Array:
+        buffer = self._buffers[one]
+        data = buffer.memory.data[buffer.start : buffer.end]
+        return data.view(one.array.dtype).reshape(one.array.shape)
 
-    def _note_lost_results(self, results: list[Array]) -> None:
-        pairs = combinations(zip(self._arrays, results, strict=True), 2)
-        for ((first, array, _), result), ((second, other, _), _) in pairs:
-            if np.shares_memory(array, other) and not np.array_equal(array, result):
-                self._machine.findings.report(
-                    "assumption",
-                    f"`{first}` and `{second}` share host memory; `{second}` is copied back last",
-                    [at_site(self._site, "", self._machine.tick)],
-                    notes=[f"each gets its own buffer, so what was written to `{first}` is lost"],
-                    help="pass the array once",
-                )
+    def download(self) -> None:
+        # A read-only view may change through a writeable one, so those go first.
+        for one in sorted(self._buffers, key=lambda one: not one.array.flags.writeable):
+            array, result, before = one.array, self._result(one), self._before.get(one)
+            changed = True if before is None else result != before
+            if array.flags.writeable:
+                np.copyto(array, result, where=changed)
+            elif ((array != result) & changed).any():
+                raise ValueError(f"the kernel wrote to `{one.name}`, which is a read-only array")
+            if array.flags.c_contiguous:
+                self._remember(range(one.start, one.end), self._buffers[one])
+        for one, other in self._tangled:
+            if not np.array_equal(one.array, self._result(one)) and self._wrote_into(other, one):
+                self._refuse(other.name, one.name)
+
+    def _remember(self, addresses: range, buffer: Buffer) -> None:
+        self._downloads.pop(addresses, None)
+        self._downloads[addresses] = buffer.memory.id, buffer.start
+        if len(self._downloads) > REMEMBERED_ARRAYS:
+            self._downloads.popitem(last=False)
+
+    def _wrote_into(self, writer: _Argument, other: _Argument) -> bool:
+        has_written = not np.array_equal(self._result(writer), self._before[writer])
+        return has_written and np.shares_memory(writer.array, other.array)
+
+    def _refuse(self, writer: str, other: str) -> NoReturn:
+        self._machine.findings.report(
+            "unsupported",
+            f"the kernel writes through `{writer}` to elements that `{other}` has in another order",
+            [at_site(self._site, "launched here", self._machine.tick)],
+            notes=["a kernel sees each array in C order, so these two cannot be one memory"],
+            help="pass a copy of one, or pass the whole array and its strides",
+        )
+        raise LaunchEnded
 
     def release(self) -> None:
-        for _, _, pointer in self._arrays:
-            self._machine.free(pointer.buffer.memory)
+        for memory in self._memories:
+            self._machine.free(memory)

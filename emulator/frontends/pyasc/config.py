@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from enum import Enum, IntEnum
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from emulator.frontends.pyasc import current
 from emulator.machine.machine import Machine
-from emulator.machine.profiles import DAV_3510
+from emulator.machine.profiles import DAV_3510, PROFILES
 
 
 class Backend(Enum):
@@ -24,6 +25,13 @@ _PRODUCTS = [
 ]
 _MEMBERS = {name.replace("-", "_"): name for name in _PRODUCTS}
 Platform = Enum("Platform", _MEMBERS)  # type: ignore[misc]
+
+
+@cache
+def _unlisted(name: str) -> Any:
+    """Stands for a product that the user named, and that pyasc's `Platform` lacks."""
+    platforms: Any = Enum("Platform", {name: name})  # type: ignore[misc]
+    return platforms[name]
 
 
 class KernelType(Enum):
@@ -53,7 +61,9 @@ _chosen: WeakKeyDictionary[Machine, tuple[Backend, Any]] = WeakKeyDictionary()
 def set_platform(
     backend: Backend | str, soc_version: Any = None, device_id: Any = None, check: bool = True
 ) -> None:
-    machine, platform = current.machine(), Platform(soc_version or "Ascend910B1")
+    machine = current.machine()
+    is_current = soc_version is get_soc_version()
+    platform = soc_version if is_current else Platform(soc_version or "Ascend910B1")
     _chosen[machine] = Backend(backend), platform
     machine.select(platform.value)
 
@@ -71,9 +81,10 @@ def keep_platform(old: Machine, new: Machine) -> None:
 
 def get_soc_version() -> Any:
     machine = current.machine()
-    if machine in _chosen and not machine.settings.arch:
-        return _chosen[machine][1]
-    return Platform("Ascend950PR_9599" if machine.profile is DAV_3510 else "Ascend910B1")
+    name = machine.product.name
+    if name in PROFILES:
+        name = "Ascend950PR_9589" if machine.profile is DAV_3510 else "Ascend910B1"
+    return Platform(name) if name in _PRODUCTS else _unlisted(name)
 
 
 def current_platform() -> str:
@@ -85,10 +96,10 @@ def is_model() -> bool:
 
 
 def device_info(module_type: int, info_type: int, device_id: Any = None) -> int:
-    profile = current.machine().profile
+    product = current.machine().product
     is_cube = DeviceModuleType(module_type) is DeviceModuleType.RT_MODULE_TYPE_AICORE
     is_cube |= DeviceInfoType(info_type) is DeviceInfoType.INFO_TYPE_CUBE_NUM
-    return profile.cube_cores if is_cube else profile.vector_cores
+    return product.cube_cores if is_cube else product.vector_cores
 
 
 def current_stream(device_id: Any = None) -> int:

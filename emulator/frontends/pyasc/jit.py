@@ -6,7 +6,6 @@ import copy
 import inspect
 import operator
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial, update_wrapper
@@ -41,9 +40,6 @@ OPTIONS = frozenset(
 )
 
 _OURS = "emulator."
-
-_device = threading.RLock()
-"""One launch at a time, whichever thread makes it."""
 
 
 class ConstExpr(Generic[T]):
@@ -115,12 +111,14 @@ class JitFunction:
         except TypeError as error:
             raise TypeError(f"launching {self.fn.__name__}: {error}") from None
         bound.apply_defaults()
-        machine = current.machine()
-        with _device:
-            transfers = Transfers(machine, site_of(sys._getframe(1), "launch"))
+        site = site_of(sys._getframe(1), "launch")
+        with current.launching(site) as machine:
+            transfers = Transfers(machine, site)
             try:
-                for name, value in bound.arguments.items():
-                    bound.arguments[name] = self._argument(name, value, transfers)
+                given = bound.arguments
+                variable = {n: _unboxed(v) for n, v in given.items() if n not in self._constant}
+                for name, value in (given | variable | transfers.upload(variable)).items():
+                    given[name] = self._argument(name, value)
                 launch = self._describe(blocks, options, bound.arguments)
                 run_launch(machine, launch, partial(self._run, bound, options))
                 transfers.download()
@@ -131,7 +129,7 @@ class JitFunction:
             finally:
                 transfers.release()
 
-    def _argument(self, name: str, value: Any, transfers: Transfers) -> Any:
+    def _argument(self, name: str, value: Any) -> Any:
         if name in self._constant:
             value = ConstExpr.unwrap(value)
             wanted = getattr(self._signature.parameters[name].annotation, "__args__", ())
@@ -143,9 +141,7 @@ class JitFunction:
             raise OverflowError(
                 f"the argument `{name}` is {value}, but an int is passed as int32: use np.int64"
             )
-        if type(value).__module__ == "torch" and getattr(value, "ndim", None) == 0:
-            value = number(value.item(), dtype_named(str(value.dtype).removeprefix("torch.")))
-        value = at_run_time(transfers.upload(name, value))
+        value = at_run_time(value)
         if not isinstance(value, Scalar | GlobalAddress | Struct | int):
             raise TypeError(
                 f"the argument `{name}` is a {type(value).__name__}: pass an array, a number "
@@ -212,6 +208,13 @@ class JitFunction:
                     seen.add(value.fn)
                     waiting.append(value.fn)
         return frozenset(names)
+
+
+def _unboxed(value: Any) -> Any:
+    """A torch tensor without dimensions is passed as a number."""
+    if type(value).__module__ == "torch" and getattr(value, "ndim", None) == 0:
+        return number(value.item(), dtype_named(str(value.dtype).removeprefix("torch.")))
+    return value
 
 
 def _with_members(values: list[Any], names: set[str]) -> list[Any]:

@@ -16,6 +16,11 @@ class MissingName(AttributeError):
         super().__init__(f"ascdbg does not support `{module}.{name}`")
         close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
         self.help = f"did you mean `{close[0]}`?" if close else "`ascdbg apis` lists what works"
+        self._made_from = module, name, close
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pool waits for ever for an exception that it cannot unpickle."""
+        return MissingName, self._made_from
 
 
 def _missing(module: ModuleType, name: str) -> NoReturn:

@@ -99,12 +99,14 @@ def _as_main(path: Path, program: Program) -> Iterator[ModuleType]:
     known = set(sys.modules)
     sys.argv = [program.path, *program.arguments]
     sys.path.insert(0, str(folder))
-    sys.modules["__main__"] = main
+    # A spawned worker knows the program by the second name, and pickles its classes under it.
+    sys.modules["__main__"] = sys.modules["__mp_main__"] = main
     try:
         os.chdir(program.cwd or ".")
         yield main
     finally:
         sys.argv, sys.path[:], sys.modules["__main__"], directory = saved
+        sys.modules["__mp_main__"] = sys.modules["__main__"]
         os.chdir(directory)
         # A later program in this process may have siblings with the same names.
         for name in set(sys.modules) - known:

@@ -134,8 +134,8 @@ class Event:
 
 
 def _properties(device: Any = None) -> SimpleNamespace:
-    profile = current.machine().profile
-    cores = {"cube_core_num": profile.cube_cores, "vector_core_num": profile.vector_cores}
+    product = current.machine().product
+    cores = {"cube_core_num": product.cube_cores, "vector_core_num": product.vector_cores}
     return SimpleNamespace(name=config.current_platform(), **cores)
 
 

@@ -89,6 +89,8 @@ class Function(Operation, code="function"):
     def __post_init__(self) -> None:
         self.portable = self.function in EXACT
         self._function = FUNCTIONS[self.function]
+        if self.saturates and dtype_named(self.dtypes[0]).is_float():
+            self.uses = ("keep_inf_nan",)
         result, *sources = (packed(dtype_named(name), self.count) for name in self.dtypes)
         reads = (Access(operand, layout, grid=BLOCK) for operand, layout in enumerate(sources, 1))
         self.declare(*reads, Access(0, result, writes=True, grid=BLOCK))

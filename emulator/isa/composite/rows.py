@@ -27,6 +27,7 @@ class RowOperation(Operation):
     saturates: bool
     pipe = Pipe.V
     portable = False
+    uses = ("keep_inf_nan",)
 
     def matrix(self, operand: int, *, writes: bool = False, nz: bool = False) -> Access:
         dtype = dtype_named(self.dtype)

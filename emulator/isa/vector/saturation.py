@@ -34,10 +34,12 @@ class Saturating(VectorOperation):
         self.depends_on_data = bool(self.saturation.changed_by)
 
     def resolve(self, operands: tuple[Operand, ...]) -> Operation:
-        resolved, by_default = copy(self), copy(self)
-        by_default.saturation = Saturation(self.saturation.keeps_nan or not self.saturation.clamps)
-        matters = self._result_bytes(operands) != by_default._result_bytes(operands)
-        resolved.uses = self.registers + (self.saturation.changed_by if matters else ())
+        resolved, without, result = copy(self), copy(self), self._result_bytes(operands)
+        resolved.uses = self.registers
+        for field in self.saturation.changed_by:
+            without.saturation = Saturation(field == "fp8_keeps_nan" or not self.saturation.clamps)
+            if without._result_bytes(operands) != result:
+                resolved.uses += (field,)
         return resolved
 
     def _result_bytes(self, operands: tuple[Operand, ...]) -> bytes:

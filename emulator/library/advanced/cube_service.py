@@ -48,7 +48,9 @@ _mailboxes: WeakKeyDictionary[Core, tuple[Task | None, _Mailbox]] = WeakKeyDicti
 
 
 def _mailbox(kernel: Kernel) -> _Mailbox:
-    cube = kernel.machine.core(kernel.launch.cores_of(kernel.task.block, kernel.profile)[-1])
+    cube = kernel.machine.core(
+        kernel.launch.cores_of(kernel.task.block, kernel.machine.product)[-1]
+    )
     if cube not in _mailboxes or _mailboxes[cube][0] is not cube.task:
         _mailboxes[cube] = cube.task, _Mailbox(kernel.launch.vectors)
     return _mailboxes[cube][1]

@@ -13,6 +13,7 @@ from emulator.machine.profiles import DAV_3510
 from emulator.machine.registers import ALL_ONES, CTRL_FIELDS
 
 _INT_SATURATION, _ = CTRL_FIELDS["int_saturation"]
+_CAST_TRUNCATES, _ = CTRL_FIELDS["cast_truncates"]
 _GLOBAL_SATURATION, _ = CTRL_FIELDS["global_saturation"]
 _ATOMIC_SUFFIXES = {"float": "float32", "bfloat": "bfloat16", "int": "int32"}
 _ATOMIC_SUFFIXES |= {name: name for name in ("float16", "int32", "int16", "int8")}
@@ -73,7 +74,11 @@ def asc_set_ctrl(kernel: Kernel, config: int) -> None:
 def asc_set_saturation_flag(kernel: Kernel, saturation_mode: int, enable_sat: bool) -> None:
     """A mode is a bit of CTRL. Only that of integers is set in order to saturate."""
     bit = bool(enable_sat) == (saturation_mode == _INT_SATURATION)
-    state.set_ctrl_spr(kernel, saturation_mode, saturation_mode, int(bit))
+    if saturation_mode == _CAST_TRUNCATES:  # Which SetCtrlSpr cannot reach on dav-2201.
+        kernel.require("c_api")
+        kernel.set_registers(cast_truncates=int(bit))
+    else:
+        state.set_ctrl_spr(kernel, saturation_mode, saturation_mode, int(bit))
 
 
 @exported

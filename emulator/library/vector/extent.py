@@ -225,9 +225,15 @@ def saturation_of(kernel: Kernel, result: DType, *, converts: bool = False) -> S
     covered = result is FLOAT16 or (result is BFLOAT16 and not is_3510)
     if not covered and not (converts and (result.is_int() or result.size <= 2)):
         return Saturation()
-    field = "cast_truncates" if result.is_int() else "keep_inf_nan"
-    if registers.field(field) and (not is_3510 or registers.field("global_saturation")):
-        return Saturation(False, (field,))
-    if result.is_float() and result.size == 1 and registers.field("fp8_keeps_nan"):
-        return Saturation(True, ("fp8_keeps_nan",), keeps_nan=True)
-    return Saturation(True)
+    is_global = not is_3510 or registers.field("global_saturation")
+    if result.is_int():
+        truncates = is_global and registers.field("cast_truncates")
+        return Saturation(False, ("cast_truncates",)) if truncates else Saturation(True)
+    if is_global and registers.field("keep_inf_nan"):
+        return Saturation()
+    if not kernel.machine.product.keeps_inf_nan:
+        return Saturation(True)
+    field = "global_saturation" if registers.field("keep_inf_nan") else "keep_inf_nan"
+    if result.size == 1 and registers.field("fp8_keeps_nan"):
+        return Saturation(True, (field, "fp8_keeps_nan"), keeps_nan=True)
+    return Saturation(True, (field,))

@@ -66,9 +66,9 @@ def digest_of(memory: Memory) -> bytes:
 
 def vary(machine: Machine, launch: Launch, variation: Variation) -> list[Memory]:
     """Prepares the machine. Returns the memories that it changed."""
-    profile, settings = machine.profile, machine.settings
-    blocks = range(min(launch.blocks, launch.slots(profile)))
-    cores = [machine.core(index) for block in blocks for index in launch.cores_of(block, profile)]
+    product, settings = machine.product, machine.settings
+    blocks = range(min(launch.blocks, launch.slots(product)))
+    cores = [machine.core(index) for block in blocks for index in launch.cores_of(block, product)]
     if variation.seed is not None:
         machine.settings = structs.replace(settings, seed=variation.seed)
     if variation.registers:
@@ -80,7 +80,7 @@ def vary(machine: Machine, launch: Launch, variation: Variation) -> list[Memory]
     local = [
         core.memory(space)
         for core in cores
-        for space in profile.sizes
+        for space in machine.profile.sizes
         if space not in (Space.GM, Space.SPR) and (space is not Space.UB) == core.is_cube
     ]
     for memory in local:

@@ -11,6 +11,19 @@ def test_the_fixed_twin_reports_nothing(check):
     assert (result.findings, result.program_exit) == ([], 0)
 
 
+def test_a_fork_that_leaves_the_device_alone_is_fine(check):
+    result = check("failures.asc", "fork").result
+    assert (result.findings, result.program_exit) == ([], 0)
+
+
+@pytest.mark.parametrize("mode", ["fork-launches", "fork-outlives"])
+def test_a_fork_that_launches_is_refused(check, line_of, mode):
+    result = check("failures.asc", mode).result
+    (finding,) = result.findings
+    assert "forked process" in finding.message and result.status() == 2
+    assert finding.sites[0].line == line_of("fork-launches")
+
+
 def test_the_exit_status_passes_through(check):
     assert check("failures.asc", "status").result.program_exit == 5
 

@@ -33,13 +33,6 @@ def test_a_read_only_array_can_only_be_read(double):
         double[1](target, frozen, 4)
 
 
-def test_an_array_passed_twice_is_two_buffers_and_the_last_wins(run, double):
-    both = np.ones(4, np.int32)
-    double[1](both, both, 4)
-    assert both.tolist() == [2] * 4
-    assert run.findings == []
-
-
 @pytest.mark.parametrize(
     "value, error, words",
     [

@@ -77,8 +77,8 @@ def test_torch_npu_calls(asc):
         _ = torch_npu.npu_rms_norm
 
 
-@pytest.mark.parametrize("where, expected", [("npu", [1, 2, 4, 8]), ("cpu", [1, 2, 2, 2])])
-def test_views_share_memory_only_on_the_npu(asc, where, expected):
+@pytest.mark.parametrize("where", ["npu", "cpu"])
+def test_views_share_memory(asc, where):
     @asc.jit
     def double(source, target):
         for i in range(3):
@@ -86,7 +86,7 @@ def test_views_share_memory_only_on_the_npu(asc, where, expected):
 
     whole = torch.ones(4, dtype=torch.bfloat16, device=where)
     double[1](whole[:3], whole[1:])
-    assert whole.tolist() == expected
+    assert whole.tolist() == [1, 2, 4, 8]
 
 
 def test_a_tensor_without_dimensions_is_a_scalar(asc):

@@ -58,10 +58,15 @@ def test_a_single_row_is_read_as_a_plain_vector(asc, cube):
     assert cube.run.codes == []
 
 
-def test_overflow_saturates_unless_ctrl_keeps_it(asc, cube):
+def test_overflow_saturates_only_if_ctrl_says_so(asc, cube):
     a = np.full((2, 2), 3e38, np.float32)
-    assert (cube.multiply(a, a) == np.finfo(np.float32).max).all()
-    assert np.isposinf(cube.multiply(a, a, before=lambda: asc.set_ctrl_spr(48, 48, 1))).all()
+    assert np.isposinf(cube.multiply(a, a)).all()
+    saturated = cube.multiply(a, a, before=lambda: asc.set_ctrl_spr(48, 48, 0))
+    assert (saturated == np.finfo(np.float32).max).all()
+    cube.multiply(np.ones_like(a), np.ones_like(a))
+    assert cube.run.codes == []
+    cube.multiply(a, a)
+    assert cube.run.codes == ["state-inherited"]
 
 
 @pytest.mark.parametrize(("ties_away", "steps"), [(False, [0, 2, 1]), (True, [1, 2, 1])])

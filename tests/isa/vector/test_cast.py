@@ -70,6 +70,7 @@ def test_every_pair_in_every_mode(asc, bench, numbers, source, result):
         x[:12] = np.arange(-6, 6) / 2
 
     def body(src, *results):
+        asc.set_ctrl_spr(48, 48, 0)
         for dst, mode in zip(results, modes, strict=True):
             asc.cast(dst, src, asc.RoundMode[f"CAST_{mode}"], 128)
 
@@ -106,6 +107,7 @@ def test_ctrl_turns_saturation_off(asc, bench):
     x = np.float32([70000.0, -70000.0, np.nan, np.inf])
 
     def body(src, half, short, unclamped_half, unclamped_short):
+        asc.set_ctrl_spr(48, 48, 0)
         for to_half, to_short in ((half, short), (unclamped_half, unclamped_short)):
             asc.cast(to_half, src, asc.RoundMode.CAST_NONE, 4)
             asc.cast(to_short, src, asc.RoundMode.CAST_RINT, 4)

@@ -101,7 +101,12 @@ def test_unary_with_edge_values(asc, bench, numbers, name, dtype):
 )
 def test_the_vendors_table_for_saturation_mode(asc, bench, name, expected):
     x = np.float16([-65504, 65504, 0.0, -0.0, NAN, INF, -INF])
-    result, _ = bench.on("dav-2201")(lambda d, s: getattr(asc, name)(d, s, 7), x, x)
+
+    def body(dst, src):
+        asc.set_ctrl_spr(48, 48, 0)
+        getattr(asc, name)(dst, src, 7)
+
+    result, _ = bench.on("dav-2201")(body, x, x)
     assert_allclose(result, np.float16(expected), rtol=1e-3)
 
 

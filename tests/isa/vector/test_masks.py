@@ -177,7 +177,7 @@ def test_inherited_counter_mode_counts_only_if_it_changes_the_lanes(asc, bench, 
 @pytest.mark.parametrize(("value", "codes"), [(1, []), (60000, ["state-inherited"])])
 def test_inherited_saturation_counts_only_if_something_overflows(asc, bench, value, codes):
     x = np.full(16, value, np.float16)
-    bench(lambda x: asc.set_ctrl_spr(48, 48, 1), x)
+    bench(lambda x: asc.set_ctrl_spr(48, 48, 0), x)
     bench(lambda x: asc.add(x, x, x, 16), x, codes=codes)
 
 

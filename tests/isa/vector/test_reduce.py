@@ -47,7 +47,12 @@ def test_a_block_without_lanes(asc, bench, arch, rest):
 
 def test_the_vendors_example_of_saturation_inside_a_sum(asc, bench):
     x = np.float16([60000, 60000, -30000, 100])
-    total, _ = bench(lambda d, s: asc.whole_reduce_sum(d, s, 4, 1, 1, 1, 8), x, x)
+
+    def body(dst, src):
+        asc.set_ctrl_spr(48, 48, 0)
+        asc.whole_reduce_sum(dst, src, 4, 1, 1, 1, 8)
+
+    total, _ = bench(body, x, x)
     assert abs(float(total[0]) - 35604) < 32  # The spacing of float16 here.
 
 

@@ -43,10 +43,10 @@ def test_poles_give_no_python_error(asc, in_ub):
     np.testing.assert_array_equal(y, [np.inf] * 4 + [np.nan, 0, 0, np.inf])
 
 
-def test_half_saturates(asc, in_ub):
+def test_half_overflows_to_infinity(asc, in_ub):
     x, y = np.full(16, 20, np.float16), np.zeros(16, np.float16)
     in_ub(lambda y, x: asc.adv.exp(y, x, 16, 10), y, x)
-    assert (y == 65504).all()
+    assert (y == np.inf).all()
 
 
 def test_power_xor_axpy_and_swiglu(asc, chip, in_ub):

@@ -62,6 +62,8 @@ constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
 constexpr uint32_t MAX_IDLE_LINES = 20000, MAX_TRACED_STACK = 1 << 17;
 
 int channel = -1;
+int strays = -1;  // Where a fork that the program made says that it wanted the device.
+bool is_stray, is_copying;
 bool tracing;
 pthread_mutex_t host_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 ucontext_t scheduler;
@@ -116,9 +118,25 @@ void send_batch()
     batch.size = sizeof size;
 }
 
+[[noreturn]] void refuse_stray()
+{
+    uint32_t place = frame ? frame->place : NOWHERE;
+    _exit(write(strays, &place, sizeof place) < 0 ? 2 : 1);
+}
+
+// Two processes cannot share the channel, and the emulator must see it close with the first.
+void after_fork()
+{
+    if (is_copying || is_stray) return;
+    is_stray = true;
+    close(channel);
+    host_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
 // Adds a message to the batch and returns where its body goes.
 char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
+    if (is_stray) refuse_stray();
     Header header{kind, frame ? frame->place : NOWHERE, number, 0, address, body_size};
     for (Frame* each = fiber ? frame : nullptr; each; each = each->caller) header.place |= each->place & POLLS;
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
@@ -171,7 +189,9 @@ uint32_t next_fiber_or_fork()
         if (!attached) return id;
         int socket;
         memcpy(&socket, CMSG_DATA(attached), sizeof socket);
+        is_copying = true;
         pid_t copy = fork();
+        is_copying = false;
         if (copy > 0) copies.add(&copy, sizeof copy);
         if (!copy) {
             dup2(socket, channel);
@@ -220,6 +240,10 @@ struct Turn {
 
 [[noreturn]] void fail(Kind kind, uint32_t signal, const void* address)
 {
+    if (is_stray) {
+        ::signal(signal, SIG_DFL);
+        raise(signal);
+    }
     if (!fiber) pthread_mutex_lock(&host_lock);
     uint32_t places[MAX_CALLERS], count = 0;
     for (Frame* each = frame; each && count < MAX_CALLERS; each = each->caller) {
@@ -335,13 +359,15 @@ __attribute__((constructor(101))) void connect_to_emulator()
 {
     const char* setting = getenv("ASCDBG_CHANNEL");
     int trace = 0;
-    if (!setting || sscanf(setting, "%d %d", &channel, &trace) != 2) {
+    if (!setting || sscanf(setting, "%d %d %d", &channel, &trace, &strays) != 3) {
         fputs("This program runs only under ascdbg.\n", stderr);
         _exit(2);
     }
     unsetenv("ASCDBG_CHANNEL");
     tracing = trace;
     fcntl(channel, F_SETFD, FD_CLOEXEC);
+    fcntl(strays, F_SETFD, FD_CLOEXEC);
+    pthread_atfork(nullptr, nullptr, after_fork);
     setvbuf(stdout, nullptr, _IOLBF, 0);
     batch.grow(BATCH_BYTES);  // A fault inside malloc must be reported without it.
     batch.size = sizeof(uint64_t);
@@ -401,7 +427,7 @@ void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
 void ascdbg_loop(uint64_t* last_state)
 {
     uint32_t loops = ++(fiber ? fiber->loops : host_loops);
-    if (loops % LOOPS_PER_REPORT == 0) {
+    if (loops % LOOPS_PER_REPORT == 0 && !is_stray) {
         Turn turn;
         post(BUSY, LOOPS_PER_REPORT, state_hash(), 0);
         ask(nullptr, 0);

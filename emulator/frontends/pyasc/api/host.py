@@ -197,7 +197,7 @@ class BatchMatmulTiling(MatmulApiTiling):
 class MultiCoreMatmulTiling(MatmulApiTiling):
     def __init__(self, arg0: PlatformAscendC | None = None) -> None:
         super().__init__(arg0)
-        self.set_dim(current.machine().profile.vector_cores)
+        self.set_dim(current.machine().product.vector_cores)
 
     enable_multi_core_split_k = _silent_tuning
 

@@ -1,0 +1,1 @@
+"""Launches in the processes that a Python program forks or spawns."""
