@@ -11,7 +11,7 @@ from pathlib import Path
 from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.addresses import GlobalAddresses
 from emulator.frontends.cpp.child import Exited, running
-from emulator.frontends.cpp.compiler.build import Executable, build
+from emulator.frontends.cpp.compiler.build import Executable, Unit, build
 from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.cpp.cores import Session
@@ -39,11 +39,12 @@ def run(machine: Machine, program: Program) -> Exit:
     )
     try:
         executable = build(
-            [Path(file) for file in (program.path, *program.sources)],
+            [
+                Unit(Path(file), program.defines, [Path(folder) for folder in program.includes])
+                for file in (program.path, *program.sources)
+            ],
             find_toolchain(program.compiler),
             machine.profile,
-            program.defines,
-            [Path(folder) for folder in program.includes],
             progress=lambda note: print(f"ascdbg: {note}", file=sys.stderr, flush=True),
         )
     except Unsupported as error:

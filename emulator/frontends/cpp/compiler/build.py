@@ -1,44 +1,41 @@
 """Builds a program, or finds it in the cache."""
 
-import hashlib
 import json
-import math
 import os
-import shutil
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from emulator.frontends.cpp import processes
-from emulator.frontends.cpp.compiler.diagnostics import (
-    explain_failure,
-    missing_headers,
-    refuse_core_macros,
-)
+from emulator.frontends.cpp.compiler import diagnostics
+from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
+from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
+from emulator.frontends.cpp.compiler.headers import Headers, own_headers
 from emulator.frontends.cpp.compiler.instrument import instrument
+from emulator.frontends.cpp.compiler.prelude import Prelude
+from emulator.frontends.cpp.compiler.preprocess import Expansion, expand
 from emulator.frontends.cpp.compiler.rewrite import rewrite
-from emulator.frontends.cpp.compiler.source import Source, with_headers
+from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import Symbols
 from emulator.frontends.cpp.compiler.toolchain import BuildError, Toolchain
 from emulator.machine.profiles import Profile
 
-HEADERS = Path(__file__).parent.with_name("include")
 RUNTIME = Path(__file__).with_name("runtime.cpp")
-CACHED_PROGRAMS = 200
 
-_USUAL_SECONDS = 3
-_SECONDS_BETWEEN_REPORTS = 10
-_COMMON_FLAGS = ("-std=c++17", "-fno-sanitize=undefined", "-fno-stack-protector")
-_FRONT_END_FLAGS = (
-    *("-O0", "-g", "-fstandalone-debug", "-emit-llvm", "-Xclang", "-disable-llvm-passes"),
-    # As on the device, whatever the host's habits; and equal runs for equal inputs.
-    *("-fsigned-char", "-ffp-contract=off", "-ftrivial-auto-var-init=zero"),
-    *("-w", "-Wno-c++11-narrowing", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
-)
+_EMIT_IR = ("-emit-llvm", "-Xclang", "-disable-llvm-passes")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A file that is compiled on its own, with what `-D`, `-I` and `-include` give it."""
+
+    path: Path
+    defines: Sequence[str] = ()
+    include_dirs: Sequence[Path] = ()
+    forced_includes: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -46,151 +43,162 @@ class Executable:
     path: Path
     symbols: Symbols
     sources: dict[str, Source]
-
-
-def cache_directory() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("ASCDBG_CACHE") or Path(home, "ascdbg")).absolute()
+    """The user's files by their real paths, the first unit first."""
 
 
 def build(
-    files: Sequence[Path],
-    toolchain: Toolchain,
-    profile: Profile,
-    defines: Sequence[str],
-    include_dirs: Sequence[Path],
-    progress: Callable[[str], None],
+    units: Sequence[Unit], toolchain: Toolchain, profile: Profile, progress: Callable[[str], None]
 ) -> Executable:
-    """Each of `files` is compiled on its own, and they are linked together."""
-    units = list(dict.fromkeys(file.resolve() for file in files))
-    folders = [units[0].parent, *(folder.resolve() for folder in include_dirs)]
-    # The vendor's include folders may be among the user's, and must not shadow ours.
-    folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
+    """Raises `BuildError`, or its subclass `Unsupported`."""
+    driver, root = Driver(toolchain, progress), cache_directory()
     try:
-        sources = {str(source.path): source for source in with_headers(units, folders)}
+        cache = Cache(root, driver.waiting)
+        with cache.scratch() as scratch:
+            return _Build(units, driver, cache, own_headers(profile, cache), scratch).executable()
     except OSError as error:
-        raise BuildError(f"{error.filename}: {error.strerror}") from None
-    refuse_core_macros(sources.values(), defines)
-    flags = [f"-D{define}" for define in (*_architecture_macros(profile), *defines)]
-    flags += [f"-I{folder}" for folder in (HEADERS, *folders)]
-    texts = [part for path, source in sources.items() for part in (path, source.text)]
-    cache = cache_directory()
-    key = _digest(toolchain.identity, _own_version(), *map(str, units), *flags, *texts)
-    entry = cache / "programs" / key
-    try:
-        if not entry.is_dir():
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cache, prefix="building-") as scratch:
-                _Build(toolchain, Path(scratch), progress).program(units, sources, flags, entry)
-            _evict(entry.parent)
-        entry.touch()
-        symbols = msgspec.msgpack.decode((entry / "symbols").read_bytes(), type=Symbols)
-    except OSError as error:
-        raise BuildError(f"cannot use the cache in {cache} (set ASCDBG_CACHE): {error}") from error
-    return Executable(entry / "program", symbols, sources)
-
-
-def _architecture_macros(profile: Profile) -> Iterator[str]:
-    yield f"__NPU_ARCH__={profile.name.split('-')[1]}"
-    for space, size in profile.sizes.items():
-        yield f"ASCDBG_{space.name}_SIZE={size}"
-        yield f"ASCDBG_USABLE_{space.name}_SIZE={profile.usable(space)}"
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
-
-
-def _own_version() -> str:
-    files = [*HEADERS.rglob("*.h"), *RUNTIME.parent.glob("*.*")]
-    return _digest(*(path.read_text("utf-8") for path in sorted(files)))
-
-
-def _evict(programs: Path) -> None:
-    entries = sorted(programs.iterdir(), key=lambda entry: entry.stat().st_mtime)
-    for entry in entries[:-CACHED_PROGRAMS]:
-        shutil.rmtree(entry, ignore_errors=True)
+        raise BuildError(f"cannot use the cache in {root} (set ASCDBG_CACHE): {error}") from error
 
 
 class _Build:
     def __init__(
-        self, toolchain: Toolchain, scratch: Path, progress: Callable[[str], None]
+        self, units: Sequence[Unit], driver: Driver, cache: Cache, headers: Headers, scratch: Path
     ) -> None:
-        self._toolchain, self._scratch, self._progress = toolchain, scratch, progress
-        self._started = time.monotonic()
-        self._reports, self._link_started = 0, math.inf
+        self._driver, self._cache, self._headers, self._scratch = driver, cache, headers, scratch
+        self._sources: dict[str, Source] = {}
+        distinct: dict[Source, Unit] = {}
+        for unit in units:
+            distinct.setdefault(self._read(unit.path), unit)
+        self._units = list(distinct.values())
+        self._preludes = [Prelude(driver, cache, headers, unit.defines) for unit in self._units]
 
-    def program(
-        self, units: list[Path], sources: dict[str, Source], flags: list[str], entry: Path
-    ) -> None:
-        scratch, built = self._scratch, self._scratch / "built"
-        ir, symbols = instrument(self._linked_ir(units, sources, flags), sources)
-        (scratch / "b.ll").write_text(ir, "latin-1")
-        built.mkdir()
-        self._link_started = time.monotonic()
-        status, output = self._compile(
-            "-O0", "-s", "-pthread", "b.ll", self._runtime(), "-o", "built/program"
-        )
-        if status:
-            raise explain_failure(output, sources, HEADERS)
-        (built / "symbols").write_bytes(msgspec.msgpack.encode(symbols))
+    def executable(self) -> Executable:
         try:
-            built.rename(entry)
-        except OSError:
-            if not entry.is_dir():  # Otherwise another run built it meanwhile.
-                raise
+            expansions = [self._expand(number) for number in range(len(self._units))]
+            key = digest(
+                self._driver.identity,
+                self._headers.digest,
+                *(file.read_text("utf-8") for file in sorted(RUNTIME.parent.glob("*.*"))),
+                *((path, source.text) for path, source in self._sources.items()),
+                *(unit.defines for unit in self._units),
+                *(expansion.text for expansion in expansions),
+            )
+            entry = self._cache.entry("programs", key, partial(self._make, expansions))
+        except Failed as failure:
+            raise diagnostics.explain_failure(str(failure), self._sources, self._headers) from None
+        symbols = msgspec.msgpack.decode((entry / "symbols").read_bytes(), type=Symbols)
+        return Executable(entry / "program", symbols, self._sources)
 
-    def _linked_ir(self, units: list[Path], sources: dict[str, Source], flags: list[str]) -> str:
-        """Each file's module takes in the one before it, so that the last holds the program."""
-        flags = [*_FRONT_END_FLAGS, *flags, *self._overlay(sources)]
+    def _read(self, file: str | Path) -> Source:
+        path = os.path.realpath(file)
+        if path not in self._sources:
+            try:
+                self._sources[path] = Source(Path(path))
+            except OSError as error:
+                raise BuildError(f"{file}: {error.strerror}") from None
+        return self._sources[path]
+
+    def _inputs(self, number: int) -> list[str]:
+        """The arguments that name a unit and the folders of its headers."""
+        unit, program = self._units[number], self._units[0].path
+        folders = [program.parent, program.resolve().parent, *unit.include_dirs]
+        folders += folders_in("CPATH")
+        # The vendor's include folders may be among the user's, and must not shadow ours.
+        folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
+        return [*(f"-I{folder.absolute()}" for folder in folders), "-Iabsent", f"{number}.cpp"]
+
+    def _expand(self, number: int) -> Expansion:
+        """Every run asks the preprocessor, as only it knows which files the unit reads today."""
+        (self._scratch / f"{number}.cpp").write_bytes(os.fsencode(_opening(self._units[number])))
+        arguments = [*self._preludes[number].macros_only(), *self._inputs(number)]
+        while True:
+            try:
+                expansion = expand(self._driver, self._scratch, arguments, self._headers)
+                break
+            except Failed as failure:
+                self._stand_in_or_raise(failure)
+        for file in expansion.files:
+            self._read(file)
+        diagnostics.refuse_core_macros(self._sources.values(), self._units[number].defines)
+        return expansion
+
+    def _stand_in_or_raise(self, failure: Failed) -> None:
+        """A program may include the vendor's other headers without using them."""
+        name = diagnostics.missing_vendor_header(str(failure))
+        if name is None or (self._scratch / "absent" / name).exists():
+            for file in diagnostics.files_with_errors(str(failure)):
+                if os.path.isabs(file) and os.path.isfile(file):
+                    self._read(file)
+            raise failure
+        stand_in = self._scratch / "absent" / name
+        stand_in.parent.mkdir(parents=True, exist_ok=True)
+        stand_in.touch()
+
+    def _make(self, expansions: list[Expansion], entry: Path) -> None:
+        self._write_overlay(expansions)
+        ir, symbols = instrument(self._linked_ir(expansions), self._sources)
+        (self._scratch / "program.ll").write_text(ir, "latin-1")
+        runtime = self._runtime()
+        self._driver.link(self._scratch, "program.ll", runtime, "-o", str(entry / "program"))
+        (entry / "symbols").write_bytes(msgspec.msgpack.encode(symbols))
+
+    def _write_overlay(self, expansions: list[Expansion]) -> None:
+        """Has the compiler read the rewritten files, under each name by which it finds them."""
+        rewritten = {}
+        for number, source in enumerate(self._sources.values()):
+            rewritten[source] = self._scratch / f"{number}.rewritten"
+            rewritten[source].write_bytes(rewrite(source).encode("latin-1"))
+        roots = [
+            {"type": "file", "name": file, "external-contents": str(rewritten[self._read(file)])}
+            for file in dict.fromkeys(file for each in expansions for file in each.files)
+        ]
+        overlay = {"version": 0, "use-external-names": False, "roots": roots}
+        (self._scratch / "overlay").write_bytes(
+            os.fsencode(json.dumps(overlay, ensure_ascii=False))
+        )
+
+    def _linked_ir(self, expansions: list[Expansion]) -> str:
+        """Each unit's module takes in the one before it, so that the last holds the program."""
         earlier: list[str] = []
-        for number, unit in enumerate(units, 1):
-            text = f'#include "ascdbg/language.h"\n#include "{unit}"\n'
-            (self._scratch / f"{number}.cpp").write_bytes(os.fsencode(text))
-            form, module = ("-S", "a.ll") if number == len(units) else ("-c", f"{number}.bc")
-            status, output = self._compile(*flags, *earlier, form, f"{number}.cpp", "-o", module)
-            if status:
-                raise explain_failure(output, sources, HEADERS)
+        for number, expansion in enumerate(expansions):
+            form, module = ("-S", "a.ll") if expansion is expansions[-1] else ("-c", f"{number}.bc")
+            self._compile(number, expansion, *earlier, form, "-o", module)
             earlier = ["-Xclang", "-mlink-bitcode-file", "-Xclang", module]
         return (self._scratch / "a.ll").read_text("latin-1")
 
-    def _overlay(self, sources: dict[str, Source]) -> list[str]:
-        """Arguments under which the compiler reads the rewritten files by their own names."""
-        overlay = []
-        for number, (path, source) in enumerate(sources.items()):
-            rewritten = self._scratch / f"{number}.h"
-            rewritten.write_bytes(rewrite(source).encode("latin-1"))
-            overlay.append({"type": "file", "name": path, "external-contents": str(rewritten)})
-        description = {"version": 0, "use-external-names": False, "roots": overlay}
-        (self._scratch / "overlay").write_text(json.dumps(description, ensure_ascii=False), "utf-8")
-        # A program may include the vendor's other headers without using them.
-        for name in missing_headers(sources.values(), HEADERS):
-            stand_in = self._scratch / "absent" / name
-            stand_in.parent.mkdir(parents=True, exist_ok=True)
-            stand_in.touch()
-        return ["-ivfsoverlay", "overlay", "-Iabsent"]
+    def _compile(self, number: int, expansion: Expansion, *output: str) -> None:
+        prelude, included = self._preludes[number], expansion.own_headers
+        if any(self._configures_headers(self._read(file)) for file in expansion.files):
+            included = frozenset()
+        arguments = [*_EMIT_IR, "-ivfsoverlay", "overlay", *self._inputs(number), *output]
+        try:
+            self._driver.run(self._scratch, *prelude.precompiled(included), *arguments)
+        except Failed as failure:
+            if diagnostics.is_the_users_alone(str(failure), self._sources, self._headers):
+                raise
+            # A standard name may clash with the user's, or the system's headers have changed.
+            self._driver.run(self._scratch, *prelude.plain(included), *arguments)
+
+    def _configures_headers(self, source: Source) -> bool:
+        defined = re.findall(r"#[ \t]*define[ \t]+(\w+)", source.code)
+        return not self._headers.tested_macros.isdisjoint(defined)
 
     def _runtime(self) -> str:
-        version = _digest(self._toolchain.identity, RUNTIME.read_text("utf-8"))
-        compiled = self._scratch.parent / f"runtime-{version}.o"
-        if not compiled.exists():
-            status, output = self._compile("-O2", "-g0", "-c", str(RUNTIME), "-o", "runtime.o")
-            if status:
-                raise BuildError(f"the compiler cannot build ascdbg's runtime:\n{output}")
-            (self._scratch / "runtime.o").replace(compiled)
-        return str(compiled)
+        def make(entry: Path) -> None:
+            arguments = "-O2", "-g0", "-c", str(RUNTIME), "-o", str(entry / "runtime.o")
+            try:
+                self._driver.run(self._scratch, *arguments)
+            except Failed as failure:
+                raise BuildError(f"cannot compile ascdbg's runtime:\n{failure}") from None
 
-    def _compile(self, *arguments: str) -> tuple[int, str]:
-        environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(self._scratch / "zig")}
-        command = [*self._toolchain.command, *_COMMON_FLAGS, *arguments]
-        return processes.run(command, self._waiting, cwd=self._scratch, env=environment)
+        key = digest(self._driver.identity, RUNTIME.read_text("utf-8"))
+        return str(self._cache.entry("runtimes", key, make) / "runtime.o")
 
-    def _waiting(self) -> None:
-        seconds = int(time.monotonic() - self._started)
-        if seconds < 2 * _USUAL_SECONDS + self._reports * _SECONDS_BETWEEN_REPORTS:
-            return
-        note = f"still compiling ({seconds} s)"
-        if self._toolchain.is_zig and time.monotonic() > self._link_started + _USUAL_SECONDS:
-            note += "; zig's first link builds its C++ library, which takes a few minutes, once"
-        self._reports += 1
-        self._progress(note)
+
+def _opening(unit: Unit) -> str:
+    """The file that the compiler is given: it defines the unit's macros, and includes the unit."""
+    lines = []
+    for define in unit.defines:
+        name, equals, value = define.partition("\n")[0].partition("=")
+        lines.append(f"#define {name} {value if equals else 1}\n")
+    lines += [f'#include "{file.absolute()}"' for file in (*unit.forced_includes, unit.path)]
+    return "\n".join([*lines, ""])

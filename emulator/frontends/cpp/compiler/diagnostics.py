@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from emulator.frontends.cpp.compiler.headers import Headers
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.toolchain import BuildError
 
@@ -18,6 +19,7 @@ _VENDOR_HEADER = re.compile(
     r"|kernel_(?:tiling/)?\w+\.h"
 )
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
+_NOT_FOUND = re.compile(r"fatal error: '(.+)' file not found")
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
 _UNKNOWN = re.compile(
     r"(?:undeclared identifier|unknown type name|no \w+ named) '(\w+)'"
@@ -51,11 +53,21 @@ class _Error(NamedTuple):
     message: str
 
 
-def missing_headers(sources: Iterable[Source], headers: Path) -> set[str]:
-    names = {name for source in sources for name in source.includes()}
-    return {
-        name for name in names if _VENDOR_HEADER.fullmatch(name) and not (headers / name).exists()
-    }
+def missing_vendor_header(output: str) -> str | None:
+    missing = _NOT_FOUND.search(output)
+    return missing[1] if missing and _VENDOR_HEADER.fullmatch(missing[1]) else None
+
+
+def files_with_errors(output: str) -> set[str]:
+    return {file for file, *_ in _DIAGNOSTIC.findall(output)}
+
+
+def is_the_users_alone(output: str, sources: Mapping[str, Source], headers: Headers) -> bool:
+    """Whether the compiler names places, and none in a header of the system's."""
+    files = files_with_errors(output)
+    return bool(files) and all(
+        os.path.realpath(file) in sources or headers.name_of(file) for file in files
+    )
 
 
 def refuse_core_macros(sources: Iterable[Source], defines: Iterable[str]) -> None:
@@ -74,7 +86,7 @@ def refuse_core_macros(sources: Iterable[Source], defines: Iterable[str]) -> Non
         )
 
 
-def explain_failure(output: str, sources: Mapping[str, Source], headers: Path) -> BuildError:
+def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers) -> BuildError:
     errors = list(_errors(output, sources))
     if uses := _unsupported_uses(errors, sources, headers):
         return Unsupported(uses)
@@ -136,7 +148,7 @@ def _vendor_families() -> dict[str, str]:
 
 
 def _unsupported_uses(
-    errors: list[_Error], sources: Mapping[str, Source], headers: Path
+    errors: list[_Error], sources: Mapping[str, Source], headers: Headers
 ) -> list[Use]:
     """Once the compiler trips on one of the vendor's names, every such name in the program."""
     families = _vendor_families()
@@ -148,9 +160,7 @@ def _unsupported_uses(
                 family = "C API"  # The vendor adds names every month.
             if family:
                 uses.setdefault(name, Use(name, family, error.file, error.line))
-    declared = {
-        word for path in headers.rglob("*.h") for word in re.findall(r"\w+", Source(path).code)
-    }
+    declared = {word for path in headers.texts for word in re.findall(r"\w+", Source(path).code)}
     failed_lines = {(error.file, error.line) for error in errors}
     # The compiler gives up early, so the rest are found by their spelling.
     later = [

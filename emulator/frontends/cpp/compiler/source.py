@@ -2,7 +2,6 @@
 
 import bisect
 import re
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +15,6 @@ _NOT_CODE = re.compile(
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
-_INCLUDE = re.compile(r'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)
 _ENDS_STATEMENT = re.compile(r"(?:[;{})]|(?<!:):|\b(?:else|do))$")
 _ASSIGNED = re.compile(r"(\w+)(?:\[[^\]]*\])*\s*=(?!=)[^=;]*$")
 _DECLARED = re.compile(r"\w+")
@@ -62,11 +60,6 @@ class Source:
     def _characters_before(self, line_start: int, bytes_before: int) -> int:
         before = self.text[line_start : line_start + bytes_before]
         return len(before.encode("latin-1").decode("utf-8-sig", errors="replace"))
-
-    def includes(self) -> list[str]:
-        return [
-            name.encode("latin-1").decode(errors="replace") for name in _INCLUDE.findall(self.text)
-        ]
 
     def closing(self, opening: int) -> int:
         """The offset of the bracket that closes the one at `opening`."""
@@ -146,15 +139,3 @@ class Source:
         if not 0 < column <= end:
             return None
         return self._characters_before(first, column - 1), self._characters_before(first, end)
-
-
-def with_headers(units: Iterable[Path], include_dirs: Iterable[Path]) -> list[Source]:
-    """The program's files, and every header of the user's that they may include."""
-    sources = [Source(unit) for unit in units]
-    for source in sources:
-        for name in source.includes():
-            candidates = (folder / name for folder in (source.path.parent, *include_dirs))
-            header = next((path.resolve() for path in candidates if path.is_file()), None)
-            if header and all(header != known.path for known in sources):
-                sources.append(Source(header))
-    return sources

@@ -1,6 +1,7 @@
 """Finds a compiler that can build programs for the emulator."""
 
 import importlib.util
+import os
 import platform
 import re
 import shutil
@@ -52,10 +53,12 @@ def find_toolchain(chosen: str | None = None) -> Toolchain:
 
 
 def _clang(path: str) -> Toolchain | None:
+    path = os.path.abspath(path)  # A link keeps its name: as `clang`, it would link no C++.
     _, banner = processes.run([path, "--version"])
     version = re.search(r"clang version (\d+)", banner)
     return Toolchain((path,), banner) if version and int(version[1]) >= OLDEST_CLANG else None
 
 
 def _zig(path: str) -> Toolchain:
-    return Toolchain((path, "c++"), f"zig {Path(path).stat().st_size}", is_zig=True)
+    zig = Path(path).resolve()
+    return Toolchain((str(zig), "c++"), f"{zig} {zig.stat().st_size}", is_zig=True)

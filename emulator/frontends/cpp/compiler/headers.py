@@ -1,0 +1,55 @@
+"""ascdbg's own headers, which stand for the vendor's."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from emulator.frontends.cpp.compiler.cache import Cache, digest
+from emulator.machine.profiles import Profile
+
+INCLUDE = Path(__file__).parent.with_name("include")
+PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h")
+"""Those of these that a program includes are read before it, from a precompiled header."""
+
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Headers:
+    folders: tuple[Path, ...]
+    """Searched before the user's."""
+    defines: tuple[str, ...]
+    """What the headers know of the product."""
+
+    @cached_property
+    def texts(self) -> dict[Path, str]:
+        files = [file for folder in self.folders for file in sorted(folder.rglob("*.h"))]
+        return {file: file.read_text("utf-8") for file in files}
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.defines, *self.texts.items())
+
+    @cached_property
+    def tested_macros(self) -> set[str]:
+        conditions = " ".join(_CONDITION.findall("\n".join(self.texts.values())))
+        return set(re.findall(r"\w+", conditions))
+
+    def name_of(self, file: str) -> str | None:
+        """How a program includes `file`, if it is one of these."""
+        folder = next((each for each in self.folders if file.startswith(f"{each}/")), None)
+        return file.removeprefix(f"{folder}/") if folder else None
+
+
+def own_headers(profile: Profile, cache: Cache) -> Headers:
+    """Generated headers belong in an entry of `cache`, of the kind "headers"."""
+    return Headers((INCLUDE,), tuple(_product_macros(profile)))
+
+
+def _product_macros(profile: Profile) -> Iterator[str]:
+    yield f"__NPU_ARCH__={profile.name.split('-')[1]}"
+    for space, size in profile.sizes.items():
+        yield f"ASCDBG_{space.name}_SIZE={size}"
+        yield f"ASCDBG_USABLE_{space.name}_SIZE={profile.usable(space)}"
