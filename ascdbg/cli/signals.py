@@ -11,7 +11,7 @@ from types import FrameType
 
 GRACE_SECONDS = 10
 """How long a program that catches every exception outlives SIGTERM."""
-_RETRY_SECONDS = 0.02
+_RETRY_SECONDS = 0.002
 _USUAL = {
     signal.SIGINT: signal.default_int_handler,
     signal.SIGTERM: signal.SIG_DFL,

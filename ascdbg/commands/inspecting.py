@@ -122,7 +122,7 @@ def _json_value(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, ListValue | tuple):
-        return [_json_value(item) for item in (value if isinstance(value, tuple) else value.items)]
+        return [_json_value(item) for item in (value if isinstance(value, tuple) else value.onward)]
     return value if isinstance(value, int | float | str) else None
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ascdbg.debugger import pointers
 from ascdbg.debugger.debugger import Viewpoint
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.regions import Region
@@ -99,10 +100,18 @@ class Evaluator:
         self._allowance = 2 * MAX_ELEMENTS
         try:
             with np.errstate(all="ignore"):
-                value = self._node(parse(text))
+                value = self._as_it_is_now(self._node(parse(text)))
         except _FAILURES as error:
             raise CommandError(f"cannot evaluate `{text}`: {error}") from None
         return value if isinstance(value, Region) else _plain(value)
+
+    def _as_it_is_now(self, value: Any) -> Any:
+        """A struct in the device's memory may have changed since its pointer was logged."""
+        if not isinstance(value, RecordValue) or not value.places:
+            return value
+        members = {name: self._attribute(value, name) for name in value.places}
+        fields = {name: self.loaded(self._as_it_is_now(one)) for name, one in members.items()}
+        return RecordValue(value.name, value.fields | fields)
 
     def is_true(self, text: str) -> bool:
         value = self.loaded(self.evaluate(text))
@@ -158,7 +167,7 @@ class Evaluator:
             case ast.UnaryOp(op, operand):
                 return self._apply(op, self._value(operand))
             case ast.BinOp(left, op, right):
-                return self._apply(op, *_arithmetic(op, self._value(left), self._value(right)))
+                return self._binary(op, self._node(left), self._node(right))
             case ast.BoolOp(op, operands):
                 for operand in operands:
                     result = self._value(operand)
@@ -166,12 +175,16 @@ class Evaluator:
                         break
                 return result
             case ast.Compare(first, ops, others):
-                values = [_comparable(self._value(operand)) for operand in (first, *others)]
+                values = [self._value(operand) for operand in (first, *others)]
+                is_membership = isinstance(ops[0], ast.In | ast.NotIn)
+                by_address = any(map(pointers.is_on_stack, values)) and not is_membership
+                values = [*map(pointers.address_of if by_address else _comparable, values)]
                 return reduce(operator.and_, map(self._apply, ops, values, values[1:]))
             case ast.IfExp(test, then, otherwise):
                 return self._node(then if self._value(test) else otherwise)
             case ast.Call(ast.Name("len"), [argument]):
                 value = self._node(argument)
+                self._require_contents(value)
                 return len(value.view if isinstance(value, Region) else _comparable(value))
             case ast.Call(ast.Name(name), arguments):
                 return self._call(name, [_comparable(self._value(one)) for one in arguments])
@@ -180,6 +193,26 @@ class Evaluator:
             case ast.Call(ast.Attribute(base, "reshape"), sizes):
                 return self._region(base).reshaped(*map(self._value, sizes))
         raise CommandError(f".view takes one of {', '.join(DTYPES)}")
+
+    def _binary(self, op: ast.operator, left: Any, right: Any) -> Any:
+        if isinstance(op, ast.Add) and pointers.can_move(right):
+            left, right = right, left
+        right = self.loaded(right)
+        if isinstance(op, ast.Add | ast.Sub) and pointers.can_move(left):
+            if isinstance(right, int):
+                return pointers.moved(left, right if isinstance(op, ast.Add) else -right)
+            if isinstance(op, ast.Sub) and pointers.is_on_stack(left):
+                return pointers.distance(left, right)
+        return self._apply(op, *_arithmetic(op, self.loaded(left), right))
+
+    def _require_contents(self, value: Any) -> None:
+        """In a C++ kernel, text only stands for what could not be read."""
+        if value is pointers.NULL:
+            raise CommandError("that pointer is nullptr")
+        if isinstance(value, str) and not self._at.site().file.lower().endswith(".py"):
+            raise CommandError(
+                f"what {value} holds is not recorded: it is neither on the stack nor on the device"
+            )
 
     def _apply(self, op: ast.AST, *operands: Any) -> Any:
         if any(isinstance(operand, np.ndarray) for operand in operands):
@@ -210,7 +243,7 @@ class Evaluator:
         if name in self._variables:
             return self._from_plain(self._variables[name])
         if name in CONSTANTS:
-            return float(name)
+            return pointers.NULL if name == pointers.NULL else float(name)
         raise OutOfScope(name, self._variables)
 
     def _dollar(self, name: str) -> Any:
@@ -237,15 +270,27 @@ class Evaluator:
         return Region.over(memory, 0, UINT8, memory.size)
 
     def _from_plain(self, value: Value) -> Any:
-        return Region.of(self._at.timeline, value) if isinstance(value, TensorValue) else value
+        if isinstance(value, TensorValue):
+            return Region.of(self._at.timeline, value)
+        return pointers.NULL if isinstance(value, str) and value == pointers.NULL else value
 
     def _subscript(self, base: Any, index: Any) -> Any:
         if isinstance(index, np.ndarray):
             return self._picked(self.loaded(base), index)
+        self._require_contents(base)
         if isinstance(base, Region):
+            # At the start of a memory, a negative index can only mean what it does in NumPy.
+            if base.is_pointer and base.address and isinstance(index, int) and index < 0:
+                return pointers.moved(base, index).index(0)
             return base.index(index)
         if isinstance(base, RecordValue):
+            if isinstance(index, int) and str(index) not in base.fields:
+                if index and not base.stride:
+                    raise CommandError(f"there is only one `{base.name}` there")
+                return pointers.moved(base, index)
             return self._attribute(base, str(index))
+        if pointers.is_on_stack(base):
+            return self._from_plain(pointers.item(base, index))
         if isinstance(base, ListValue):
             found = base.items[index]
             return ListValue(found) if isinstance(found, list) else self._from_plain(found)
@@ -262,6 +307,13 @@ class Evaluator:
         return values[index]
 
     def _attribute(self, base: Any, name: str) -> Any:
+        if pointers.is_on_stack(base):
+            base = self._from_plain(pointers.item(base, 0))
+        if isinstance(base, RecordValue) and name in base.places:
+            member = self._from_plain(place := base.places[name])
+            is_number = isinstance(place, TensorValue) and not place.shape
+            return member.index(0) if is_number else member
+        self._require_contents(base)
         fields: dict[str, Any] = base.fields if isinstance(base, RecordValue) else {}
         if isinstance(base, Region):
             address = base.memory.info.base + base.address
@@ -279,7 +331,7 @@ def _plain(value: Any) -> Any:
 
 
 def _comparable(value: Any) -> Any:
-    return tuple(map(_comparable, value.items)) if isinstance(value, ListValue) else value
+    return tuple(map(_comparable, value.onward)) if isinstance(value, ListValue) else value
 
 
 def _require_machine_numbers(*operands: Any) -> None:

@@ -24,6 +24,7 @@ class Region:
     dtype: DType
     view: Array
     """Lies over the memory, so NumPy does the indexing. Its contents are valid only in `read`."""
+    is_pointer: bool = False
 
     @classmethod
     def over(
@@ -42,7 +43,8 @@ class Region:
     def of(cls, timeline: Timeline, tensor: TensorValue) -> Region:
         with untrusted():
             memory, dtype = timeline.memory(tensor.memory), dtype_named(tensor.dtype)
-        return cls.over(memory, tensor.address, dtype, tensor.count, tensor.shape)
+        region = cls.over(memory, tensor.address, dtype, tensor.count, tensor.shape)
+        return cls(memory, dtype, region.view, tensor.is_pointer)
 
     def index(self, key: Any) -> Region:
         keys = key if isinstance(key, tuple) else (key,)

@@ -16,7 +16,7 @@ DOLLAR = "dollar__"
 """Stands for `$` in a name."""
 CALLABLE = "abs all any bin float hex int isinf isnan len max min sum".split()
 METHODS = ("view", "reshape")
-CONSTANTS = ("inf", "nan")
+CONSTANTS = ("inf", "nan", "nullptr")
 
 _ALLOWED = (
     *(ast.Constant, ast.Name, ast.Tuple, ast.List, ast.Slice, ast.Subscript, ast.Attribute),

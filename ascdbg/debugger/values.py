@@ -51,9 +51,10 @@ def summary(value: Any, recording: Recording, depth: int = 0) -> str:
         )
         return f"{value.name}({', '.join(fields)})"
     if isinstance(value, ListValue | tuple):
-        items = value.items if isinstance(value, ListValue) else value
+        items = value.onward if isinstance(value, ListValue) else value
+        address = f"{value.address:#x} → " if isinstance(value, ListValue) and value.address else ""
         shown = [
             summary(item, recording, depth + 1) for item in items[:SHOWN_ELEMENTS] if depth < 3
         ]
-        return f"[{', '.join(shown)}{', …' if len(items) > len(shown) else ''}]"
+        return f"{address}[{', '.join(shown)}{', …' if len(items) > len(shown) else ''}]"
     return numbers(value) if isinstance(value, np.ndarray) else number(value)

@@ -243,7 +243,7 @@ class OnVariable(Trigger):
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
         if type(event) is not Bind or event.name != self.name:
             return None
-        frames = timeline.trace(event.core, index).frames
+        frames = timeline.trace(event.core, index).frames[: -event.up or None]
         if not frames or timeline.recording.sites[frames[-1].function].function != self.function:
             return None
         variables = frames[-1].variables

@@ -50,7 +50,7 @@ def tensors_in(name: str, value: Value, depth: int = 0) -> Iterator[tuple[str, T
         for field, item in value.fields.items():
             yield from tensors_in(f"{name}.{field}", item, depth + 1)
     elif isinstance(value, ListValue) and depth < 3:
-        for index, item in enumerate(value.items):
+        for index, item in enumerate(value.onward):
             yield from tensors_in(f"{name}[{index}]", item, depth + 1)
 
 

@@ -153,7 +153,7 @@ class Encoder:
         """For a segment that would be too large: keep only the names of records and lists."""
         for index, event in enumerate(self._events):
             if type(event) is Bind and isinstance(event.value, RecordValue | ListValue):
-                self._events[index] = Bind(event.core, event.name, "(too much to record)")
+                self._events[index] = Bind(event.core, event.name, "(too much to record)", event.up)
 
     def body(
         self,

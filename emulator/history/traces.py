@@ -13,9 +13,10 @@ def apply(trace: Trace, mark: Mark) -> None:
         if trace.frames:
             trace.frames[-1].line = mark.site
     elif type(mark) is Bind:
-        if trace.frames:
-            variables = trace.frames[-1].variables
-            if mark.name in _RECEIVERS and isinstance(old := variables.get(mark.name), RecordValue):
+        if 0 <= mark.up < len(trace.frames):
+            variables = trace.frames[-1 - mark.up].variables
+            is_receiver = mark.name in _RECEIVERS and not mark.up
+            if is_receiver and isinstance(old := variables.get(mark.name), RecordValue):
                 _update_callers(trace, old, mark.value)
             variables[mark.name] = mark.value
     elif type(mark) is Enter:

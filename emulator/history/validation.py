@@ -76,6 +76,8 @@ def check_values(values: Iterable[Value], memories: Collection[int], depth: int 
             require(depth <= MAX_NESTING, f"a value nested over {MAX_NESTING} deep")
             inner = value.items if type(value) is ListValue else value.fields.values()  # type: ignore[union-attr]
             check_values(inner, memories, depth + 1)
+            if type(value) is RecordValue:
+                check_values(value.places.values(), memories, depth + 1)
 
 
 def check_summary(summary: Summary, memories: Collection[int]) -> None:

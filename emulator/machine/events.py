@@ -17,15 +17,31 @@ class TensorValue(Struct, frozen=True, tag="tensor", omit_defaults=True):
     dtype: str
     count: int
     shape: tuple[int, ...] = ()
+    is_pointer: bool = False
+    """A C++ pointer: adding to it moves it."""
 
 
-class RecordValue(Struct, frozen=True, tag="record"):
+class RecordValue(Struct, frozen=True, tag="record", omit_defaults=True):
     name: str
     fields: dict[str, Value]
+    places: dict[str, Value] = {}
+    """For a struct in the device's memory, where its members lie."""
+    stride: int = 0
+    """And its size."""
 
 
-class ListValue(Struct, frozen=True, tag="list"):
+class ListValue(Struct, frozen=True, tag="list", omit_defaults=True):
     items: list[Value]
+    start: int | None = None
+    """For a C++ pointer into the stack, the item that it points at."""
+    address: int = 0
+    stride: int = 0
+
+    @property
+    def onward(self) -> list[Value]:
+        """The items from index 0 on."""
+        start = self.start or 0
+        return self.items[start:] if start >= 0 else []
 
 
 Value: TypeAlias = bool | int | float | str | TensorValue | RecordValue | ListValue | None
@@ -46,12 +62,14 @@ class Line(Struct, array_like=True, gc=False, tag=3):
     site: int
 
 
-class Bind(Struct, array_like=True, gc=False, tag=4):
-    """A variable of the innermost function gets a value."""
+class Bind(Struct, array_like=True, gc=False, tag=4, omit_defaults=True):
+    """A variable gets a value."""
 
     core: int
     name: str
     value: Value
+    up: int = 0
+    """How many calls above the innermost one it belongs."""
 
 
 class Leave(Struct, array_like=True, gc=False, tag=5):

@@ -13,8 +13,9 @@ from emulator.frontends.cpp.child import HOST, Kind, Message, Strayed
 from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.sites import qualified_name
+from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.values import snake_case
-from emulator.frontends.cpp.variables import Describer, Stack
+from emulator.frontends.cpp.variables import Describer
 from emulator.library.kernel import run_launch
 from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded

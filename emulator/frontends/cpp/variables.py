@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from math import prod
+from typing import Any
+
+from msgspec import structs
 
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddresses, is_device
-from emulator.frontends.cpp.child import NOWHERE, Kind, Message
-from emulator.frontends.cpp.compiler.symbols import POLLS, Constant, Type
+from emulator.frontends.cpp.child import Kind, Message
+from emulator.frontends.cpp.compiler.symbols import POLLS, Constant, Member, Type
 from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.cpp.stack import Frame, Stack
 from emulator.frontends.cpp.values import (
     TENSOR_HEAD,
     TENSOR_TYPES,
@@ -32,46 +35,15 @@ from emulator.machine.events import (
     Line,
     ListValue,
     RecordValue,
+    TensorValue,
     Value,
 )
 from emulator.machine.profiles import Space
 
 MAX_ITEMS = 256
 MAX_DEPTH = 5
-
-_ANCHORS = struct.Struct("<QQ")
-_FRAME = struct.Struct("<IIIIQQ")
-
-
-class Frame(NamedTuple):
-    serial: int
-    function: int
-    place: int
-    variables: tuple[int, ...]
-    """The address of each."""
-
-
-class Stack:
-    """A copy of a fiber's stack, in which runtime.cpp's frames are linked."""
-
-    def __init__(self, data: bytes, sites: Sites) -> None:
-        self._data = data
-        bottom, address = _ANCHORS.unpack_from(data)
-        self._origin = bottom - _ANCHORS.size
-        self.frames: list[Frame] = []
-        """The outermost first."""
-        while self.read(address, _FRAME.size):
-            at = address - self._origin
-            place, _, function, serial, address, _ = _FRAME.unpack_from(data, at)
-            if place != NOWHERE:
-                count = len(sites.symbols.functions[function].variables)
-                variables = struct.unpack_from(f"<{count}Q", data, at + _FRAME.size)
-                self.frames.insert(0, Frame(serial, function, place & ~POLLS, variables))
-
-    def read(self, address: int, size: int) -> bytes:
-        """Empty if the bytes lie elsewhere."""
-        start = address - self._origin
-        return self._data[start : start + size] if 0 <= start <= len(self._data) - size else b""
+MAX_REACHED = 4 * MAX_ITEMS
+"""Items that the pointers in one variable are followed to. After that, each shows only one."""
 
 
 class Describer:
@@ -82,6 +54,7 @@ class Describer:
     ) -> None:
         self._values, self._types = values, values.types
         self._addresses, self._objects = addresses, objects
+        self._reached = 0
 
     def constants(self, constants: list[Constant]) -> dict[str, Value]:
         return {
@@ -101,6 +74,8 @@ class Describer:
 
     def describe(self, index: int, data: bytes, stack: Stack | None, depth: int = 0) -> Value:
         type_ = self._types[index]
+        if not depth:
+            self._reached = 0
         if not data or depth > MAX_DEPTH or type_.kind == "void":
             return bare_name(type_) or "unavailable"
         if type_.kind in ("pointer", "reference"):
@@ -140,46 +115,87 @@ class Describer:
         }
         return RecordValue(name, fields) if fields else name
 
+    def receiver(self, index: int, data: bytes, stack: Stack) -> Value:
+        """`this`, which is one object even if that lies in an array."""
+        self._reached, reference = 0, structs.replace(self._types[index], kind="reference")
+        return self._pointee(reference, int.from_bytes(data, "little"), stack, 0)
+
     def _pointee(self, type_: Type, address: int, stack: Stack | None, depth: int) -> Value:
         target = self._types[type_.target]
         if is_device(address):
             return self._object(address, type_.target, is_whole=type_.kind == "reference")
-        data = stack.read(address, target.size) if stack else b""
-        if data and (type_.kind == "reference" or target.kind == "record"):
-            return self.describe(type_.target, data, stack, depth + 1)
-        return hex(address) if address else "nullptr"
+        if not (stack and stack.read(address, target.size)):
+            return hex(address) if address else "nullptr"
+        size, before, count = target.size, 0, 1
+        if type_.kind == "pointer" and self._reached < MAX_REACHED:
+            extent = stack.extent(address, target)
+            before, after = (
+                (address - extent.start) // size,
+                max((extent.stop - address) // size, 1),
+            )
+            before = min(before, max(MAX_ITEMS - after, MAX_ITEMS // 16))
+            count = before + min(after, MAX_ITEMS)
+            self._reached += count
+        data = stack.follow(address - before * size, count * size)
+        items = [
+            self.describe(type_.target, data[at * size : (at + 1) * size], stack, depth + 1)
+            for at in range(count)
+        ]
+        is_one_struct = (
+            count == 1 and target.kind == "record" and isinstance(items[0], RecordValue | str)
+        )
+        if type_.kind == "reference" or is_one_struct:
+            return items[0]
+        return ListValue(items, before, address, size)
 
     def _object(self, address: int, index: int, is_whole: bool = True) -> Value:
         """An object in the device's memory; unless `is_whole`, also all that follows it."""
-        element, shape = index, []
-        while self._types[element].kind == "array":
-            shape.append(self._types[element].count)
-            element = self._types[element].target
+        element, shape = self._without_bounds(index)
         size = self._types[index].size if is_whole else 0
-        count = size // self._types[element].size if size else None
-        return self._in_device(address, element, count, shape if size else []) or hex(address)
+        value = self._in_device(
+            address, element, size // self._types[element].size if size else None
+        )
+        if not isinstance(value, TensorValue):
+            return value or hex(address)
+        if shape and not size:
+            shape.insert(0, value.count // max(prod(shape), 1))
+        is_typed = self._values.element_type(element) is not None
+        return structs.replace(
+            value, shape=tuple(shape) if is_typed else (), is_pointer=not is_whole
+        )
 
-    def _in_device(
-        self, address: int, element: int, count: int | None, shape: list[int] | None = None
-    ) -> Value:
-        dtype = self._values.element_type(element)
+    def _without_bounds(self, index: int) -> tuple[int, list[int]]:
+        shape = []
+        while self._types[index].kind == "array":
+            shape.append(self._types[index].count)
+            index = self._types[index].target
+        return index, shape
+
+    def _in_device(self, address: int, element: int, count: int | None) -> Value:
+        dtype, type_ = self._values.element_type(element), self._types[element]
         try:
             buffer, offset = self._addresses.operand(address)
         except BadAddress:
             return None
-        members = self._types[element].members if dtype is None else []
-        if members and buffer.memory.space is not Space.GM:
-            fields = {m.name: self._object(address + m.bit_offset // 8, m.type) for m in members}
-            return RecordValue(bare_name(self._types[element]), fields)
-        if members:  # such as tiling data, which is constant
-            data = buffer.memory.read(offset, self._types[element].size)
-            return self.describe(element, data, None, MAX_DEPTH - 2)
-        described = Tensor(buffer, offset, dtype or UINT8, count if dtype else None).describe()
-        if shape and len(shape) > 1:
-            return type(described)(
-                described.memory, offset, described.dtype, described.count, tuple(shape)
-            )
-        return described
+        if dtype or not type_.members:
+            return Tensor(buffer, offset, dtype or UINT8, count if dtype else None).describe()
+        places = {
+            member.name: self._object(address + member.bit_offset // 8, member.type)
+            for member in type_.members[:MAX_ITEMS]
+            if self._has_place(member)
+        }
+        fields = {m.name: places.get(m.name, "unavailable") for m in type_.members[:MAX_ITEMS]}
+        if buffer.memory.space is Space.GM:  # Such as tiling data, which is worth showing.
+            data = buffer.memory.read(offset, type_.size)
+            shown = self.describe(element, data, None, MAX_DEPTH - 2)
+            fields = shown.fields if isinstance(shown, RecordValue) else fields
+        return RecordValue(bare_name(type_), fields, places, type_.size)
+
+    def _has_place(self, member: Member) -> bool:
+        """Whether a tensor, or a record of tensors, can stand for it."""
+        element, _ = self._without_bounds(member.type)
+        is_plain = self._values.element_type(element) or self._types[element].is_users
+        return bool(is_plain) and self._types[element].kind != "enum" and not member.bit_size
 
 
 @dataclass
@@ -188,6 +204,8 @@ class _Logged:
 
     serial: int
     data: dict[str, bytes] = field(default_factory=dict)
+    followed: dict[str, list[tuple[int, bytes]]] = field(default_factory=dict)
+    """What each variable's pointers led to."""
 
 
 class Tracer:
@@ -215,11 +233,12 @@ class Tracer:
             logged.pop()
             self._log.append(Leave(self._core))
         for frame in frames[len(logged) :]:
-            if logged:  # A caller's variables cannot be logged while its callee runs.
+            if logged:
                 self._bind(stack, frames[len(logged) - 1], at_line_start=True)
             self._enter(frame)
-        if frames:
-            self._bind(stack, frames[-1], at_line_start)
+        if frames and self._bind(stack, frames[-1], at_line_start):
+            for up, frame in enumerate(reversed(frames[:-1]), 1):
+                self._bind(stack, frame, at_line_start=True, up=up)
 
     def _enter(self, frame: Frame) -> None:
         function = self._sites.symbols.functions[frame.function]
@@ -230,32 +249,37 @@ class Tracer:
         for name, value in self._describer.constants(constants + function.constants).items():
             self._log.append(Bind(self._core, name, value))
 
-    def _bind(self, stack: Stack, frame: Frame, at_line_start: bool) -> None:
-        function = self._sites.symbols.functions[frame.function]
-        visible = self._sites.visible(frame.place, at_line_start)
+    def _bind(self, stack: Stack, frame: Frame, at_line_start: bool, up: int = 0) -> bool:
+        """Returns whether something has changed that a pointer leads to: perhaps a caller's."""
+        function, known = self._sites.symbols.functions[frame.function], self._logged[-1 - up]
+        visible, wrote_through = self._sites.visible(frame.place, at_line_start), False
         for name, number in visible.items():
             index = function.variables[number].type
-            type_ = self._types[index]
-            data = stack.read(frame.variables[number], type_.size)
-            pointee = b""
-            if type_.kind in ("pointer", "reference"):
-                pointee = stack.read(int.from_bytes(data, "little"), self._types[type_.target].size)
-            if self._changed(name, data + pointee):
-                self._log.append(
-                    Bind(self._core, name, self._describer.describe(index, data, stack))
+            data = stack.read(frame.variables[number], self._types[index].size)
+            if followed := known.followed.get(name):
+                # `this` leads first to its own object, which a replay finds in the callers.
+                wrote_through |= not _still_holds(
+                    stack, followed[1:] if name == "this" else followed
                 )
-                if name == "this" and pointee:
-                    self._bind_members(self._types[type_.target], pointee, stack, visible)
+            if self._log_if_changed(name, index, data, stack, up) and name == "this":
+                owner = self._types[self._types[index].target]
+                whole = stack.read(int.from_bytes(data, "little"), owner.size)
+                for member in owner.members if whole else ():
+                    if member.name not in visible:
+                        part = member_bytes(member, self._types[member.type], whole)
+                        self._log_if_changed(member.name, member.type, part, stack, up)
+        return wrote_through
 
-    def _bind_members(self, owner: Type, data: bytes, stack: Stack, hidden: dict[str, int]) -> None:
-        for member in owner.members:
-            part = member_bytes(member, self._types[member.type], data)
-            if member.name not in hidden and self._changed(member.name, part):
-                value = self._describer.describe(member.type, part, stack)
-                self._log.append(Bind(self._core, member.name, value))
+    def _log_if_changed(self, name: str, index: int, data: bytes, stack: Stack, up: int) -> bool:
+        known = self._logged[-1 - up]
+        if known.data.get(name) == data and _still_holds(stack, known.followed[name]):
+            return False
+        known.data[name] = data
+        known.followed[name] = stack.followed = []
+        describe = self._describer.receiver if name == "this" and data else self._describer.describe
+        self._log.append(Bind(self._core, name, describe(index, data, stack), up))
+        return True
 
-    def _changed(self, name: str, data: bytes) -> bool:
-        known = self._logged[-1].data
-        changed = known.get(name) != data
-        known[name] = data
-        return changed
+
+def _still_holds(stack: Stack, followed: list[tuple[int, bytes]]) -> bool:
+    return not followed or all(stack.read(at, len(data)) == data for at, data in followed)
