@@ -13,7 +13,8 @@ from msgspec import Raw
 from emulator.history.checkpoints import state_of
 from emulator.history.chunks import MAX_SIZES, ChunkWriter, Kind
 from emulator.history.encoding import Encoder, encode
-from emulator.history.footprints import Footprints, rows_of, write_pages
+from emulator.history.footprints import Footprints, rows_of
+from emulator.history.page_store import PageStore
 from emulator.history.schema import End, HostWrite, Output, RecordedLaunch, Summary, Trace
 from emulator.machine.events import Event
 from emulator.machine.instruction import Instruction
@@ -42,6 +43,7 @@ class Recorder(Observer):
         """`after_segment` is called after each segment of a launch, and may hold the run."""
         self._machine, self._writer, self._after_segment = machine, writer, after_segment
         self._sites, self._source_of = sites, source_of
+        self._pages = PageStore(writer)
         self._log: list[Event] = []
         machine.log = self._log
         machine.observers.append(self)
@@ -194,7 +196,7 @@ class Recorder(Observer):
         summary.product = self._machine.product
         summary.reads = rows_of(footprints.reads, self.segments)
         summary.writes = rows_of(footprints.writes, self.segments)
-        summary.pages = write_pages(self._writer, footprints.writes, self.segments)
+        summary.pages = self._pages.write(footprints.writes, self.segments)
         summary.memories, self.new_memories = self.new_memories, []
         new_sites = [site for site in sites if site.id not in self._known_sites]
         summary.sites = cast(Any, new_sites)
