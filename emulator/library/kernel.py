@@ -164,11 +164,11 @@ def _run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None]
         body(kernel)
         kernel._exit(exit_site)
 
-    known = set(machine.memories)
+    first = machine.next_allocation
     try:
         Scheduler(machine, launch, Kernel, body_and_exit).run()
     finally:
         # GM that the library took for itself, as a Matmul does, lasts one launch.
-        for memory in [machine.memories[key] for key in sorted(machine.memories.keys() - known)]:
-            if memory.space is Space.GM:
+        for key in range(first, machine.next_allocation):
+            if memory := machine.memories.get(key):
                 machine.free(memory)

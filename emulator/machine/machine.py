@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 Hook = Callable[[Instruction], None]
 
 FIRST_ALLOCATION = 1 << 12
-"""Memory ids below this belong to local memories."""
+"""Allocations count up from this memory id. Recordings store ids, so none may ever change."""
+FIRST_SPACES = 12
+"""The local memories of so many spaces have the ids below `FIRST_ALLOCATION`."""
+LATER_SPACES = 1 << 48
+"""Those of any further space have ids from here."""
 
 
 class Observer:
@@ -63,7 +67,8 @@ Origin = tuple[int, int]
 @cache
 def local_memory_info(profile: Profile, core: int, space: Space) -> MemoryInfo:
     # Ids differ between the two chip sizes, since a program may switch products.
-    key = (2 * core + (profile is DAV_3510)) * len(Space) + space
+    owner = 2 * core + (profile is DAV_3510)
+    key = owner * FIRST_SPACES + space if space < FIRST_SPACES else LATER_SPACES * space + owner
     return MemoryInfo(key, space, profile.sizes[space], space.name, core)
 
 
@@ -93,7 +98,7 @@ class Machine:
         self.after_fork: list[Callable[[], None]] = []
         """Such a process calls these first, so that it shares nothing with its parent."""
         self.task_ids = count()
-        self._allocation_ids = count(FIRST_ALLOCATION)
+        self.next_allocation = FIRST_ALLOCATION
 
     def _announce(self, finding: int) -> None:
         if self.log is not None:
@@ -144,7 +149,8 @@ class Machine:
         """A new allocation in GM, undefined until it is written."""
         if not 0 <= size <= MAX_ALLOCATION:
             raise MemoryError(f"cannot allocate {size:,} bytes; the limit is {MAX_ALLOCATION:,}")
-        key = next(self._allocation_ids)
+        key = self.next_allocation
+        self.next_allocation += 1
         if base is None:
             base = (key - FIRST_ALLOCATION + 1) * 2 * MAX_ALLOCATION
         return Buffer(self._add(MemoryInfo(key, Space.GM, size, name, None, base)), 0, size, name)
@@ -168,3 +174,4 @@ class Machine:
         del self.memories[memory.id]
         for observer in self.observers:
             observer.freed(memory)
+        memory.release()
