@@ -12,9 +12,10 @@ from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Machine
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_unit import ScalarUnit
+from emulator.machine.scheduler import HangObserver
 from emulator.machine.sites import KERNEL_EXIT
 
 ROOT, LATE, CYCLE, KNOCK_ON = range(4)
@@ -30,7 +31,7 @@ class Stall(NamedTuple):
     help: str = ""
 
 
-class Deadlock(Observer):
+class Deadlock(HangObserver):
     def __init__(self, machine: Machine, flags: Flags, races: Races) -> None:
         self._machine, self._flags, self._races = machine, flags, races
         self._units: dict[int, ScalarUnit] = {}

@@ -33,8 +33,10 @@ BARRIER_ALL = BarrierAll()
 
 
 class Kernel(ScalarUnit):
-    def __init__(self, core: Core, task: Task, launch: Launch, random: Random | None) -> None:
-        super().__init__(core, task, launch, random)
+    def __init__(
+        self, machine: Machine, core: Core, task: Task, launch: Launch, random: Random | None
+    ) -> None:
+        super().__init__(machine, core, task, launch, random)
         self.is_cube = core.is_cube
         self.auto_sync = AutoSync(self) if launch.auto_sync and not core.is_cube else None
         self.at_exit: list[Callable[[], None]] = []

@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from emulator.machine.dcache import DCache
 from emulator.machine.instruction import Instruction, Task
+from emulator.machine.launch import Launch
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import VECTOR_PIPES, Pipe, Space
+from emulator.machine.products import Product
+from emulator.machine.profiles import VECTOR_PIPES, Pipe, Profile, Space
 from emulator.machine.registers import Registers
-
-if TYPE_CHECKING:
-    from emulator.machine.machine import Machine
 
 FIRST_MUTEX_COUNTER = 1 << 12
 """Counters below this belong to flags, which alone survive the end of a block."""
+
+
+class Chip(Protocol):
+    """What a core, and an instruction on it, can see of the machine."""
+
+    product: Product
+    profile: Profile
+    launch: Launch | None
+    cores: dict[int, Core]
+
+    def local_memory(self, core: int, space: Space) -> Memory: ...
 
 
 class Core:
     """Flags, mutexes and cross-core signals are all counters: a set or an unlock advances one,
     and a wait or a lock takes a ticket, in issue order, for the count that it needs."""
 
-    def __init__(self, machine: Machine, index: int, registers: Registers) -> None:
+    def __init__(self, machine: Chip, index: int, registers: Registers) -> None:
         profile = machine.profile
         self.machine = machine
         self.index = index

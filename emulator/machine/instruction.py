@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -16,8 +16,8 @@ from emulator.machine.profiles import Pipe
 from emulator.machine.registers import Registers
 from emulator.machine.sites import Site
 
-if TYPE_CHECKING:
-    from emulator.machine.core import Core
+AnyCore: TypeAlias = Any
+"""A `Core` queues instructions, so its module imports this one. Overrides name the real type."""
 
 
 class Kind(IntEnum):
@@ -111,10 +111,10 @@ class Operation:
         """A few words for queue listings, such as `add 128 × float32`."""
         return self.code
 
-    def admit(self, core: Core, instruction: Instruction) -> None:
+    def admit(self, core: AnyCore, instruction: Instruction) -> None:
         """What happens when the instruction is issued, if `counter` is set."""
 
-    def ready(self, core: Core, instruction: Instruction) -> bool:
+    def ready(self, core: AnyCore, instruction: Instruction) -> bool:
         return not instruction.ticket or core.completed[self.counter] >= instruction.ticket
 
     def resolve(self, operands: tuple[Operand, ...]) -> Operation:
@@ -122,7 +122,7 @@ class Operation:
         offsets. It must also work on an operation that was already resolved."""
         return self
 
-    def execute(self, core: Core, instruction: Instruction) -> None:
+    def execute(self, core: AnyCore, instruction: Instruction) -> None:
         operands = instruction.operands
         results = self.compute(*[access.load(operands) for access in self.reads])
         if isinstance(results, tuple):

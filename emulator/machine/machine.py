@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from emulator.machine.products import DEFAULT_PRODUCT, product_named
 from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space
 from emulator.machine.registers import CARELESS_STATES, Registers
 from emulator.machine.settings import Settings
-
-if TYPE_CHECKING:
-    from emulator.machine.scalar_unit import ScalarUnit
 
 Hook = Callable[[Instruction], None]
 
@@ -51,9 +48,6 @@ class Observer:
 
     def paused(self) -> None:
         """Called often, between ticks: a chance to do slow work or to hold the run."""
-
-    def stuck(self, units: list[ScalarUnit]) -> None:
-        """Nothing can move. `units` are those that have not finished."""
 
     def launch_ended(self, completed: bool) -> None: ...
 

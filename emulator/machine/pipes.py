@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.machine import Machine
 from emulator.machine.profiles import Pipe
 
 REORDER_WINDOW = 4
@@ -18,11 +19,15 @@ _RELEASING = frozenset({Kind.SET_FLAG, Kind.UNLOCK, Kind.CROSS_SET})
 
 class Pipes:
     def __init__(
-        self, core: Core, random: Random | None, out_of_ticks: Callable[[], NoReturn]
+        self,
+        machine: Machine,
+        core: Core,
+        random: Random | None,
+        out_of_ticks: Callable[[], NoReturn],
     ) -> None:
-        self._core, self._machine, self._random = core, core.machine, random
+        self._core, self._machine, self._random = core, machine, random
         self._queues = [core.queues[pipe] for pipe in core.pipes if pipe is not Pipe.S]
-        self._max_ticks, self._out_of_ticks = core.machine.settings.max_ticks, out_of_ticks
+        self._max_ticks, self._out_of_ticks = machine.settings.max_ticks, out_of_ticks
 
     def run(self, most: int = -1) -> bool:
         """Execute ready instructions, the most recently issued first. True if any was."""

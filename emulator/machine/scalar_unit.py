@@ -9,6 +9,7 @@ from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Operation, Payload, Task
 from emulator.machine.launch import Launch
 from emulator.machine.loops import Loop, LoopWatch
+from emulator.machine.machine import Machine
 from emulator.machine.memory import Operand
 from emulator.machine.pipes import Pipes
 from emulator.machine.profiles import Pipe
@@ -19,19 +20,21 @@ from emulator.machine.turns import Turn
 class ScalarUnit(Reporter):
     """The program calls `issue`; whenever that must wait, pipes and other cores run."""
 
-    def __init__(self, core: Core, task: Task, launch: Launch, random: Random | None) -> None:
-        super().__init__(core.machine, task, launch.site)
+    def __init__(
+        self, machine: Machine, core: Core, task: Task, launch: Launch, random: Random | None
+    ) -> None:
+        super().__init__(machine, task, launch.site)
         self.core, self.launch = core, launch
-        self.profile = core.machine.profile
+        self.profile = machine.profile
         self.origins: tuple[int, ...] = ()
         """Set by the front end for the next instruction: see `Instruction.origins`."""
         self.last_read: Instruction | None = None
         self.turn, self.loops = Turn(), LoopWatch(self)
-        self._pipes = Pipes(core, random, self.out_of_ticks)
+        self._pipes = Pipes(machine, core, random, self.out_of_ticks)
         self._random = random
         self._queues = core.queues
         self._depths = self.profile.queue_depths
-        self._max_ticks = core.machine.settings.max_ticks
+        self._max_ticks = machine.settings.max_ticks
 
     def issue(
         self, op: Operation, operands: tuple[Operand, ...] = (), value: Payload = None

@@ -15,7 +15,7 @@ from emulator.machine.core import Core
 from emulator.machine.events import Begin
 from emulator.machine.instruction import Task
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
-from emulator.machine.machine import Machine
+from emulator.machine.machine import Machine, Observer
 from emulator.machine.profiles import Space
 from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.turns import TURN
@@ -24,6 +24,11 @@ Unit = TypeVar("Unit", bound=ScalarUnit)
 
 IDLE_ROUNDS = 3
 """Rounds of fruitless polling after which memory is compared, to rule out slow progress."""
+
+
+class HangObserver(Observer):
+    def stuck(self, units: list[ScalarUnit]) -> None:
+        """Nothing can move. `units` are those that have not finished."""
 
 
 @dataclass(eq=False)
@@ -37,7 +42,7 @@ class Scheduler(Generic[Unit]):
         self,
         machine: Machine,
         launch: Launch,
-        make_unit: Callable[[Core, Task, Launch, Random | None], Unit],
+        make_unit: Callable[[Machine, Core, Task, Launch, Random | None], Unit],
         body: Callable[[Unit], None],
     ) -> None:
         """`body` is the kernel. It must end by draining its core's pipes."""
@@ -81,7 +86,7 @@ class Scheduler(Generic[Unit]):
                 machine.log.append(Begin(task))
             for observer in machine.observers:
                 observer.task_began(core)
-            unit = self._make_unit(core, task, self._launch, self._random)
+            unit = self._make_unit(machine, core, task, self._launch, self._random)
             self._running.append(_Running(unit, greenlet(lambda unit=unit: self._run_body(unit))))
 
     def _run_body(self, unit: Unit) -> None:
@@ -128,7 +133,8 @@ class Scheduler(Generic[Unit]):
             checksum = zlib.crc32(unit.core.memory(Space.UB).raw, checksum)
         if checksum == self._idle_checksum:
             for observer in self._machine.observers:
-                observer.stuck([running.unit for running in self._running])
+                if isinstance(observer, HangObserver):
+                    observer.stuck([running.unit for running in self._running])
             raise LaunchEnded
         self._idle_checksum = checksum
 
