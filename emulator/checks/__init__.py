@@ -3,6 +3,7 @@
 from emulator.checks.bounds import Bounds
 from emulator.checks.coherence import Coherence
 from emulator.checks.deadlock import Deadlock
+from emulator.checks.debug_order import DebugOrder
 from emulator.checks.definedness import Definedness
 from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
@@ -18,11 +19,12 @@ from emulator.machine.machine import Machine
 def watch(machine: Machine) -> None:
     """Attach every check. Those that need an instruction's clock come after `Races`."""
     ordering, flags, mutexes = Ordering(machine), Flags(machine), Mutexes(machine)
-    shadows = Shadows()
-    reports = RaceReports(machine, Advice(machine, flags, mutexes, shadows))
-    bounds, races = Bounds(machine), Races(machine, ordering, reports, shadows)
+    shadows, debug_order = Shadows(), DebugOrder(machine, ordering)
+    reports = RaceReports(machine, Advice(machine, flags, mutexes, shadows, debug_order))
+    bounds, races = Bounds(machine), Races(machine, ordering, reports, shadows, debug_order)
     machine.observers += [
         ordering,
+        debug_order,
         flags,
         bounds,
         races,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from emulator.checks.cells import Cell
 from emulator.checks.clocks import knows
 from emulator.checks.races import Races
+from emulator.isa.debugging import DebugBarrier
 from emulator.isa.scalar import CacheFlush, ScalarAccess, Store
 from emulator.isa.sync import BarrierAll, DataBarrier
 from emulator.machine.core import Core
@@ -172,6 +173,8 @@ class Coherence(Observer):
 
     def _barrier(self, instruction: Instruction) -> None:
         op = instruction.op
+        if isinstance(op, DebugBarrier):
+            return
         if isinstance(op, BarrierAll) or (isinstance(op, DataBarrier) and op.scope != "UB"):
             self._backlog.add_barrier(instruction)
             self._caches[instruction.task.core].land(instruction)

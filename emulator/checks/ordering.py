@@ -6,6 +6,7 @@ from bisect import bisect
 from collections import defaultdict, deque
 
 from emulator.checks.clocks import REMOTE, START, Clock, Remote, exported, imported, join
+from emulator.isa.debugging import DebugBarrier
 from emulator.isa.sync import BarrierAll, CrossCoreSet, DataBarrier
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind, Task
@@ -142,6 +143,8 @@ class Ordering(Observer):
 
     def _barrier(self, instruction: Instruction) -> None:
         task, op = self.tasks[instruction.task.core], instruction.op
+        if isinstance(op, DebugBarrier):
+            return
         if isinstance(op, BarrierAll):
             clock = [*[instruction.issued] * REMOTE, START[REMOTE]]
             for known in task.clocks:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from emulator.checks.cells import Cell
+from emulator.checks.debug_order import DebugOrder
 from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.race_sides import Race, Side
@@ -22,11 +23,24 @@ _FLAG_APIS = ("wait", "flag", "sync_mte2", "sync_mte3", "sync_vec")
 
 
 class Advice:
-    def __init__(self, machine: Machine, flags: Flags, mutexes: Mutexes, shadows: Shadows) -> None:
-        self._shadows = shadows
+    def __init__(
+        self,
+        machine: Machine,
+        flags: Flags,
+        mutexes: Mutexes,
+        shadows: Shadows,
+        debug_order: DebugOrder,
+    ) -> None:
+        self._shadows, self._debug_order = shadows, debug_order
         self._machine, self._flags, self._mutexes = machine, flags, mutexes
 
     def notes(self, race: Race) -> Iterator[str]:
+        if barrier := self._debug_order.holding(race.first.instruction, race.second.instruction):
+            what = "print" if barrier.site.only_printed else f"`{barrier.site.api}`"
+            yield (
+                f"only the debugging {what} at {race.line_of(barrier)} holds the two in order: "
+                "the race returns when that line is removed"
+            )
         if race.is_within_core:
             yield from self._near_flag(race)
         else:

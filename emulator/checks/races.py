@@ -5,6 +5,7 @@ from __future__ import annotations
 from emulator.checks.cells import Accesses, Cell, Role
 from emulator.checks.clocks import exported, knows, merge
 from emulator.checks.crowd import Crowd, Rival
+from emulator.checks.debug_order import DebugOrder
 from emulator.checks.ordering import Ordering
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.shadow import Shadow, Shadows
@@ -21,11 +22,16 @@ from emulator.machine.sites import Site
 
 class Races(Observer):
     def __init__(
-        self, machine: Machine, ordering: Ordering, reports: RaceReports, shadows: Shadows
+        self,
+        machine: Machine,
+        ordering: Ordering,
+        reports: RaceReports,
+        shadows: Shadows,
+        debug_order: DebugOrder,
     ) -> None:
         self._machine, self._ordering = machine, ordering
         self._tasks = ordering.tasks
-        self._reports = reports
+        self._reports, self._debug_order = reports, debug_order
         self.shadows = shadows
         self.last_polls: dict[int, Instruction] = {}
         """Per core, its latest polling read of GM."""
@@ -169,14 +175,16 @@ class Races(Observer):
             if pipe is later.op.pipe and self._machine.keeps_order(later):
                 if pipe is not Pipe.S or not wrote or not _needs_data_barrier(earlier, later, cell):
                     return earlier.issued < later.issued
-            elif pipe is Pipe.S and earlier.site.polls and not wrote:
-                # The program branched on the value before it issued anything more.
+            elif pipe is Pipe.S and not wrote and (earlier.site.polls or earlier.site.only_printed):
+                # The program branched on the value, or printed it, before it issued anything more.
                 return earlier.issued < later.issued
             elif not wrote and earlier.issued in later.origins:
                 return True  # It was issued with the value that the scalar unit read.
             elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):
                 return True
         if knows(later, earlier.task, pipe, earlier.issued):
+            return True
+        if later.site.only_printed and self._debug_order.is_shown_after(earlier, later):
             return True
         observers = cell.rare.observers.values() if wrote and cell.rare else ()
         is_atomic = type(earlier.op) is Atomic
@@ -202,6 +210,7 @@ class Races(Observer):
                 rare = cell.extras()
                 rare.observers[instruction.task] = instruction
                 seen = [w for w in cell.all_writes() if type(w.op) is not Atomic] if polls else []
+                self._debug_order.polled(instruction, seen)
                 released = exported((write.task, write.clock) for write in seen)
                 self._ordering.acquire(instruction, merge(rare.released, released))
                 for store in filter(_is_cached_store, seen):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 
+from emulator.isa.debugging import DebugBarrier
 from emulator.isa.sync import AUTO_FLAG, PipeBarrier, SetFlag, WaitFlag
 from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.memory import Memory, Operand
@@ -29,18 +30,21 @@ class AutoSync:
         access, and pay only for `recent`."""
         self.recent: deque[Instruction] = deque(maxlen=MEMORY)
         self._unordered = defaultdict[tuple[Pipe, Pipe], dict[tuple[Memory, bool], Hulls]](dict)
+        self._forgotten: set[tuple[Pipe, Pipe]] = set()
+        """Pairs of pipes that must be ordered, since `recent` overflowed."""
 
     def cover_all_pipes(self) -> None:
         self._all_pipes = self.is_watching = True
 
     def before(self, op: Operation, operands: tuple[Operand, ...]) -> None:
         """Order an instruction that is about to be issued after those it depends on."""
-        forgot = len(self.recent) == MEMORY
+        if len(self.recent) == MEMORY:
+            self._forgotten |= {(source, op.pipe) for source in self._partners(op.pipe)}
         while self.recent:
             self._remember(self.recent.popleft())
         self.is_watching = True
         for source in self._partners(op.pipe):
-            if forgot or self._depends(op, operands, source):
+            if (source, op.pipe) in self._forgotten or self._depends(op, operands, source):
                 self._order(source, op.pipe)
 
     def _partners(self, pipe: Pipe) -> tuple[Pipe, ...]:
@@ -50,6 +54,8 @@ class AutoSync:
 
     def _remember(self, instruction: Instruction) -> None:
         op = instruction.op
+        if instruction.site.only_printed:
+            return
         for target in self._partners(op.pipe):
             touched = self._unordered[op.pipe, target]
             for access in op.accesses:
@@ -73,8 +79,13 @@ class AutoSync:
         return False
 
     def _order(self, source: Pipe, target: Pipe) -> None:
-        self._unordered[source, target].clear()
         unit = self._unit
+        if unit.call.site.only_printed:
+            # A flag would order the rest of the kernel too, for only as long as the print stays.
+            unit.issue(DebugBarrier(source))
+            return
+        self._unordered[source, target].clear()
+        self._forgotten.discard((source, target))
         if source is not target:
             unit.issue(SetFlag(source, target, AUTO_FLAG))
             unit.issue(WaitFlag(source, target, AUTO_FLAG))

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from emulator.isa.debugging import DebugBarrier
 from emulator.library import system
-from emulator.library.kernel import BARRIER_ALL, Kernel
+from emulator.library.kernel import Kernel
 from emulator.library.moves import move
 from emulator.library.queues import Events
 from emulator.library.refusals import within
@@ -24,13 +25,14 @@ FILL_BYTES = 255 * BLOCK
 def dump_tensor(
     kernel: Kernel, tensor: Tensor, desc: int, dump_size: int, shape: Sequence[int] = ()
 ) -> None:
-    """Prints what memory holds once the core's pipes have drained, unseen by the checks."""
+    """Prints what memory holds once the core's pipes and stores are done, unseen by the checks."""
     if not kernel.owns(tensor.space):
         return
     dtype = tensor.dtype
     length = within("dump_size", dump_size, 0, MAX_DUMP_BYTES // dtype.size) * dtype.size
-    kernel.issue(BARRIER_ALL)
-    values = np.frombuffer(tensor.buffer.memory.read(tensor.address, length), dtype.numpy)
+    kernel.issue(DebugBarrier())
+    data = kernel.core.dcache.as_if_flushed(tensor.buffer.memory, tensor.address, length)
+    values = np.frombuffer(data, dtype.numpy)
     items = [f"{float(value):f}" if dtype.is_float() else str(value) for value in values]
     header = (
         f"DumpTensor: desc={desc}, addr={tensor.address:#x}, data_type={dtype}, "

@@ -48,6 +48,14 @@ class DCache:
         data = b"".join(self._use(key).data for key in lines_of(memory, address, length))
         return data[address % LINE :][:length]
 
+    def as_if_flushed(self, memory: Memory, address: int, length: int) -> bytes:
+        """What memory would hold once the dirty lines were written back. Changes nothing."""
+        data = bytearray()
+        for key in lines_of(memory, address, length):
+            line = self.lines.get(key)
+            data += line.data if line and line.dirty else memory.read(key[1], LINE)
+        return bytes(data[address % LINE :][:length])
+
     def write(self, memory: Memory, address: int, data: bytes) -> None:
         for key in lines_of(memory, address, len(data)):
             start, end = max(address, key[1]), min(address + len(data), key[1] + LINE)

@@ -28,7 +28,7 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     target: str = ""
     """The variable that receives the call's result; buffers are named after it."""
     polls: bool = False
-    """What is read here decides whether a loop goes on."""
+    """Its loop does nothing but wait for what is read here to change."""
     discards: bool = False
     """The call's result is not used."""
     raw: bool = False
@@ -36,6 +36,8 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     never_invalidates: bool = False
     """It polls in a loop that certainly has no dcci."""
     id: int = field(default_factory=lambda: next(_ids))
+    only_printed: bool = False
+    """What is read here goes to a print and nowhere else."""
 
     def __post_init__(self) -> None:
         LIVE_SITES[self.id] = self

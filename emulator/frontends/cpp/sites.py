@@ -6,9 +6,9 @@ from functools import cache, cached_property
 
 from emulator.frontends.cpp.child import NOWHERE
 from emulator.frontends.cpp.compiler.build import Executable
-from emulator.frontends.cpp.compiler.flow import Flow
 from emulator.frontends.cpp.compiler.source import Source
-from emulator.frontends.cpp.compiler.symbols import POLLS, Function, Place
+from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT, Function, Place
+from emulator.frontends.dataflow.purposes import site_fields
 from emulator.machine.sites import Site
 
 _NAMED_BY_ARGUMENT = (
@@ -31,8 +31,7 @@ class Sites:
     def __init__(self, executable: Executable) -> None:
         self.symbols, self._sources = executable.symbols, executable.sources
         self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
-        self.visible, self.feeds = cache(self._visible), cache(self._feeds)
-        self._line, self._flow = cache(Site), cache(Flow)
+        self.visible, self._line = cache(self._visible), cache(Site)
 
     @cached_property
     def stop_lines(self) -> dict[str, tuple[int, ...]]:
@@ -43,7 +42,7 @@ class Sites:
         }
 
     def _locate(self, number: int) -> tuple[Place, Function, Source]:
-        place = self.symbols.places[number & ~POLLS]
+        place = self.symbols.places[number & ~MARKS]
         function = self.symbols.functions[place.function]
         return place, function, self._sources[function.file]
 
@@ -70,10 +69,9 @@ class Sites:
             api,
             source.underline(*position),
             target=named(*position),
-            polls=bool(number & POLLS),
             discards=source.is_statement(*position),
             raw=raw,
-            never_invalidates=self._flow(source).never_invalidates(source.offset(*position)),
+            **site_fields(number >> PURPOSE_SHIFT),
         )
 
     def _visible(self, number: int, at_line_start: bool) -> dict[str, int]:
@@ -91,12 +89,6 @@ class Sites:
         ]
         return {name: index for _, name, index in sorted(found)}
 
-    def _feeds(self, read: int, use: int) -> bool:
+    def feeds(self, read: int, use: int) -> bool:
         """Whether a value read at one place may reach an argument at another."""
-        if NOWHERE in (read, use):
-            return False
-        (first, _, source), (second, _, _) = self._locate(read), self._locate(use)
-        return first.function == second.function and any(
-            source.offset(first.line, first.column) in statement
-            for statement in self._flow(source).feeding(source.offset(second.line, second.column))
-        )
+        return use & ~MARKS in self.symbols.feeds.get(read & ~MARKS, ())

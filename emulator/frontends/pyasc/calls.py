@@ -8,22 +8,20 @@ from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
-from msgspec import structs
 
 from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
+from emulator.frontends.pyasc.purposes import Purposes
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.sources import is_ours, site_of
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.machine.dtypes import DType
 from emulator.machine.layout import TooLargeError
-from emulator.machine.sites import Call, Site
 
 Params = TypeVar("Params")
 
 _NEEDS_UNWRAPPING = frozenset({Scalar, list, tuple, *np.sctypeDict.values()})
-_polling_twins: dict[tuple[Site, bool], Site] = {}
 
 
 def api(
@@ -47,8 +45,9 @@ def api(
         if known is None:
             while frame.f_back and is_ours(frame):
                 frame, key = frame.f_back, (0, 0, "")
-            kernel.at(site_of(frame, spelling, raw=raw))
-            if key[0]:
+            site, is_final = kernel.part(Purposes).refine(site_of(frame, spelling, raw=raw), frame)
+            kernel.at(site)
+            if key[0] and is_final:
                 kernel.calls[key] = kernel.call
         else:
             known.count += 1
@@ -80,19 +79,7 @@ def _unwrapped(kernel: Kernel, argument: Any) -> Any:
 
 
 def reading(kernel: Kernel, dtype: DType, read: Callable[[], Any]) -> Scalar:
-    """A scalar read's value. It polls if any caller's line does, as with a `read_flag` helper."""
-    site, frame = kernel.call.site, sys._getframe(1)
-    while frame.f_back and not site.polls:
-        frame = frame.f_back
-        if not is_ours(frame) and (caller := site_of(frame, "")).polls:
-            key = site, caller.never_invalidates
-            if key not in _polling_twins:
-                _polling_twins[key] = structs.replace(
-                    site, polls=True, never_invalidates=key[1], id=Site("", 0).id
-                )
-            count, site = kernel.call.count, _polling_twins[key]
-            kernel.call = Call(site)
-            kernel.call.count = count
+    """A scalar read's value, which knows the instruction that it came from."""
     value = read()
     return Scalar(value, dtype, (kernel.last_read.issued,) if kernel.last_read else ())
 

@@ -9,7 +9,6 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from emulator.frontends.pyasc import tracing
-from emulator.frontends.pyasc.polling import tallies
 from emulator.frontends.pyasc.sources import source_file
 from emulator.frontends.pyasc.tracing import HIDDEN
 from emulator.machine.sites import Site
@@ -116,7 +115,7 @@ class _Rewriter:
             return [self._nested(node)]
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Global | ast.Nonlocal):
             return [node]
-        counters = tallies(node) if isinstance(node, ast.While) else set()
+        counters = _tallies(node) if isinstance(node, ast.While) else set()
         for holder in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
             for field in ("body", "orelse", "finalbody"):
                 if getattr(holder, field, None):
@@ -145,6 +144,14 @@ class _Rewriter:
             mutated = self._binds([name for name in names if name not in rebound], node, "mutated")
             return [*before, node, *kept, *mutated]
         return [*before, node]
+
+
+def _tallies(loop: ast.While) -> set[str]:
+    """Variables that a loop only counts in: nothing in it depends on them."""
+    nodes = list(ast.walk(loop))
+    targets = (node.target for node in nodes if isinstance(node, ast.AugAssign))
+    used = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    return {target.id for target in targets if isinstance(target, ast.Name)} - used
 
 
 def _is_plain(node: ast.FunctionDef) -> bool:

@@ -9,24 +9,35 @@ from itertools import islice
 from pathlib import Path
 from types import CodeType, FrameType
 
-from emulator.frontends.pyasc.polling import polling_reads
+import numpy as np
+
 from emulator.machine.sites import Site
 
 _OUR_FOLDER = str(Path(__file__).parents[2]) + "/"
+_NOT_THE_USERS = (_OUR_FOLDER, *(f"{Path(each.__file__ or '').parent}/" for each in (ast, np)))
 
 _sites: dict[tuple[int, int, str], tuple[Site, CodeType]] = {}
 """Keeps each code object alive, so that its id stays its own."""
+_uses: dict[tuple[int, int, str], tuple[ast.expr | None, CodeType]] = {}
+
+Definition = ast.FunctionDef | ast.Lambda
 
 
 class SourceFile:
     def __init__(self, text: str, file: str) -> None:
         self.lines = text.split("\n")
         self.tree = ast.parse(text, file)
-        self.polls = polling_reads(self.tree)
         self.statement_of: dict[ast.AST, ast.stmt] = {}
         self.target_of: dict[ast.AST, ast.expr] = {}
         self.uses: list[ast.Call | ast.Subscript] = []
+        self.definitions: dict[tuple[str, int], Definition] = {}
+        """By name and first line, with and without decorators."""
         for node in ast.walk(self.tree):
+            if isinstance(node, ast.FunctionDef):
+                for line in (node.lineno, *(first.lineno for first in node.decorator_list[:1])):
+                    self.definitions[node.name, line] = node
+            elif isinstance(node, ast.Lambda):
+                self.definitions["<lambda>", node.lineno] = node
             if isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign) and node.value:
                 self.statement_of[node.value] = node
             elif isinstance(node, ast.Call | ast.Subscript):
@@ -42,12 +53,8 @@ class SourceFile:
                 self._note_targets(*pair)
 
     def function(self, code: CodeType) -> ast.FunctionDef | None:
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-                first = node.decorator_list[0] if node.decorator_list else node
-                if first.lineno == code.co_firstlineno:
-                    return node
-        return None
+        found = self.definitions.get((code.co_name, code.co_firstlineno))
+        return found if isinstance(found, ast.FunctionDef) else None
 
     def use_at(self, frame: FrameType, api: str) -> ast.Call | ast.Subscript | None:
         """The call or subscript that a frame is evaluating."""
@@ -84,6 +91,21 @@ def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_OUR_FOLDER)
 
 
+def definition_of(code: CodeType) -> Definition | None:
+    """None for our own functions, and for those of Python and NumPy."""
+    if code.co_filename.startswith(_NOT_THE_USERS):
+        return None
+    return source_file(code.co_filename).definitions.get((code.co_name, code.co_firstlineno))
+
+
+def use_of(frame: FrameType, api: str) -> ast.expr | None:
+    code = frame.f_code
+    key = id(code), frame.f_lasti, api
+    if key not in _uses:
+        _uses[key] = source_file(code.co_filename).use_at(frame, api), code
+    return _uses[key][0]
+
+
 def site_of(frame: FrameType, api: str, *, raw: bool = False) -> Site:
     code = frame.f_code
     key = id(code), frame.f_lasti, api
@@ -106,8 +128,6 @@ def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
         api,
         source.columns(use),
         ast.unparse(assigned) if assigned else "",
-        polls=use in source.polls,
         discards=isinstance(statement, ast.Expr),
         raw=raw,
-        never_invalidates=source.polls.get(use, False),
     )

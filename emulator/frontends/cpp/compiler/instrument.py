@@ -6,15 +6,15 @@ forwarder, which is any function that calls `ascdbg_forward`, keeps a frame for 
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 
+from emulator.frontends.cpp.compiler import ir as llvm
+from emulator.frontends.cpp.compiler import reads
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
-from emulator.frontends.cpp.compiler.flow import Flow
 from emulator.frontends.cpp.compiler.kernel_types import KernelTypes
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import (
-    POLLS,
+    MARKS,
     Element,
     Function,
     Place,
@@ -42,8 +42,6 @@ _SIZES = {"half": 2, "float": 4, "double": 8, "ptr": 8}
 _VALUE = r'%(?:[-\w.$]+|"[^"]*")'
 _POINTER = rf"(?:{_VALUE}|@[-\w.$]+|null|inttoptr \(i64 \d+ to ptr\))"
 _TYPE = r"<.*?>|\[.*\]|\{.*\}|\S+"
-_FUNCTION = re.compile(r"^(define [^\n]*?(@[-\w.$]+|@\"[^\"]*\")\([^\n]*\{)\n(.*?)^\}", re.M | re.S)
-_DEBUG_REFERENCE = re.compile(r"!dbg (!\d+)")
 _DECLARE = re.compile(rf"dbg[._]declare\((?:metadata )?ptr ({_VALUE}), (?:metadata )?(!\d+)")
 _ALLOCA = re.compile(rf"  ({_VALUE}) = alloca ")
 _LABEL = re.compile(r"([-\w.$]+):")
@@ -65,23 +63,26 @@ _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachab
 def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols]:
     info = DebugInfo(ir, sources)
     info.read_constants()
-    kernels = KernelTypes(ir, {found[2]: found[3] for found in _FUNCTION.finditer(ir)})
+    module = llvm.Module(ir)
+    kernels = KernelTypes(ir, {symbol: each.body for symbol, each in module.functions.items()})
+    marks = reads.marks(module, info, kernels.device_functions)
     tables = [_HOOKS]
-    flow_of = cache(Flow)
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
         lines = body.split("\n")
-        reference = _DEBUG_REFERENCE.search(header)
-        node = info.node(reference[1] if reference else "")
+        node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
-            frame = _Frame(info, node, lines, sources.get(info.file(node)), flow_of)
+            frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
             frame.function.kernel_type = kernels.type_of(symbol)
-            lines = frame.hooked(lines, on_device=symbol in kernels.device_functions)
+            on_device = symbol in kernels.device_functions
+            lines = frame.hooked(lines, on_device)
+            if on_device and info.is_users(node):
+                frame.note_feeds(module.functions[symbol])
             tables.append(frame.size_table())
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
 
-    return _FUNCTION.sub(instrumented, ir) + "\n".join(tables) + "\n", info.symbols
+    return llvm.FUNCTION.sub(instrumented, ir) + "\n".join(tables) + "\n", info.symbols
 
 
 class _Frame:
@@ -93,9 +94,9 @@ class _Frame:
         node: Node,
         lines: list[str],
         source: Source | None,
-        flow_of: Callable[[Source], Flow],
+        marks: Mapping[str, int],
     ) -> None:
-        self._info, self._source, self._flow_of = info, source, flow_of
+        self._info, self._source, self._marks = info, source, marks
         self._prologue = next(
             i for i, line in enumerate(lines) if not _ALLOCA.match(line) and not _LABEL.match(line)
         )
@@ -134,6 +135,18 @@ class _Frame:
             self._info.symbols.places.append(place)
         return self._places[place]
 
+    def note_feeds(self, function: llvm.Function) -> None:
+        places = {
+            each: self._place(location)
+            for each in function.instructions
+            if each.callee or each.opcode in ("load", "store")
+            if int((location := self._info.node(each.location)).get("line", 0))
+        }
+        for read, reached in reads.feeds(function):
+            if read in places:
+                fed = self._info.symbols.feeds.setdefault(places[read], set())
+                fed.update(places[each] for each in reached if each in places)
+
     def _entry(self) -> Iterator[str]:
         yield f"  %ascdbg.frame = alloca [{_FRAME_WORDS + len(self._addresses)} x ptr], align 8"
         for loop in range(1, self._loops + 1):
@@ -154,9 +167,8 @@ class _Frame:
 
     def _hooked_body(self, lines: list[str], on_device: bool) -> Iterator[str]:
         announce_kernel = bool(self.function.kernel_type)
-        for line in _whole_instructions(lines):
-            reference = _DEBUG_REFERENCE.search(line)
-            location = self._info.node(reference[1]) if reference else {}
+        for line in llvm.whole_instructions(lines):
+            location = self._info.node(llvm.debug_reference(line))
             if label := _LABEL.match(line):
                 self._labels.add(label[1])
                 self._last_line = self._last_place = -1
@@ -174,8 +186,7 @@ class _Frame:
     ) -> Iterator[str]:
         offset = source.offset(int(location["line"]), int(location.get("column", 0)))
         line, place = source.statement_line(int(location["line"])), self._place(location)
-        if on_device and self._flow_of(source).polls(offset):
-            place |= POLLS
+        place |= self._marks.get(instruction, 0)
         targets = _JUMP_TARGET.findall(instruction) if instruction.startswith("  br ") else []
         is_written = source.code.startswith(_JUMP_STATEMENTS, offset)
         # Any other plain jump belongs to a brace or a loop's header.
@@ -187,18 +198,13 @@ class _Frame:
             yield f"  call void @ascdbg_line(ptr %ascdbg.frame, i32 {place}, i32 {line})"
             self._last_line, self._last_place = line, place
             if on_device:
-                self._info.symbols.stops.append(place & ~POLLS)
+                self._info.symbols.stops.append(place & ~MARKS)
         elif place != self._last_place and (goes_round or _MAY_REPORT.search(instruction)):
             yield f"  store i32 {place}, ptr %ascdbg.frame"
             self._last_place = place
         if goes_round:
             self._loops += 1
             yield f"  call void @ascdbg_loop(ptr %ascdbg.loop{self._loops})"
-
-
-def _whole_instructions(lines: list[str]) -> list[str]:
-    """Joins the lines of each `invoke`, `switch` and `landingpad`, whose position comes last."""
-    return re.split(r"\n(?!    +(?!#dbg)\S|  \])", "\n".join(lines))
 
 
 def _with_access_hooks(lines: list[str]) -> list[str]:

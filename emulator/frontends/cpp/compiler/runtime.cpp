@@ -51,7 +51,7 @@ struct Fiber {
 };
 
 constexpr uint32_t NOWHERE = ~0u;
-constexpr uint32_t POLLS = 1u << 30;     // In a place: what is read there ends a loop.
+constexpr uint32_t PURPOSE_BITS = 3u << 29, RELAYS = 1u << 28;  // In a place: see symbols.py.
 constexpr uint32_t INDIRECT = 1u << 31;  // In a size: send what the variable refers to.
 constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
@@ -138,7 +138,10 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
     if (is_stray) refuse_stray();
     Header header{kind, frame ? frame->place : NOWHERE, number, 0, address, body_size};
-    for (Frame* each = fiber ? frame : nullptr; each; each = each->caller) header.place |= each->place & POLLS;
+    for (Frame* each = frame; each && !(header.place & PURPOSE_BITS) && (each->place & RELAYS);) {
+        each = each->caller;
+        if (each) header.place |= each->place & PURPOSE_BITS;
+    }
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
     const void* anchors[] = {bottom, frame};
     bool with_stack = fiber && frame && kind < DONE && (tracing || kind == LAUNCH);

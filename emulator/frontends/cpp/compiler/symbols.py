@@ -9,8 +9,13 @@ Kind = Literal[
     "signed", "unsigned", "bool", "float", "enum", "pointer", "reference", "array", "record", "void"
 ]
 VOID = 0
-POLLS = 1 << 30
-"""Set in the number of a place where a read decides whether a loop goes on."""
+PURPOSE_SHIFT = 29
+PURPOSE_BITS = 3 << PURPOSE_SHIFT
+"""In the number of a place: the `Purpose` of what is read there, or in the call there."""
+RELAYS = 1 << 28
+"""Set instead where a read serves the purpose that the function's caller has, if any."""
+MARKS = PURPOSE_BITS | RELAYS
+POLLS = MARKS
 
 
 class Element(IntEnum):
@@ -86,3 +91,5 @@ class Symbols(msgspec.Struct):
     constants: list[Constant] = []
     stops: list[int] = []
     """The places in device code at which a line begins."""
+    feeds: dict[int, set[int]] = {}
+    """For the place of a read, those in its function that the value may reach."""

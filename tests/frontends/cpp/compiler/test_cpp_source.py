@@ -1,6 +1,5 @@
 import pytest
 
-from emulator.frontends.cpp.compiler.flow import Flow
 from emulator.frontends.cpp.compiler.rewrite import rewrite
 from emulator.frontends.cpp.compiler.source import Source
 
@@ -57,22 +56,3 @@ def test_a_statement_is_one_stop_however_many_lines_it_takes(source):
 
 def test_columns_count_characters(source):
     assert source("/* 注释 */ Add(a, b);").underline(1, 14) == (9, 18)
-
-
-@pytest.mark.parametrize(
-    ("body", "polls"),
-    [
-        ("while (@flag[0] == 0) {}", True),
-        ("do { v = @t.GetValue(0); } while (v != 1);", True),
-        ("v = @p[0]; while (v == 0) { v = p[0]; }", True),
-        ("for (;;) { int v = @p[0]; if (v) break; }", True),
-        ("do { @DataCopy(ub, gm, 8); } while (ub.GetValue(0) == 0);", True),
-        ("while (flag[0] == 0) { sum += @data[0]; }", False),
-        ("while (@p[i] != 0) { i++; }", False),
-        ("for (int i = 0; i < n; ++i) { if (@p[i]) return; }", False),
-        ("v = @p[0];", False),
-    ],
-)
-def test_a_read_polls_when_it_decides_its_loop(source, body, polls):
-    text = f"void f() {{ {body} }}"
-    assert Flow(source(text.replace("@", ""))).polls(text.index("@")) == polls

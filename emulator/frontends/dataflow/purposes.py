@@ -1,0 +1,77 @@
+"""The reads that the checks treat specially: those that poll, and those that are only printed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from emulator.frontends.dataflow.graph import Graph, Path, Role, Step
+from emulator.frontends.dataflow.loops import closure
+from emulator.frontends.dataflow.waiting import polls
+
+_FORMATTING = frozenset({Role.MOVE, Role.ARITHMETIC, Role.COMPARE, Role.READ, Role.PRINT})
+
+
+class Purpose(IntEnum):
+    """Of two that apply to one read, the smaller holds."""
+
+    POLL = 1
+    STALE_POLL = 2
+    """In a loop that certainly has no dcci."""
+    PRINT = 3
+
+
+def site_fields(purpose: int) -> dict[str, Any]:
+    return {
+        "polls": purpose in (Purpose.POLL, Purpose.STALE_POLL),
+        "never_invalidates": purpose == Purpose.STALE_POLL,
+        "only_printed": purpose == Purpose.PRINT,
+    }
+
+
+def purposes(graph: Graph) -> dict[Path, Purpose]:
+    """By the calls that lead to the read from the function that has the loop or the print."""
+    found = {
+        _within(read, [p.path[:-1] for p in to]): Purpose.PRINT for read, to in _printed(graph)
+    }
+    for read, header, is_stale in polls(graph):
+        path = _within(read, [header.context])
+        purpose = Purpose.STALE_POLL if is_stale else Purpose.POLL
+        found[path] = min(purpose, found.get(path, purpose))
+    return found
+
+
+def _within(read: Step, contexts: Iterable[Path]) -> Path:
+    shared = 0
+    for calls in zip(read.path[:-1], *contexts, strict=False):
+        if len(set(calls)) > 1:
+            break
+        shared += 1
+    return read.path[shared:]
+
+
+def _printed(graph: Graph) -> Iterator[tuple[Step, list[Step]]]:
+    """Each read whose value goes to prints and nowhere else, with those prints."""
+
+    @cache
+    def sources(step: Step) -> list[Step]:
+        setters = graph.reaching(step) if step.role is Role.MOVE else ()
+        return [*step.inputs, *(setter for setter, _ in setters)]
+
+    shown = closure((step for step in graph.steps if step.role is Role.PRINT), sources)
+    reads = [step for step in shown if step.role is Role.READ]
+    owners = {step.defines.owner for step in shown if step.defines}
+    if not reads:
+        return
+    takers = defaultdict[Step, list[Step]](list)
+    for step in graph.steps:
+        may_take = any(variable.owner in owners for variable in step.uses)
+        for source in sources(step) if may_take else step.inputs:
+            takers[source].append(step)
+    for read in reads:
+        reached = closure([read], takers.__getitem__)
+        if reached <= shown and all(step.role in _FORMATTING for step in reached):
+            yield read, [step for step in reached if step.role is Role.PRINT]

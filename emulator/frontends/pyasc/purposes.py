@@ -1,0 +1,85 @@
+"""Gives a running read the site that says what it is for. One line of a helper may poll for one
+caller and not for another, so the calls that led to it count."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from functools import cache, lru_cache
+from types import CodeType, FrameType
+
+from msgspec import structs
+
+from emulator.frontends.dataflow.graph import Path
+from emulator.frontends.dataflow.purposes import Purpose, purposes, site_fields
+from emulator.frontends.pyasc.lowering import Lowering, function_behind
+from emulator.frontends.pyasc.sources import Definition, definition_of, is_ours, use_of
+from emulator.library.kernel import Kernel
+from emulator.machine.sites import Site
+
+Ways = list[tuple[Path, Purpose]]
+
+
+class _Judgement:
+    """Of one function, with the helpers that it calls."""
+
+    def __init__(self, definition: Definition, frame: FrameType) -> None:
+        lowering = Lowering(definition, {**frame.f_globals, **frame.f_locals}, frame.f_locals)
+        self.covered = lowering.inlined
+        self.ways: dict[Hashable, Ways] = {}
+        """By the read."""
+        for path, purpose in purposes(lowering.graph).items():
+            self.ways.setdefault(path[-1], []).append((path, purpose))
+
+
+@lru_cache(maxsize=256)
+def _judgements(definition: Definition, callees: tuple[CodeType, ...]) -> list[_Judgement]:
+    """Holds the judgement of a function that was given these functions, once there is one."""
+    return []
+
+
+class Purposes:
+    """One block's view of them."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._seen: set[CodeType] = set()
+        self._covered: set[Definition] = set()
+        self._ways: dict[Hashable, Ways] = {}
+
+    def refine(self, site: Site, frame: FrameType) -> tuple[Site, bool]:
+        """The site for this call, and whether it holds for every call at that place."""
+        frames = list(_users_frames(frame))
+        for each in reversed(frames):
+            if each.f_code not in self._seen:
+                self._seen.add(each.f_code)
+                self._judge(each)
+        if not self._ways or not (ways := self._ways.get(use := use_of(frame, site.api))):
+            return site, True
+        calls: set[ast.AST | None] = {use, *(use_of(each, "") for each in frames[1:])}
+        taken = [purpose for path, purpose in ways if calls.issuperset(path)]
+        is_final = all(len(path) == 1 for path, _ in ways)
+        return _twin(site, min(taken)) if taken else site, is_final
+
+    def _judge(self, frame: FrameType) -> None:
+        definition = definition_of(frame.f_code)
+        if definition is None or definition in self._covered:
+            return
+        given = map(function_behind, frame.f_locals.values())
+        codes = tuple(function.__code__ for function in given if function)
+        if not (known := _judgements(definition, codes)):
+            known.append(_Judgement(definition, frame))
+        self._covered |= known[0].covered
+        for read, ways in known[0].ways.items():
+            self._ways.setdefault(read, []).extend(ways)
+
+
+def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        if not is_ours(frame):
+            yield frame
+        frame = frame.f_back
+
+
+@cache
+def _twin(site: Site, purpose: Purpose) -> Site:
+    return structs.replace(site, id=Site("", 0).id, **site_fields(purpose))

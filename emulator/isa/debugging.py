@@ -1,0 +1,28 @@
+"""What a dump or a print does so that it can show finished values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from emulator.isa.sync import BarrierAll
+from emulator.machine.core import Core
+from emulator.machine.instruction import Instruction
+from emulator.machine.profiles import Pipe
+
+
+@dataclass(eq=False)
+class DebugBarrier(BarrierAll, code="debug_barrier"):
+    """Holds the scalar unit until one pipe is empty, or all. The checks take it for no order,
+    since it leaves the kernel together with its line."""
+
+    awaited: Pipe | None = None
+    implied = True
+
+    def ready(self, core: Core, instruction: Instruction) -> bool:
+        if self.awaited is None:
+            return super().ready(core, instruction)
+        return not core.queues[self.awaited]
+
+    @property
+    def title(self) -> str:
+        return f"await {'ALL' if self.awaited is None else self.awaited.name} to print"
