@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ascdbg.commands.table import Reply, command, say
+from ascdbg.commands.displaying import undisplay
+from ascdbg.commands.table import Reply, command, numbers_of, say
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
@@ -49,22 +50,15 @@ def rwatch(debugger: Debugger, argument: str) -> Reply:
 
 
 def _chosen(debugger: Debugger, argument: str) -> list[Breakpoint]:
-    """By numbers and ranges such as 2-4; all of them if none is given."""
-    known, chosen = debugger.breakpoints, set[int]()
-    words = argument.removeprefix("breakpoints").split()
-    for word in words:
-        match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", word)
-        numbers = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        found = {number for number in known if number in numbers}
-        if not found:
-            raise CommandError(f"there is no breakpoint {word}: see `info breakpoints`")
-        chosen |= found
-    return [one for number, one in known.items() if number in chosen or not words]
+    known = debugger.breakpoints
+    return [known[n] for n in numbers_of(argument.removeprefix("breakpoints"), known, "breakpoint")]
 
 
 @command("delete [N ...]", GROUP, "d")
 def delete(debugger: Debugger, argument: str) -> Reply:
-    """Remove some breakpoints and watchpoints, or all."""
+    """Remove some breakpoints and watchpoints, or all. `delete display` is `undisplay`."""
+    if argument.split()[:1] == ["display"]:
+        return undisplay(debugger, argument.removeprefix("display"))
     chosen = _chosen(debugger, argument)
     for one in chosen:
         del debugger.breakpoints[one.settings.number]

@@ -25,6 +25,7 @@ _ALIASES = {
     **dict.fromkeys(("r", "regs", "all-registers"), "registers"),
     "mutexes": "mutex",
     "threads": "cores",
+    "d": "dcache",
     "f": "flags",
     "l": "locals",
     "t": "tensors",
@@ -77,7 +78,7 @@ def topic_named(word: str) -> str:
 def info(debugger: Debugger, argument: str) -> Reply:
     """Show what a pane shows; `info` alone lists the topics.
     Of the focused core: pipes, registers, mutex, flags, dcache, queues, ub, instruction, tensors,
-    locals. Of the run: args, cores, launches, breakpoints, bookmarks, findings.
+    locals, displays. Of the run: args, cores, launches, breakpoints, bookmarks, findings.
     `info tensors EXPR` shows one tensor as a grid. `line 25 #3` means iteration 3 of line 25."""
     word, _, rest = argument.partition(" ")
     if not word:

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from ascdbg.commands.table import Reply, command, count_of, say
 from ascdbg.commands.whereabouts import source_excerpt
-from ascdbg.debugger import values
 from ascdbg.debugger.debugger import Debugger, StackFrame
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.printing import form_and_expression, printed
 from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.specs import core_number
 from ascdbg.text import safe
@@ -24,10 +24,8 @@ from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
 
 GROUP = "Looking"
-MAX_PRINTED = 1 << 20
 MAX_EXAMINED = 1 << 14
 
-_BASES = {"x": "#x", "o": "#o", "t": "#b"}
 _SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 
 
@@ -126,17 +124,6 @@ def _json_value(value: Any) -> Any:
     return value if isinstance(value, int | float | str) else None
 
 
-def _in_base(value: Any, spec: str) -> str:
-    """A whole number, or the bits of each element."""
-    if not isinstance(value, np.ndarray):
-        return format(value, spec) if isinstance(value, int) else ""
-    if value.itemsize not in UNSIGNED:
-        return ""
-    bits = value.reshape(-1)[: values.SHOWN_ELEMENTS].view(UNSIGNED[value.itemsize].numpy)
-    cells = ", ".join(format(one, spec) for one in bits.tolist())
-    return f"[{cells}{', …' * (value.size > bits.size)}]" if value.ndim else cells
-
-
 @command("print[/FMT] EXPR", GROUP, "p")
 def print_(debugger: Debugger, argument: str) -> Reply:
     """Show a value. Tensors index like NumPy arrays and show memory itself, not a cached copy.
@@ -144,34 +131,17 @@ def print_(debugger: Debugger, argument: str) -> Reply:
     $mask, any CTRL field such as $atomic_type, and whole memories such as $ub. It may call abs,
     all, any, bin, float, hex, int, isinf, isnan, len, max, min and sum, and a tensor's
     .view(int32) and .reshape(4, 8). FMT is x, o, t or d: hex, octal, binary or decimal."""
-    match = re.fullmatch(r"(?:/(\w*))?\s*(.*)", argument, re.S)
-    assert match is not None
-    form, text = match[1] or ("x" if match[2] in ("$ctrl", "$mask") else "d"), match[2]
-    if form not in ("d", "u", "f", *_BASES):
-        raise CommandError(f"`/{form}` is no format: print takes /x, /o, /t and /d")
-    evaluator = Evaluator(debugger.viewpoint)
-    result = evaluator.evaluate(text)
-    if isinstance(result, Region) and result.view.size > MAX_PRINTED:
-        raise CommandError(
-            f"`{text}` has {result.view.size:,} elements: print a slice, or `dump` it"
-        )
-    value = evaluator.loaded(result)
-    if isinstance(value, np.ndarray) and value.size > MAX_PRINTED:
-        raise CommandError(f"`{text}` has {value.size:,} elements: print a slice")
-    shown = values.summary(value, debugger.recording)
-    if form in _BASES:
-        is_region = isinstance(result, Region)
-        raw = result.read(debugger.timeline, debugger.position) if is_region else value
-        shown = _in_base(raw, _BASES[form]) or shown
-    reply = say(f"{text} = {shown}")
-    if isinstance(result, Region):
+    form, text = form_and_expression(argument)
+    shown = printed(debugger.viewpoint, text, form)
+    reply = say(f"{text} = {shown.text}")
+    if result := shown.region:
         if result.view.ndim:
             reply.text.append(
                 f"  ({result.dtype}[{' × '.join(map(str, result.view.shape))}])", "dim"
             )
         for remark in _remarks(debugger, result.memory, *result.span):
             reply.text.append(f"\n  {safe(remark)}", "yellow")
-    reply.value = _json_value(value)
+    reply.value = _json_value(shown.value)
     return reply
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -114,6 +114,8 @@ def execute(debugger: Debugger, line: str) -> Reply:
         debugger.forget_interrupt()
         known = len(debugger.timeline.divergences)
         reply = found.handler(debugger, argument)
+        if messages := debugger.take_messages():
+            reply.text = Text.assemble(safe("\n".join(messages)), "\n", reply.text)
         if found.name not in ("play", "quit", "save"):
             debugger.commands.append(line.strip())
         for divergence in debugger.timeline.divergences[known:]:
@@ -139,6 +141,19 @@ def count_of(argument: str) -> int:
     if argument and not re.fullmatch(r"0*[1-9][0-9]{0,11}", argument):
         raise CommandError(f"`{argument}` is no count")
     return int(argument or 1)
+
+
+def numbers_of(argument: str, known: Collection[int], noun: str) -> list[int]:
+    """Those that numbers and ranges such as 2-4 name; all of them if none is given."""
+    chosen, words = set[int](), argument.split()
+    for word in words:
+        match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", word)
+        numbers = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        found = {number for number in known if number in numbers}
+        if not found:
+            raise CommandError(f"there is no {noun} {word}: see `info {noun}s`")
+        chosen |= found
+    return [number for number in known if number in chosen or not words]
 
 
 def no_argument(argument: str) -> None:

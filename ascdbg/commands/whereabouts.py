@@ -9,7 +9,9 @@ from rich.text import Text
 from ascdbg import reports
 from ascdbg.commands.table import Reply
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.displays import readings
 from ascdbg.text import safe
+from ascdbg.views.displays import display_row
 from emulator.machine.sites import KERNEL_EXIT, Site, source_line
 
 
@@ -83,4 +85,7 @@ def stop_reply(debugger: Debugger) -> Reply:
     )
     if not stop.finding and stop.reason != "end":
         text.append("\n").append_text(source_excerpt(debugger, where.site))
+    for reading in readings(debugger):
+        if reading.is_in_scope:
+            text.append("\n").append_text(display_row(reading).text)
     return Reply(text, stop=stop)

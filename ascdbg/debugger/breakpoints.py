@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -59,6 +60,8 @@ class Breakpoint:
     @property
     def title(self) -> str:
         own = self.settings
+        if own.message:
+            return f"dprintf {own.number}"
         kind = "breakpoint" if own.command == "break" else "watchpoint"
         return f"{'temporary ' * own.temporary}{kind} {own.number}"
 
@@ -67,7 +70,11 @@ class Breakpoint:
         own = self.settings
         core = "" if own.core is None else f" on core {own.core}"
         reads = "read of " * (own.command == "rwatch")
-        return f"{reads}{own.spec}{core}{f' if {own.condition}' if own.condition else ''}"
+        place = f"{reads}{own.spec}{core}{f' if {own.condition}' if own.condition else ''}"
+        if own.message is None:
+            return place
+        quoted = json.dumps(own.message.format, ensure_ascii=False)
+        return ", ".join([place, quoted, *own.message.arguments])
 
 
 def _sites(timeline: Timeline, entry: SegmentEntry) -> list[Site]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from ascdbg.debugger.errors import CommandError, Interrupted
 from ascdbg.debugger.stops import Stop, after, cursor_at, position_of
 from ascdbg.inputs import Inputs
 from emulator.history.recording import LaunchSpan, Recording, untrusted
-from emulator.history.schema import Bookmark
+from emulator.history.schema import Bookmark, Display
 from emulator.history.timeline import Timeline
 from emulator.machine.events import Line, Value
 from emulator.machine.findings import INCOMPLETE
@@ -24,6 +25,8 @@ from emulator.machine.sites import Site
 if TYPE_CHECKING:
     from ascdbg.debugger.breakpoints import Breakpoint
     from emulator.running.live import LiveRun
+
+MAX_MESSAGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,12 @@ class Debugger:
         """Where the last move came from, for marking what has changed."""
         self.breakpoints: dict[int, Breakpoint] = {}
         self.breakpoints_made = 0
+        self.displays: dict[int, Display] = {}
+        self.displays_made = 0
+        self._messages = deque[str](maxlen=MAX_MESSAGES)
+        self._message_count = 0
+        self.on_message: Callable[[str], None] = self._keep_message
+        """Gets each line that a `dprintf` prints. By default it is kept for `take_messages`."""
         self.catches = True
         self.bookmarks: dict[str, Bookmark] = {}
         self.commands: list[str] = []
@@ -67,6 +76,17 @@ class Debugger:
         self.progress = 0
         """The tick that a long command has reached."""
         self._interrupt = threading.Event()
+
+    def _keep_message(self, text: str) -> None:
+        self._messages.append(text)
+        self._message_count += 1
+
+    def take_messages(self) -> list[str]:
+        """The newest lines that `dprintf` has printed since the last call."""
+        lines, lost = list(self._messages), self._message_count - len(self._messages)
+        self._messages.clear()
+        self._message_count = 0
+        return [f"… {lost:,} earlier lines of dprintf are left out", *lines] if lost else lines
 
     def interrupt(self) -> None:
         self._interrupt.set()

@@ -119,6 +119,14 @@ class Evaluator:
             raise CommandError(f"`{text}` has {value.size} values: wrap it in any() or all()")
         return bool(value)
 
+    def address(self, text: str) -> int:
+        """Of a pointer or a tensor; a number stands for itself."""
+        value = self.evaluate(text)
+        if isinstance(value, Region) and value.view.ndim:
+            return value.memory.info.base + value.address
+        value = self.loaded(value)
+        return value if isinstance(value, int) else pointers.address_of(value)
+
     def region(self, text: str) -> Region:
         value = self.evaluate(text)
         if not isinstance(value, Region):

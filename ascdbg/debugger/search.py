@@ -11,6 +11,7 @@ from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger, Viewpoint
 from ascdbg.debugger.errors import CommandError, Interrupted, OutOfScope
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.messages import text_of
 from ascdbg.debugger.stops import Reason, Stop, after, cursor_at, position_of
 from emulator.history.recording import SegmentEntry, untrusted
 from emulator.machine.events import Event, Line, Report
@@ -98,7 +99,7 @@ class Search:
         for hits in reversed(list(places)) if self._backwards else places:
             if arrival and self._backwards and hits[0][0].cursor < arrival.cursor:
                 break
-            if stopping := [hit for hit in hits if hit[1] is None or self._counts(hit[1])]:
+            if stopping := [hit for hit in hits if self._stops_at(*hit)]:
                 return self._worded(stopping)
         return arrival
 
@@ -132,9 +133,8 @@ class Search:
         if not own.condition:
             return stop
         self._debugger.poll()
-        viewpoint = Viewpoint(self._timeline, position_of(stop.cursor), stop.core, stop.subject)
         try:
-            holds = Evaluator(viewpoint).is_true(own.condition)
+            holds = Evaluator(self._viewpoint(stop)).is_true(own.condition)
         except OutOfScope as error:
             self._untested.setdefault(breakpoint, error)
             return None
@@ -143,14 +143,22 @@ class Search:
         self._untested[breakpoint] = None
         return stop if holds else None
 
-    def _counts(self, breakpoint: Breakpoint) -> bool:
+    def _viewpoint(self, stop: Stop) -> Viewpoint:
+        return Viewpoint(self._timeline, position_of(stop.cursor), stop.core, stop.subject)
+
+    def _stops_at(self, stop: Stop, breakpoint: Breakpoint | None) -> bool:
+        if breakpoint is None:
+            return True
         breakpoint.hits += 1
         if breakpoint.settings.ignore > 0:
             breakpoint.settings.ignore -= 1
             return False
         if breakpoint.settings.temporary:
             del self._debugger.breakpoints[breakpoint.settings.number]
-        return True
+        if message := breakpoint.settings.message:
+            self._debugger.poll()
+            self._debugger.on_message(stop.details or text_of(message, self._viewpoint(stop)))
+        return message is None
 
     def _worded(self, hits: list[Hit]) -> Stop:
         """The first hit's stop, with what each of them has to say."""

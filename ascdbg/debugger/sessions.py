@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.displays import MAX_DISPLAYS
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.motions import go_to_tick
 from ascdbg.debugger.specs import restore_breakpoint
@@ -39,6 +40,10 @@ def begin(debugger: Debugger) -> None:
             restore_breakpoint(debugger, structs.replace(settings))
         debugger.bookmarks, debugger.catches = dict(session.bookmarks), session.catches
         debugger.commands = list(session.commands)
+        if len(session.displays) > MAX_DISPLAYS:
+            raise ValueError(f"over {MAX_DISPLAYS} displays")
+        debugger.displays = {display.number: display for display in session.displays}
+        debugger.displays_made = max(debugger.displays, default=0)
     saved_at = Bookmark(session.cursor, session.core, subject=session.subject)
     _arrive_at(debugger, saved_at, "start", "where it was saved")
 
@@ -66,6 +71,7 @@ def save(debugger: Debugger, path: Path) -> None:
         debugger.commands[-MAX_SAVED:],
         debugger.catches,
         here.subject,
+        list(debugger.displays.values()),
     )
     debugger.recording.save(path, session)
     debugger.has_unsaved_run = False

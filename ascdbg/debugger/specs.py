@@ -19,11 +19,12 @@ from ascdbg.debugger.breakpoints import (
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import DOLLAR_NAMES, REGISTER_NAMES, Evaluator
+from ascdbg.debugger.messages import check_format
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
 from ascdbg.text import suggestion
-from emulator.history.schema import SavedBreakpoint
+from emulator.history.schema import Message, SavedBreakpoint
 from emulator.isa.sync import MUTEX_IDS
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import MAX_ELEMENTS, Strided
@@ -41,16 +42,24 @@ _LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>[0-9]{1,9})")
 
 
 def add_breakpoint(
-    debugger: Debugger, command: str, text: str, *, temporary: bool = False
+    debugger: Debugger,
+    command: str,
+    text: str,
+    *,
+    temporary: bool = False,
+    message: Message | None = None,
 ) -> tuple[Breakpoint, str]:
-    """Returns the breakpoint, and a remark if it is not quite what was asked for."""
+    """Returns the breakpoint, and a remark if it is not quite what was asked for.
+    With a message, it prints that through `Debugger.on_message` instead of stopping."""
     if len(debugger.breakpoints) >= MAX_BREAKPOINTS:
         raise CommandError(f"there can be at most {MAX_BREAKPOINTS:,} breakpoints")
     on_core = _ON_CORE.search(text)
     core = core_number(debugger, on_core[1]) if on_core else None
     spec, *condition = (part.strip() for part in _IF.split(_ON_CORE.sub("", text, 1), 1))
     settings = SavedBreakpoint(debugger.breakpoints_made + 1, command, spec, core)
-    settings.temporary = temporary
+    settings.temporary, settings.message = temporary, message
+    for argument in message.arguments if message else ():
+        checked_condition(debugger, argument)
     if condition:
         settings.condition = checked_condition(debugger, condition[0])
     remark = _locate(debugger, settings) if command == "break" else _aim(debugger, settings)
@@ -59,6 +68,8 @@ def add_breakpoint(
 
 def restore_breakpoint(debugger: Debugger, settings: SavedBreakpoint) -> Breakpoint:
     """Looks at nothing but its arguments, since they may come from a stranger's recording."""
+    if settings.message:
+        check_format(settings.message)
     made = Breakpoint(settings, _trigger(debugger, settings))
     debugger.breakpoints[settings.number] = made
     debugger.breakpoints_made = max(debugger.breakpoints_made, settings.number)

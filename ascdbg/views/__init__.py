@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.views.buffers import queues, ub
 from ascdbg.views.dcache import dcache
+from ascdbg.views.displays import displays
 from ascdbg.views.flags import flags
 from ascdbg.views.instruction import instruction
 from ascdbg.views.mutexes import mutexes
@@ -30,6 +31,7 @@ VIEWS: dict[str, View] = {
     "instruction": instruction,
     "tensors": tensors,
     "locals": locals_,
+    "displays": displays,
     "args": args,
     "cores": cores,
     "launches": launches,

@@ -75,13 +75,14 @@ def breakpoints(debugger: Debugger) -> list[Row]:
     rows = []
     for number, one in debugger.breakpoints.items():
         own = one.settings
+        verb = "dprintf" if own.message else own.command.replace("rwatch", "watch")
         facts = [f"hit {plural(one.hits, 'time')}", *["once only"] * own.temporary]
         facts += [f"passes the next {own.ignore}"] * (own.ignore > 0)
         rows.append(
             row(
                 (f"{number:<2} ", HEADING),
                 ("● on  ", BAD) if own.enabled else ("○ off ", QUIET),
-                f"{'break' if own.command == 'break' else 'watch'} {one.description}",
+                f"{verb} {one.description}",
                 (f"  {', '.join(facts)}", QUIET),
                 command=f"{'disable' if own.enabled else 'enable'} {number}",
             )

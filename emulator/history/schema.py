@@ -180,6 +180,19 @@ class Bookmark(Struct):
     """As in `Session`."""
 
 
+class Message(Struct, frozen=True):
+    """A printf format, and an expression for each of its conversions."""
+
+    format: str
+    arguments: tuple[str, ...] = ()
+
+
+class Display(Struct, frozen=True):
+    number: int
+    expression: str
+    form: str = ""
+
+
 class SavedBreakpoint(Struct):
     """A breakpoint or a watchpoint, as the user set it."""
 
@@ -200,6 +213,8 @@ class SavedBreakpoint(Struct):
     line: tuple[str, int] | None = None
     function: str = ""
     """The function whose variable is watched."""
+    message: Message | None = None
+    """What it prints instead of stopping."""
 
 
 class Session(Struct):
@@ -213,3 +228,4 @@ class Session(Struct):
     catches: bool = True
     subject: int | None = None
     """The tick of issue of the instruction that the stop was on."""
+    displays: list[Display] = []
