@@ -71,6 +71,7 @@ def peak(*workload):
         ("suffixes", set()),
         ("suffixes_in_gm", set()),
         ("prefixes", set()),
+        ("prefixes_then_loads", set()),
         ("racing_suffixes", {"race"}),
         ("one_tile", {"race"}),
         ("one_element", {"race"}),

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from emulator.checks.cells import Cell
 from emulator.checks.clocks import knows
 from emulator.checks.races import Races
+from emulator.checks.shadow import NewWrites
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.scalar import CacheFlush, ScalarAccess, Store
 from emulator.isa.sync import BarrierAll, DataBarrier
@@ -191,6 +193,14 @@ class Coherence(Observer):
                 elif write.task is not instruction.task and write.task in stays:
                     yield write, cell, stays[write.task]
 
+    def _is_held_by(self, stay: Stay, write: Instruction) -> bool:
+        """Whether the cached line plainly has what a write put there, as most have."""
+        fetched = stay.fetched
+        if isinstance(write.op, Store) and write.op.cached:
+            return write.task is fetched.task
+        is_earlier = write.executed < fetched.executed
+        return is_earlier and self._races.precedes_anywhere(write, fetched, wrote=True)
+
     def _was_fetched_after(
         self, stay: Stay, write: Instruction, cell: Cell, theirs: Stay | None
     ) -> bool:
@@ -209,7 +219,11 @@ class Coherence(Observer):
         shadow = self._shadows[buffer.memory]
         if not shadow.is_written or address in stay.stores:
             return
-        cells = shadow.written.overlapping(address, access.layout)
+        if load.site.polls:
+            cells = shadow.written.overlapping(address, access.layout)
+        else:
+            is_old = partial(self._is_held_by, stay)
+            cells = shadow.cells_with(NewWrites(load.task, address, access.layout, is_old))
         for write, cell, theirs in self._other_writes(load, key, cells):
             if load.site.polls and not (load.site.never_invalidates and _follows(load, write)):
                 self._poll(load, write, stay, theirs)
@@ -261,7 +275,8 @@ class Coherence(Observer):
         if not is_first:
             return
         layout = store.op.accesses[0].layout
-        cells = self._shadows[memory].written.overlapping(line, WHOLE_LINE)
+        wanted = NewWrites(store.task, line, WHOLE_LINE, partial(self._is_held_by, stay))
+        cells = self._shadows[memory].cells_with(wanted)
         for write, cell, theirs in self._other_writes(store, key, cells):
             if self._was_fetched_after(stay, write, cell, theirs):
                 continue

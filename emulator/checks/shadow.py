@@ -8,11 +8,12 @@ Where the links would be too many, a `Crowd` takes their place.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
 from emulator.checks.backlog import Backlog
-from emulator.checks.cells import Cell, Index
+from emulator.checks.cells import Cell, Index, Role
 from emulator.checks.crowd import Crowd, Judge, Rival
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import Instruction, Task
 from emulator.machine.layout import Layout
 from emulator.machine.memory import Memory
 
@@ -20,6 +21,29 @@ MOST_NEIGHBOURS = 16
 MOST_STEPS = 512
 """In the search for a new cell's neighbours."""
 FIRST_STEPS = 64
+
+
+@dataclass
+class NewWrites:
+    """Picks the writes to some bytes that are not old. A line's older writes must be old too."""
+
+    task: Task
+    address: int
+    layout: Layout
+    is_old: Callable[[Instruction], bool]
+    writes: bool = False
+
+    def minds(self, role: Role) -> bool:
+        return role.writes
+
+    def follows_all_up_to(self, earlier: Instruction, role: Role) -> bool:
+        return self.is_old(earlier)
+
+    def is_rival(self, other: Rival) -> bool:
+        return not self.is_old(other.instruction)
+
+    def adds_nothing(self, rival: Rival, previous: Rival) -> bool:
+        return False
 
 
 class Shadow:
@@ -59,6 +83,12 @@ class Shadow:
         indexes = self.written, self._read
         return [one for index in indexes for one in index.overlapping(cell.address, cell.layout)]
 
+    def cells_with(self, wanted: NewWrites) -> list[Cell]:
+        """At least those cells that hold one of the writes."""
+        if not self.crowd:
+            return self.written.overlapping(wanted.address, wanted.layout)
+        return list(dict.fromkeys(rival.cell for rival in self.rivals(self.crowd, wanted)))
+
     def rivals(self, crowd: Crowd, judge: Judge) -> list[Rival]:
         """Searches by time and by address in turns, and so takes about as long as the quicker."""
         steps = FIRST_STEPS
@@ -84,7 +114,7 @@ class Shadow:
         return list(filter(judge.is_rival, others))
 
     def _link(self, cell: Cell, index: Index) -> None:
-        if self.crowd:
+        if self.crowd or not index:
             return
         found: list[Cell] = []
         is_crowded = index.search(cell.address, cell.layout, found, MOST_STEPS) < 0

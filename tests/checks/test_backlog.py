@@ -1,4 +1,4 @@
-"""Putting scalar accesses aside changes no finding, down to its wording and its ticks."""
+"""Putting scalar accesses aside changes no finding, and neither does a search by time."""
 
 import runpy
 from random import Random
@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from emulator.checks import backlog
+from emulator.checks import backlog, shadow
 from tests.support import THOROUGH
 
 HEAD = """\
@@ -70,3 +70,20 @@ def test_findings_are_those_of_checking_at_once(asc, device, tmp_path, monkeypat
         assert findings(device, kernel, seed) == expected, path
         codes.update(finding.code for finding in expected)
     assert codes >= {"race", "dcache-stale", "dcache-lost-write"}
+
+
+@pytest.mark.parametrize("batch", range(60 if THOROUGH else 2))
+def test_a_crowd_finds_the_same_faults(asc, device, tmp_path, monkeypatch, batch):
+    def faults(kernel):
+        return {
+            (one.code, one.severity, frozenset(site.line for site in one.sites))
+            for one in findings(device, kernel, None)
+        }
+
+    for number in range(40 * batch, 40 * batch + 40):
+        (path := tmp_path / f"kernel{number}.py").write_text(source(Random(number)))
+        kernel = runpy.run_path(str(path))["kernel"]
+        expected = faults(kernel)
+        with monkeypatch.context() as patch:
+            patch.setattr(shadow, "MOST_NEIGHBOURS", -1)
+            assert faults(kernel) == expected, path

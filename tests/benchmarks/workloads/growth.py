@@ -69,6 +69,18 @@ def prefixes(x, y, n):
 
 
 @asc.jit
+def prefixes_then_loads(x, y, n):
+    a = in_ub(0, 50000)
+    asc.duplicate(a, 1.0, 50000)
+    for i in range(n):
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(in_gm(y), a, 8 * (i + 1))
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    for i in range(n):
+        x[i] = y[i]
+
+
+@asc.jit
 def racing_suffixes(x, y, n):
     for i in range(n):
         asc.data_copy(in_ub(0, 50000), in_gm(x)[8 * i], 8 * (n - i))
