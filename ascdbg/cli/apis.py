@@ -24,8 +24,8 @@ _CELLS = {"supported": "yes", "not-on-arch": "-", "unsupported": "no"}
     help="Write JSON instead, to FILE or the standard output.",
 )  # fmt: skip
 def apis(arch: str | None, json_file: str | None) -> None:
-    """List the Python API, and what works on each architecture."""
-    from emulator.frontends.pyasc.catalogue import catalogue  # Slow to import.
+    """List the API of Python and C++, and what works on each architecture."""
+    from emulator.frontends.catalogue import catalogue  # Slow to import.
 
     try:
         archs = [product_named(arch).arch] if arch else list(PROFILES)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind, Operation
-from emulator.machine.registers import CTRL_FIELDS, Number
+from emulator.machine.registers import CTRL_FIELDS, Number, Registers
 
 
 @dataclass(eq=False)
@@ -22,9 +22,11 @@ class WriteRegisters(Operation, code="write_registers"):
         fields = CTRL_FIELDS if "ctrl" in self.values else ()
         self.written = (*self.values, *(name for name in fields if name not in self.kept))
 
+    def applied_to(self, registers: Registers) -> Registers:
+        return registers.changed(self.values | {name: registers.field(name) for name in self.kept})
+
     def execute(self, core: Core, instruction: Instruction) -> None:
-        kept = {name: core.registers.field(name) for name in self.kept}
-        core.registers = core.registers.changed(self.values | kept)
+        core.registers = self.applied_to(core.registers)
 
     @property
     def title(self) -> str:

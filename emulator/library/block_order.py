@@ -22,27 +22,30 @@ def _write_slots(kernel: Kernel, gm: Tensor, ub: Tensor, slots: int, value: int)
     move(kernel, gm, ub, (slots * WORDS,))
 
 
-def init_determine_compute_workspace(kernel: Kernel, gm: Tensor, ub: Tensor) -> None:
+def start_turns(kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor) -> None:
     if kernel.is_cube:
         return
+    gm, ub = gm_workspace, ub_workspace
     with between_barriers(kernel):
         if kernel.block_index == 0:
             _write_slots(kernel, gm, ub, kernel.launch.blocks, 0)
         scalar.store(kernel, ub, kernel.launch.blocks * WORDS, 1)
 
 
-def wait_pre_block(kernel: Kernel, gm: Tensor, ub: Tensor) -> None:
+def wait_pre_block(kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor) -> None:
     if kernel.is_cube:
         return
+    gm, ub = gm_workspace, ub_workspace
     blocks, before = kernel.launch.blocks, kernel.block_index
     with between_barriers(kernel):
         turn = [scalar.load(kernel, ub, blocks * WORDS)] * before + [0] * (blocks - before)
         poll(kernel, gm, ub, blocks, lambda words: words == turn)
 
 
-def notify_next_block(kernel: Kernel, gm: Tensor, ub: Tensor) -> None:
+def notify_next_block(kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor) -> None:
     if kernel.is_cube:
         return
+    gm, ub = gm_workspace, ub_workspace
     blocks, own = kernel.launch.blocks, kernel.block_index
     with between_barriers(kernel):
         round_ = scalar.load(kernel, ub, blocks * WORDS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast
 
@@ -40,7 +41,6 @@ def _warn_if_shared(kernel: Kernel) -> None:
 
 
 def _checked(kernel: Kernel, flag_id: int, mode: int, pipe: int) -> tuple[Pipe, Mode, int]:
-    kernel.require("cross_core")
     if mode not in (0, 1, 2, 4):
         raise FlagMisuse(f"there is no cross-core mode {mode}", "use 0, 1, 2 or 4")
     if mode == 4 and kernel.profile is not DAV_3510:
@@ -74,17 +74,13 @@ def cross_core_wait_flag(
     kernel.issue(CrossCoreWait(on if on in kernel.core.pipes else Pipe.S, mode, number))
 
 
-def sync_all(
-    kernel: Kernel,
-    gm_workspace: Tensor | None = None,
-    ub_workspace: Tensor | None = None,
-    used_cores: int = 0,
-    is_aiv_only: bool = True,
-) -> None:
-    if gm_workspace is not None and ub_workspace is not None:
-        _sync_all_in_software(kernel, gm_workspace, ub_workspace, used_cores)
-        return
-    kernel.require("cross_core")
+@dataclass
+class SyncAllConfig:
+    trigger_pipe: int = PipeID.PIPE_ALL
+    wait_pipe: int = PipeID.PIPE_ALL
+
+
+def sync_all(kernel: Kernel, is_aiv_only: bool = True) -> None:
     kernel.part(_Usage).sync_all = True
     _warn_if_shared(kernel)
     if not kernel.launch.mixed:
@@ -160,10 +156,12 @@ def _vector_cores(kernel: Kernel) -> int:
     return kernel.launch.blocks * kernel.launch.vectors
 
 
-def _sync_all_in_software(kernel: Kernel, gm: Tensor, ub: Tensor, used_cores: int) -> None:
+def sync_all_in_software(
+    kernel: Kernel, gm_workspace: Tensor, ub_workspace: Tensor, used_cores: int
+) -> None:
     if kernel.is_cube:
         return
-    gm, ub = gm.at(dtype=INT32), ub.at(dtype=INT32)
+    gm, ub = gm_workspace.at(dtype=INT32), ub_workspace.at(dtype=INT32)
     own = gm.at(kernel.block_index * WORDS)
     with between_barriers(kernel):
         count = poll(kernel, own, ub, 1, lambda words: True)[0] + 1
@@ -172,31 +170,18 @@ def _sync_all_in_software(kernel: Kernel, gm: Tensor, ub: Tensor, used_cores: in
         poll(kernel, gm, ub, cores, lambda words: min(words) >= count)
 
 
-def _flip_slot(kernel: Kernel, gm: Tensor, ub: Tensor, block: int, event: int, to: int) -> None:
+def flip_slot(
+    kernel: Kernel,
+    gm_workspace: Tensor,
+    ub_workspace: Tensor,
+    block_idx: int,
+    event_id: int,
+    to: int,
+) -> None:
+    """IBSet flips a block's slot to 1, and IBWait back to 0."""
     if not kernel.is_cube:
-        slot = gm.at(dtype=INT32).at((_vector_cores(kernel) * event + block) * WORDS)
+        gm, ub = gm_workspace.at(dtype=INT32), ub_workspace.at(dtype=INT32)
+        slot = gm.at((_vector_cores(kernel) * event_id + block_idx) * WORDS)
         with between_barriers(kernel):
-            poll(kernel, slot, ub.at(dtype=INT32), 1, lambda words: words[0] == 1 - to)
-            publish(kernel, slot, ub.at(dtype=INT32), to)
-
-
-def ib_set(
-    kernel: Kernel,
-    gm_workspace: Tensor,
-    ub_workspace: Tensor,
-    block_idx: int,
-    event_id: int,
-    is_aiv_only: bool = True,
-) -> None:
-    _flip_slot(kernel, gm_workspace, ub_workspace, block_idx, event_id, to=1)
-
-
-def ib_wait(
-    kernel: Kernel,
-    gm_workspace: Tensor,
-    ub_workspace: Tensor,
-    block_idx: int,
-    event_id: int,
-    is_aiv_only: bool = True,
-) -> None:
-    _flip_slot(kernel, gm_workspace, ub_workspace, block_idx, event_id, to=0)
+            poll(kernel, slot, ub, 1, lambda words: words[0] == 1 - to)
+            publish(kernel, slot, ub, to)

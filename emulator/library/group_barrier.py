@@ -65,6 +65,6 @@ class GroupBarrier:
         kernel = self._kernel
         kernel.issue(PipeBarrier(Pipe.MTE3))
         order(kernel, Pipe.S, Pipe.MTE3, AUTO_FLAG)
-        state.set_atomic_add(kernel, INT32)
+        state.set_dma_atomic(kernel, "add", INT32)
         move(kernel, counters, self._ones, (self._slots, WORDS), (SLOT, INT32.size))
         state.disable_dma_atomic(kernel)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from random import Random
 from typing import Any, TypeVar
 
 from emulator.isa.scalar import CacheFlush
-from emulator.isa.state import WriteRegisters
 from emulator.isa.sync import BarrierAll
 from emulator.library.auto_sync import AutoSync
+from emulator.library.issuer import Context, Fact, Issuer
 from emulator.library.refusals import Refusal, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.core import Core
@@ -22,7 +22,7 @@ from emulator.machine.launch import Launch, LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Memory, Operand
 from emulator.machine.profiles import Space
-from emulator.machine.registers import Number
+from emulator.machine.registers import Registers
 from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.scheduler import Scheduler
 from emulator.machine.sites import KERNEL_EXIT, Site
@@ -32,7 +32,13 @@ Part = TypeVar("Part")
 BARRIER_ALL = BarrierAll()
 
 
-class Kernel(ScalarUnit):
+@lru_cache(maxsize=32)
+def _plans_in(context: Context) -> dict[Hashable, Any]:
+    """The one cache of lowered calls; forms/calling.py fills it."""
+    return {}
+
+
+class Kernel(ScalarUnit, Issuer):
     def __init__(
         self, machine: Machine, core: Core, task: Task, launch: Launch, random: Random | None
     ) -> None:
@@ -40,13 +46,42 @@ class Kernel(ScalarUnit):
         self.is_cube = core.is_cube
         self.auto_sync = AutoSync(self) if launch.auto_sync and not core.is_cube else None
         self.at_exit: list[Callable[[], None]] = []
-        self.ignores_user_sync = False
-        """Under `insert_sync`, the author's flags and barriers give way to inserted ones."""
+        both = bool(launch.cubes and launch.vectors)
+        self._enter(
+            Context(
+                self.machine.product,
+                self.machine.settings,
+                core.pipes,
+                core.is_cube,
+                both,
+                launch.mixed,
+            )
+        )
         self.keeps_dirty_lines = True
         """False models `--cce-no-dcache-flush`."""
         self.atomic_setter: FindingSite | None = None
         """Where this kernel last set the DMA atomic type."""
         self._parts: dict[Any, Any] = {}
+
+    def _enter(self, context: Context) -> None:
+        self.context, self.plans = context, _plans_in(context)
+        self.ignores_user_sync = self.knows("ignores_user_sync")
+        """Under `insert_sync`, the author's flags and barriers give way to inserted ones."""
+
+    def remember(self, fact: Fact) -> None:
+        if not self.knows(fact):
+            self._enter(self.context.knowing(fact))
+
+    def with_kernel(self, step: Callable[[Kernel], object]) -> None:
+        step(self)
+
+    @property
+    def registers(self) -> Registers:
+        return self.core.registers
+
+    @property
+    def api(self) -> str:
+        return self.call.site.api
 
     @property
     def block_index(self) -> int:
@@ -61,12 +96,7 @@ class Kernel(ScalarUnit):
         part: Part = self._parts[kind]
         return part
 
-    def owns(self, space: Space) -> bool:
-        """Whether this kind of core has the memory."""
-        return space in (Space.GM, Space.SPR) or (space is not Space.UB) == self.is_cube
-
     def memory(self, space: Space) -> Memory:
-        """A local memory: this core's, or that of the block's other kind of core."""
         cores = self.launch.cores_of(self.task.block, self.machine.product)
         owner = self.core.index if self.owns(space) else cores[0 if self.is_cube else -1]
         return self.machine.local_memory(owner, space)
@@ -96,36 +126,8 @@ class Kernel(ScalarUnit):
         auto_sync.recent.append(instruction)
         return instruction
 
-    def skip(self, needed: str) -> None:
-        """The current call is for the other kind of core."""
-        if not (self.launch.cubes and self.launch.vectors):
-            kind = "cube" if self.is_cube else "vector"
-            self.report(
-                "not-on-arch",
-                f"`{self.call.site.api}` needs {needed}, which a {kind} core lacks",
-                help="launch the kernel with a kernel type that has both kinds of core",
-            )
-
-    def set_registers(self, **values: Number) -> None:
-        self.issue(WriteRegisters(values))
-        if "atomic_type" in values or "ctrl" in values:
-            self.atomic_setter = self.here("the type is set here")
-
-    def require(self, feature: str) -> None:
-        """Report a call that this product lacks. It is carried out anyway, so that the one cause
-        gives one finding."""
-        if feature not in self.profile.features:
-            self.lacks(f"`{self.call.site.api}`")
-
-    def lacks(self, what: str) -> None:
-        self.report(
-            "not-on-arch",
-            f"{what} does not exist on {self.profile.name}",
-            help="choose the product with --arch; `ascdbg apis` lists what each one has",
-        )
-
-    def assume(self, message: str) -> None:
-        self.report("assumption", message, notes=("the vendor's documents leave this open",))
+    def note_atomic_setter(self) -> None:
+        self.atomic_setter = self.here("the type is set here")
 
     def refuse(self, refusal: Refusal) -> None:
         self.report(refusal.code, str(refusal), help=refusal.help)

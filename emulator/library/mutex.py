@@ -92,7 +92,6 @@ class MutexIds:
 
 
 def _issue(kernel: Kernel, op: MutexOperation) -> None:
-    kernel.require("mutex")
     ids = kernel.part(MutexIds)
     if op.id not in ids.usable:
         ids.check(op.id)
@@ -116,10 +115,8 @@ def unlock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
 
 
 def alloc_mutex_id(kernel: Kernel) -> int:
-    kernel.require("mutex")
     return kernel.part(MutexIds).take()
 
 
 def release_mutex_id(kernel: Kernel, id: int) -> None:
-    kernel.require("mutex")
     kernel.part(MutexIds).release(id)

@@ -11,6 +11,13 @@ class Refusal(Exception):
         super().__init__(message)
         self.help = help
 
+    @classmethod
+    def worded(cls, message: str, help: str) -> Refusal:
+        """One of this class with exactly these texts."""
+        made = cls.__new__(cls)
+        Refusal.__init__(made, message, help)
+        return made
+
 
 class BadArgument(Refusal):
     """The call is skipped, and the kernel goes on."""

@@ -14,13 +14,6 @@ from emulator.machine.dtypes import UINT8
 from emulator.machine.instruction import Instruction
 from emulator.machine.profiles import DAV_3510, Space
 
-_NUMBERS: tuple[str, ...] = ("int32", "uint32", "float32", "int64", "uint64")
-_INTEGERS = ("int32", "uint32", "int64", "uint64")
-_UNSIGNED = ("uint32", "uint64")
-ATOMIC_TYPES = dict.fromkeys(("add", "sub", "max", "min", "exch", "cas"), _NUMBERS)
-ATOMIC_TYPES |= dict.fromkeys(("and", "or", "xor"), _INTEGERS)
-ATOMIC_TYPES |= dict.fromkeys(("inc", "dec"), _UNSIGNED)
-
 _atomic_of = lru_cache(maxsize=None)(Atomic)
 
 
@@ -70,33 +63,25 @@ def store(
 
 def atomic(kernel: Kernel, function: str, address: Tensor, *values: float) -> Any:
     """Returns the old value."""
-    kernel.require("scalar_atomics")
-    dtype, allowed = address.dtype, ATOMIC_TYPES[function]
-    if function in ("exch", "cas") and not kernel.call.site.raw:
-        allowed = _UNSIGNED
-    if address.space is not Space.GM:
-        raise BadArgument(
-            f"an atomic works only on GM, and this address is in {address.space.name}"
-        )
-    if dtype.name not in allowed:
-        raise BadArgument(f"atomic {function} cannot take {dtype}", f"use {', '.join(allowed)}")
+    dtype = address.dtype
     operands = b"".join(map(dtype.pack, values))
     instruction = kernel.issue(_atomic_of(function, dtype.name), (address.operand,), operands)
     return dtype.unpack(instruction.result or b"")
 
 
-def flush_cache(kernel: Kernel, scope: CacheScope, line: Tensor | None = None) -> None:
+def flush_cache(kernel: Kernel, scope: CacheScope, dst: Tensor | None = None) -> None:
     if scope == ("ub" if kernel.profile is DAV_3510 else "atomic"):
         kernel.lacks(f"a dcci of all {'UB' if scope == 'ub' else scope} lines")
-    kernel.issue(CacheFlush(scope), (line.operand,) if line else ())
+    kernel.issue(CacheFlush(scope), (dst.operand,) if dst else ())
 
 
 def data_cache_clean_and_invalid(
-    kernel: Kernel, entire_type: int, dst: Tensor, dcci_dst: int | None = None
+    kernel: Kernel, entire_type: int, dst: Tensor | None, dcci_dst: int | None = None
 ) -> None:
-    if kernel.profile.name in ("dav-1001", "dav-2002-vec"):
-        kernel.lacks("`DataCacheCleanAndInvalid`")
+    """For the entire cache, programs pass any tensor, even one without memory."""
     if entire_type == CacheLine.SINGLE_CACHE_LINE:
+        if dst is None:
+            raise BadArgument("`dst` points at no memory", "give it some with SetGlobalBuffer")
         flush_cache(kernel, "line", dst)
     elif dcci_dst == DcciDst.CACHELINE_UB:
         flush_cache(kernel, "ub")

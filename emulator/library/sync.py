@@ -7,7 +7,8 @@ from functools import cache
 
 from emulator.isa.sync import FLAG_IDS, DataBarrier, FlagOperation, PipeBarrier, SetFlag, WaitFlag
 from emulator.library.enums import EVENT_PIPES, PIPES, MemDsbT, PipeID, pipe_name
-from emulator.library.kernel import BARRIER_ALL, Kernel
+from emulator.library.issuer import Issuer
+from emulator.library.kernel import BARRIER_ALL
 from emulator.library.refusals import BadArgument, Refusal
 from emulator.machine.profiles import DAV_3510, VECTOR_PIPES, Pipe, Profile
 
@@ -41,7 +42,6 @@ def _is_legal(profile: Profile, is_cube: bool, source: Pipe, target: Pipe) -> bo
     return {source, target} != {Pipe.M, Pipe.MTE3}
 
 
-@cache
 def _flag(
     kind: Callable[[Pipe, Pipe, int], FlagOperation],
     profile: Profile,
@@ -65,47 +65,44 @@ def _flag(
     )
 
 
-def set_flag(kernel: Kernel, event: int, event_id: int = 0) -> None:
+def set_flag(kernel: Issuer, event: int, event_id: int = 0) -> None:
     op = _flag(SetFlag, kernel.profile, kernel.is_cube, EVENT_PIPES[event], event_id)
-    if op and not kernel.ignores_user_sync:
+    if op and not kernel.knows("ignores_user_sync"):
         kernel.issue(op)
 
 
-def wait_flag(kernel: Kernel, event: int, event_id: int = 0) -> None:
+def wait_flag(kernel: Issuer, event: int, event_id: int = 0) -> None:
     op = _flag(WaitFlag, kernel.profile, kernel.is_cube, EVENT_PIPES[event], event_id)
-    if op and not kernel.ignores_user_sync:
+    if op and not kernel.knows("ignores_user_sync"):
         kernel.issue(op)
 
 
 def flag_between(
-    kernel: Kernel,
-    kind: Callable[[Pipe, Pipe, int], FlagOperation],
-    source: int,
-    target: int,
-    event_id: int,
+    kernel: Issuer, pipe: int, tpipe: int, id: int, kind: Callable[[Pipe, Pipe, int], FlagOperation]
 ) -> None:
     """A set or a wait whose pipes are named one by one, as in the C API."""
+    source, target = pipe, tpipe
     if source not in PIPES or target not in PIPES or source == target:
         raise FlagMisuse(
             f"there is no flag from {pipe_name(source)} to {pipe_name(target)}",
             "name two different pipes; to wait for one pipe or for all, use a barrier",
         )
     pair = PIPES[source], PIPES[target]
-    if op := _flag(kind, kernel.profile, kernel.is_cube, pair, event_id):
+    if op := _flag(kind, kernel.profile, kernel.is_cube, pair, id):
         kernel.issue(op)
-    elif not kernel.launch.mixed:
+    elif not kernel.context.is_mixed:
         core = "cube" if kernel.is_cube else "vector"
         raise FlagMisuse(f"a {core} core has no flag from {pair[0].name} to {pair[1].name}")
 
 
-def order(kernel: Kernel, source: Pipe, target: Pipe, event_id: int) -> None:
+def order(kernel: Issuer, source: Pipe, target: Pipe, event_id: int) -> None:
     """A set followed at once by its wait, for the library's own use."""
     kernel.issue(set_of(source, target, event_id))
     kernel.issue(wait_of(source, target, event_id))
 
 
-def pipe_barrier(kernel: Kernel, pipe: int) -> None:
-    if kernel.ignores_user_sync:
+def pipe_barrier(kernel: Issuer, pipe: int) -> None:
+    if kernel.knows("ignores_user_sync"):
         return
     if pipe == PipeID.PIPE_ALL:
         kernel.issue(BARRIER_ALL)
@@ -114,11 +111,11 @@ def pipe_barrier(kernel: Kernel, pipe: int) -> None:
             f"there is no barrier for {pipe_name(pipe)}",
             "the scalar unit's own accesses are awaited with a data sync barrier",
         )
-    elif PIPES[pipe] in kernel.core.pipes:
+    elif PIPES[pipe] in kernel.context.pipes:
         kernel.issue(barrier_of(PIPES[pipe]))
 
 
-def data_sync_barrier(kernel: Kernel, arg0: int) -> None:
+def data_sync_barrier(kernel: Issuer, arg0: int) -> None:
     scopes = {MemDsbT.ALL: DataBarrier("ALL"), MemDsbT.DDR: DataBarrier("DDR")}
     scopes[MemDsbT.UB] = DataBarrier("UB")
     if arg0 not in scopes:

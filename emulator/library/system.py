@@ -84,4 +84,10 @@ class Trap(RuntimeError):
 
 
 def trap(kernel: Kernel) -> None:
-    raise Trap(f"the kernel called trap in block {kernel.task.block}, on {kernel.core.name}")
+    raise Trap(
+        f"the kernel called {kernel.api} in block {kernel.task.block}, on {kernel.core.name}"
+    )
+
+
+def fail_assertion(kernel: Kernel, condition: str) -> None:
+    raise Trap(f"the assertion `{condition}` failed")

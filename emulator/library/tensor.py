@@ -13,8 +13,6 @@ class Tensor:
 
     shape: tuple[int, ...] = ()
     """Set by subclasses whose tensors were given one."""
-    bits: int = 0
-    """Set by subclasses whose elements have no `DType`. With 4, each byte holds two."""
 
     def __init__(self, buffer: Buffer, address: int, dtype: DType, size: int | None = None) -> None:
         self.operand: Operand = (buffer, address)

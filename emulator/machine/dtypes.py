@@ -21,10 +21,13 @@ _FORMATS = dict(zip(_FROM_NUMPY, "bhiqBHIQefd", strict=True))
 class DType:
     """One element type. There is a single instance of each: compare with `is`."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, bits: int = 0, stored_as: str = "") -> None:
         self.name = name
         self.size = size
-        self._format = struct.Struct(f"<{_FORMATS[name]}") if name in _FORMATS else None
+        """The bytes of one unit of storage, which holds two elements if they have 4 `bits`."""
+        self.bits = bits or 8 * size
+        self._stored_as = stored = stored_as or name
+        self._format = struct.Struct(f"<{_FORMATS[stored]}") if stored in _FORMATS else None
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -33,16 +36,19 @@ class DType:
 
             found: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.name))
             return found
-        return np.dtype(self.name)
+        return np.dtype(self._stored_as)
+
+    def bytes_of(self, count: int) -> int:
+        return count * self.bits // 8
 
     def sizeof(self) -> int:
         return self.size
 
     def is_float(self) -> bool:
-        return "float" in self.name
+        return "float" in self._stored_as
 
     def is_int(self) -> bool:
-        return "int" in self.name
+        return "int" in self._stored_as
 
     def is_numeric(self) -> bool:
         return True
@@ -51,10 +57,10 @@ class DType:
         return False
 
     def is_signed(self) -> bool:
-        return self.name.startswith("int")
+        return self._stored_as.startswith("int")
 
     def is_unsigned(self) -> bool:
-        return self.name.startswith("uint")
+        return self._stored_as.startswith("uint")
 
     def wrap(self, value: int) -> int:
         """The integer that this type's bits hold after `value` is stored in them."""
@@ -91,12 +97,18 @@ class DType:
 
 
 DTYPES = {name: DType(name, size) for name, size in (_FROM_NUMPY | _FROM_ML_DTYPES).items()}
+NARROW_TYPES = {
+    name: DType(name, 1, bits, "int8" if name == "int4" else "uint8")
+    for name, bits in {"int4": 4, "e2m1": 4, "e1m2": 4, "float8_e8m0": 8, "hifloat8": 8}.items()
+}
+"""Types that only casts and the cube interpret. Everything else sees their bytes."""
 
 
 def dtype_named(name: str) -> DType:
-    if name not in DTYPES:
+    found = DTYPES.get(name) or NARROW_TYPES.get(name)
+    if found is None:
         raise ValueError(f"there is no element type called {name}")
-    return DTYPES[name]
+    return found
 
 
 INT8, INT16, INT32, INT64 = (DTYPES[f"int{bits}"] for bits in (8, 16, 32, 64))

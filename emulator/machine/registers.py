@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import Struct, msgpack, structs
 
 ALL_ONES = (1 << 64) - 1
 INITIAL_CTRL = 0x1000000000000008
@@ -58,6 +58,11 @@ class Registers(Struct, frozen=True, eq=False, omit_defaults=True, dict=True):
         if name in NAMED_REGISTERS:
             return int(getattr(self, name))
         return self.others.get(name, default)
+
+    @cached_property
+    def encoded(self) -> bytes:
+        """Equal for equal settings, and quick to hash."""
+        return msgpack.encode(self)
 
     @cached_property
     def has_loops(self) -> bool:

@@ -84,7 +84,7 @@ def test_the_address_must_be_in_gm(asc, c, run):
         c.asc_atomic_sub(c.ubuf(asc.int32, 8), 1)
 
     kernel[1]()
-    assert run.codes == ["bad-argument"] and "only on GM" in run.findings[0].message
+    assert run.codes == ["bad-argument"] and "must be in GM" in run.findings[0].message
 
 
 @pytest.mark.parametrize("dtype", FIVE_TYPES)

@@ -1,35 +1,30 @@
-"""Carries out the call that a forwarder in the headers sends."""
+"""Carries out the call that a generated declaration sends; see declarations.py."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.api import COMPUTING, SPELLINGS, find
-from emulator.frontends.cpp.compiler.symbols import Function, Symbols
-from emulator.frontends.cpp.values import NARROW_TYPES, Scope, Values, snake_case
-from emulator.library.refusals import BadArgument, Unsupported
-
-RESULT = "result_"
-
-_WITHOUT_EFFECT = {"is_set_mask": 1}
-"""Template arguments that a function need not take, at these values."""
+from emulator.frontends.cpp.addresses import BadAddress
+from emulator.frontends.cpp.compiler.symbols import Function, Symbols, Variable
+from emulator.frontends.cpp.declarations import FORM, RESULT
+from emulator.frontends.cpp.values import Decoder, Scope, Values
+from emulator.library.forms.calling import Caller
+from emulator.library.forms.declaring import Api, Form
+from emulator.library.forms.parameters import Parameter
 
 
-def layout(function: Function, symbols: Symbols) -> tuple[list[tuple[str, int, slice]], int]:
-    """Each parameter's name, type and bytes in a message, and where the payload begins."""
-    parameters, start = [], 0
+def layout(function: Function, symbols: Symbols) -> tuple[list[tuple[Variable, int, slice]], int]:
+    """Each variable with its type and its bytes in a message, and where the payload begins."""
+    variables, start = [], 0
     for variable in function.variables:
         index, type_ = variable.type, symbols.types[variable.type]
         if variable.name == "this" or type_.kind == "reference":
             index = type_.target
         end = start + symbols.types[index].size
-        if variable.is_parameter:
-            parameters.append((variable.name, index, slice(start, end)))
+        variables.append((variable, index, slice(start, end)))
         start = end
-    return parameters, start
+    return variables, start
 
 
 def result_type(function: Function) -> int | None:
@@ -37,106 +32,52 @@ def result_type(function: Function) -> int | None:
 
 
 class Forwarded:
-    """One instantiation of a forwarder, bound to its Python function.
+    """One instantiation of a form. `body` is any message that it sent."""
 
-    The function takes the kernel, and then the C++ parameters in order, `this` first. It also gets
-    whichever of these it names: `dtype` (the template argument T) and its `bits`,
-    any other template argument in
-    snake case, the `core_scope`, and the message's `payload`.
-    """
-
-    def __init__(self, function: Function, symbols: Symbols, values: Values) -> None:
-        self._function, self._values = function, values
-        self._layout, self._payload = layout(function, symbols)
-        self.api = SPELLINGS.get(f"{function.owner}.{function.name}") or SPELLINGS.get(
-            function.name, function.name
-        )
-        self.is_raw = function.name.startswith(("asc_", "DeclareArray"))
+    def __init__(
+        self, function: Function, body: bytes, values: Values, forms: list[tuple[Api, Form]]
+    ) -> None:
+        self._values = values
+        variables, self._payload = layout(function, values.symbols)
+        self._layout = {variable.name: (index, part) for variable, index, part in variables}
+        self.api, self.form = forms[int.from_bytes(body[self._layout[FORM][1]], "little")]
         self.result = result_type(function)
         self._invoke: Callable[[Scope, bytes], Any] | None = None
 
     def __call__(self, scope: Scope, body: bytes) -> Any:
         if self._invoke is None:
-            self._invoke = self._bind()
+            self._invoke = self._bind(scope, body)
         return self._invoke(scope, body)
 
-    def _bind(self) -> Callable[[Scope, bytes], Any]:
-        target = find(self._function.owner, self._function.name)
-        if target is None:
-            raise Unsupported(f"`{self.api}`")
-        self._refuse_narrow_types()
-        signature = inspect.signature(target)
-        wanted = signature.parameters
-        fixed = self._template_arguments(wanted)
-        decoders = [(self._values.decoder(index), part) for _, index, part in self._layout]
-        call = _by_position(target, signature, fixed, len(decoders), self.api)
-        needs_scope, needs_payload = ("core_scope" in wanted), ("payload" in wanted)
-        payload = self._payload
-        needs_c_api = self._function.name.startswith("asc_") and "dump" not in self._function.name
+    def _bind(self, scope: Scope, body: bytes) -> Callable[[Scope, bytes], Any]:
+        form = self.form
+        fixed = {}
+        for template in form.valued_templates:
+            if template.use != "ignored":
+                decode, part = self._decoder(template)
+                fixed[template.name] = decode(body[part], scope)
+        given = [each for each in form.parameters if each.use in ("passed", "unsupported")]
+        decoders = [self._decoder(each) for each in given]
+        call = Caller(self.api, form, given, fixed).__call__
+        return lambda scope, body: call(
+            scope.kernel, [decode(body[part], scope) for decode, part in decoders]
+        )
 
-        def invoke(scope: Scope, body: bytes) -> Any:
-            extra: dict[str, Any] = {"core_scope": scope} if needs_scope else {}
-            if needs_payload:
-                extra["payload"] = body[payload:]
-            if needs_c_api:
-                scope.kernel.require("c_api")
-            return call(
-                scope.kernel, *[decode(body[part], scope) for decode, part in decoders], **extra
-            )
-
-        return invoke
-
-    def _refuse_narrow_types(self) -> None:
-        """The library would compute on their bytes as on integers."""
-        names = {self._values.types[each.type].name for each in self._function.constants}
-        for name in names & NARROW_TYPES.keys():
-            if self._function.name in COMPUTING and self._function.name != "Cast":
-                raise Unsupported(f"`{self.api}` of `{name}`")
-
-    def _template_arguments(self, wanted: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
-        fixed: dict[str, Any] = {}
-        needs_dtype = "dtype" in wanted and wanted["dtype"].default is inspect.Parameter.empty
-        if needs_dtype and self._function.name.startswith("asc_") and self._layout:
-            fixed["dtype"] = self._values.dtype(self._layout[0][1])  # It picks the overload.
-        for constant in self._function.constants:
-            name = "dtype" if constant.name in ("T", "Element") else snake_case(constant.name)
-            if name == "dtype" and "bits" in wanted:
-                fixed["bits"] = self._values.bits(constant.type)
-            if name in wanted and (name == "dtype" or constant.bits is not None):
-                is_type = constant.bits is None
-                fixed[name] = (
-                    self._values.dtype(constant.type)
-                    if is_type
-                    else self._values.constant(constant)
-                )
-            elif constant.bits not in (None, _WITHOUT_EFFECT.get(name)):
-                raise Unsupported(f"the template argument `{constant.name}` of `{self.api}`")
-        return fixed
+    def _decoder(self, parameter: Parameter) -> tuple[Decoder, slice]:
+        if parameter.holds == "text":
+            return lambda data, _: data.decode(errors="replace"), slice(self._payload, None)
+        index, part = self._layout.get(f"{parameter.name}_") or self._layout[parameter.name]
+        if parameter.holds == "type":
+            return lambda *_: self._values.dtype(self._values.types[index].target), part
+        decode = self._values.decoder(index)
+        return (_or_none(decode) if parameter.nullable else decode), part
 
 
-def _by_position(
-    target: Callable[..., Any],
-    signature: inspect.Signature,
-    fixed: dict[str, Any],
-    count: int,
-    api: str,
-) -> Callable[..., Any]:
-    """`target` with its template arguments filled in, wherever in its signature they are."""
-    parameters = list(signature.parameters.values())
-    free = [p.name for p in parameters if p.name not in fixed and p.kind is p.POSITIONAL_OR_KEYWORD]
-    extra = {name: None for name in ("core_scope", "payload") if name in signature.parameters}
-    is_interleaved = [p.name for p in parameters[: count + 1]] != free[: count + 1] and len(
-        free
-    ) > count
-    try:
-        if is_interleaved:
-            signature.bind(**dict.fromkeys(free[: count + 1]), **fixed, **extra)
-            return lambda *values, **more: target(
-                **dict(zip(free, values, strict=False)), **fixed, **more
-            )
-        signature.bind(*[None] * (count + 1), **fixed, **extra)
-    except TypeError:
-        if api.startswith("asc_"):
-            raise BadArgument(f"`{api}` has no form with {count} arguments") from None
-        raise Unsupported(f"this form of `{api}`") from None
-    return partial(target, **fixed) if fixed else target
+def _or_none(decode: Decoder) -> Decoder:
+    def decode_if_there(data: bytes, scope: Scope) -> Any:
+        try:
+            return decode(data, scope)
+        except BadAddress:
+            return None
+
+    return decode_if_there

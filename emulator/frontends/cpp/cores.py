@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from emulator.frontends.cpp import old_calls
 from emulator.frontends.cpp.addresses import (
     BadAddress,
     FileScopeArrays,
@@ -18,11 +19,13 @@ from emulator.frontends.cpp.addresses import (
 from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element
-from emulator.frontends.cpp.failures import crash_of
+from emulator.frontends.cpp.declarations import numbered_forms
+from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.values import Scope, Values
 from emulator.frontends.cpp.variables import Tracer
 from emulator.library import scalar, system
+from emulator.library.handles import Handles
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.tensor import Tensor
@@ -47,17 +50,26 @@ class Session:
     addresses: GlobalAddresses
 
     def __post_init__(self) -> None:
-        symbols = self.sites.symbols
-        self.values, self.arrays = Values(symbols), FileScopeArrays()
-        self.forwarded = cache(
-            lambda number: Forwarded(symbols.functions[number], symbols, self.values)
-        )
+        self.values, self.arrays = Values(self.sites.symbols), FileScopeArrays()
+        self._forms = cache(numbered_forms)
+        self._forwarded: dict[int, Forwarded] = {}
+
+    def forwarded(self, message: Message, arch: str) -> Forwarded:
+        known = self._forwarded.get(message.number)
+        if known is None:
+            function = self.sites.symbols.functions[message.number]
+            if all(variable.name != "form_" for variable in function.variables):
+                known = old_calls.Forwarded(function, self.sites.symbols, self.values)  # type: ignore[assignment]
+            known = known or Forwarded(function, message.body, self.values, self._forms(arch))
+            self._forwarded[message.number] = known
+        return known
 
 
 class CoreServer:
     def __init__(self, session: Session, kernel: Kernel, dynamic_bytes: int) -> None:
         self._session, self._kernel, self._sites = session, kernel, session.sites
-        self._scope = Scope(kernel, session.addresses, dynamic_bytes)
+        self._scope = Scope(kernel, session.addresses)
+        kernel.part(Handles).dynamic_bytes = dynamic_bytes
         self._loops = defaultdict[tuple[int, int], Loop](Loop)
         self._busy_since, self._busy_loops = 0, 0
         self._reads: dict[int, int] = {}
@@ -106,14 +118,17 @@ class CoreServer:
             self._reads[place] = read.issued
 
     def _call(self, message: Message) -> bytes | None:
-        forwarded, kernel = self._session.forwarded(message.number), self._kernel
-        self._reach(message.place, forwarded.api, forwarded.is_raw)
+        kernel = self._kernel
+        forwarded = self._session.forwarded(message, kernel.profile.name)
+        self._reach(message.place, forwarded.api.spelling, forwarded.api.raw)
         started = kernel.machine.tick
         result: Any = None
         try:
             result = forwarded(self._scope, message.body)
         except (Refusal, TooLargeError) as error:
             kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
+        except system.Trap as trap:
+            raise Crash(str(trap), [kernel.call.site]) from None
         if forwarded.result is None:
             return None
         self._note_read(message.place, started)

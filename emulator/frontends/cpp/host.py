@@ -14,8 +14,8 @@ from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.sites import qualified_name
 from emulator.frontends.cpp.stack import Stack
-from emulator.frontends.cpp.values import snake_case
 from emulator.frontends.cpp.variables import Describer
+from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import run_launch
 from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
@@ -81,12 +81,13 @@ class Host:
         self._busy.clear()
         method: Callable[..., Any] | None = getattr(self, f"_on_{snake_case(function.name)}", None)
         if method is None:
-            api = self._session.forwarded(message.number).api
+            api = self._session.forwarded(message, self._machine.profile.name).api.spelling
             raise Crash(
                 f"`{api}` works only in a kernel that is launched with `<<<>>>`", [self._site]
             )
-        parameters, payload = layout(function, symbols)
-        arguments = [values.number(index, message.body[part]) for _, index, part in parameters]
+        variables, payload = layout(function, symbols)
+        parameters = [(index, part) for variable, index, part in variables if variable.is_parameter]
+        arguments = [values.number(index, message.body[part]) for index, part in parameters]
         result = method(
             *arguments,
             *([memoryview(message.body)[payload:]] if message.body[payload : payload + 1] else []),

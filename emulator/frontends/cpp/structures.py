@@ -4,43 +4,60 @@ from __future__ import annotations
 
 import dataclasses
 import re
+import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from emulator.library import copy_params
+from emulator.library.api import all_apis
 from emulator.library.c_api.copies import PadCounts
 from emulator.library.c_api.cube import FillConfig
 from emulator.library.cube import params as cube_params
 from emulator.library.refusals import Unsupported
-from emulator.library.vector import params as vector_params
 
-_CLASSES = {
-    name.lower(): kind
-    for module in (copy_params, cube_params, vector_params)
-    for name, kind in vars(module).items()
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind)
-} | {"asc_fill_value_config": FillConfig, "asc_ndim_pad_count_config": PadCounts}
+_OLD = {copy_params, cube_params}
+_OLD_CLASSES = {"asc_fill_value_config": FillConfig, "asc_ndim_pad_count_config": PadCounts}
 _WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
 """Fields that a dataclass may lack: reserved ones, and second names for one field."""
 
 
-def _key(name: str) -> str:
+@cache
+def _classes() -> dict[str, type]:
+    """The dataclasses that forms take, and those beside them, which may be their fields."""
+    parameters = (p for api in all_apis() for form in api.forms for p in form.inputs)
+    listed = [p.kind if p.holds == "list" else p for p in parameters]
+    taken = {re.sub(r"^const |[<&].*", "", p.cpp): p.kind for p in listed if p.holds == "structure"}
+    modules = {sys.modules[kind.__module__] for kind in taken.values()} | _OLD
+    beside = {name: kind for module in modules for name, kind in vars(module).items()}
+    return {
+        name.lower(): kind
+        for name, kind in (beside | _OLD_CLASSES | taken).items()
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind)
+    }
+
+
+def field_key(name: str) -> str:
     return re.sub(r"^vdeq|_in$|_", "", name.lower())
 
 
 def builder(name: str, fields: Sequence[str]) -> Callable[[Sequence[Any]], Any]:
     """Makes the object from its fields' values. A struct that the library lacks gives a dict."""
-    kind = _CLASSES.get(name.lower())
+    kind = _classes().get(name.lower())
     if kind is None and name.startswith("asc_"):  # a register, which the library takes whole
         return lambda values: values[fields.index("config")]
     if kind is None:
         return lambda values: dict(zip(fields, values, strict=True))
-    known = {_key(field.name): field.name for field in dataclasses.fields(kind)}
-    taken = [(known[_key(field)], at) for at, field in enumerate(fields) if _key(field) in known]
+    known = {field_key(field.name): field.name for field in dataclasses.fields(kind)}
+    taken = [
+        (known[field_key(field)], at)
+        for at, field in enumerate(fields)
+        if field_key(field) in known
+    ]
     lacking = [
         at
         for at, field in enumerate(fields)
-        if _key(field) not in known and field not in _WITHOUT_EFFECT
+        if field_key(field) not in known and field not in _WITHOUT_EFFECT
     ]
 
     def build(values: Sequence[Any]) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Callable
 from functools import cache
@@ -13,31 +12,19 @@ from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, T
 from emulator.frontends.cpp.structures import builder
 from emulator.library.cube.params import QuantModes
 from emulator.library.enums import TPosition, position_of
+from emulator.library.forms.parameters import CPP_TYPES
+from emulator.library.handles import Handles
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import DTYPES, UINT8, DType
-from emulator.machine.memory import Operand
+from emulator.machine.dtypes import DTYPES, UINT8, DType, dtype_named
 
 TENSOR_TYPES = ("LocalTensor", "GlobalTensor", "View")
 TENSOR_HEAD = struct.Struct("<QQ")
 """The address and the size with which every tensor begins."""
 
-_ELEMENT_RECORDS = {
-    "bfloat16_t": "bfloat16",
-    "fp8_e4m3fn_t": "float8_e4m3fn",
-    "fp8_e5m2_t": "float8_e5m2",
-}
-NARROW_TYPES = {
-    "int4b_t": ("int4", 4),
-    "int4x2_t": ("int4", 4),
-    "fp4x2_e2m1_t": ("e2m1", 4),
-    "fp4x2_e1m2_t": ("e1m2", 4),
-    "fp8_e8m0_t": ("float8_e8m0", 8),
-    "hifloat8_t": ("hifloat8", 8),
-}
-"""Types that the library handles as bytes: the name of each format, and its bits."""
-_ELEMENT_RECORDS |= {name: "int8" if name.startswith("int") else "uint8" for name in NARROW_TYPES}
+_ELEMENT_RECORDS = {cpp: dtype_named(name) for name, cpp in CPP_TYPES.items()}
+_ELEMENT_RECORDS["int4x2_t"] = _ELEMENT_RECORDS["int4b_t"]
 _NUMBER_KINDS = {"signed": "int", "unsigned": "uint", "bool": "uint", "float": "float"}
 _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
 
@@ -45,33 +32,12 @@ _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d"
 class Scope:
     """What the numbers in one core's messages refer to."""
 
-    def __init__(
-        self, kernel: Kernel, global_addresses: GlobalAddresses, dynamic_bytes: int
-    ) -> None:
-        self.kernel, self.dynamic_bytes = kernel, dynamic_bytes
-        self.addresses = Addresses(kernel, global_addresses)
-        self.objects: list[Any] = [None]
-        """The library's objects, by the number in an `ascdbg::Handle`."""
-
-
-class Placed(Tensor):
-    """A result that is to remember its position."""
-
-    position: int
-
-
-class Narrow(Tensor):
-    """Bytes that hold one of `NARROW_TYPES`."""
-
-    format: str
+    def __init__(self, kernel: Kernel, global_addresses: GlobalAddresses) -> None:
+        self.kernel, self.addresses = kernel, Addresses(kernel, global_addresses)
+        self.objects = kernel.part(Handles).objects
 
 
 Decoder = Callable[[bytes, Scope], Any]
-
-
-@cache
-def snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def bare_name(type_: Type) -> str:
@@ -99,7 +65,7 @@ def constant_bytes(constant: Constant, type_: Type) -> bytes:
 
 class Values:
     def __init__(self, symbols: Symbols) -> None:
-        self.types = symbols.types
+        self.symbols, self.types = symbols, symbols.types
         self.decoder = cache(self._decoder)
 
     def element_type(self, index: int) -> DType | None:
@@ -107,7 +73,7 @@ class Values:
         type_ = self.types[index]
         if type_.kind in _NUMBER_KINDS:
             return DTYPES.get(f"{_NUMBER_KINDS[type_.kind]}{8 * type_.size}")
-        return DTYPES.get(_ELEMENT_RECORDS.get(type_.name, ""))
+        return _ELEMENT_RECORDS.get(type_.name)
 
     def dtype(self, index: int) -> DType:
         found = self.element_type(index)
@@ -139,8 +105,12 @@ class Values:
     def _decoder(self, index: int) -> Decoder:
         type_ = self.types[index]
         name = bare_name(type_)
+        if type_.kind in ("signed", "unsigned"):
+            is_signed = type_.kind == "signed"
+            return lambda data, scope: int.from_bytes(data, "little", signed=is_signed)
         if type_.kind == "enum":
-            return lambda data, scope: _enumerator(type_, self.number(index, data))
+            enumerator = cache(lambda data: _enumerator(type_, self.number(index, data)))
+            return lambda data, scope: enumerator(data)
         if type_.kind == "pointer":
             return self._pointer_decoder(type_)
         if type_.kind == "array":
@@ -156,7 +126,7 @@ class Values:
         if name == "List":
             return self.decoder(type_.members[0].type)
         if name == "Register":
-            is_index = "BlockIdx" in type_.name
+            is_index = "block_idx" in type_.name
             return lambda data, scope: (
                 scope.kernel.task.block if is_index else scope.kernel.launch.blocks
             )
@@ -170,35 +140,21 @@ class Values:
         element = type_.target
         while self.types[element].kind == "array":
             element = self.types[element].target
-        make = self._tensor_maker(element, self.element_type(element) or UINT8)
-        return lambda data, scope: make(scope.addresses.operand(int.from_bytes(data, "little")), 0)
+        dtype = self.element_type(element) or UINT8
+        return lambda data, scope: Tensor(
+            *scope.addresses.operand(int.from_bytes(data, "little")), dtype
+        )
 
     def _tensor_decoder(self, type_: Type) -> Decoder:
-        element, what = self.tensor_element(type_), f"a `{bare_name(type_)}` here"
-        make = self._tensor_maker(element, self.dtype(element))
+        dtype, what = self.dtype(self.tensor_element(type_)), f"a `{bare_name(type_)}` here"
+        per_unit = 8 * dtype.size // dtype.bits
 
         def decode(data: bytes, scope: Scope) -> Tensor:
+            """A size of 0 stands for the rest of the buffer."""
             address, size = TENSOR_HEAD.unpack_from(data)
-            return make(scope.addresses.operand(address, what), size)
+            return Tensor(*scope.addresses.operand(address, what), dtype, size // per_unit or None)
 
         return decode
-
-    def _tensor_maker(self, element: int, dtype: DType) -> Callable[[Operand, int], Tensor]:
-        """A size of 0 stands for the rest of the buffer."""
-        narrow = NARROW_TYPES.get(self.types[element].name)
-        if narrow is None:
-            return lambda operand, size: Tensor(*operand, dtype, size or None)
-
-        def make(operand: Operand, size: int) -> Tensor:
-            tensor = Narrow(*operand, dtype, size * narrow[1] // 8 or None)
-            tensor.format, tensor.bits = narrow
-            return tensor
-
-        return make
-
-    def bits(self, element: int) -> int:
-        type_ = self.types[element]
-        return NARROW_TYPES[type_.name][1] if type_.name in NARROW_TYPES else 8 * type_.size
 
     def encode(self, index: int, value: Any, scope: Scope) -> bytes:
         """A result. None, as from a call that was refused, gives zeros."""
@@ -208,9 +164,7 @@ class Values:
         if isinstance(value, bytes):
             return value
         if isinstance(value, Tensor):
-            size = max(value.size, 0)
-            if type_.kind == "record":
-                size = size * 8 * value.dtype.size // self.bits(self.tensor_element(type_))
+            size = max(value.size, 0) * 8 * value.dtype.size // value.dtype.bits
             data = TENSOR_HEAD.pack(scope.addresses.pointer_to(*value.operand), size)
             position = getattr(value, "position", None) or position_of(value.space)
             return (data + bytes([position]))[: type_.size].ljust(type_.size, b"\0")
@@ -220,7 +174,20 @@ class Values:
         if bare_name(type_) == "List":
             item = self.types[type_.members[0].type].target
             return b"".join(self.encode(item, each, scope) for each in value)
+        if type_.kind == "array":
+            return b"".join(self.encode(type_.target, each, scope) for each in value)
+        if type_.kind == "record" and type_.name not in _ELEMENT_RECORDS:
+            return self._encode_record(type_, value, scope)
         return self.dtype(type_.target if type_.kind == "enum" else index).pack(value)
+
+    def _encode_record(self, type_: Type, value: Any, scope: Scope) -> bytes:
+        """A form's outputs. One value alone is that of the first member."""
+        data = bytearray(type_.size)
+        values = value if isinstance(value, tuple) and len(type_.members) > 1 else [value]
+        for member, each in zip(type_.members, values, strict=False):
+            encoded, start = self.encode(member.type, each, scope), member.bit_offset // 8
+            data[start : start + len(encoded)] = encoded
+        return bytes(data)
 
 
 def _enumerator(type_: Type, number: int) -> int:

@@ -173,7 +173,7 @@ class JitFunction:
         ) and not kernel.is_cube:
             kernel.auto_sync = AutoSync(kernel)
             kernel.auto_sync.cover_all_pipes()
-            kernel.ignores_user_sync = True
+            kernel.remember("ignores_user_sync")
         private = [copy.deepcopy(v) if isinstance(v, Struct) else v for v in bound.args]
         named = {
             k: copy.deepcopy(v) if isinstance(v, Struct) else v for k, v in bound.kwargs.items()

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from emulator.frontends.pyasc.config import KernelType
+from emulator.library.api import all_apis
+from emulator.library.forms.declaring import Core
 
 
 class Cores(NamedTuple):
@@ -30,9 +33,17 @@ _IN_UB = {"VECIN", "VECOUT", "VECCALC", "UB", "ubuf", "LocalTensorAuto"}
 _ALSO_SCALAR = {"abs", "cast", "max", "min"}
 
 
+@cache
+def _calls_for(core: Core) -> frozenset[str]:
+    needing = (api for api in all_apis() if any(form.core == core for form in api.forms))
+    return frozenset(api.python.rpartition(".")[2] for api in needing)
+
+
 def _has_vector_work(names: frozenset[str]) -> bool:
     asc = sys.modules["asc"]
     homes = (getattr(vars(asc).get(name), "__module__", None) for name in names - _ALSO_SCALAR)
+    if _calls_for("vector") & names - _ALSO_SCALAR:
+        return True
     return bool(names & _IN_UB) or any(".vector" in home for home in homes if home)
 
 

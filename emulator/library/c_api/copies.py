@@ -9,7 +9,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any
 
 from emulator.isa.padded_copy import bits_of
-from emulator.library import format_copies, padded_copies
+from emulator.library import format_copies, padded_copies, state
 from emulator.library.c_api import FUNCTIONS, exported
 from emulator.library.copies import copy_blocks
 from emulator.library.copy_params import (
@@ -287,3 +287,20 @@ FUNCTIONS["asc_ndim_copy_gm2ub"] = overload(
     padding_mode l2_cache_mode""",
     _array,
 )
+
+
+def _loop_setters(direction: state.Direction) -> dict[str, Callable[..., None]]:
+    def sizes(kernel: Kernel, loop1_size: int, loop2_size: int) -> None:
+        state.set_loop_sizes(kernel, direction, loop1_size, loop2_size)
+
+    def strides(kernel: Kernel, src_stride: int, dst_stride: int, *, level: int) -> None:
+        state.set_loop_strides(kernel, direction, level, src_stride, dst_stride)
+
+    return {
+        f"asc_set_{direction}_loop_size": sizes,
+        f"asc_set_{direction}_loop1_stride": partial(strides, level=1),
+        f"asc_set_{direction}_loop2_stride": partial(strides, level=2),
+    }
+
+
+FUNCTIONS.update(_loop_setters("gm2ub") | _loop_setters("ub2gm"))

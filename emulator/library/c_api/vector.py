@@ -15,7 +15,6 @@ from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import compare, gather, rearrange, reduce, results, sort, special
 from emulator.library.vector import extent as extents
-from emulator.library.vector.elementwise import CASTS
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import (
     CMPMODE,
@@ -27,12 +26,9 @@ from emulator.library.vector.params import (
     MrgSortSrcList,
     ReduceOrder,
     ReduceType,
-    RoundMode,
     TransDataTo5HDParams,
     VdeqInfo,
 )
-from emulator.library.vector.planning import Call, apply
-from emulator.library.vector.support import in_ub
 from emulator.machine.dtypes import FLOAT32, INT64, UNSIGNED, DType
 from emulator.machine.profiles import DAV_3510
 
@@ -71,90 +67,6 @@ def _extent(operands: int, numbers: Sequence[int], count: int | None = None) -> 
     bits = (8, 8) if operands == 3 else (16, 16)
     strides = (extents.stride(steps[n], steps[n + operands], "a", bits) for n in range(operands))
     return Extent(repeats=repeat, strides=tuple(strides))
-
-
-def _binary(name: str, function: str = "", converting: str = "") -> Function:
-    calls = Call(name, function or name), Call(converting or name, function or name)
-
-    def call(
-        kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int, count: Any = None
-    ) -> None:
-        in_ub(dst, src0)
-        extent = _extent(3, numbers, count)
-        apply(kernel, calls[dst.dtype is not src0.dtype], (dst, src0, src1), extent)
-
-    return call
-
-
-def _unary(form: Call, types: tuple[str, str] | None = None) -> Function:
-    def call(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None) -> None:
-        in_ub(dst, src)
-        if types and types != (src.dtype.name, dst.dtype.name):
-            raise BadArgument(
-                f"this call casts {' to '.join(types)}, not {src.dtype} to {dst.dtype}"
-            )
-        apply(kernel, form, (dst, src), _extent(2, numbers, count))
-
-    return call
-
-
-def _with_scalar(name: str, function: str) -> Function:
-    form = Call(name, function)
-
-    def call(
-        kernel: Kernel, dst: Tensor, src: Tensor, value: float, *numbers: int, count: Any = None
-    ) -> None:
-        apply(kernel, form, (dst, src), _extent(2, numbers, count), value)
-
-    return call
-
-
-def _duplicate(kernel: Kernel, dst: Tensor, src: float, *numbers: int, count: Any = None) -> None:
-    apply(kernel, Call("duplicate", "duplicate"), (dst,), _extent(1, numbers, count), src)
-
-
-_ELEMENTWISE = {
-    **{name: _binary(name) for name in "add sub mul div max min".split()},
-    **{name: _binary(f"bitwise_{name}", name) for name in ("and", "or")},
-    **{name: _binary(name, name, f"{name}_cast") for name in ("add_relu", "sub_relu")},
-    **{f"mul_cast_half2{to}": _binary("mul_cast", "mul") for to in ("int8", "uint8")},
-    "fma": _binary("mul_add_dst"),
-    "mul_add": _binary("fused_mul_add"),
-    "mul_add_relu": _binary("fused_mul_add_relu"),
-    **{name: _unary(Call(name, name)) for name in "abs relu exp sqrt rsqrt copy".split()},
-    "log": _unary(Call("ln", "ln")),
-    "rcp": _unary(Call("reciprocal", "reciprocal")),
-    "not": _unary(Call("bitwise_not", "not")),
-    "deq_int322half": _unary(Call("cast_deq", "deq"), ("int32", "float16")),
-    **{f"{name}_scalar": _with_scalar(f"{name}s", name) for name in ("add", "mul", "max", "min")},
-    "sub_scalar": _with_scalar("adds", "sub"),
-    "axpy": _with_scalar("axpy", "mul_add_dst"),
-    "leakyrelu": _with_scalar("leaky_relu", "leaky_relu"),
-    "shiftleft": _with_scalar("shift_left", "shift_left"),
-    "shiftright": _with_scalar("shift_right", "shift_right"),
-    "shiftright_round": _with_scalar("shift_right", "shift_right_rounding"),
-    "duplicate": _duplicate,
-}
-
-_SUFFIXES = dict(zip(("", "_rn", "_rd", "_ru", "_rna", "_rz", "_ro"), RoundMode, strict=True))
-_CASTS = {
-    # By the slice of _SUFFIXES that each has.
-    (0, 1): """bfloat16>float half>float int4>half int8>half uint8>half int16>float int32>int16
-        int32>int64 int64>int32""",
-    (1, 6): """bfloat16>int32 float>bfloat16 float>float float>int16 float>int32 float>int64
-        half>int16 half>int32 int64>float""",
-    (0, 6): "half>int4 half>int8 half>uint8 int16>half int32>float",
-    (0, 7): "float>half",
-}
-
-
-def _cast(source: str, result: str, mode: RoundMode) -> Function:
-    def int4(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None) -> None:
-        special.convert_int4(kernel, dst, src, result == "int4", mode, _extent(2, numbers, count))
-
-    names = {"half": "float16", "float": "float32"}
-    types = names.get(source, source), names.get(result, result)
-    return int4 if "int4" in types else _unary(CASTS[mode], types)
 
 
 def _quantise(
@@ -327,7 +239,7 @@ def _get_extreme(kernel: Kernel, dtype: DType = FLOAT32) -> tuple[Any, int]:
 
 
 def _with_twins() -> dict[str, Function]:
-    calls: dict[str, Function] = _ELEMENTWISE | {
+    calls: dict[str, Function] = {
         "select": _select,
         "gather": _gather,
         "gather_datablock": _gather_datablock,
@@ -340,10 +252,6 @@ def _with_twins() -> dict[str, Function]:
         "pair_reduce_sum": _reduction("pair", ReduceType.SUM),
         "repeat_reduce_sum": _reduction("whole", ReduceType.SUM),
     }
-    for (first, end), pairs in _CASTS.items():
-        for source, result in (pair.split(">") for pair in pairs.split()):
-            for suffix, rounding in list(_SUFFIXES.items())[first:end]:
-                calls[f"{source}2{result}{suffix}"] = _cast(source, result, rounding)
     for kind in ("deq", "vdeq"):
         for half in "hl":
             calls[f"{kind}_int162b8_{half}"] = partial(_quantise, kind=kind, half=half)

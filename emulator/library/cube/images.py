@@ -126,7 +126,7 @@ def unfold(
     size, registers = within("the element size", src.dtype.size, 1, 4), kernel.core.registers
     c0, transposes = BLOCK // size, bool(params.en_transpose) or dst.space is Space.L0B
     fill = registers.load3d_pad_value
-    if src.bits == 4:
+    if src.dtype.bits == 4:
         if transposes:
             raise Unsupported("a transposing 3D load of 4-bit elements")
         halved = ("channel_size", "k_extension", "k_start_pt")

@@ -56,7 +56,7 @@ def _from_fractal(src: Tensor, index: int) -> Tensor:
 
 def _square_side(src: Tensor) -> int:
     """The rows of the smallest square that is made of whole fractals."""
-    return 2 * BLOCK if src.bits == 4 else max(SIDE, BLOCK // src.dtype.size)
+    return 2 * BLOCK if src.dtype.bits == 4 else max(SIDE, BLOCK // src.dtype.size)
 
 
 def _transpose(
@@ -105,7 +105,7 @@ def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPara
     rows, columns = params.m_step * SIDE, params.k_step * BLOCK // size
     if not rows * columns:
         return
-    side, in_nibbles = _square_side(src), src.bits == 4
+    side, in_nibbles = _square_side(src), src.dtype.bits == 4
     src = _from_fractal(
         src, params.k_start_position * abs(params.src_stride) + params.m_start_position
     )
@@ -175,7 +175,7 @@ def load_data_with_transpose(
     size, newer = within("the element size", src.dtype.size, 1, 4), kernel.profile is DAV_3510
     if newer and dst.space is Space.L0A:
         kernel.lacks("a transposing load into L0A")
-    side, in_nibbles = _square_side(src), src.bits == 4
+    side, in_nibbles = _square_side(src), src.dtype.bits == 4
     width = side // 2 if in_nibbles else side
     unit, src_frac_gap = side * width * size // FRACTAL, 0
     if isinstance(params, LoadData2dTransposeParamsV2):

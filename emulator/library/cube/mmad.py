@@ -77,16 +77,14 @@ def mmad(
     bias: Tensor | None = None,
     *,
     int4: bool = False,
-    formats: Types | None = None,
     variant: str = "",
 ) -> None:
-    """For 4-bit and hifloat8 elements, `fm` and `filter` are tensors of bytes, and `int4` is set
-    or `formats` names what they hold."""
+    """With `int4`, `fm` and `filter` hold 4-bit integers whatever their type."""
     places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
     for name, tensor, space in places:
         if tensor.space is not space:
             raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
-    types = ("int4", "int4") if int4 else formats or (fm.dtype.name, filter.dtype.name)
+    types = ("int4", "int4") if int4 else (fm.dtype.name, filter.dtype.name)
     check_fields(params, m=U12, n=U12, k=U12)
     _check_types(kernel, dst, types, params.k, variant)
     mode, newer = checked_mode(params.unit_flag), kernel.profile is DAV_3510

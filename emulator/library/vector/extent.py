@@ -9,7 +9,7 @@ from msgspec import Struct
 from emulator.isa.state import WriteRegisters
 from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
 from emulator.isa.vector.saturation import Saturation
-from emulator.library.kernel import Kernel
+from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, within
 from emulator.library.vector.params import BinaryRepeatParams, UnaryRepeatParams
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType
@@ -66,14 +66,14 @@ def stride(block: int, repeat: int, name: str, bits: tuple[int, int] = (16, 8)) 
     )
 
 
-def strides_of(params: object, sources: int) -> tuple[Stride, ...]:
-    if sources == 2 and isinstance(params, BinaryRepeatParams):
+def strides_of(params: object, sources: int = 0) -> tuple[Stride, ...]:
+    if sources != 1 and isinstance(params, BinaryRepeatParams):
         return (
             stride(params.dst_blk_stride, params.dst_rep_stride, "dst", (8, 8)),
             stride(params.src0_blk_stride, params.src0_rep_stride, "src0", (8, 8)),
             stride(params.src1_blk_stride, params.src1_rep_stride, "src1", (8, 8)),
         )
-    if sources == 1 and isinstance(params, UnaryRepeatParams):
+    if sources != 2 and isinstance(params, UnaryRepeatParams):
         return (
             stride(params.dst_blk_stride, params.dst_rep_stride, "dst"),
             stride(params.src_blk_stride, params.src_rep_stride, "src"),
@@ -113,41 +113,36 @@ def either(
     return repeated(first if mask is None else mask, repeats, strides, is_set_mask)
 
 
-class _MaskOwner:
-    def __init__(self, kernel: Kernel) -> None:
-        self.has_written = False
-
-
-def _leave_mask(kernel: Kernel, bits: int, *, normal_mode: bool = False) -> None:
+def _leave_mask(kernel: Issuer, bits: int, *, normal_mode: bool = False) -> None:
     """Write only what changes. A value that merely survived from an earlier launch is written
     once all the same, since it is this kernel's own from now on."""
-    registers, owner = kernel.core.registers, kernel.part(_MaskOwner)
+    registers = kernel.registers
     high, low = bits >> 64, bits & ALL_ONES
     values: dict[str, int | float] = {}
-    is_claim = not owner.has_written and high & low != ALL_ONES
+    is_claim = not kernel.knows("set_mask") and high & low != ALL_ONES
     if is_claim or (registers.mask_high, registers.mask_low) != (high, low):
         values = {"mask_high": high, "mask_low": low}
-        owner.has_written = True
+        kernel.remember("set_mask")
     if normal_mode and registers.field("mask_mode"):
         values["mask_mode"] = 0
     if values and not kernel.is_cube:
         kernel.issue(WriteRegisters(values, implied=True))
 
 
-def after_count(kernel: Kernel, extent: Extent) -> None:
+def after_count(kernel: Issuer, extent: Extent) -> None:
     """Before dav-3510, a count form borrows Counter mode, and does not put back what it found."""
     if extent.count is not None and kernel.profile is not DAV_3510:
         bits = (1 << 128) - 1 if extent.restores_mask else extent.count
         _leave_mask(kernel, bits, normal_mode=True)
 
 
-def reset_mask(kernel: Kernel) -> None:
+def reset_mask(kernel: Issuer) -> None:
     """For calls that, before dav-3510, turn every lane on."""
     if kernel.profile is not DAV_3510:
         _leave_mask(kernel, (1 << 128) - 1)
 
 
-def _bits(kernel: Kernel, mask: Mask, width: int, is_counter: bool) -> int:
+def _bits(kernel: Issuer, mask: Mask, width: int, is_counter: bool) -> int:
     """What a call's own mask argument puts in the registers."""
     if isinstance(mask, list | tuple):
         if len(mask) not in (1, 2):
@@ -166,7 +161,7 @@ def _bits(kernel: Kernel, mask: Mask, width: int, is_counter: bool) -> int:
     return (1 << min(length, width)) - 1
 
 
-def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[str, ...]]:
+def lanes_of(kernel: Issuer, extent: Extent, size: int) -> tuple[Lanes, tuple[str, ...]]:
     """The lanes of a call whose widest element has `size` bytes, and the registers that decided
     them although the call did not set them. A mask argument goes into the registers."""
     width = REPEAT // size
@@ -174,7 +169,7 @@ def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[st
         return Lanes(width, extent.count), ()
     if size == 1:
         raise BadArgument("8-bit elements need the form of this call that takes a count")
-    registers = kernel.core.registers
+    registers = kernel.registers
     is_counter = bool(registers.field("mask_mode"))
     ignores_repeats = is_counter and not extent.counts_each_repeat
     repeats = repeat_count(extent.repeats, MAX_COUNT if ignores_repeats else extent.most_repeats)
@@ -200,7 +195,7 @@ def lanes_of(kernel: Kernel, extent: Extent, size: int) -> tuple[Lanes, tuple[st
     return lanes, uses
 
 
-def _counter(kernel: Kernel, bits: int) -> int:
+def _counter(kernel: Issuer, bits: int) -> int:
     count = bits & 0xFFFFFFFF
     if count > MAX_COUNT:
         kernel.report(
@@ -216,9 +211,9 @@ def check_destination(lanes: Lanes, dtype: DType, step: Stride | None) -> None:
         raise BadArgument("the destination's block stride is 0, which has no defined result")
 
 
-def saturation_of(kernel: Kernel, result: DType, *, converts: bool = False) -> Saturation:
+def saturation_of(kernel: Issuer, result: DType, *, converts: bool = False) -> Saturation:
     """How CTRL treats a result of this type that does not fit."""
-    registers, is_3510 = kernel.core.registers, kernel.profile is DAV_3510
+    registers, is_3510 = kernel.registers, kernel.profile is DAV_3510
     if result.is_int() and not converts:
         clamps = bool(registers.field("int_saturation"))
         return Saturation(clamps, ("int_saturation",) if clamps else ())
@@ -231,7 +226,7 @@ def saturation_of(kernel: Kernel, result: DType, *, converts: bool = False) -> S
         return Saturation(False, ("cast_truncates",)) if truncates else Saturation(True)
     if is_global and registers.field("keep_inf_nan"):
         return Saturation()
-    if not kernel.machine.product.keeps_inf_nan:
+    if not kernel.context.product.keeps_inf_nan:
         return Saturation(True)
     field = "global_saturation" if registers.field("keep_inf_nan") else "keep_inf_nan"
     if result.size == 1 and registers.field("fp8_keeps_nan"):

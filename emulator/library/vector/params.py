@@ -77,6 +77,12 @@ class UnaryRepeatParams:
 
 
 @dataclass
+class BinaryConfig:
+    scalar_tensor_index: int = 1
+    """Which of two tensors stands for a scalar."""
+
+
+@dataclass
 class CopyRepeatParams:
     dst_stride: int = 0
     src_stride: int = 0

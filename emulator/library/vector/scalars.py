@@ -18,21 +18,21 @@ def _matching(value_in: int, count_value: int) -> int:
     return (value_in if whole("count_value", count_value, 0, 1) else ~value_in) & ALL_ONES
 
 
-def scalar_get_count_of_value(kernel: Kernel, value_in: int, count_value: int) -> int:
+def bit_count(kernel: Kernel, value_in: int, count_value: int) -> int:
     return _matching(value_in, count_value).bit_count()
 
 
-def scalar_get_sff_value(kernel: Kernel, value_in: int, count_value: int) -> int:
+def first_bit(kernel: Kernel, value_in: int, count_value: int) -> int:
     """The lowest bit that equals `count_value`, or -1."""
     bits = _matching(value_in, count_value)
     return (bits & -bits).bit_length() - 1
 
 
-def scalar_count_leading_zero(kernel: Kernel, value_in: int) -> int:
+def leading_zeros(kernel: Kernel, value_in: int) -> int:
     return 64 - (value_in & ALL_ONES).bit_length()
 
 
-def count_bits_cnt_same_as_sign_bit(kernel: Kernel, value_in: int) -> int:
+def sign_bits(kernel: Kernel, value_in: int) -> int:
     """-1 if all bits are alike."""
     value = INT64.wrap(value_in)
     differing = ~value if value < 0 else value

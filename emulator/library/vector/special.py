@@ -10,13 +10,14 @@ import numpy as np
 from emulator.isa.vector.lanes import Stride
 from emulator.isa.vector.special import CastInt4, Count, Quantise, quantisation_word
 from emulator.library import scalar
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
+from emulator.library.vector.elementwise import apply
 from emulator.library.vector.extent import Extent, Mask
 from emulator.library.vector.params import RoundMode, VdeqInfo
-from emulator.library.vector.planning import Call, apply
 from emulator.library.vector.support import check_types, in_ub, packed_scalar, shared_type
 from emulator.machine.dtypes import INT8, INT16, UINT64
 
@@ -25,7 +26,6 @@ _quantise_of = lru_cache(maxsize=256)(Quantise)
 _int4_of = lru_cache(maxsize=64)(CastInt4)
 
 TABLE_ENTRIES = 16
-_DEQUANTISE = Call("cast_deq", "deq")
 
 
 class _Table:
@@ -59,9 +59,9 @@ def quantise(
     kernel: Kernel, dst: Tensor, src: Tensor, extent: Extent, by_table: bool, high_half: bool
 ) -> None:
     in_ub(dst, src)
-    if src.dtype is not INT16:
-        return apply(kernel, _DEQUANTISE, (dst, src), extent)
     check_types(kernel, "cast_deq", src.dtype, dst.dtype)
+    if src.dtype is not INT16:
+        return apply(kernel, function="deq", extent=extent, dst=dst, src=src)
     table, get = kernel.part(_Table).tensor, kernel.core.registers.get
     if by_table != (table is not None):
         raise BadArgument(
@@ -101,12 +101,10 @@ def cast_deq(
     quantise(kernel, dst, src, extent, bool(is_vec_deq), bool(half_block))
 
 
-def convert_int4(
-    kernel: Kernel, dst: Tensor, src: Tensor, packs: bool, round_mode: int, extent: Extent
-) -> None:
-    in_ub(dst, src)
+def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, extent: Extent) -> None:
+    """A cast in which the tensor of one byte's size holds 4-bit integers."""
+    packs = dst.dtype.size == 1
     wide = (src if packs else dst).dtype
-    check_types(kernel, "to_int4" if packs else "from_int4", wide)
     mode = RoundMode(extents.whole("round_mode", round_mode, 0, RoundMode.CAST_TRUNC))
     lanes, uses = extents.lanes_of(kernel, extent, wide.size)
     positions = lanes.positions()
@@ -119,24 +117,6 @@ def convert_int4(
         op = _int4_of(wide.name, packs, lanes, strides, mode, saturation.clamps, uses)
         kernel.run(op, dst.operand, src.operand)
     extents.after_count(kernel, extent)
-
-
-def cast_int4(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    round_mode: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    repeat_params: object = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """A cast in which the tensor of an 8-bit type holds 4-bit integers."""
-    in_ub(dst, src)
-    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 1)
-    convert_int4(kernel, dst, src, dst.dtype.size == 1, round_mode, extent)
 
 
 def create_vec_index(

@@ -26,14 +26,7 @@ _INTS = "i8 u8 i16 u16 i32 u32 i64 u64"
 _MOVED = f"{_16_32} {_F}"
 _ALL = f"{_INTS} {_F} b16"
 _MIXED = "f16 f32 f16>f32"
-_RELU_CAST = "f16>i8 i16>i8 f32>f16"
 _DEQ = "i16>i8 i16>u8"
-_OLD_CASTS = "i8>f16 u8>f16 i16>f16 f16>i8 f16>u8 f16>i32 f16>f32 i32>f32 f32>f16 f32>i32 f32>i64"
-_2002_CASTS = f"{_OLD_CASTS} f16>i16 i32>i16 i32>f16"
-_CASTS = f"{_2002_CASTS} i16>f32 b16>i32 b16>f32 i32>i64 f32>i16 f32>b16 f32 i64>i32 i64>f32"
-_3510_CASTS = f"""{_CASTS} i8>i16 i8>i32 u8>u16 u8>u32 e5m2>f32 e4m3>f32 i16>u8 i16>i32 i16>u32
-    u16>u8 u16>u32 f16>b16 b16>f16 i32>u8 i32>u16 u32>u8 u32>i16 u32>u16 f32>e5m2 f32>e4m3 i64>f64
-    f64>b16 f64>i32 f64>f32 f64>i64"""
 _QUANT = "f16>i8 f32>i8"
 _ADVANCED_MATHS = " ".join(
     f"adv.{name}"
@@ -44,48 +37,6 @@ _ADVANCED_MATHS = " ".join(
 # One column per architecture, in the order of ARCHS; those left off lack the call.
 # `a>b` is a source of type a with a destination of type b.
 _TABLE: dict[str, tuple[str, ...]] = {
-    "add sub max min": (_ALL, _N, _N, _N, "f16 f32 i32"),
-    "mul": (f"{_MOVED} b16 i64 u64", _N, _N, _N, "f16 f32 i32"),
-    "div": (f"{_MOVED} i64 u64", _F, _F, _F, _F),
-    "adds": (f"{_N} b16 i8 u8 i64 u64", _N, _N, _N, _F),
-    "muls": (f"{_N} b16 i64 u64", _N, _N, _N, _F),
-    "maxs mins": (f"{_N} b16 i8 u8 i64 u64", _N, _N, _N),
-    "subs": (f"{_N} b16 i64 u64",),
-    "divs": (f"{_F} i64 u64",),
-    "ands ors": (f"{_16} i64 u64",),
-    "exp ln sqrt rsqrt": (_F,) * 5,
-    "reciprocal": (f"{_F} i64 u64", _F, _F, _F, _F),
-    "abs": (f"{_N} i8 i64", _F, f"{_F} i16", _F, _F),
-    "neg": (f"{_N} i8 i64",),
-    "relu": (f"{_F} i32 i64", *[f"{_F} i32"] * 3, "f16"),
-    "leaky_relu": (_F,) * 4,
-    "prelu abs_sub": (_F,),
-    "exp_sub": (_MIXED,),
-    "mull": ("i32 u32",),
-    "bitwise_and bitwise_or": (_INTS, _16, _16, _16, _16),
-    "bitwise_not": (f"{_INTS} {_F}", _16, _16, _16, _16),
-    "shift_left shift_right": (_INTS, _16_32, _16_32),
-    "shift_left_by shift_right_by": (_INTS,),
-    "add_relu sub_relu": (f"{_F} i16 i64 u64", f"{_F} i16", _F, f"{_F} i16"),
-    "add_relu_cast sub_relu_cast": (
-        f"{_RELU_CAST} i64>f32 i64>i32",
-        _RELU_CAST,
-        "f16>i8 f32>f16",
-        _RELU_CAST,
-    ),
-    "add_deq_relu": ("i32>f16", "i32>f16", "", "i32>f16"),
-    "mul_cast": ("f16>i8 f16>u8 i64>f32 i64>i32", *["f16>i8 f16>u8"] * 3),
-    "muls_cast": ("f32>f16",),
-    "axpy": (f"{_MIXED} b16 i64 u64", *[_MIXED] * 4),
-    "mul_add_dst": (f"{_MIXED} i64 u64", _MIXED, _MOVED, _MIXED),
-    "fused_mul_add": (f"{_F} b16 i64 u64", _F, _F, _F),
-    "fused_mul_add_relu": (f"{_F} i64 u64", _F, _F, _F),
-    "duplicate": (f"{_ALL} e4m3 e5m2", *[f"{_MOVED} b16"] * 4),
-    "copy": (f"{_ALL} e4m3 e5m2", f"{_MOVED} b16", _MOVED),
-    "cast": (_3510_CASTS, _CASTS, _CASTS, _2002_CASTS, _OLD_CASTS),
-    "to_int4": ("f16 i16", "f16", "", "f16"),
-    "from_int4": ("f16 i16 b16", "f16"),
-    "truncate": (f"{_F} b16",),
     "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
     "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
     "compare": (f"{_ALL} f64", f"{_F} i32", _F, _F, _F),

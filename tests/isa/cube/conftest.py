@@ -46,7 +46,7 @@ class Bench:
     def holds(self, space, like):
         """The start of one of the cube core's memories, shaped and typed like an array."""
         machine = self.run.machine
-        data = machine.core(machine.profile.vector_cores).memory(space).data
+        data = machine.core(machine.product.vector_cores).memory(space).data
         return data[: like.nbytes].view(like.dtype).reshape(like.shape)
 
     @staticmethod

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 from emulator.frontends.pyasc.config import KernelType
 from emulator.isa.cube.fractals import nz, nz_offsets
 from emulator.isa.cube.loads import TransposeNibbles
+from emulator.machine.dtypes import dtype_named
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.profiles import Space
 
@@ -216,7 +217,7 @@ def test_4_bit_elements(asc, older, device, form):
         older.run = device(arch="dav-3510")
 
     def load(l0, l1):
-        l1.bits = 4
+        l0.dtype = l1.dtype = dtype_named("int4")
         call(l0, l1, params)
 
     assert_array_equal(loaded(older, "A2", older.nz(in_pairs(x)), expected, load), expected)

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from emulator.isa.cube.mmad import Mmad
+from emulator.machine.dtypes import dtype_named
 from emulator.machine.instruction import Operation
 
 
@@ -191,7 +192,11 @@ def test_hifloat8_codes_are_decoded(asc, newer):
     def body(a_gm, b_gm, out_gm):
         l0c, left = newer.local("CO1", asc.float32), newer.in_l0("A2", a_gm)
         params = asc.MmadParams(len(a), 1, 1)
-        asc.mmad(l0c, left, newer.in_l0("B2", b_gm), params, formats=("hifloat8",) * 2)
+        operands = (
+            each.reinterpret_cast(dtype_named("hifloat8"))
+            for each in (left, newer.in_l0("B2", b_gm))
+        )
+        asc.mmad(l0c, *operands, params)
         newer.settle()
         newer.store(out_gm, l0c, *out.shape)
 
@@ -203,9 +208,9 @@ def test_hifloat8_codes_are_decoded(asc, newer):
 def test_mx_scales_apply_to_32_elements_each(asc, newer, dtype):
     matrices = newer.random((2, 32, 128), dtype)
     powers = newer.random((2, 32, 4), int, 1) // 4
-    stored, kind = matrices, {}
+    stored, kind = matrices, dtype_named("float8_e4m3fn")
     if dtype is ml_dtypes.float4_e2m1fn:
-        codes, kind = matrices.view(np.uint8), {"formats": ("e2m1", "e2m1")}
+        codes, kind = matrices.view(np.uint8), dtype_named("e2m1")
         stored = codes[..., ::2] | codes[..., 1::2] << 4
     scales = [newer.tiles((each + 127).astype(np.uint8), 2).ravel() for each in powers]
     out = np.zeros((32, 32), np.float32)
@@ -218,7 +223,8 @@ def test_mx_scales_apply_to_32_elements_each(asc, newer, dtype):
             asc.load_data_mx(l0, *sources, whole, asc.LoadData2DMxParams(0, 0, 2, 2, 2, 2))
             newer.settle()
         l0c = newer.local("CO1", asc.float32)
-        asc.mmad_mx(l0c, *operands, asc.MmadParams(32, 32, 128), **kind)
+        typed = (each.reinterpret_cast(kind) for each in operands)
+        asc.mmad_mx(l0c, *typed, asc.MmadParams(32, 32, 128))
         newer.settle()
         newer.store(out_gm, l0c, 32, 32)
 

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from msgspec import structs
 
+from emulator.frontends.pyasc.binding import function_of
 from emulator.frontends.pyasc.calls import api
+from emulator.library.api import declared
 from emulator.machine.dtypes import dtype_named
 
 
@@ -19,7 +22,11 @@ class Bench:
 
     @staticmethod
     def call(function, *args, **kwargs):
-        """For library functions that pyasc has no name for."""
+        """For what pyasc has no name for: a library function, or a name of C++."""
+        if isinstance(function, str):
+            return function_of(structs.replace(declared(function), python=function))(
+                *args, **kwargs
+            )
         return api(function)(*args, **kwargs)
 
     def __call__(self, body, *arrays, codes=(), unwritten=(), **options):

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from emulator.library.vector import special
-from emulator.library.vector.support import types_of
+from emulator.library.api import declared
 from emulator.machine.dtypes import dtype_named
 
 MODES = ["RINT", "FLOOR", "CEIL", "ROUND", "TRUNC"]
@@ -53,7 +52,11 @@ def modes_of(source, result):
     )
 
 
-PAIRS = sorted(types_of("cast", "dav-3510") - {("int32", "float16")})
+PAIRS = [
+    pair
+    for pair in sorted(declared("Cast").forms[0].types.on("dav-3510"))
+    if pair != ("int32", "float16") and "int4" not in pair
+]
 
 
 @pytest.mark.parametrize(("source", "result"), PAIRS)
@@ -152,8 +155,9 @@ def test_int4_there_and_back(asc, bench, numbers):
 
     def body(nibbles, back, src):
         params = asc.UnaryRepeatParams(1, 1, 2, 8)
-        bench.call(special.cast_int4, nibbles, src, asc.RoundMode.CAST_CEIL, 128, 4, params)
-        bench.call(special.cast_int4, back, nibbles, asc.RoundMode.CAST_NONE, 512)
+        nibbles = nibbles.reinterpret_cast(dtype_named("int4"))
+        asc.cast(nibbles, src, asc.RoundMode.CAST_CEIL, 128, 4, params)
+        asc.cast(back, nibbles, asc.RoundMode.CAST_NONE, 512)
 
     nibbles, back, _ = bench(body, np.zeros(256, np.uint8), x, x)
     expected = np.ceil(x).clip(-8, 7).astype(int)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from emulator.library.vector import elementwise, special
+from emulator.library.vector import special
+from emulator.library.vector.params import BinaryConfig
 
 FLOATS = ["float16", "float32"]
 NUMBERS = [*FLOATS, "bfloat16", "int16", "uint16", "int32", "uint32", "int64"]
@@ -172,7 +173,7 @@ def test_add_deq_relu(asc, bench):
 def test_bitwise_not_and_rounding_shift(asc, bench):
     def body(inverted, shifted, src):
         asc.bitwise_not(inverted, src, 3)
-        bench.call(elementwise.shift_right_rounding, shifted, src, 5, 3)
+        bench.call("ShiftRight", shifted, src, 5, 3, 1, asc.UnaryRepeatParams(), True)
 
     x = np.int16([17, 15, -17])
     inverted, shifted, _ = bench.on("dav-2201")(body, x, x, x)
@@ -189,9 +190,9 @@ def test_the_scalar_may_come_first_or_from_a_tensor(bench, numbers):
     x = numbers("float32")
 
     def body(first, second, third, src):
-        bench.call(elementwise.subs, first, 2, src, 256)
-        bench.call(elementwise.subs, second, src, src[3:], 256)
-        bench.call(elementwise.divs, third, src[3:], src, 256, scalar_first=True)
+        bench.call("Subs", first, 2, src, 256)
+        bench.call("Subs", second, src, src[3:], 256)
+        bench.call("Divs", third, src[3:], src, 256, config=BinaryConfig(0))
 
     assert_array_equal(bench(body, x, x, x, x)[:3], [2 - x, x - x[3], x[3] / x])
 
@@ -200,8 +201,8 @@ def test_calls_that_only_cpp_has(bench, numbers):
     a, b = numbers("int32"), numbers("int32") >> 8
 
     def body(low, high, quotient, index, x, y):
-        bench.call(elementwise.mull, low, high, x, y, 256)
-        bench.call(elementwise.div, quotient, x, y, 256)
+        bench.call("Mull", low, high, x, y, 256)
+        bench.call("Div", quotient, x, y, 256)
         bench.call(special.create_vec_index, index, -5, 256)
 
     low, high, quotient, index, *_ = bench(body, a, a, a, a, a, b)

@@ -153,7 +153,7 @@ def test_two_cores_that_write_the_same_result_get_a_warning(run, launch):
 @pytest.mark.parametrize("first_n", [0, 1])
 def test_blocks_into_ub_on_both_vector_cores_in_waves(asc, device, launch, arch, seed, first_n):
     run = device(arch=arch, seed=seed)
-    blocks = 2 if seed else run.machine.profile.cube_cores + 1
+    blocks = 2 if seed else run.machine.product.cube_cores + 1
 
     def body(matmul, t):
         queue = asc.TQue(asc.TPosition.VECOUT, 1)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.values import Narrow
 from emulator.library import copies, format_copies, padded_copies, whole_tensors
 from emulator.library.copy_params import DataCopyParams, SliceInfo
 from emulator.library.kernel import Kernel
@@ -16,8 +15,8 @@ from emulator.machine.profiles import BLOCK
 
 def _data_copy(kernel: Kernel, *arguments: Any, enable_small_c0: bool = False) -> None:
     dst, src, how, *more = arguments
-    if type(how) is int and isinstance(src, Narrow):
-        how = how * src.bits // 8
+    if type(how) is int and src.dtype.bits == 4:
+        how //= 2
     copies.data_copy(kernel, dst, src, how, *more, *([True] if enable_small_c0 else []))
 
 

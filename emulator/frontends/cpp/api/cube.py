@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from emulator.frontends.cpp.values import Narrow
 from emulator.library.c_api import all_functions
 from emulator.library.cube import fixpipe, images, loads, mmad
 from emulator.library.cube.params import FixpipeConfig, IsResetLoad3dConfig
@@ -19,23 +18,16 @@ Function = Callable[..., Any]
 _C_API = all_functions()
 
 
-def _formats(left: Tensor, right: Tensor) -> dict[str, Any]:
-    """Tells the library what two tensors of bytes really hold."""
-    if not (isinstance(left, Narrow) and isinstance(right, Narrow)):
-        return {}
-    return {"formats": (left.format, right.format)}
-
-
 def _mmad(
     kernel: Kernel, dst: Tensor, fm: Tensor, filter: Tensor, *rest: Any, variant: str = ""
 ) -> None:
     *bias, params = rest
-    mmad.mmad(kernel, dst, fm, filter, params, *bias, variant=variant, **_formats(fm, filter))
+    mmad.mmad(kernel, dst, fm, filter, params, *bias, variant=variant)
 
 
 def _c_mmad(name: str) -> Function:
     def call(kernel: Kernel, dst: Tensor, left: Tensor, right: Tensor, *rest: Any) -> None:
-        _C_API[name](kernel, dst, left, right, *rest, **_formats(left, right))
+        _C_API[name](kernel, dst, left, right, *rest)
 
     return call
 

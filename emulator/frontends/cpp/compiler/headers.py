@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from emulator.frontends.cpp import declarations
 from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.machine.profiles import Profile
 
@@ -44,8 +45,16 @@ class Headers:
 
 
 def own_headers(profile: Profile, cache: Cache) -> Headers:
-    """Generated headers belong in an entry of `cache`, of the kind "headers"."""
-    return Headers((INCLUDE,), tuple(_product_macros(profile)))
+    """Those that are written by hand, and those that are generated from the declared forms."""
+    generated = declarations.headers(profile.name)
+
+    def write(folder: Path) -> None:
+        for name, text in generated.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, "utf-8")
+
+    folder = cache.entry("headers", digest(generated), write)
+    return Headers((INCLUDE, folder), tuple(_product_macros(profile)))
 
 
 def _product_macros(profile: Profile) -> Iterator[str]:

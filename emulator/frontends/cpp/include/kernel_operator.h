@@ -8,3 +8,7 @@
 #include "ascdbg/system.h"
 #include "ascdbg/vector.h"
 #include "c_api/asc_simd.h"
+
+// These need every type above.
+#include "ascdbg/generated/basic.h"
+#include "ascdbg/shorthands.h"

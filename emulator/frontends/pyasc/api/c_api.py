@@ -6,14 +6,14 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-from emulator.frontends.pyasc.calls import api, reading
+from emulator.frontends.pyasc.calls import api
 from emulator.frontends.pyasc.scalars import Scalar
 from emulator.frontends.pyasc.tensors import GlobalAddress
 from emulator.library.allocators import StaticArrays
 from emulator.library.c_api import all_functions
 from emulator.library.enums import MemDsbT, PipeID
 from emulator.library.kernel import Kernel
-from emulator.machine.dtypes import INT32, INT64, DType
+from emulator.machine.dtypes import INT64, DType
 from emulator.machine.profiles import Space
 
 _ENUMS: list[Any] = [
@@ -27,12 +27,9 @@ _ENUMS: list[Any] = [
 def _spelled(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def call(kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
         kernel.require("c_api")
-        if name.startswith(("asc_atomic_", "asc_load_dev")):
-            pointer = args[0] if args else kwargs.get("address") or kwargs["addr"]
-            return reading(kernel, pointer.dtype, lambda: function(kernel, *args, **kwargs))
         result = function(kernel, *args, **kwargs)
         if type(result) is int:
-            return Scalar(result, INT32 if "block" in name else INT64)
+            return Scalar(result, INT64)
         return result
 
     return api(call, name, raw=True)

@@ -16,7 +16,7 @@ from emulator.frontends.pyasc.tracing import run_time_range, static_range
 from emulator.library import enums, system
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
-from emulator.machine.dtypes import DTYPES, INT16, INT32, INT64, UINT8, DType, dtype_named
+from emulator.machine.dtypes import DTYPES, INT16, INT32, UINT8, DType, dtype_named
 from emulator.machine.profiles import BLOCK, Profile, Space
 
 _ALIASES = {"half": "float16", "float_": "float32", "double": "float64", "int_": "int32"}
@@ -94,12 +94,6 @@ EXPORTS = {
         "ONE_BLK_SIZE": lambda profile: Scalar(BLOCK, INT16),
         "TOTAL_L1_SIZE": lambda profile: Scalar(profile.usable(Space.L1), INT32),
         "TOTAL_L0C_SIZE": lambda profile: Scalar(profile.usable(Space.L0C), INT32),
-        "get_block_idx": api(system.get_block_idx, returns=INT32),
-        "get_block_num": api(system.get_block_num, returns=INT32),
-        "get_sub_block_idx": api(system.get_sub_block_idx, returns=INT64),
-        "get_sub_block_num": api(system.get_sub_block_num, returns=INT32),
-        "get_task_ratio": api(system.get_sub_block_num, "get_task_ratio", returns=INT64),
-        "get_system_cycle": api(system.get_system_cycle, returns=INT64),
         "get_sys_workspace": api(get_sys_workspace),
         "set_sys_workspace": api(set_sys_workspace),
         "ascend_is_aic": api(system.ascend_is_aic),

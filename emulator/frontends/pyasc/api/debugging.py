@@ -81,7 +81,6 @@ _HINTS = ("icache_preload", "metrics_prof_start", "metrics_prof_stop")
 _CALLS = (
     system.printf,
     system.print_time_stamp,
-    system.trap,
     dump_tensor,
     dump_acc_chk_point,
     device_print,

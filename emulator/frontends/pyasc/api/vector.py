@@ -11,18 +11,16 @@ from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.library.vector import (
     compare,
-    elementwise,
     gather,
     rearrange,
     reduce,
-    scalars,
     sort,
     special,
 )
 from emulator.library.vector import params as structures
 from emulator.library.vector.extent import Mask
 from emulator.library.vector.params import BinaryRepeatParams, MrgSortSrcList, ReduceType
-from emulator.machine.dtypes import INT64, UINT16, UINT32, UINT64, DType
+from emulator.machine.dtypes import UINT16, UINT32, UINT64, DType
 
 
 def _compare(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
@@ -126,10 +124,6 @@ def get_sort_offset(kernel: Kernel, elem_offset: int) -> Scalar:
     return Scalar(sort.get_sort_len(kernel, elem_offset), UINT32)
 
 
-def scalar_cast(kernel: Kernel, value_in: float, dtype: DType, round_mode: int) -> Scalar:
-    return Scalar(scalars.scalar_cast(kernel, value_in, dtype, round_mode), dtype)
-
-
 def _source_list(
     dtype: DType, src1: Tensor, src2: Tensor, src3: Any = None, src4: Any = None
 ) -> MrgSortSrcList:
@@ -137,10 +131,6 @@ def _source_list(
 
 
 _AS_THEY_ARE = {
-    elementwise: """add sub mul div maximum minimum bitwise_and bitwise_or add_relu sub_relu
-        add_deq_relu add_relu_cast sub_relu_cast mul_cast mul_add_dst fused_mul_add
-        fused_mul_add_relu absolute relu exp ln sqrt rsqrt reciprocal bitwise_not adds muls maxs
-        mins leaky_relu axpy shift_left shift_right cast duplicate copy""",
     compare: "compare_scalar get_cmp_mask set_cmp_mask",
     gather: "gather gatherb scatter bilinear_interpolation",
     rearrange: "brcb transpose trans_data_to_5hd",
@@ -157,10 +147,7 @@ _SPELLED_HERE: tuple[Callable[..., Any], ...] = (
     mrg_sort,
     get_mrg_sort_result,
     get_sort_offset,
-    scalar_cast,
 )
-_BIT_COUNTS = """scalar_get_count_of_value scalar_get_sff_value scalar_count_leading_zero
-    count_bits_cnt_same_as_sign_bit"""
 _ENUMS = "CMPMODE GatherMaskMode ReduceOrder RoundMode SelMode TransposeType"
 _STRUCTURES = """BinaryRepeatParams BrcbRepeatParams CopyRepeatParams GatherMaskParams
     GatherRepeatParams MrgSort4Info TransDataTo5HDParams TransposeParamsExt UnaryRepeatParams
@@ -173,7 +160,6 @@ _CALLS = [
         for name in names.split()
     ),
     *map(api, _SPELLED_HERE),
-    *(api(getattr(scalars, name), returns=INT64) for name in _BIT_COUNTS.split()),
     *(api(_block_reduce(kind), f"block_reduce_{kind.name.lower()}") for kind in ReduceType),
     *(api(_whole_reduce(kind), f"whole_reduce_{kind.name.lower()}") for kind in ReduceType),
     api(_compare, "compare"),

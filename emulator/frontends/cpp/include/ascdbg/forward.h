@@ -22,6 +22,15 @@ extern "C" void ascdbg_launch(void (*call)(void*), void* closure);
     ASCDBG_21ST(__VA_ARGS__, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1)
 #define ASCDBG_21ST(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, count, ...) count
 
+// What the generated declarations mention before it is defined.
+namespace AscendC {
+template <class T> struct LocalTensor;
+template <class T> struct GlobalTensor;
+enum class TPosition : uint8_t;
+enum class Hardware : uint8_t;
+enum class HardEvent : uint8_t;
+}  // namespace AscendC
+
 namespace ascdbg {
 
 template <class Field, class Value>
@@ -45,7 +54,10 @@ template <class T, size_t N>
 struct List {
     T items[N] = {};
     List() = default;
-    List(const T* values) { set(items, values); }
+    List(const T* values, size_t count = N)
+    {
+        for (size_t i = 0; i < count && i < N; i++) items[i] = values[i];
+    }
 
     template <class... Targets>
     void into(Targets&... targets) const

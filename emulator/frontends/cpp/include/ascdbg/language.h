@@ -52,6 +52,8 @@ enum QuantMode_t {
     VQF162S4_PRE, QF162S16_PRE, VQF162S16_PRE,
 };
 
+#include "ascdbg/generated/builtin.h"
+
 namespace ascdbg {
 
 // addresses.py lays out the same numbers.
@@ -76,20 +78,13 @@ struct In {
     operator T*() const { return reinterpret_cast<T*>(address); }
 };
 
-inline void* DeclareArray(uint64_t space, uint64_t bytes, uintptr_t name)
-{
-    void* result_ = nullptr;
-    ascdbg_forward(&result_, sizeof result_, (char*)name, strlen((char*)name));
-    return result_;
-}
-
 template <class Space, class Reference>
 Reference array(const char* name)
 {
     using Whole = std::remove_reference_t<Reference>;
     uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
     if constexpr (!std::is_array_v<Whole> || std::extent_v<Whole> != 0) bytes = sizeof(Whole);
-    return *static_cast<Whole*>(DeclareArray(Space::SPACE, bytes, (uintptr_t)name));
+    return *static_cast<Whole*>(calls::DeclareArray(Space::SPACE, bytes, name));
 }
 
 inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes) ASCDBG_FORWARD
@@ -140,11 +135,7 @@ auto launch(Typed, Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, Strea
     }
 }
 
-inline bool IsCube() ASCDBG_RETURNS(bool)
-inline int64_t RawBlockIdx() ASCDBG_RETURNS(int64_t)
-inline int64_t GetBlockNum() ASCDBG_RETURNS(int64_t)
-inline void AssertionFailed(uintptr_t text) { ascdbg_forward(nullptr, 0, (char*)text, strlen((char*)text)); }
-inline List<uint16_t, 2> GetStoreAtomicConfig() ASCDBG_RETURNS(List<uint16_t, 2>)
+using calls::IsCube;
 
 template <class T>
 auto printable(T value)
@@ -179,14 +170,8 @@ struct Register {
     operator int64_t() const { return read(); }
 };
 }  // namespace ascdbg
-constexpr ascdbg::Register<ascdbg::RawBlockIdx> block_idx;
-constexpr ascdbg::Register<ascdbg::GetBlockNum> block_num;
-inline int64_t get_block_idx() { return block_idx; }
-inline int64_t get_block_num() { return block_num; }
-
-inline void pipe_barrier(pipe_t pipe) ASCDBG_FORWARD
-inline void set_flag(pipe_t source, pipe_t target, int32_t id) ASCDBG_FORWARD
-inline void wait_flag(pipe_t source, pipe_t target, int32_t id) ASCDBG_FORWARD
+constexpr ascdbg::Register<get_block_idx> block_idx;
+constexpr ascdbg::Register<get_block_num> block_num;
 
 #define ASCEND_IS_AIC (::ascdbg::IsCube())
 #define ASCEND_IS_AIV (!::ascdbg::IsCube())
@@ -217,6 +202,6 @@ int printf(const char* format, Values... values)
     do {                                                     \
         if (!(condition)) {                                  \
             __VA_OPT__(printf(__VA_ARGS__);)                 \
-            ::ascdbg::AssertionFailed((uintptr_t)#condition);\
+            ::ascdbg::calls::AssertionFailed(#condition);    \
         }                                                    \
     } while (0)

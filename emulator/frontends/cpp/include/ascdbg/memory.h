@@ -5,6 +5,8 @@
 
 namespace AscendC {
 
+namespace calls_ = ascdbg::calls;
+
 struct TQueConfig {
     bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
     uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
@@ -18,33 +20,33 @@ template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 struct TQueBind {
     ascdbg::Handle handle_{};
 
-    template <class T> LocalTensor<T> AllocTensor() ASCDBG_RETURNS(LocalTensor<T>)
+    template <class T> LocalTensor<T> AllocTensor() { return calls_::AllocTensor<T>(handle_); }
     template <class T> void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
-    template <class T> void FreeTensor(LocalTensor<T> tensor) ASCDBG_FORWARD
-    template <class T> bool EnQue(LocalTensor<T> tensor) { return Put<TPosition::MAX, TPosition::MAX>(tensor), true; }
-    template <TPosition from, TPosition to, class T> bool EnQue(LocalTensor<T> tensor) { return Put<from, to>(tensor), true; }
+    template <class T> void FreeTensor(const LocalTensor<T>& tensor) { calls_::FreeTensor(handle_, tensor); }
+    template <class T> bool EnQue(const LocalTensor<T>& tensor) { return EnQue<TPosition::MAX, TPosition::MAX>(tensor); }
+    template <TPosition from, TPosition to, class T>
+    bool EnQue(const LocalTensor<T>& tensor) { return calls_::EnQue(handle_, tensor, from, to), true; }
     template <class T> LocalTensor<T> DeQue() { return DeQue<TPosition::MAX, TPosition::MAX, T>(); }
     template <class T> void DeQue(LocalTensor<T>& tensor) { tensor = DeQue<T>(); }
-    template <TPosition source, TPosition destination, class T> LocalTensor<T> DeQue() ASCDBG_RETURNS(LocalTensor<T>)
-    int32_t GetTensorCountInQue() ASCDBG_RETURNS(int32_t)
+    template <TPosition from, TPosition to, class T> LocalTensor<T> DeQue() { return calls_::DeQue<T>(handle_, from, to); }
+    int32_t GetTensorCountInQue() { return calls_::GetTensorCountInQue(handle_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
-    bool HasIdleBuffer() ASCDBG_RETURNS(bool)
-    void FreeAllEvent() ASCDBG_FORWARD
+    bool HasIdleBuffer() { return calls_::HasIdleBuffer(handle_); }
+    void FreeAllEvent() { calls_::FreeAllEvent(handle_); }
 
     // For pools of the user's own making.
     void InitStartBufHandle(TBufHandle, uint8_t count, uint32_t) { Make(), count_ = count; }
     template <class Pool>
-    void InitBufHandle(Pool*, uint32_t index, TBufHandle, uint32_t address, uint32_t length) { Place(index, count_, address, length); }
+    void InitBufHandle(Pool*, uint32_t index, TBufHandle, uint32_t address, uint32_t length)
+    {
+        calls_::PlaceInQueue(handle_, index, count_, address, length);
+    }
 
-    void Make() { if (!handle_.number) handle_ = New<src, dst, depth>(); }
+    void Make() { if (!handle_.number) handle_ = calls_::NewQueue(src, dst, depth); }
 
 private:
     uint8_t count_ = 0;
-    template <TPosition source, TPosition destination, int32_t queueDepth>
-    static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
-    template <TPosition source, TPosition destination, class T> void Put(LocalTensor<T> tensor) ASCDBG_FORWARD
-    void Place(uint32_t index, uint32_t count, uint32_t address, uint32_t length) ASCDBG_FORWARD
 };
 
 template <TPosition pos, int32_t depth, auto mask = 0>
@@ -57,9 +59,10 @@ template <TPosition pos = TPosition::LCM>
 struct TBuf {
     ascdbg::Handle handle_{};
 
-    template <class T> LocalTensor<T> Get() ASCDBG_RETURNS(LocalTensor<T>)
+    template <class T> LocalTensor<T> Get() { return calls_::Get<T>(handle_); }
     template <class T> LocalTensor<T> Get(uint32_t size) { return GetWithOffset<T>(size, 0); }
-    template <class T> LocalTensor<T> GetWithOffset(uint32_t size, uint32_t offset) ASCDBG_RETURNS(LocalTensor<T>)
+    template <class T>
+    LocalTensor<T> GetWithOffset(uint32_t size, uint32_t offset) { return calls_::GetWithOffset<T>(handle_, size, offset); }
     // A TBuf is storage alone, yet takes the calls of a queue.
     template <class T> LocalTensor<T> AllocTensor() { return Get<T>(); }
     template <class T> LocalTensor<T> DeQue() { return Get<T>(); }
@@ -68,13 +71,9 @@ struct TBuf {
 
     void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) { Make(); }
     template <class Pool>
-    void InitBufHandle(Pool*, uint32_t, TBufHandle, uint32_t address, uint32_t length) { Place(address, length); }
+    void InitBufHandle(Pool*, uint32_t, TBufHandle, uint32_t address, uint32_t length) { calls_::PlaceScratch(handle_, address, length); }
 
-    void Make() { if (!handle_.number) handle_ = New<pos>(); }
-
-private:
-    template <TPosition position> static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
-    void Place(uint32_t address, uint32_t length) ASCDBG_FORWARD
+    void Make() { if (!handle_.number) handle_ = calls_::NewScratch(pos); }
 };
 
 // What TPipe and TBufPool share. An empty handle stands for the TPipe.
@@ -82,25 +81,22 @@ struct BufferProvider_ {
     ascdbg::Handle handle_{};
 
     template <TPosition src, TPosition dst, int32_t depth, auto mask>
-    bool InitBuffer(TQueBind<src, dst, depth, mask>& queue, uint8_t count, uint32_t length) { return queue.Make(), InitQueue(queue.handle_, count, length), true; }
+    bool InitBuffer(TQueBind<src, dst, depth, mask>& queue, uint8_t count, uint32_t length)
+    {
+        return queue.Make(), calls_::InitQueue(handle_, queue.handle_, count, length), true;
+    }
     template <TPosition pos>
-    bool InitBuffer(TBuf<pos>& buffer, uint32_t length) { return buffer.Make(), InitScratch(buffer.handle_, length), true; }
+    bool InitBuffer(TBuf<pos>& buffer, uint32_t length) { return buffer.Make(), calls_::InitScratch(handle_, buffer.handle_, length), true; }
     template <class Pool>
     bool InitBufPool(Pool& pool, uint32_t length) { return InitBufPool(pool, length, BufferProvider_()); }
     template <class Pool, class Shared>
     bool InitBufPool(Pool& pool, uint32_t length, const Shared& shared)
     {
-        pool.handle_ = NewPool(Pool::poolPos);
-        pool.SetCurAddr(InitPool(pool.handle_, length, shared.handle_));
+        pool.handle_ = calls_::NewPool(Pool::poolPos);
+        pool.SetCurAddr(calls_::InitPool(handle_, pool.handle_, length, shared.handle_));
         return true;
     }
-    void Reset() ASCDBG_FORWARD
-
-private:
-    static ascdbg::Handle NewPool(TPosition position) ASCDBG_RETURNS(ascdbg::Handle)
-    void InitQueue(ascdbg::Handle queue, uint32_t count, uint32_t length) ASCDBG_FORWARD
-    void InitScratch(ascdbg::Handle scratch, uint32_t length) ASCDBG_FORWARD
-    uint32_t InitPool(ascdbg::Handle pool, uint32_t length, ascdbg::Handle shared) ASCDBG_RETURNS(uint32_t)
+    void Reset() { calls_::Reset(handle_); }
 };
 
 template <TPosition pos, uint32_t bufIDSize = 4>
@@ -127,12 +123,12 @@ private:                                                                        
 struct TPipe : BufferProvider_ {
     TPipe() { Init(); }
     ~TPipe() { if (owns_) Destroy(); }
-    void Init() ASCDBG_FORWARD
-    void Destroy() ASCDBG_FORWARD
-    template <HardEvent event> TEventID AllocEventID() ASCDBG_RETURNS(TEventID)
-    template <HardEvent event> void ReleaseEventID(TEventID id) ASCDBG_FORWARD
+    void Init() { calls_::InitPipe(); }
+    void Destroy() { calls_::Destroy(); }
+    template <HardEvent event> TEventID AllocEventID() { return calls_::AllocEventID(event); }
+    template <HardEvent event> void ReleaseEventID(TEventID id) { calls_::ReleaseEventID(event, id); }
     template <HardEvent event> TEventID FetchEventID() { return FetchEventID(event); }
-    TEventID FetchEventID(HardEvent event) ASCDBG_RETURNS(TEventID)
+    TEventID FetchEventID(HardEvent event) { return calls_::FetchEventID(event); }
 
 private:
     // The emulator has one TPipe for each core, so any object can stand for it.
@@ -149,22 +145,17 @@ inline TPipe* SharedTPipe_()
 
 template <Hardware hard = Hardware::UB>
 struct LocalMemAllocator {
-    ascdbg::Handle handle_ = New<hard>();
+    ascdbg::Handle handle_ = calls_::NewAllocator(hard);
 
     template <class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<T>(size); }
     template <class T> LocalTensor<T> Alloc(uint32_t size) { return Alloc<TPosition::MAX, T>(size); }
     template <TPosition pos, class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<pos, T>(size); }
-    template <TPosition pos, class T> LocalTensor<T> Alloc(uint32_t size) ASCDBG_RETURNS(LocalTensor<T>)
-    uint32_t GetCurAddr() const ASCDBG_RETURNS(uint32_t)
-
-private:
-    template <Hardware space> static ascdbg::Handle New() ASCDBG_RETURNS(ascdbg::Handle)
+    template <TPosition pos, class T> LocalTensor<T> Alloc(uint32_t size) { return calls_::Alloc<T>(handle_, pos, size); }
+    uint32_t GetCurAddr() const { return calls_::GetCurAddr(handle_); }
 };
 
-template <class T>
-LocalTensor<T> StackBuffer_() ASCDBG_RETURNS(LocalTensor<T>)
 template <class T, TPosition pos>
-bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = StackBuffer_<T>(), true; }
+bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = calls_::PopStackBuffer<T>(), true; }
 
 }  // namespace AscendC
 

@@ -8,29 +8,13 @@
 
 namespace AscendC {
 
-using ascdbg::GetBlockNum;
-inline int64_t GetBlockIdx() ASCDBG_RETURNS(int64_t)
-inline int64_t GetSubBlockIdx() ASCDBG_RETURNS(int64_t)
-inline int64_t GetSubBlockNum() ASCDBG_RETURNS(int64_t)
-inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
-inline int64_t GetTaskRation() { return GetSubBlockNum(); }
-inline int64_t GetSystemCycle() ASCDBG_RETURNS(int64_t)
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }
 inline uint32_t GetRuntimeUBSize() { return TOTAL_UB_SIZE; }
 
-inline void InitSocState() ASCDBG_FORWARD
-template <int8_t startBit, int8_t endBit> void SetCtrlSpr(int64_t value) ASCDBG_FORWARD
-template <int8_t startBit, int8_t endBit> int64_t GetCtrlSpr() ASCDBG_RETURNS(int64_t)
-template <int8_t startBit, int8_t endBit> void ResetCtrlSpr() ASCDBG_FORWARD
-
 using SaturationMode = asc_saturation_mode;
 using OverrideStrategy = asc_override_strategy;
-template <SaturationMode mode> void SetSaturationFlag(bool enable) { asc_set_saturation_flag(mode, enable); }
-template <SaturationMode mode> bool GetSaturationFlag() { return asc_get_saturation_flag(mode); }
-template <OverrideStrategy strategy> void SetSaturationStrategy() { asc_set_saturation_strategy(strategy); }
-inline OverrideStrategy GetSaturationStrategy() { return asc_get_saturation_strategy(); }
 
 // The library's own part of a workspace comes first. Nothing here uses it.
 inline void SetSysWorkspace(GM_ADDR) {}
@@ -46,7 +30,6 @@ void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t index, uint32_t offset, u
 {
     DumpTensor(tensor[offset], index, dumpSize);
 }
-inline void Trap() ASCDBG_FORWARD
 // Profiling marks change nothing that a kernel can see.
 inline void PrintTimeStamp(uint32_t) {}
 inline void MetricsProfStart() {}
@@ -63,16 +46,6 @@ constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
 
-template <int bit> int64_t GetBitCount(uint64_t value) { return asc_popc(bit ? value : ~value); }
-template <int bit> int64_t GetSFFValue(uint64_t value) { return asc_ffs(bit ? value : ~value); }
-inline int64_t CountLeadingZero(uint64_t value) { return asc_clz(value); }
-inline int64_t CountBitsCntSameAsSignBit(int64_t value) { return asc_sflbits(value); }
-template <int bit> int64_t ScalarGetCountOfValue(uint64_t value) { return GetBitCount<bit>(value); }
-template <int bit> int64_t ScalarGetSFFValue(uint64_t value) { return GetSFFValue<bit>(value); }
-inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
-
-template <class Source, class T, RoundMode roundMode> T ScalarCast(Source value) ASCDBG_RETURNS(T)
-template <class Source, class T, RoundMode roundMode> T Cast(Source value) { return ScalarCast<Source, T, roundMode>(value); }
 inline bfloat16_t ToBfloat16(float value) { return value; }
 inline float ToFloat(bfloat16_t value) { return value; }
 inline bfloat16_t Cast(float value) { return value; }

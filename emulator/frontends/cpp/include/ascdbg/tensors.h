@@ -76,14 +76,14 @@ namespace AscendC {
 template <class T>
 struct LocalTensor : ascdbg::View<T> {
     LocalTensor() = default;
-    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) { *this = At<T>(pos, addr, tileSize); }
+    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) { *this = ascdbg::calls::TensorAt<T>(pos, addr, tileSize); }
 
     template <class Compute>
     void operator=(ascdbg::Formula<Compute> formula) { formula.compute_into(*this); }
 
-    T GetValue(uint32_t index) const ASCDBG_RETURNS(T)
+    T GetValue(uint32_t index) const { return ascdbg::calls::GetValue(*this, index); }
     template <class Value>
-    void SetValue(uint32_t index, Value value) const { Store(index, static_cast<T>(value)); }
+    void SetValue(uint32_t index, Value value) const { ascdbg::calls::SetValue(*this, index, static_cast<T>(value)); }
     LocalTensor operator[](uint32_t index) const { return this->template viewed<LocalTensor>(index, ascdbg::bits_in<T>); }
     template <class U>
     LocalTensor<U> ReinterpretCast() const { return this->template viewed<LocalTensor<U>>(0, ascdbg::bits_in<U>); }
@@ -96,13 +96,8 @@ struct LocalTensor : ascdbg::View<T> {
     uint32_t GetLength() const { return this->size_ * ascdbg::bits_in<T> / 8; }
     void SetSize(uint32_t size) { this->size_ = size; }
     void SetBufferLen(uint32_t bytes) { this->size_ = bytes * 8ull / ascdbg::bits_in<T>; }
-    void SetUserTag(TTagType tag) ASCDBG_FORWARD
-    TTagType GetUserTag() const ASCDBG_RETURNS(TTagType)
-
-private:
-    template <class Element>
-    static LocalTensor At(TPosition pos, uint32_t addr, uint32_t tileSize) ASCDBG_RETURNS(LocalTensor)
-    void Store(uint32_t index, T value) const ASCDBG_FORWARD
+    void SetUserTag(TTagType tag) { ascdbg::calls::SetUserTag(*this, tag); }
+    TTagType GetUserTag() const { return ascdbg::calls::GetUserTag(*this); }
 };
 
 template <class T>
@@ -112,8 +107,8 @@ struct GlobalTensor : ascdbg::View<T> {
         this->address_ = reinterpret_cast<uint64_t>(buffer);
         this->size_ = bufferSize;
     }
-    T GetValue(uint64_t index) const ASCDBG_RETURNS(T)
-    void SetValue(uint64_t index, T value) const ASCDBG_FORWARD
+    T GetValue(uint64_t index) const { return ascdbg::calls::GetValue(*this, index); }
+    void SetValue(uint64_t index, T value) const { ascdbg::calls::SetValue(*this, index, value); }
     GlobalTensor operator[](uint64_t index) const { return this->template viewed<GlobalTensor>(index, ascdbg::bits_in<T>); }
     template <class U>
     GlobalTensor<U> ReinterpretCast() const { return this->template viewed<GlobalTensor<U>>(0, ascdbg::bits_in<U>); }

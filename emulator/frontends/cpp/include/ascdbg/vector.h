@@ -1,8 +1,6 @@
 // Memory-based vector operations. Most come in three forms: a count, a mask of leading elements,
 // and a mask of bits.
 #pragma once
-#include <limits>
-
 #include "ascdbg/tensors.h"
 #include "c_api/asc_simd.h"
 
@@ -93,6 +91,19 @@ struct BinaryConfig { int8_t scalarTensorIndex = 1; };
 constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
 struct BinaryDefaultType {};
 
+// How dav-3510 computes a function. The emulator rounds every result correctly, whatever is chosen.
+#define ASCDBG_PRECISION(Name, NAME, ...)                                                                  \
+    enum class Name##Algo { INTRINSIC, __VA_ARGS__ };                                                      \
+    struct Name##Config { Name##Algo algo = Name##Algo::INTRINSIC; };                                      \
+    constexpr Name##Config DEFAULT_##NAME##_CONFIG;
+ASCDBG_PRECISION(Exp, EXP, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE)
+ASCDBG_PRECISION(Ln, LN, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE)
+ASCDBG_PRECISION(Reciprocal, RECIPROCAL, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE)
+ASCDBG_PRECISION(Sqrt, SQRT, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE)
+ASCDBG_PRECISION(Rsqrt, RSQRT, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE)
+ASCDBG_PRECISION(Div, DIV, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE,
+                 PRECISION_1ULP_FTZ_FALSE)
+
 using BitMask_ = ascdbg::List<uint64_t, 2>;
 
 // Each parenthesised argument is a list: template parameters, then those before and after the mask.
@@ -109,54 +120,10 @@ using BitMask_ = ascdbg::List<uint64_t, 2>;
 #define ASCDBG_ONE_TYPE (class T, bool isSetMask = true)
 #define ASCDBG_TWO_TYPES (class T, class U, bool isSetMask = true)
 
-#define ASCDBG_UNARY(name) \
-    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), UnaryRepeatParams)
-ASCDBG_UNARY(Abs) ASCDBG_UNARY(Exp) ASCDBG_UNARY(Ln) ASCDBG_UNARY(Neg) ASCDBG_UNARY(Not)
-ASCDBG_UNARY(Reciprocal) ASCDBG_UNARY(Relu) ASCDBG_UNARY(Rsqrt) ASCDBG_UNARY(Sqrt)
-
-#define ASCDBG_BINARY(name) \
-    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<T> src1), BinaryRepeatParams)
-ASCDBG_BINARY(Add) ASCDBG_BINARY(Sub) ASCDBG_BINARY(Mul) ASCDBG_BINARY(Div) ASCDBG_BINARY(Max)
-ASCDBG_BINARY(Min) ASCDBG_BINARY(And) ASCDBG_BINARY(Or) ASCDBG_BINARY(AddRelu) ASCDBG_BINARY(SubRelu)
-ASCDBG_BINARY(FusedMulAdd) ASCDBG_BINARY(MulAddRelu) ASCDBG_BINARY(FusedMulAddRelu) ASCDBG_BINARY(Prelu)
-ASCDBG_BINARY(AbsSub) ASCDBG_BINARY(FusedAbsSub)
-
-#define ASCDBG_CONVERTING(name) \
-    ASCDBG_VECTOR(name, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src0, LocalTensor<U> src1), BinaryRepeatParams)
-ASCDBG_CONVERTING(MulAddDst) ASCDBG_CONVERTING(MulCast) ASCDBG_CONVERTING(AddReluCast)
-ASCDBG_CONVERTING(SubReluCast) ASCDBG_CONVERTING(AddDeqRelu) ASCDBG_CONVERTING(ExpSub) ASCDBG_CONVERTING(FusedExpSub)
-
-#define ASCDBG_WITH_SCALAR(name) \
-    ASCDBG_VECTOR(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, ascdbg::Same<T> scalar), UnaryRepeatParams)
-ASCDBG_WITH_SCALAR(LeakyRelu) ASCDBG_WITH_SCALAR(ShiftLeft) ASCDBG_WITH_SCALAR(ShiftRight)
-ASCDBG_MASKED(ShiftRight, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, ascdbg::Same<T> scalar),
-              (uint8_t repeatTimes, UnaryRepeatParams repeatParams, bool roundEn))
-template <class T, class U>
-void ShiftLeft(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> src1, int32_t count) ASCDBG_FORWARD
-template <class T, class U>
-void ShiftRight(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> src1, int32_t count) ASCDBG_FORWARD
-
 // On dav-3510 the scalar may also come first, or be an element of a tensor.
 #define ASCDBG_FLEXIBLE_TYPES                                                                        \
     (class = BinaryDefaultType, bool isSetMask = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, \
      int8_t scalarTensorIndex = config.scalarTensorIndex, class T, class Left)
-#define ASCDBG_FLEXIBLE(name) \
-    ASCDBG_WITH_SCALAR(name)  \
-    ASCDBG_VECTOR(name, ASCDBG_FLEXIBLE_TYPES, (LocalTensor<T> dst, Left src0, LocalTensor<T> src1), UnaryRepeatParams)
-ASCDBG_FLEXIBLE(Adds) ASCDBG_FLEXIBLE(Subs) ASCDBG_FLEXIBLE(Muls) ASCDBG_FLEXIBLE(Divs)
-ASCDBG_FLEXIBLE(Maxs) ASCDBG_FLEXIBLE(Mins) ASCDBG_FLEXIBLE(Ands) ASCDBG_FLEXIBLE(Ors)
-
-ASCDBG_VECTOR(Axpy, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar), UnaryRepeatParams)
-template <class T, class U>
-void MulsCast(LocalTensor<T> dst, LocalTensor<U> src, ascdbg::Same<U> scalar, uint32_t count) ASCDBG_FORWARD
-template <class... Arguments> void FusedMulsCast(Arguments... arguments) { MulsCast(arguments...); }
-template <class T>
-void Mull(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, uint32_t count) ASCDBG_FORWARD
-ASCDBG_VECTOR(Copy, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), CopyRepeatParams)
-
-ASCDBG_VECTOR(Cast, ASCDBG_TWO_TYPES, (LocalTensor<T> dst, LocalTensor<U> src, RoundMode roundMode), UnaryRepeatParams)
-template <class T, RoundMode roundMode>
-void Truncate(LocalTensor<T> dst, LocalTensor<T> src, uint32_t count) ASCDBG_FORWARD
 #define ASCDBG_DEQUANT(name)                                                                                 \
     ASCDBG_MASKED(name, (class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true), \
                   (LocalTensor<T> dst, LocalTensor<U> src), (uint8_t repeatTimes, UnaryRepeatParams repeatParams)) \
@@ -197,9 +164,7 @@ void Select(LocalTensor<T> dst, LocalTensor<U> selMask, LocalTensor<T> src0, uin
     ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, ascdbg::Same<T> scalar),                    \
                   (uint8_t repeatTimes, uint16_t dstBlockStride, uint8_t dstRepeatStride))                \
     template <class T> void name(LocalTensor<T> dst, ascdbg::Same<T> scalar, int32_t count) ASCDBG_FORWARD
-ASCDBG_FILLING(Duplicate) ASCDBG_FILLING(CreateVecIndex)
-template <class T>
-void Duplicate(LocalTensor<T> dst, LocalTensor<T> src, int32_t count) ASCDBG_FORWARD
+ASCDBG_FILLING(CreateVecIndex)
 template <class T>
 void Brcb(LocalTensor<T> dst, LocalTensor<T> src, uint8_t repeatTimes, BrcbRepeatParams repeatParams) ASCDBG_FORWARD
 
@@ -283,47 +248,6 @@ template <class T> void ProposalExtract(LocalTensor<T> dst, LocalTensor<T> src, 
 // A sorted element takes 8 bytes: its score and its index.
 template <class T> uint32_t GetSortLen(uint32_t elements) { return elements * 8 / sizeof(T); }
 template <class T> uint32_t GetSortOffset(uint32_t elements) { return GetSortLen<T>(elements); }
-
-template <class T, MaskMode mode = MaskMode::NORMAL>
-void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) ASCDBG_FORWARD
-template <class T, MaskMode mode = MaskMode::NORMAL>
-void SetVectorMask(int32_t length) ASCDBG_FORWARD
-inline void SetMaskCount() ASCDBG_FORWARD
-inline void SetMaskNorm() ASCDBG_FORWARD
-inline void ResetMask() ASCDBG_FORWARD
-
-#define ASCDBG_OPERATOR(symbol, ...)                       \
-    template <class T>                                     \
-    auto operator symbol(LocalTensor<T> a, LocalTensor<T> b) { return ascdbg::Formula{[=](auto dst) { __VA_ARGS__; }}; }
-#define ASCDBG_ARITHMETIC(symbol, name) ASCDBG_OPERATOR(symbol, name(dst, a, b, dst.GetSize()))
-#define ASCDBG_BITWISE(symbol, name) \
-    ASCDBG_OPERATOR(symbol, name(Halves_(dst), Halves_(a), Halves_(b), Halves_(dst).GetSize()))
-#define ASCDBG_COMPARISON(symbol, mode) ASCDBG_OPERATOR(symbol, Compare(dst, a, b, CMPMODE::mode, a.GetSize()))
-template <class T> auto Halves_(LocalTensor<T> tensor) { return tensor.template ReinterpretCast<uint16_t>(); }
-ASCDBG_ARITHMETIC(+, Add) ASCDBG_ARITHMETIC(-, Sub) ASCDBG_ARITHMETIC(*, Mul) ASCDBG_ARITHMETIC(/, Div)
-ASCDBG_BITWISE(&, And) ASCDBG_BITWISE(|, Or)
-ASCDBG_COMPARISON(<, LT) ASCDBG_COMPARISON(>, GT) ASCDBG_COMPARISON(<=, LE) ASCDBG_COMPARISON(>=, GE)
-ASCDBG_COMPARISON(==, EQ) ASCDBG_COMPARISON(!=, NE)
-
-#define ASCDBG_LIMIT(name, standard, halfBits, bfloatBits)                                     \
-    static constexpr T name()                                                                  \
-    {                                                                                          \
-        if constexpr (!ascdbg::is_short_float<T>) return standard;                             \
-        else return __builtin_bit_cast(T, uint16_t(std::is_same_v<T, half> ? halfBits : bfloatBits)); \
-    }                                                                                          \
-    static void name(LocalTensor<T> dst, uint32_t count) { Duplicate(dst, name(), count); }
-template <class T>
-struct NumericLimits {
-    using Standard_ = std::numeric_limits<T>;
-    ASCDBG_LIMIT(Max, Standard_::max(), 0x7bff, 0x7f7f)
-    ASCDBG_LIMIT(Lowest, Standard_::lowest(), 0xfbff, 0xff7f)
-    ASCDBG_LIMIT(Min, Standard_::min(), 0x0400, 0x0080)
-    ASCDBG_LIMIT(DeNormMin, Standard_::denorm_min(), 1, 1)
-    ASCDBG_LIMIT(Infinity, Standard_::infinity(), 0x7c00, 0x7f80)
-    ASCDBG_LIMIT(NegativeInfinity, -Standard_::infinity(), 0xfc00, 0xff80)
-    ASCDBG_LIMIT(QuietNaN, Standard_::quiet_NaN(), 0x7e00, 0x7fc0)
-    ASCDBG_LIMIT(SignalingNaN, Standard_::signaling_NaN(), 0x7d00, 0x7fa0)
-};
 
 // These return through reference parameters.
 namespace returning_ {

@@ -1,4 +1,4 @@
-// The C API. The emulator checks each call's arguments, so a name is all that is declared here.
+// The C API: its types and constants, the generated calls, and those that need no emulator.
 #pragma once
 #include "ascdbg/language.h"
 
@@ -50,14 +50,12 @@ constexpr uint64_t ASC_UB_SIZE = __NPU_ARCH__ == 3510 ? ASCDBG_USABLE_UB_SIZE : 
 constexpr uint64_t ASC_L1_SIZE = ASCDBG_USABLE_L1_SIZE, ASC_L0A_SIZE = ASCDBG_L0A_SIZE;
 constexpr uint64_t ASC_L0B_SIZE = ASCDBG_L0B_SIZE, ASC_L0C_SIZE = ASCDBG_L0C_SIZE, ASC_BT_SIZE = ASCDBG_BIAS_SIZE;
 
+#include "ascdbg/generated/c_api.h"
+
 #define ASCDBG_C_QUERY(name) inline int64_t asc_##name() ASCDBG_RETURNS(int64_t)
-ASCDBG_C_QUERY(get_block_idx) ASCDBG_C_QUERY(get_block_num) ASCDBG_C_QUERY(get_sub_block_id)
-ASCDBG_C_QUERY(get_sub_block_num) ASCDBG_C_QUERY(get_core_id) ASCDBG_C_QUERY(get_system_cycle)
-ASCDBG_C_QUERY(get_ctrl) ASCDBG_C_QUERY(get_rsvd_count) ASCDBG_C_QUERY(get_acc_val)
+ASCDBG_C_QUERY(get_rsvd_count) ASCDBG_C_QUERY(get_acc_val)
 constexpr int64_t asc_get_vf_len() { return 256; }
 inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
-inline bool asc_get_saturation_flag(asc_saturation_mode mode) ASCDBG_RETURNS(bool)
-inline asc_override_strategy asc_get_saturation_strategy() ASCDBG_RETURNS(asc_override_strategy)
 
 // These change only timing.
 inline void asc_icache_preload(const void*, int64_t) {}
@@ -65,21 +63,6 @@ inline int64_t asc_get_icache_preload_status() { return 0; }
 inline void asc_nop() {}
 inline void asc_set_scalar_cache_mode(asc_load_l2_cache_mode) {}
 inline void asc_set_scalar_cache_mode(asc_store_l2_cache_mode) {}
-
-#define ASCDBG_C_ATOMIC(name) \
-    template <class T> T asc_atomic_##name(T* address, ascdbg::Same<T> value) ASCDBG_RETURNS(std::remove_cv_t<T>)
-ASCDBG_C_ATOMIC(add) ASCDBG_C_ATOMIC(sub) ASCDBG_C_ATOMIC(max) ASCDBG_C_ATOMIC(min) ASCDBG_C_ATOMIC(exch)
-ASCDBG_C_ATOMIC(and) ASCDBG_C_ATOMIC(or) ASCDBG_C_ATOMIC(xor) ASCDBG_C_ATOMIC(inc) ASCDBG_C_ATOMIC(dec)
-template <class T>
-T asc_atomic_cas(T* address, ascdbg::Same<T> expected, ascdbg::Same<T> value) ASCDBG_RETURNS(std::remove_cv_t<T>)
-template <class T>
-T asc_load_dev(T* address) ASCDBG_RETURNS(std::remove_cv_t<T>)
-
-inline void asc_get_store_atomic_config(asc_store_atomic_config& config)
-{
-    auto fields = ascdbg::GetStoreAtomicConfig();
-    config.config = fields.items[0] | fields.items[1] << (__NPU_ARCH__ == 3510 ? 4 : 3);
-}
 
 inline int64_t asc_popc(uint64_t value) { return __builtin_popcountll(value); }
 inline int64_t asc_zero_bits_cnt(uint64_t value) { return asc_popc(~value); }
@@ -92,8 +75,6 @@ inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -
 
 #define ASCDBG_C_DUMP(name) template <class T> void asc_##name(T* input, uint32_t desc, uint32_t size) ASCDBG_FORWARD
 ASCDBG_C_DUMP(dump) ASCDBG_C_DUMP(dump_gm) ASCDBG_C_DUMP(dump_ubuf) ASCDBG_C_DUMP(dump_cbuf) ASCDBG_C_DUMP(dump_l1buf)
-
-inline void asc_sync() ASCDBG_FORWARD
 
 // These take lists of pointers, or return through their parameters.
 enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
@@ -120,31 +101,20 @@ template <class T> void asc_get_reduce_min_cnt(T& value, uint32_t& index) { asc_
 #define ASCDBG_C(name)                                                                   \
     template <class... Arguments> void asc_##name(Arguments... arguments) ASCDBG_FORWARD \
     template <class... Arguments> void asc_##name##_sync(Arguments... arguments) { asc_##name(arguments...), asc_sync(); }
-#define ASCDBG_ROUNDED(name) \
-    ASCDBG_C(name) ASCDBG_C(name##_rn) ASCDBG_C(name##_rna) ASCDBG_C(name##_rd) ASCDBG_C(name##_ru) ASCDBG_C(name##_rz)
 
 // Vector operations.
-ASCDBG_C(abs) ASCDBG_C(add) ASCDBG_C(add_relu) ASCDBG_C(add_scalar) ASCDBG_C(and) ASCDBG_C(axpy)
-ASCDBG_C(bfloat162float) ASCDBG_C(bitsort) ASCDBG_C(brcb) ASCDBG_C(copy) ASCDBG_C(datablock_reduce_max)
-ASCDBG_C(datablock_reduce_min) ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h)
-ASCDBG_C(deq_int162b8_l) ASCDBG_C(deq_int322half) ASCDBG_C(div) ASCDBG_C(duplicate) ASCDBG_C(eq)
-ASCDBG_C(eq_scalar) ASCDBG_C(exp) ASCDBG_C(fma) ASCDBG_C(gather) ASCDBG_C(gather_datablock) ASCDBG_C(ge)
-ASCDBG_C(ge_scalar) ASCDBG_C(get_cmp_mask) ASCDBG_C(gt) ASCDBG_C(gt_scalar) ASCDBG_C(half2float)
-ASCDBG_C(int162float) ASCDBG_C(int322int16) ASCDBG_C(int322int64) ASCDBG_C(int42half) ASCDBG_C(int642int32)
-ASCDBG_C(int82half) ASCDBG_C(le) ASCDBG_C(le_scalar) ASCDBG_C(leakyrelu) ASCDBG_C(log) ASCDBG_C(lt)
-ASCDBG_C(lt_scalar) ASCDBG_C(max) ASCDBG_C(max_scalar) ASCDBG_C(min) ASCDBG_C(min_scalar) ASCDBG_C(mul)
-ASCDBG_C(mul_add) ASCDBG_C(mul_add_relu) ASCDBG_C(mul_cast_half2int8) ASCDBG_C(mul_cast_half2uint8)
-ASCDBG_C(mul_scalar) ASCDBG_C(ne) ASCDBG_C(ne_scalar) ASCDBG_C(not) ASCDBG_C(or) ASCDBG_C(pair_reduce_sum)
-ASCDBG_C(rcp) ASCDBG_C(reduce) ASCDBG_C(relu) ASCDBG_C(repeat_reduce_max_index_value)
-ASCDBG_C(repeat_reduce_max_only_index) ASCDBG_C(repeat_reduce_max_only_value)
-ASCDBG_C(repeat_reduce_max_value_index) ASCDBG_C(repeat_reduce_min_index_value)
-ASCDBG_C(repeat_reduce_min_only_index) ASCDBG_C(repeat_reduce_min_only_value)
-ASCDBG_C(repeat_reduce_min_value_index) ASCDBG_C(repeat_reduce_sum) ASCDBG_C(rsqrt) ASCDBG_C(select)
-ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(set_mask_count) ASCDBG_C(set_mask_norm)
-ASCDBG_C(set_vector_mask) ASCDBG_C(shiftleft) ASCDBG_C(shiftright) ASCDBG_C(shiftright_round) ASCDBG_C(sqrt)
-ASCDBG_C(squeeze) ASCDBG_C(sub) ASCDBG_C(sub_relu) ASCDBG_C(sub_scalar) ASCDBG_C(transpose)
-ASCDBG_C(uint82half) ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l)
-ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16) ASCDBG_C(transto5hd_b32)
+ASCDBG_C(bitsort) ASCDBG_C(brcb) ASCDBG_C(datablock_reduce_max) ASCDBG_C(datablock_reduce_min)
+ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l) ASCDBG_C(eq)
+ASCDBG_C(eq_scalar) ASCDBG_C(gather) ASCDBG_C(gather_datablock) ASCDBG_C(ge) ASCDBG_C(ge_scalar)
+ASCDBG_C(get_cmp_mask) ASCDBG_C(gt) ASCDBG_C(gt_scalar) ASCDBG_C(le) ASCDBG_C(le_scalar) ASCDBG_C(lt)
+ASCDBG_C(lt_scalar) ASCDBG_C(ne) ASCDBG_C(ne_scalar) ASCDBG_C(pair_reduce_sum) ASCDBG_C(reduce)
+ASCDBG_C(repeat_reduce_max_index_value) ASCDBG_C(repeat_reduce_max_only_index)
+ASCDBG_C(repeat_reduce_max_only_value) ASCDBG_C(repeat_reduce_max_value_index)
+ASCDBG_C(repeat_reduce_min_index_value) ASCDBG_C(repeat_reduce_min_only_index)
+ASCDBG_C(repeat_reduce_min_only_value) ASCDBG_C(repeat_reduce_min_value_index) ASCDBG_C(repeat_reduce_sum)
+ASCDBG_C(select) ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
+ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
+ASCDBG_C(transto5hd_b32)
 
 // Copies of the vector core.
 ASCDBG_C(copy_gm2ub) ASCDBG_C(copy_gm2ub_align) ASCDBG_C(copy_ub2gm) ASCDBG_C(copy_ub2gm_align)
@@ -158,8 +128,8 @@ ASCDBG_C(set_ub2gm_loop1_stride) ASCDBG_C(set_ub2gm_loop2_stride) ASCDBG_C(set_u
 // Matrix products.
 ASCDBG_C(enable_fp8) ASCDBG_C(enable_hf32) ASCDBG_C(enable_hf32_trans) ASCDBG_C(enable_hif8) ASCDBG_C(mmad)
 ASCDBG_C(mmad_mx) ASCDBG_C(mmad_s4) ASCDBG_C(mmad_sparse) ASCDBG_C(set_fp32_mode) ASCDBG_C(set_l0c2gm_config)
-ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n) ASCDBG_C(disable_hf32)
-ASCDBG_C(disable_hif8) ASCDBG_C(set_hf32_round_mode) ASCDBG_C(set_l0c_copy_nz_para)
+ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n)
+ASCDBG_C(disable_hf32) ASCDBG_C(disable_hif8) ASCDBG_C(set_hf32_round_mode) ASCDBG_C(set_l0c_copy_nz_para)
 
 // Copies of the cube core.
 ASCDBG_C(copy_gm2l0a) ASCDBG_C(copy_gm2l0b) ASCDBG_C(copy_gm2l1) ASCDBG_C(copy_gm2l1_align)
@@ -173,40 +143,9 @@ ASCDBG_C(copy_l12l0b_transpose) ASCDBG_C(copy_l12l0c) ASCDBG_C(copy_l12ub) ASCDB
 ASCDBG_C(fill_l0b) ASCDBG_C(fill_l1) ASCDBG_C(load_image_to_cbuf) ASCDBG_C(set_gm2l1_loop1_stride)
 ASCDBG_C(set_gm2l1_loop2_stride) ASCDBG_C(set_gm2l1_loop_size) ASCDBG_C(set_gm2l1_pad)
 ASCDBG_C(set_l0c2gm_lrelu_alpha) ASCDBG_C(set_l0c_copy_params) ASCDBG_C(set_l0c_copy_prequant)
-ASCDBG_C(set_l13d_fmatrix) ASCDBG_C(set_l13d_fmatrix_b) ASCDBG_C(set_l13d_rpt)
-ASCDBG_C(set_l13d_size)
+ASCDBG_C(set_l13d_fmatrix) ASCDBG_C(set_l13d_fmatrix_b) ASCDBG_C(set_l13d_rpt) ASCDBG_C(set_l13d_size)
 
-// Atomic modes and uncached stores.
-ASCDBG_C(set_atomic_add_bfloat) ASCDBG_C(set_atomic_add_float) ASCDBG_C(set_atomic_add_float16)
-ASCDBG_C(set_atomic_add_int) ASCDBG_C(set_atomic_add_int16) ASCDBG_C(set_atomic_add_int8)
-ASCDBG_C(set_atomic_max_bfloat) ASCDBG_C(set_atomic_max_float) ASCDBG_C(set_atomic_max_float16)
-ASCDBG_C(set_atomic_max_int) ASCDBG_C(set_atomic_max_int16) ASCDBG_C(set_atomic_max_int8)
-ASCDBG_C(set_atomic_min_bfloat) ASCDBG_C(set_atomic_min_float) ASCDBG_C(set_atomic_min_float16)
-ASCDBG_C(set_atomic_min_int) ASCDBG_C(set_atomic_min_int16) ASCDBG_C(set_atomic_min_int8)
-ASCDBG_C(set_atomic_none) ASCDBG_C(set_store_atomic_config_v1) ASCDBG_C(disable_dma_atomic)
-ASCDBG_C(set_store_atomic_config_v2) ASCDBG_C(store_dev)
-ASCDBG_C(set_atomic_add_int32) ASCDBG_C(set_atomic_max_int32) ASCDBG_C(set_atomic_min_int32)
 
-// Cache control.
-ASCDBG_C(datacache_preload) ASCDBG_C(dcci_entire_all) ASCDBG_C(dcci_entire_atomic) ASCDBG_C(dcci_entire_out)
-ASCDBG_C(dcci_entire_ub) ASCDBG_C(dcci_single) ASCDBG_C(dci) ASCDBG_C(ub_dcci_single)
-
-// Synchronisation.
-ASCDBG_C(sync_mte2) ASCDBG_C(sync_mte3) ASCDBG_C(sync_vec) ASCDBG_C(sync_pipe) ASCDBG_C(sync_notify)
-ASCDBG_C(sync_wait) ASCDBG_C(sync_data_barrier) ASCDBG_C(sync_inter_arrive) ASCDBG_C(sync_inter_wait)
-ASCDBG_C(sync_subblock_arrive) ASCDBG_C(sync_subblock_wait) ASCDBG_C(sync_block_arrive)
-ASCDBG_C(sync_block_wait) ASCDBG_C(sync_intra_arrive) ASCDBG_C(sync_intra_wait) ASCDBG_C(lock)
-ASCDBG_C(unlock)
-
-// Registers.
-ASCDBG_C(set_ctrl) ASCDBG_C(set_gm2l1_nz_para) ASCDBG_C(set_l0c2gm_channel_para)
-ASCDBG_C(set_l0c2gm_quant_post) ASCDBG_C(set_l0c2gm_relu_alpha) ASCDBG_C(set_l12l0_padding_val)
-ASCDBG_C(set_l13d_padding) ASCDBG_C(set_l3d_rpt_b) ASCDBG_C(init)
-ASCDBG_C(set_saturation_flag) ASCDBG_C(set_saturation_strategy)
-
-// Conversions that round.
-ASCDBG_ROUNDED(bfloat162int32) ASCDBG_ROUNDED(float2bfloat16) ASCDBG_ROUNDED(float2float)
-ASCDBG_ROUNDED(float2half) ASCDBG_ROUNDED(float2int16) ASCDBG_ROUNDED(float2int32) ASCDBG_ROUNDED(float2int64)
-ASCDBG_ROUNDED(half2int16) ASCDBG_ROUNDED(half2int32) ASCDBG_ROUNDED(half2int4) ASCDBG_ROUNDED(half2int8)
-ASCDBG_ROUNDED(half2uint8) ASCDBG_ROUNDED(int162half) ASCDBG_ROUNDED(int322float) ASCDBG_ROUNDED(int642float)
-ASCDBG_C(float2half_ro)
+// Registers. ASCDBG_C(set_gm2l1_nz_para) ASCDBG_C(set_l0c2gm_channel_para) ASCDBG_C(set_l0c2gm_quant_post)
+ASCDBG_C(set_l0c2gm_relu_alpha) ASCDBG_C(set_l12l0_padding_val) ASCDBG_C(set_l13d_padding)
+ASCDBG_C(set_l3d_rpt_b)

@@ -1,0 +1,73 @@
+"""Every name that a program may use, in both languages, and whether an architecture has it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from emulator.frontends.cpp.names import lacking_names, written_in_cpp
+from emulator.frontends.pyasc.modules import exports
+from emulator.library.api import all_apis
+from emulator.library.forms.declaring import Form
+from emulator.library.forms.types import described
+
+Status = Literal["supported", "not-on-arch", "unsupported"]
+Language = Literal["python", "c++"]
+
+
+class Entry(Struct, frozen=True):
+    name: str
+    status: Status
+    types: list[str]
+    """The element types that it takes, where a table says so."""
+    language: Language
+
+
+def catalogue(arch: str) -> list[Entry]:
+    return [*_in_python(arch), *sorted(_in_cpp(arch), key=lambda entry: entry.name)]
+
+
+def _declared(name: str, forms: list[Form], arch: str, language: Language) -> Entry:
+    here = [form for form in forms if form.exists_on(arch)]
+    types = {described(pair) for form in here if form.types for pair in form.types.on(arch)}
+    return Entry(name, "supported" if here else "not-on-arch", sorted(types), language)
+
+
+def _in_python(arch: str) -> Iterator[Entry]:
+    forms = {api.python: [f for f in api.forms if f.python is not False] for api in all_apis()}
+    for name, value in python_names().items():
+        if name in forms:
+            yield _declared(name, forms[name], arch, "python")
+        else:
+            lacks = getattr(value, "is_unsupported", False)
+            yield Entry(name, "unsupported" if lacks else "supported", [], "python")
+
+
+def _in_cpp(arch: str) -> Iterator[Entry]:
+    for api in all_apis():
+        forms = [form for form in api.forms if form.cpp]
+        if forms and not api.name.startswith("ascdbg::"):
+            yield _declared(api.name, forms, arch, "c++")
+    yield from (Entry(name, "supported", [], "c++") for name in written_in_cpp())
+    yield from (Entry(name, "unsupported", [], "c++") for name in lacking_names())
+
+
+def python_names() -> dict[str, Any]:
+    """Every exported name and public method, by its full spelling."""
+    found = {}
+    for module, contents in sorted(exports().items()):
+        for name, value in sorted(contents.items()):
+            found[f"{module}.{name}"] = value
+            for member, method in _methods(value):
+                found[f"{module}.{name}.{member}"] = method
+    return found
+
+
+def _methods(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, type) and value.__module__.startswith("emulator.frontends"):
+        for name, method in inspect.getmembers(value, inspect.isfunction):
+            if not name.startswith("_") and name not in ("at", "describe", "over", "point_at"):
+                yield name, method

@@ -1,0 +1,140 @@
+"""Makes the Python function of a declared name, which picks the form that fits its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+
+from emulator.frontends.pyasc.calls import api, reading
+from emulator.frontends.pyasc.scalars import Scalar, at_run_time
+from emulator.library.forms.calling import Caller, wrong_kind
+from emulator.library.forms.declaring import Api, Form
+from emulator.library.forms.parameters import CPP_TYPES, ELEMENTS, REQUIRED, Number, Parameter
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DTYPES, DType
+
+Bound = Callable[[Kernel, Sequence[Any]], Any]
+"""Takes a call's positional arguments, then the values of its keywords."""
+
+_DTYPES = {cpp: DTYPES[name] for name, cpp in CPP_TYPES.items() if name in DTYPES}
+
+
+def function_of(declared: Api) -> Callable[..., Any]:
+    name = declared.python.removeprefix("asc.").removeprefix("c_api.")
+    known: dict[tuple[object, ...], Bound] = {}
+
+    def call(kernel: Kernel, /, *values: Any, **named: Any) -> Any:
+        if named:
+            values += tuple(named.values())
+        key = kernel.profile, *named, *map(type, values)
+        bound = known.get(key)
+        if bound is None:
+            bound = known[key] = _choose(declared, name, kernel.profile.name, values, list(named))
+        return bound(kernel, values)
+
+    function = api(call, name, raw=declared.raw)
+    first = declared.forms[0].python_parameters
+    deduces = first and first[0].holds == "number" and first[0].cpp in ELEMENTS
+    return _deducing(function, first[0].name) if deduces else function
+
+
+def _deducing(function: Callable[..., Any], first: str) -> Callable[..., Any]:
+    """As in C++, the first argument's own type is the call's element type."""
+
+    def call(*values: Any, **named: Any) -> Any:
+        value = at_run_time(values[0] if values else named.get(first))
+        if isinstance(value, Scalar) and not any(isinstance(each, DType) for each in values):
+            named.setdefault("dtype", value.dtype)
+        return function(*values, **named)
+
+    call.__name__ = function.__name__
+    return call
+
+
+def _arranged(form: Form, positional: int, keywords: list[str]) -> list[Parameter] | None:
+    """The parameter that each argument would go to; None if the form cannot take them."""
+    parameters = form.python_parameters
+    rest = {each.name: each for each in parameters[positional:]}
+    required = {name for name, each in rest.items() if each.default is REQUIRED}
+    if positional > len(parameters) or not required <= set(keywords) <= rest.keys():
+        return None
+    return [*parameters[:positional], *(rest[keyword] for keyword in keywords)]
+
+
+def _choose(
+    declared: Api, name: str, arch: str, values: Sequence[Any], keywords: list[str]
+) -> Bound:
+    forms = [form for form in declared.forms_for(arch) if form.python is not False]
+    closest: list[tuple[Parameter, Any]] = []
+    for form in forms:
+        given = _arranged(form, len(values) - len(keywords), keywords)
+        if given is None:
+            continue
+        misfits = [
+            (p, value) for p, value in zip(given, values, strict=True) if not p.accepts(value)
+        ]
+        if not misfits:
+            return _bound(declared, form, given, values)
+        closest = min(closest or misfits, misfits, key=len)
+    if closest:
+        parameter, value = closest[0]
+        raise wrong_kind(parameter.name, parameter.noun, value)
+    signatures = dict.fromkeys(_signature(form) for form in forms)
+    raise BadArgument(f"`{name}` takes {' or '.join(signatures)}")
+
+
+def _signature(form: Form) -> str:
+    names = (
+        f"`{p.name}`" if p.default is REQUIRED else f"[`{p.name}`]" for p in form.python_parameters
+    )
+    return f"({', '.join(names)})"
+
+
+def _bound(declared: Api, form: Form, given: list[Parameter], values: Sequence[Any]) -> Bound:
+    names = {each.name for each in given}
+    left_out = (p for p in form.python_parameters if p.name not in names and p.use == "passed")
+    given = [
+        structs.replace(each, holds="object") if value is None else each
+        for each, value in zip(given, values, strict=True)
+    ]
+    caller = Caller(declared, form, given, {each.name: each.default for each in left_out})
+    if form.returns is None and not form.outputs:
+        return caller.__call__
+    return partial(_with_result, caller, given)
+
+
+def _element(element: str, given: list[Parameter], values: Sequence[Any]) -> DType | None:
+    if element not in ELEMENTS:
+        return _DTYPES.get(element)
+    for parameter, value in zip(given, values, strict=True):
+        if parameter.element == element and isinstance(value, Tensor | DType):
+            return value if isinstance(value, DType) else value.dtype
+    return None
+
+
+def _with_result(
+    caller: Caller, given: list[Parameter], kernel: Kernel, values: Sequence[Any]
+) -> Any:
+    """Numbers come back as run-time scalars, and so does what C++ gets through parameters."""
+    form = caller.form
+    returns = form.python_returns or form.returns
+    elements = [returns.cpp if isinstance(returns, Number) else returns] if returns else []
+    elements += [each.element for each in form.outputs]
+    dtypes = [_element(each, given, values) for each in elements]
+    if form.reads and dtypes[0]:
+        return reading(kernel, dtypes[0], lambda: caller(kernel, values))
+    result = caller(kernel, values)
+    if len(dtypes) > 1:
+        return tuple(map(_typed, result, dtypes))
+    return _typed(result, dtypes[0])
+
+
+def _typed(value: Any, dtype: DType | None) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(_typed(each, dtype) for each in value)
+    return Scalar(value, dtype) if dtype else value

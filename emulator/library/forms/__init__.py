@@ -1,0 +1,1 @@
+"""How an API form is declared, checked, planned and carried out. The forms are in `library/api`."""

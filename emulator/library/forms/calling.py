@@ -1,0 +1,156 @@
+"""Carries out a form: checks what its declaration states, and lowers it through the one cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+
+from emulator.library.forms.declaring import Api, Form
+from emulator.library.forms.parameters import ELEMENTS, REQUIRED, Parameter, R, T
+from emulator.library.forms.planning import Planner, Step
+from emulator.library.issuer import Issuer
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import BadArgument, Refusal, Unsupported
+from emulator.library.tensor import Tensor
+from emulator.machine.layout import TooLargeError
+from emulator.machine.profiles import Space
+
+MOST_PLANS = 8192
+
+_encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
+"""Numbers as a key. Unlike a tuple, it tells 64 from 64.0, and 0.0 from -0.0."""
+
+
+def _picker(positions: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+
+
+class Caller:
+    """A form, for calls that give these parameters in this order. The others are `fixed`, as
+    template arguments are, or have their defaults."""
+
+    def __init__(
+        self, api: Api, form: Form, given: Sequence[Parameter], fixed: Mapping[str, Any]
+    ) -> None:
+        self.api, self.form = api, form
+        known = {each.name: each for each in (*form.inputs, *given)}
+        self._names = [each.name for each in given]
+        self._fixed = {n: p.default for n, p in known.items() if p.default is not REQUIRED}
+        self._fixed |= fixed
+        self._checked = [each for each in known.values() if _needs_checking(each)]
+        self._shared = [p for p in known.values() if p.holds == "tensor" and p.element in ELEMENTS]
+        self._stated = [p for p in known.values() if p.holds == "type"]
+        self._is_direct = form.direct or form.returns is not None or bool(form.outputs)
+        self._positions = [n for n, each in enumerate(given) if each.holds == "tensor"]
+        self._tensors = _picker(self._positions)
+        self._numbers = _picker([n for n in range(len(given)) if n not in self._positions])
+
+    def __call__(self, kernel: Kernel, values: Sequence[Any]) -> Any:
+        if self._is_direct:
+            return self.lower(kernel, values)
+        try:
+            key = [self, kernel.core.registers.encoded, _encode(self._numbers(values))]
+        except OverflowError:
+            raise BadArgument("a number in this call does not fit in 64 bits") from None
+        if tensors := self._tensors(values):
+            space, start = tensors[0].space, tensors[0].operand[1]
+            for each in tensors:
+                key += each.dtype, each.space, each.operand[1] - start if each.space is space else 0
+        plan = kernel.plans.get(frozen := tuple(key))
+        if plan is None:
+            if len(kernel.plans) >= MOST_PLANS:
+                kernel.plans.clear()
+            plan = kernel.plans[frozen] = self._plan(kernel, values, key[3:])
+        for step in plan:
+            step(kernel, tensors)
+        return None
+
+    def _plan(self, kernel: Kernel, values: Sequence[Any], placed: list[Any]) -> list[Step]:
+        planner, values = Planner(kernel.context, kernel.registers), list(values)
+        for number, position in enumerate(self._positions):
+            values[position] = planner.stand_in(*placed[3 * number : 3 * number + 3])
+        try:
+            self.lower(planner, values)
+        except Refusal as refusal:
+            planner.refuse(refusal)
+        except TooLargeError as error:
+            planner.refuse(BadArgument(str(error)))
+        return planner.steps
+
+    def lower(self, kernel: Issuer, values: Sequence[Any]) -> Any:
+        form, arguments = self.form, self._fixed | dict(zip(self._names, values, strict=True))
+        if kernel.profile.name not in form.on:
+            has_others = any(kernel.profile.name in other.on for other in self.api.forms)
+            kernel.lacks(f"this form of `{kernel.api}`" if has_others else f"`{kernel.api}`")
+        for parameter in self._checked:
+            _check(kernel, parameter, arguments)
+        if form.types or len(self._shared) > 1:
+            self._check_types(kernel, arguments)
+        return form.lower(kernel, **arguments)
+
+    def _check_types(self, kernel: Issuer, arguments: dict[str, Any]) -> None:
+        first: dict[str, Tensor] = {}
+        for parameter in self._shared:
+            if tensor := arguments.get(parameter.name):
+                _same_type(first.setdefault(parameter.element, tensor), tensor)
+        if self.form.types and kernel.profile.name in self.form.on:
+            types = {each.element: arguments[each.name] for each in self._stated}
+            types |= {element: tensor.dtype for element, tensor in first.items()}
+            self.form.types.check(kernel, types[T], types.get(R))
+
+
+def _needs_checking(parameter: Parameter) -> bool:
+    is_plain = parameter.space is None and parameter.holds not in ("structure", "list")
+    return parameter.use != "passed" or not is_plain
+
+
+def _check(kernel: Issuer, parameter: Parameter, arguments: dict[str, Any]) -> None:
+    """Takes out of `arguments` what the lowering does not get."""
+    name, space = parameter.name, parameter.space
+    if parameter.use != "passed":
+        value = arguments.pop(name, None)
+        usual = 0 if parameter.default is REQUIRED else parameter.default
+        if parameter.use == "unsupported" and value != usual:
+            raise Unsupported(f"`{name}` of `{kernel.api}`")
+    elif (value := arguments[name]) is None:
+        return
+    elif space is None:
+        _check_integers(value, parameter)
+    elif value.space is not space:
+        raise BadArgument(
+            f"`{name}` must be in {space.name}, and `{value.buffer.name}` is in {value.space.name}",
+            "copy the data into a VECIN, VECCALC or VECOUT tensor first"
+            if space is Space.UB
+            else "",
+        )
+
+
+def wrong_kind(name: str, noun: str, value: object) -> BadArgument:
+    return BadArgument(f"`{name}` must be {noun}, not {type(value).__name__}")
+
+
+def _check_integers(value: Any, parameter: Parameter) -> None:
+    """Python may put anything in a list, or in a structure's field."""
+    if parameter.holds == "list":
+        for item in value:
+            if not parameter.kind.accepts(item):
+                raise wrong_kind(parameter.name, f"a list of {parameter.kind.holds}s", item)
+    elif is_dataclass(value):
+        for field in fields(value):
+            if field.type == "int" and not isinstance(item := getattr(value, field.name), int):
+                raise wrong_kind(field.name, "an integer", item)
+
+
+def _same_type(first: Tensor, other: Tensor) -> None:
+    if other.dtype is not first.dtype:
+        raise BadArgument(
+            f"`{first.buffer.name}` is {first.dtype} and `{other.buffer.name}` is "
+            f"{other.dtype}, but they must have one type",
+            "convert one with a cast, or reinterpret it",
+        )

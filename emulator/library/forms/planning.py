@@ -1,0 +1,124 @@
+"""Turns a pure lowering into a plan: steps that serve every call with the same key.
+
+The lowering sees stand-ins that hold nothing but the key, so a kept plan cannot differ from a
+fresh one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from msgspec import structs
+
+from emulator.isa.state import WriteRegisters
+from emulator.library.issuer import Context, Fact, Issuer
+from emulator.library.kernel import Kernel
+from emulator.library.refusals import Refusal
+from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DType
+from emulator.machine.instruction import Operation, Payload
+from emulator.machine.memory import Buffer, Memory, MemoryInfo, Operand
+from emulator.machine.profiles import Space
+from emulator.machine.registers import Registers
+
+Step = Callable[[Kernel, Sequence[Tensor]], object]
+"""Takes the kernel and the call's tensors."""
+
+_API_MARK = 0xE000
+"""In a planned message this character stands for the call's name, and the next ones for those of
+its tensors."""
+
+_MEMORIES = {space: Memory(MemoryInfo(-1, space, 0, space.name)) for space in Space}
+
+
+class _StandIn(Tensor):
+    """It has no size. Its address counts from the call's first tensor, if they share a memory."""
+
+    __slots__ = ()
+
+    def __init__(self, buffer: Buffer, address: int, dtype: DType) -> None:
+        self.operand, self.space, self.dtype = (buffer, address), buffer.memory.space, dtype
+
+    def at(self, elements: int = 0, dtype: DType | None = None) -> Tensor:
+        return _StandIn(self.buffer, self.address + elements * self.dtype.size, dtype or self.dtype)
+
+
+def _worded(text: str, kernel: Kernel, tensors: Sequence[Tensor]) -> str:
+    names = (kernel.api, *(tensor.buffer.name for tensor in tensors))
+    return text.translate(dict(enumerate(names, _API_MARK)))
+
+
+class Planner(Issuer):
+    def __init__(self, context: Context, registers: Registers) -> None:
+        self.context, self.profile, self.is_cube = context, context.product.profile, context.is_cube
+        self.steps: list[Step] = []
+        self._registers = registers
+        self._tensors: list[Tensor] = []
+
+    def stand_in(self, dtype: DType, space: Space, shift: int) -> Tensor:
+        name = chr(_API_MARK + 1 + len(self._tensors))
+        self._tensors.append(_StandIn(Buffer(_MEMORIES[space], 0, 0, name), shift, dtype))
+        return self._tensors[-1]
+
+    @property
+    def registers(self) -> Registers:
+        return self._registers
+
+    @property
+    def api(self) -> str:
+        return chr(_API_MARK)
+
+    def memory(self, space: Space) -> Memory:
+        return _MEMORIES[space]
+
+    def run(self, op: Operation, *operands: Operand, value: Payload = None) -> None:
+        if value is None and operands == tuple(tensor.operand for tensor in self._tensors):
+            self.steps.append(lambda kernel, tensors: kernel.run(op, *[t.operand for t in tensors]))
+            return
+        finders = [self._finder(*operand) for operand in operands]
+        self.steps.append(
+            lambda kernel, tensors: kernel.run(
+                op, *[find(kernel, tensors) for find in finders], value=value
+            )
+        )
+
+    def _finder(
+        self, buffer: Buffer, address: int
+    ) -> Callable[[Kernel, Sequence[Tensor]], Operand]:
+        """What finds the real operand: in one of the call's tensors, or at a fixed place."""
+        index = next((n for n, each in enumerate(self._tensors) if each.buffer is buffer), None)
+        if index is None:
+            space = buffer.memory.space
+            return lambda kernel, _: (structs.replace(buffer, memory=kernel.memory(space)), address)
+        offset = address - self._tensors[index].address
+        return lambda _, tensors: (tensors[index].buffer, tensors[index].address + offset)
+
+    def issue(self, op: Operation) -> None:
+        if isinstance(op, WriteRegisters):
+            self._registers = op.applied_to(self._registers)
+        self.steps.append(lambda kernel, _: kernel.issue(op))
+
+    def report(
+        self, code: str, message: str, *, notes: tuple[str, ...] = (), help: str = ""
+    ) -> None:
+        def report(kernel: Kernel, tensors: Sequence[Tensor]) -> None:
+            said, advice, *more = (_worded(t, kernel, tensors) for t in (message, help, *notes))
+            kernel.report(code, said, notes=tuple(more), help=advice)
+
+        self.steps.append(report)
+
+    def refuse(self, refusal: Refusal) -> None:
+        kind, message, help = type(refusal), str(refusal), refusal.help
+        self.steps.append(
+            lambda kernel, tensors: kernel.refuse(
+                kind.worded(_worded(message, kernel, tensors), _worded(help, kernel, tensors))
+            )
+        )
+
+    def with_kernel(self, step: Callable[[Kernel], object]) -> None:
+        self.steps.append(lambda kernel, _: step(kernel))
+
+    def remember(self, fact: Fact) -> None:
+        if not self.knows(fact):
+            self.context = self.context.knowing(fact)
+            self.with_kernel(lambda kernel: kernel.remember(fact))
