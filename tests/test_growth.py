@@ -33,9 +33,8 @@ def execute(file, shape, size, write=None):
     return {finding.code for finding in result.findings if finding.severity != "note"}
 
 
-def lines_run(shape, size, codes):
-    """Inside the checks."""
-    lines, folder = 0, str(ROOT / "emulator/checks")
+def lines_run(shape, size, codes, file="growth.py", inside="emulator/checks"):
+    lines, folder = 0, str(ROOT / inside)
 
     def count(frame, event, argument):
         nonlocal lines
@@ -45,7 +44,7 @@ def lines_run(shape, size, codes):
     before = sys.gettrace()
     sys.settrace(count)
     try:
-        assert execute("growth.py", shape, size) == codes
+        assert execute(file, shape, size) == codes
     finally:
         sys.settrace(before)
     return lines
@@ -83,6 +82,12 @@ def test_later_steps_take_no_more_work_than_earlier_ones(shape, codes):
     execute("growth.py", shape, 1)
     first, second, third = (lines_run(shape, size, codes) for size in (100, 200, 400))
     assert third - second < 2.3 * (second - first)
+
+
+@pytest.mark.parametrize("inside", ["emulator/checks", "emulator/frontends/cpp/host.py"])
+def test_live_allocations_do_not_slow_copies_and_launches(inside):
+    few, many = (lines_run("allocations", n, set(), "growth.asc", inside) for n in (50, 200))
+    assert many < 4.2 * few
 
 
 @pytest.mark.parametrize("shape", ["scalars", "scalars_backwards", "scalars_past_the_cache"])

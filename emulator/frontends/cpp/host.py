@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect, insort
 from collections.abc import Callable
 from typing import Any, Literal, NoReturn
 
@@ -45,6 +46,8 @@ class Host:
         self._machine, self._session, self._addresses = machine, session, session.addresses
         self._site = Site("", 0)
         self._host_memory: dict[int, tuple[int, Site]] = {}
+        self._host_starts: list[int] = []
+        """Its keys, sorted."""
         self._blocks, self._dynamic_bytes = 1, 0
         self._busy: list[int] = []
         """The state of each report since the host last called us."""
@@ -110,6 +113,8 @@ class Host:
             return 0
 
     def _on_allocated_on_host(self, address: int, size: int) -> None:
+        if address not in self._host_memory:
+            insort(self._host_starts, address)
         self._host_memory[address] = size, self._site
 
     def _on_free(self, address: int, on_host: bool) -> bool:
@@ -119,6 +124,7 @@ class Host:
                     "bad-free", "this pointer is not from `aclrtMallocHost`, or is already freed"
                 )
                 return False
+            del self._host_starts[bisect(self._host_starts, address) - 1]
             return True
         found = self._addresses.nearest(address)
         if found is None:
@@ -158,8 +164,10 @@ class Host:
                 )
                 return 0
             return self._clipped(offset, count, allocation.buffer.end, allocation.made_at, writes)
-        for start, (size, site) in self._host_memory.items():
-            if start <= address < start + size:
+        if index := bisect(self._host_starts, address):
+            start = self._host_starts[index - 1]
+            size, site = self._host_memory[start]
+            if address < start + size:
                 return self._clipped(address - start, count, size, site, writes)
         return 0 if is_device(address) else count
 
@@ -193,7 +201,7 @@ class Host:
         self._machine.upload(*self._locate(dst), data, (memory.id, offset))
 
     def _on_fill(self, dst: int, value: int, count: int) -> None:
-        self._machine.upload(*self._locate(dst), np.full(count, value, np.uint8))
+        self._machine.upload(*self._locate(dst), np.broadcast_to(np.uint8(value), count))
 
     def _on_declare_array(self, space: int, length: int, _: int, payload: memoryview) -> int:
         name = str(payload, "utf-8", "replace")
