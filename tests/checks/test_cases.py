@@ -71,6 +71,19 @@ def in_gm(pointer):
 def at(address, dtype: asc.ConstExpr = asc.int32):
     return asc.LocalTensor(dtype, TPosition.VECCALC, address, 256)
 
+class Cursor:
+    def __init__(self, pointer):
+        self.pointer, self.at, self.rounds = pointer, 0, 0
+    def holds(self, value):
+        self.rounds += 1
+        return asc_load_dev(self.pointer + self.at) == value
+    def wait_for(self, value):
+        while not self.holds(value):
+            pass
+    def find(self, value):
+        while not self.holds(value):
+            self.at += 1
+
 @asc.jit(kernel_type=KernelType.{type}, auto_sync={auto_sync})
 def kernel(x, y, flag, launch):
     core = asc.get_block_idx()

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import islice
 from typing import Any, NamedTuple
 
 MAX_STEPS = 300_000
@@ -167,6 +168,11 @@ class Graph:
         for variable in step.uses:
             by_block = self.definitions.get(variable.owner, {})
             if within is not None and not any(block in within for block in by_block):
+                continue
+            if within is None and sum(map(len, islice(by_block.values(), 2))) < 2:
+                # Most variables are assigned once, and a long function need not be walked.
+                only = [other for steps in by_block.values() for other in steps]
+                yield from ((o, False) for o in only if o.defines and o.defines.overlaps(variable))
                 continue
             pending, seen = [(step.block, False, step.number)], set()
             while pending:

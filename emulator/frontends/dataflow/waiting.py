@@ -48,7 +48,8 @@ class _Loop:
         if not reads or not self._rounds_without({step.block for step in work}):
             return []
         addresses = self._slice(each for step in self.steps for each in step.address)
-        progress = self._inevitable([*work, *addresses & self._counters])
+        moves = [step for step in addresses & self._counters if not self._may_stay(step)]
+        progress = self._inevitable([*work, *moves])
         progress |= {step.block for step in self._verdicts()}
         return [read for read in reads if self._waits(read, progress)]
 
@@ -111,6 +112,10 @@ class _Loop:
                 sources += (test for each in setters for test in self._tests_before(each))
         return sources
 
+    def _terms(self, step: Step) -> list[Step]:
+        """Its sources, but for the outcomes of tests."""
+        return [each for each in self._sources(step) if each.role not in _TESTING]
+
     def _causes(self, step: Step) -> list[Step]:
         return self._sources(step) + self._tests_before(step)
 
@@ -146,6 +151,11 @@ class _Loop:
             if any(step.role in _ADVANCING and use in self._slice([step]) for step in sources)
         }
 
+    def _may_stay(self, counter: Step) -> bool:
+        """As in `seen += flags[seen] == 1`."""
+        steps = [step for step in closure([counter], self._terms) if step.role in _ADVANCING]
+        return len(steps) == 1 and any(each.role is Role.COMPARE for each in steps[0].inputs)
+
     def _verdicts(self) -> Iterator[Step]:
         """Assignments such as `done = true`, after which the loop does not really go on."""
         for setter, use in self._carried:
@@ -159,13 +169,10 @@ class _Loop:
 
     def _compared_with(self, read: Step) -> Iterator[Step]:
         """The counts and clocks for which the value is a bound."""
-
-        def terms(step: Step) -> list[Step]:
-            return [each for each in self._sources(step) if each.role not in _TESTING]
-
         for test in self._deciding:
-            if test.role in _TESTING and read in (compared := closure([test], terms)):
-                yield from (s for s in compared if s in self._counters or s.role is Role.CLOCK)
+            if test.role in _TESTING and read in (compared := closure([test], self._terms)):
+                yield from (s for s in compared & self._counters if not self._may_stay(s))
+                yield from (s for s in compared if s.role is Role.CLOCK)
 
     def _inevitable(self, steps: Iterable[Step]) -> set[Block]:
         """Their blocks, and those of tests that may skip them whatever the memory holds: an inner

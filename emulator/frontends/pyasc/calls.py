@@ -11,7 +11,7 @@ import numpy as np
 
 from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
-from emulator.frontends.pyasc.purposes import Purposes
+from emulator.frontends.pyasc.purposes import purposes_of
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.sources import is_ours, site_of
 from emulator.library.kernel import Kernel
@@ -45,7 +45,9 @@ def api(
         if known is None:
             while frame.f_back and is_ours(frame):
                 frame, key = frame.f_back, (0, 0, "")
-            site, is_final = kernel.part(Purposes).refine(site_of(frame, spelling, raw=raw), frame)
+            site, is_final = kernel.part(purposes_of).refine(
+                site_of(frame, spelling, raw=raw), frame
+            )
             kernel.at(site)
             if key[0] and is_final:
                 kernel.calls[key] = kernel.call

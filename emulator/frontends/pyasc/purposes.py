@@ -3,10 +3,10 @@ caller and not for another, so the calls that led to it count."""
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
 from types import CodeType, FrameType
+from weakref import WeakKeyDictionary
 
 from msgspec import structs
 
@@ -15,6 +15,7 @@ from emulator.frontends.dataflow.purposes import Purpose, purposes, site_fields
 from emulator.frontends.pyasc.lowering import Lowering, function_behind
 from emulator.frontends.pyasc.sources import Definition, definition_of, is_ours, use_of
 from emulator.library.kernel import Kernel
+from emulator.machine.machine import Machine
 from emulator.machine.sites import Site
 
 Ways = list[tuple[Path, Purpose]]
@@ -39,26 +40,31 @@ def _judgements(definition: Definition, callees: tuple[CodeType, ...]) -> list[_
 
 
 class Purposes:
-    """One block's view of them."""
+    """Those of one launch."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, launch: int) -> None:
+        self.launch = launch
+        self._final: dict[Site, Site] = {}
         self._seen: set[CodeType] = set()
         self._covered: set[Definition] = set()
         self._ways: dict[Hashable, Ways] = {}
 
     def refine(self, site: Site, frame: FrameType) -> tuple[Site, bool]:
         """The site for this call, and whether it holds for every call at that place."""
+        if site in self._final:
+            return self._final[site], True
         frames = list(_users_frames(frame))
         for each in reversed(frames):
             if each.f_code not in self._seen:
                 self._seen.add(each.f_code)
                 self._judge(each)
-        if not self._ways or not (ways := self._ways.get(use := use_of(frame, site.api))):
-            return site, True
-        calls: set[ast.AST | None] = {use, *(use_of(each, "") for each in frames[1:])}
+        ways = self._ways.get(use := use_of(frame, site.api), [])
+        calls = {use, *(use_of(each, "") for each in frames[1:] if ways)}
         taken = [purpose for path, purpose in ways if calls.issuperset(path)]
-        is_final = all(len(path) == 1 for path, _ in ways)
-        return _twin(site, min(taken)) if taken else site, is_final
+        refined = _twin(site, min(taken)) if taken else site
+        if is_final := all(len(path) == 1 for path, _ in ways):
+            self._final[site] = refined
+        return refined, is_final
 
     def _judge(self, frame: FrameType) -> None:
         definition = definition_of(frame.f_code)
@@ -71,6 +77,17 @@ class Purposes:
         self._covered |= known[0].covered
         for read, ways in known[0].ways.items():
             self._ways.setdefault(read, []).extend(ways)
+
+
+_latest = WeakKeyDictionary[Machine, Purposes]()
+
+
+def purposes_of(kernel: Kernel) -> Purposes:
+    """The blocks of a launch share them."""
+    machine = kernel.machine
+    if machine not in _latest or _latest[machine].launch != machine.launches:
+        _latest[machine] = Purposes(machine.launches)
+    return _latest[machine]
 
 
 def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:

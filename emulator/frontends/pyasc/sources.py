@@ -45,6 +45,7 @@ class SourceFile:
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target
                 self._note_targets(target, node.value)
+        self._ending_at = {(n.end_lineno, n.end_col_offset): n for n in reversed(self.uses)}
 
     def _note_targets(self, target: ast.expr, value: ast.expr) -> None:
         self.target_of[value] = target
@@ -60,8 +61,7 @@ class SourceFile:
         """The call or subscript that a frame is evaluating."""
         if hasattr(frame.f_code, "co_positions"):
             _, line, _, column = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
-            ends = (n for n in self.uses if (n.end_lineno, n.end_col_offset) == (line, column))
-            return next(ends, None)
+            return self._ending_at.get((line, column))
         # Python 3.10 knows only the line.
         here = [n for n in self.uses if n.lineno <= frame.f_lineno <= (n.end_lineno or 0)]
         if api in ("load", "store"):
@@ -117,7 +117,7 @@ def site_of(frame: FrameType, api: str, *, raw: bool = False) -> Site:
 def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
     file, function = frame.f_code.co_filename, frame.f_code.co_name
     source = source_file(file)
-    use = source.use_at(frame, api)
+    use = use_of(frame, api)
     if use is None:
         return Site(file, frame.f_lineno, function, api, raw=raw)
     statement, assigned = source.statement_of.get(use), source.target_of.get(use)
