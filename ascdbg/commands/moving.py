@@ -3,54 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from ascdbg.commands.table import Reply, command, count_of, no_argument
 from ascdbg.commands.whereabouts import stop_reply
-from ascdbg.debugger import motions, sessions
+from ascdbg.debugger import findings, motions, sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
-from ascdbg.debugger.search import stop_at_finding
+from ascdbg.debugger.motions import Motion
 from ascdbg.debugger.specs import place_named
-from ascdbg.debugger.stops import Stop, after, cursor_at
 from emulator.machine.profiles import Pipe
 
 GROUP = "Moving"
 
 
-def _repeat(debugger: Debugger, argument: str, move: Callable[[], Stop], *going_on: str) -> Reply:
-    """Move a number of times, as long as each move ends for one of some reasons."""
-    origin = debugger.position
-    for _ in range(count_of(argument)):
-        if move().reason not in going_on:
-            break
-    debugger.previous_position = origin
+def _move(debugger: Debugger, argument: str, motion: Motion, *, backwards: bool = False) -> Reply:
+    motions.move(debugger, motion, backwards=backwards, count=count_of(argument))
     return stop_reply(debugger)
-
-
-def _run(debugger: Debugger, argument: str, backwards: bool) -> Reply:
-    return _repeat(
-        debugger,
-        argument,
-        lambda: motions.run(debugger, backwards=backwards),
-        "breakpoint",
-        "watchpoint",
-    )
-
-
-def _step(debugger: Debugger, argument: str, backwards: bool, climb: int | None) -> Reply:
-    def move() -> Stop:
-        frames = None if climb is None else climb + debugger.frame
-        return motions.step_line(debugger, backwards=backwards, climb=frames)
-
-    return _repeat(debugger, argument, move, "step")
 
 
 @command("continue [N]", GROUP, "c", "cont", "fg", repeats=True)
 def continue_(debugger: Debugger, argument: str) -> Reply:
     """Run to the next breakpoint, watchpoint or error; with N, to the Nth."""
-    return _run(debugger, argument, backwards=False)
+    return _move(debugger, argument, Motion.CONTINUE)
 
 
 @command("run", GROUP, "r")
@@ -64,20 +39,20 @@ def run(debugger: Debugger, argument: str) -> Reply:
 @command("step [N]", GROUP, "s", repeats=True)
 def step(debugger: Debugger, argument: str) -> Reply:
     """Run the focused core to its next line, entering calls."""
-    return _step(debugger, argument, backwards=False, climb=None)
+    return _move(debugger, argument, Motion.STEP)
 
 
 @command("next [N]", GROUP, "n", repeats=True)
 def next_(debugger: Debugger, argument: str) -> Reply:
     """Run the focused core to its next line, passing over calls.
     A copy or a vector call is then only queued: `land` runs until it has executed."""
-    return _step(debugger, argument, backwards=False, climb=0)
+    return _move(debugger, argument, Motion.NEXT)
 
 
 @command("finish", GROUP, "fin", repeats=True)
 def finish(debugger: Debugger, argument: str) -> Reply:
     """Run until the selected function has returned."""
-    return _step(debugger, argument, backwards=False, climb=1)
+    return _move(debugger, argument, Motion.FINISH)
 
 
 @command("until [SPEC]", GROUP, "u", "advance", repeats=True)
@@ -103,7 +78,7 @@ def stepi(debugger: Debugger, argument: str) -> Reply:
     elif argument[:1].isalpha():
         raise CommandError(f"`{argument}` is no pipe: use {', '.join(Pipe.__members__)}")
     else:
-        motions.go_to_tick(debugger, debugger.tick + count_of(argument))
+        motions.move(debugger, Motion.TICK, count=count_of(argument))
     return stop_reply(debugger)
 
 
@@ -126,32 +101,31 @@ def land(debugger: Debugger, argument: str) -> Reply:
 @command("reverse-continue [N]", GROUP, "rc", repeats=True)
 def reverse_continue(debugger: Debugger, argument: str) -> Reply:
     """Run back to the previous breakpoint, watchpoint or error."""
-    return _run(debugger, argument, backwards=True)
+    return _move(debugger, argument, Motion.CONTINUE, backwards=True)
 
 
 @command("reverse-step [N]", GROUP, "rs", repeats=True)
 def reverse_step(debugger: Debugger, argument: str) -> Reply:
     """Go back to the focused core's previous line, entering calls."""
-    return _step(debugger, argument, backwards=True, climb=None)
+    return _move(debugger, argument, Motion.STEP, backwards=True)
 
 
 @command("reverse-next [N]", GROUP, "rn", repeats=True)
 def reverse_next(debugger: Debugger, argument: str) -> Reply:
     """Go back to the focused core's previous line, passing over calls."""
-    return _step(debugger, argument, backwards=True, climb=0)
+    return _move(debugger, argument, Motion.NEXT, backwards=True)
 
 
 @command("reverse-finish", GROUP, "rf", repeats=True)
 def reverse_finish(debugger: Debugger, argument: str) -> Reply:
     """Go back to the line that called the selected function."""
-    return _step(debugger, argument, backwards=True, climb=1)
+    return _move(debugger, argument, Motion.FINISH, backwards=True)
 
 
 @command("reverse-stepi [N]", GROUP, "rsi", "reverse-nexti", "rni", repeats=True)
 def reverse_stepi(debugger: Debugger, argument: str) -> Reply:
     """Go back by one tick or N."""
-    motions.go_to_tick(debugger, debugger.tick - count_of(argument))
-    return stop_reply(debugger)
+    return _move(debugger, argument, Motion.TICK, backwards=True)
 
 
 @command("goto TICK|start|end|BOOKMARK|finding N [SIDE]|instruction TICK", GROUP, "g")
@@ -171,7 +145,7 @@ def goto(debugger: Debugger, argument: str) -> Reply:
     elif argument in debugger.bookmarks or argument in debugger.trunk_bookmarks:
         sessions.go_to_bookmark(debugger, argument)
     elif match := re.fullmatch(r"finding\s+(\S+)\s*(\S*)", argument):
-        _go_to_finding(debugger, count_of(match[1]), count_of(match[2]))
+        findings.go_to_finding(debugger, count_of(match[1]), count_of(match[2]))
     elif argument.startswith("instruction "):
         tick = count_of(argument.removeprefix("instruction ").strip())
         if tick > debugger.recording.ticks:
@@ -183,20 +157,3 @@ def goto(debugger: Debugger, argument: str) -> Reply:
             raise CommandError(f"`{argument}` is no tick")
         motions.go_to_tick(debugger, tick)
     return stop_reply(debugger)
-
-
-def _go_to_finding(debugger: Debugger, number: int, side: int) -> None:
-    recording = debugger.recording
-    while number - 1 not in recording.findings and debugger.grow():
-        pass
-    finding = recording.findings.get(number - 1)
-    if finding is None or side > len(finding.sites):
-        raise CommandError("there is no such finding or site: see `info findings`")
-    site = finding.sites[side - 1]
-    if site.issued and 0 < site.tick <= recording.ticks and finding.code != "deadlock":
-        cursor = cursor_at(debugger.timeline.position_after(site.tick))
-    elif number - 1 in recording.reports:
-        cursor = after(recording.reports[number - 1])
-    else:
-        raise CommandError("that finding is in host code, where there are no stops")
-    debugger.arrive(stop_at_finding(debugger, finding, cursor, side - 1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Enum, auto
 
 from ascdbg.debugger.breakpoints import Trigger
 from ascdbg.debugger.debugger import Debugger
@@ -12,6 +13,31 @@ from ascdbg.debugger.stops import Stop, after, cursor_at
 from emulator.history.timeline import Timeline
 from emulator.machine.events import Begin, Enter, Event, Leave, Line
 from emulator.machine.instruction import Instruction
+
+
+class Motion(Enum):
+    CONTINUE = auto()
+    STEP = auto()
+    NEXT = auto()
+    FINISH = auto()
+    TICK = auto()
+
+
+def move(debugger: Debugger, motion: Motion, *, backwards: bool = False, count: int = 1) -> Stop:
+    """`count` times, unless something else stops it. Steps follow the focused core and frame."""
+    if motion is Motion.TICK:
+        return go_to_tick(debugger, debugger.tick + (-count if backwards else count))
+    origin = debugger.position
+    for _ in range(count):
+        if motion is Motion.CONTINUE:
+            goes_on = run(debugger, backwards=backwards).reason in ("breakpoint", "watchpoint")
+        else:
+            climb = {Motion.NEXT: debugger.frame, Motion.FINISH: debugger.frame + 1}.get(motion)
+            goes_on = step_line(debugger, backwards=backwards, climb=climb).reason == "step"
+        if not goes_on:
+            break
+    debugger.previous_position = origin
+    return debugger.stop
 
 
 def run(debugger: Debugger, *, backwards: bool = False) -> Stop:

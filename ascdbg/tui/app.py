@@ -18,11 +18,12 @@ from ascdbg.commands import Reply
 from ascdbg.commands.table import split
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.worker import Refusal
 from ascdbg.text import safe
 from ascdbg.tui import keys, layout, themes
 from ascdbg.tui.completion import Vocabulary, vocabulary_of
 from ascdbg.tui.deck import Deck
-from ascdbg.tui.engine import Engine, Refusal
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.output import printed
 from ascdbg.tui.prompt import Prompt, PromptLine
 from ascdbg.tui.status import KeyBar, Status, StatusLine, status_of

@@ -1,73 +1,32 @@
-"""The one thread that uses the debugger. The interface sends it work and gets plain data back."""
+"""The debugger's worker, with the TUI's commands and their replies."""
 
 from __future__ import annotations
 
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol
 
 from rich.text import Text
 
 from ascdbg.commands import Reply, execute
-from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
-from ascdbg.debugger.errors import CommandError, Interrupted
-from ascdbg.text import safe
+from ascdbg.debugger.worker import Answer, Listener, Question, Refusal, Worker
 from ascdbg.tui.replies import rows_of
 from ascdbg.views import Row
-from emulator.history.chunks import RecordingError
-from emulator.running.own_faults import internal_error
-
-Answer = TypeVar("Answer")
-Question = Callable[[Debugger], Answer]
-"""Runs on the engine's thread. Its answer must share nothing that the debugger will change."""
-
-REFRESH_SECONDS = 0.1
-"""How long panes may lag behind while commands queue up, as under a held key."""
-CLOSE_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Refusal:
-    """Stands in for the answer to a question that failed."""
-
-    message: str
-
-
-class Listener(Protocol):
-    """Only `deliver` is called on the engine's thread; it brings the rest to the interface's."""
-
-    def deliver(self, call: Callable[[], object]) -> None: ...
-
-    def rested(self) -> None: ...
-
-    def began(self, refusal: Refusal | None) -> None: ...
-
+class ScreenListener(Listener, Protocol):
     def ask_to_replace(self, path: Path, answer: Callable[[bool | None], None]) -> None: ...
 
     def replied(self, line: str, reply: Reply, rows: list[Row], typed: bool) -> None: ...
 
 
-class Engine:
-    def __init__(self, debugger: Debugger, listener: Listener) -> None:
-        self._debugger, self._listener = debugger, listener
-        self._jobs = deque[Callable[[], None]]()
-        self._standing: dict[Hashable, tuple[Question[Any], Callable[[Any], None]]] = {}
-        self._stale: set[Hashable] = set()
-        self._wake = threading.Condition()
-        self._thread = threading.Thread(target=self._work, name="engine", daemon=True)
-        self._is_closed = self._is_pausing = False
-        self._refreshed = 0.0
-        self.busy_since: float | None = time.monotonic()
-        debugger.may_replace = self._may_replace
-
-    def start(self) -> None:
-        self._thread.start()
+class Engine(Worker):
+    def __init__(self, debugger: Debugger, screen: ScreenListener) -> None:
+        super().__init__(debugger, screen)
+        self._screen = screen
+        debugger.may_replace = lambda path: self.wait_for_user(partial(screen.ask_to_replace, path))
 
     def run(
         self,
@@ -81,140 +40,30 @@ class Engine:
         def job() -> None:
             text = line if isinstance(line, str) else self._answer(line)
             if isinstance(text, Refusal):
-                return self._refuse(text)
+                return self._listener.deliver(partial(self._refuse, text))
             reply = execute(self._debugger, text)
             rows = self._answer(partial(rows_of, reply))
             if isinstance(rows, Refusal):
-                self._refuse(rows)
+                self._listener.deliver(partial(self._refuse, rows))
             else:
-                self._listener.deliver(partial(self._listener.replied, text, reply, rows, typed))
+                self._listener.deliver(partial(self._screen.replied, text, reply, rows, typed))
             if then:
                 self._listener.deliver(partial(then, reply))
-            with self._wake:
-                self._stale.update(self._standing)
+            self.mark_changed()
 
         self._add(job)
 
     def ask(self, question: Question[Answer], then: Callable[[Answer], object]) -> None:
         """Ask once. A failure is shown as a failed command's is."""
 
-        def job() -> None:
-            answer = self._answer(question)
+        def take(answer: Answer | Refusal) -> None:
             if isinstance(answer, Refusal):
                 self._refuse(answer)
             else:
-                self._listener.deliver(partial(then, answer))
+                then(answer)
 
-        self._add(job)
-
-    def subscribe(
-        self, key: Hashable, question: Question[Answer], show: Callable[[Answer | Refusal], None]
-    ) -> None:
-        """Ask now and after every command, in place of the key's earlier question."""
-        with self._wake:
-            self._standing[key] = question, show
-            self._stale.add(key)
-            self._wake.notify()
-
-    def unsubscribe(self, key: Hashable) -> None:
-        with self._wake:
-            self._standing.pop(key, None)
-            self._stale.discard(key)
-
-    @property
-    def is_idle(self) -> bool:
-        with self._wake:
-            return self.busy_since is None and not (self._jobs or self._stale)
-
-    @property
-    def has_unsaved_run(self) -> bool:
-        return self._debugger.has_unsaved_run
-
-    def pause(self) -> bool:
-        """Stop the running command and drop those typed ahead. False if there was none."""
-        with self._wake:
-            self._jobs.clear()
-            self._is_pausing = self.busy_since is not None
-            self.progress()
-            return self._is_pausing
-
-    def progress(self) -> int:
-        """The tick that the running command has reached."""
-        with self._wake:
-            if self._is_pausing:
-                # A command forgets interrupts as it starts, so one may have to be said again.
-                self._debugger.interrupt()
-        return self._debugger.progress
-
-    def close(self) -> None:
-        with self._wake:
-            self._is_closed = True
-            self._wake.notify()
-        deadline = time.monotonic() + CLOSE_SECONDS
-        while self._thread.is_alive() and time.monotonic() < deadline:
-            self._debugger.interrupt()
-            self._thread.join(0.02)
-
-    def _add(self, job: Callable[[], None]) -> None:
-        with self._wake:
-            self._jobs.append(job)
-            self._wake.notify()
-
-    def _may_replace(self, path: Path) -> bool:
-        """Holds the command, and those behind it, until the user has answered."""
-        answers: list[bool] = []
-
-        def answer(agrees: bool | None) -> None:
-            with self._wake:
-                answers.append(bool(agrees))
-                self.busy_since = time.monotonic()
-                self._wake.notify()
-
-        self._listener.deliver(partial(self._listener.ask_to_replace, path, answer))
-        with self._wake:
-            self.busy_since = None
-            self._wake.wait_for(lambda: answers or self._is_closed)
-            self.busy_since = time.monotonic()
-        return any(answers)
-
-    def _work(self) -> None:
-        refusal = self._answer(sessions.begin)
-        self._listener.deliver(partial(self._listener.began, refusal))
-        while refusal is None and (job := self._next_job()):
-            job()
-
-    def _next_job(self) -> Callable[[], None] | None:
-        with self._wake:
-            self.busy_since, self._is_pausing = None, False
-            self._debugger.forget_interrupt()
-            if not (self._jobs or self._stale):
-                self._listener.deliver(self._listener.rested)
-            self._wake.wait_for(lambda: self._is_closed or self._jobs or self._stale)
-            if self._is_closed:
-                return None
-            self.busy_since, self._debugger.progress = time.monotonic(), 0
-            is_overdue = self._stale and self.busy_since > self._refreshed + REFRESH_SECONDS
-            return self._jobs.popleft() if self._jobs and not is_overdue else self._refresh
-
-    def _refresh(self) -> None:
-        with self._wake:
-            due = [entry for key, entry in self._standing.items() if key in self._stale]
-            self._stale.clear()
-        answers = [(show, self._answer(question)) for question, show in due]
-        # One delivery, so that no frame mixes two positions.
-        self._listener.deliver(lambda: [show(answer) for show, answer in answers])
-        self._refreshed = time.monotonic()
-
-    def _answer(self, question: Question[Answer]) -> Answer | Refusal:
-        try:
-            return question(self._debugger)
-        except (CommandError, RecordingError, OSError) as error:
-            return Refusal(safe(str(error)))
-        except Interrupted:
-            return Refusal("interrupted")
-        except Exception as error:
-            return Refusal(safe(internal_error(error)))
+        self.submit(question, take)
 
     def _refuse(self, refusal: Refusal) -> None:
         reply = Reply(Text(refusal.message, "red"), ok=False)
-        self._listener.deliver(partial(self._listener.replied, "", reply, [Row(reply.text)], False))
+        self._screen.replied("", reply, [Row(reply.text)], False)

@@ -15,9 +15,9 @@ from textual.events import Callback
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.rescue import rescue
+from ascdbg.debugger.worker import CLOSE_SECONDS
 from ascdbg.text import safe
 from ascdbg.tui.app import DebuggerApp
-from ascdbg.tui.engine import CLOSE_SECONDS
 from emulator.running.own_faults import internal_error
 
 GRACE_SECONDS = CLOSE_SECONDS + 2

@@ -9,9 +9,10 @@ from textual.app import ComposeResult
 from textual.geometry import Region
 from textual.widget import Widget
 
+from ascdbg.debugger.worker import Refusal
 from ascdbg.tui import layout
 from ascdbg.tui.deck import Deck
-from ascdbg.tui.engine import Engine, Refusal
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.base import Pane
 from ascdbg.tui.panes.console import ConsolePane, StepsPane
 from ascdbg.tui.panes.memory import MemoryPane

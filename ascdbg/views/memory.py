@@ -12,8 +12,8 @@ import numpy as np
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.regions import pending_writes
+from ascdbg.debugger.variables import tensors_in
 from ascdbg.views.instruction import selected
-from ascdbg.views.variables import tensors_in
 from emulator.history.recording import untrusted
 from emulator.history.segment import Segment
 from emulator.machine.dcache import LINE

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ascdbg.debugger import values
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.regions import Region, pending_writes
+from ascdbg.debugger.variables import tensors_in_scope
 from ascdbg.views.rows import BAD, CHANGED, HEADING, PLACE, QUIET, Row, nothing, row
 from emulator.machine.dtypes import Array
-from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
+from emulator.machine.events import Value
 
 MAX_TENSORS = 64
 SCANNED_ELEMENTS = 1 << 16
@@ -43,24 +42,9 @@ def args(debugger: Debugger) -> list[Row]:
     )
 
 
-def tensors_in(name: str, value: Value, depth: int = 0) -> Iterator[tuple[str, TensorValue]]:
-    if isinstance(value, TensorValue):
-        yield name, value
-    elif isinstance(value, RecordValue) and depth < 3:
-        for field, item in value.fields.items():
-            yield from tensors_in(f"{name}.{field}", item, depth + 1)
-    elif isinstance(value, ListValue) and depth < 3:
-        for index, item in enumerate(value.onward):
-            yield from tensors_in(f"{name}[{index}]", item, depth + 1)
-
-
 def tensors(debugger: Debugger) -> list[Row]:
     """Every tensor in scope, with its place and its first values."""
-    variables = debugger.viewpoint.variables()
-    found = [pair for name, value in variables.items() for pair in tensors_in(name, value)]
-    # A member shows under its object's name, under `this` and by itself: once is enough.
-    members = {tensor for name, tensor in found if "." not in name}
-    found = [(name, tensor) for name, tensor in found if "." not in name or tensor not in members]
+    found = tensors_in_scope(debugger.viewpoint)
     rows = []
     for name, tensor in found[:MAX_TENSORS]:
         command = f"info tensors {name}"

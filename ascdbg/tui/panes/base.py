@@ -12,8 +12,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from ascdbg.debugger.worker import Question, Refusal
 from ascdbg.text import safe
-from ascdbg.tui.engine import Engine, Question, Refusal
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.prompt import Inquiry, Prompt
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from rich.text import Text
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.variables import tensors_in
 from ascdbg.views.instruction import selected
 from ascdbg.views.memory import Mark
-from ascdbg.views.variables import tensors_in
 from emulator.machine.dtypes import DTYPES, UINT8, DType
 from emulator.machine.events import TensorValue
 from emulator.machine.instruction import Instruction

@@ -7,8 +7,9 @@ from bisect import bisect_right
 from rich.text import Text
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.worker import Question
 from ascdbg.text import safe
-from ascdbg.tui.engine import Engine, Question
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row
 

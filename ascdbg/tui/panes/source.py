@@ -16,9 +16,10 @@ from textual.binding import BindingType
 from ascdbg.commands.whereabouts import location
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.sources import resolve_line
+from ascdbg.debugger.worker import Question
 from ascdbg.reports import SEVERITY_STYLES
 from ascdbg.text import safe
-from ascdbg.tui.engine import Engine, Question
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.rows import RowsPane
 from ascdbg.views import Row

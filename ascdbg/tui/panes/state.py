@@ -7,7 +7,8 @@ from functools import partial
 
 from ascdbg.commands.inspecting import backtrace
 from ascdbg.debugger.debugger import Debugger
-from ascdbg.tui.engine import Engine, Question
+from ascdbg.debugger.worker import Question
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.rows import RowsPane, lines_of
 from ascdbg.views import VIEWS, Row, View
 from ascdbg.views.flags import counters_in_use

@@ -12,7 +12,8 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from ascdbg.debugger.debugger import Debugger
-from ascdbg.tui.engine import Engine, Question
+from ascdbg.debugger.worker import Question
+from ascdbg.tui.engine import Engine
 from ascdbg.tui.keys import key
 from ascdbg.tui.panes.base import Pane
 from ascdbg.tui.panes.rows import lines_of
