@@ -26,18 +26,7 @@ _DTYPES = {cpp: DTYPES[name] for name, cpp in CPP_TYPES.items() if name in DTYPE
 
 def function_of(declared: Api) -> Callable[..., Any]:
     name = declared.python.removeprefix("asc.").removeprefix("c_api.")
-    known: dict[tuple[object, ...], Bound] = {}
-
-    def call(kernel: Kernel, /, *values: Any, **named: Any) -> Any:
-        if named:
-            values += tuple(named.values())
-        key = kernel.profile, *named, *map(type, values)
-        bound = known.get(key)
-        if bound is None:
-            bound = known[key] = _choose(declared, name, kernel.profile.name, values, list(named))
-        return bound(kernel, values)
-
-    function = api(call, name, raw=declared.raw)
+    function = api(partial(_choose, declared, name), name, raw=declared.raw, chooses=True)
     first = declared.forms[0].python_parameters
     deduces = first and first[0].holds == "number" and first[0].cpp in ELEMENTS
     return _deducing(function, first[0].name) if deduces else function
@@ -67,9 +56,9 @@ def _arranged(form: Form, positional: int, keywords: list[str]) -> list[Paramete
 
 
 def _choose(
-    declared: Api, name: str, arch: str, values: Sequence[Any], keywords: list[str]
+    declared: Api, name: str, kernel: Kernel, values: Sequence[Any], keywords: list[str]
 ) -> Bound:
-    forms = [form for form in declared.forms_for(arch) if form.python is not False]
+    forms = [form for form in declared.forms_for(kernel.profile.name) if form.python is not False]
     closest: list[tuple[Parameter, Any]] = []
     for form in forms:
         given = _arranged(form, len(values) - len(keywords), keywords)

@@ -30,10 +30,15 @@ def api(
     *,
     returns: DType | None = None,
     raw: bool = False,
+    chooses: bool = False,
 ) -> Callable[..., Any]:
     """`function` gets the kernel first, standing at the caller's line, and then plain numbers.
-    As a method, it gets `self` second."""
+    As a method, it gets `self` second.
+
+    One that `chooses` gets the kernel, the arguments' values and the keywords, and returns what
+    serves every call with those keywords and types of value."""
     spelling = name or function.__name__
+    chosen: dict[tuple[object, ...], Callable[[Kernel, list[Any]], Any]] = {}
     get_kernel, get_frame = KERNEL.get, sys._getframe
 
     @wraps(function)
@@ -54,7 +59,7 @@ def api(
         else:
             known.count += 1
             kernel.call = known
-        values = [kernel]
+        values = []
         for value in args:
             if type(value) in _NEEDS_UNWRAPPING:
                 is_bare = type(value) is Scalar and not value.origins
@@ -62,9 +67,14 @@ def api(
             values.append(value)
         try:
             if kwargs:
-                result = function(*values, **{k: _unwrapped(kernel, v) for k, v in kwargs.items()})
-            else:
-                result = function(*values)
+                kwargs = {key: _unwrapped(kernel, value) for key, value in kwargs.items()}
+            if chooses:
+                values += kwargs.values()
+                shape = kernel.profile, *kwargs, *map(type, values)
+                if (serve := chosen.get(shape)) is None:
+                    serve = chosen[shape] = function(kernel, values, list(kwargs))
+                return serve(kernel, values)
+            result = function(kernel, *values, **kwargs)
         except (Refusal, TooLargeError) as error:
             kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
             result = 0

@@ -50,31 +50,45 @@ class Caller:
         self._positions = [n for n, each in enumerate(given) if each.holds == "tensor"]
         self._tensors = _picker(self._positions)
         self._numbers = _picker([n for n in range(len(given)) if n not in self._positions])
+        self._encodes = any(each.holds not in ("tensor", "integer") for each in given)
 
     def __call__(self, kernel: Kernel, values: Sequence[Any]) -> Any:
         if self._is_direct:
             return self.lower(kernel, values)
+        numbers = self._numbers(values)
         try:
-            key = [self, kernel.core.registers.encoded, _encode(self._numbers(values))]
+            key = [
+                self,
+                kernel.core.registers.encoded,
+                *([_encode(numbers)] if self._encodes else numbers),
+            ]
         except OverflowError:
             raise BadArgument("a number in this call does not fit in 64 bits") from None
+        operands = []
         if tensors := self._tensors(values):
             space, start = tensors[0].space, tensors[0].operand[1]
             for each in tensors:
-                key += each.dtype, each.space, each.operand[1] - start if each.space is space else 0
+                operands.append(operand := each.operand)
+                key += each.dtype, each.space, operand[1] - start if each.space is space else 0
         plan = kernel.plans.get(frozen := tuple(key))
         if plan is None:
             if len(kernel.plans) >= MOST_PLANS:
                 kernel.plans.clear()
-            plan = kernel.plans[frozen] = self._plan(kernel, values, key[3:])
+            plan = kernel.plans[frozen] = self._plan(kernel, values, key)
         for step in plan:
-            step(kernel, tensors)
+            if callable(step):
+                step(kernel, tensors)
+            elif operands:
+                kernel.run(step, *operands)
+            else:
+                kernel.issue(step)
         return None
 
-    def _plan(self, kernel: Kernel, values: Sequence[Any], placed: list[Any]) -> list[Step]:
+    def _plan(self, kernel: Kernel, values: Sequence[Any], key: list[Any]) -> list[Step]:
         planner, values = Planner(kernel.context, kernel.registers), list(values)
-        for number, position in enumerate(self._positions):
-            values[position] = planner.stand_in(*placed[3 * number : 3 * number + 3])
+        placed = iter(key[len(key) - 3 * len(self._positions) :])
+        for position in self._positions:
+            values[position] = planner.stand_in(next(placed), next(placed), next(placed))
         try:
             self.lower(planner, values)
         except Refusal as refusal:

@@ -21,8 +21,8 @@ from emulator.machine.memory import Buffer, Memory, MemoryInfo, Operand
 from emulator.machine.profiles import Space
 from emulator.machine.registers import Registers
 
-Step = Callable[[Kernel, Sequence[Tensor]], object]
-"""Takes the kernel and the call's tensors."""
+Step = Operation | Callable[[Kernel, Sequence[Tensor]], object]
+"""An operation on the call's tensors as they are, or a function of the kernel and those tensors."""
 
 _API_MARK = 0xE000
 """In a planned message this character stands for the call's name, and the next ones for those of
@@ -72,8 +72,12 @@ class Planner(Issuer):
         return _MEMORIES[space]
 
     def run(self, op: Operation, *operands: Operand, value: Payload = None) -> None:
-        if value is None and operands == tuple(tensor.operand for tensor in self._tensors):
-            self.steps.append(lambda kernel, tensors: kernel.run(op, *[t.operand for t in tensors]))
+        if (
+            operands
+            and value is None
+            and operands == tuple(tensor.operand for tensor in self._tensors)
+        ):
+            self.steps.append(op)
             return
         finders = [self._finder(*operand) for operand in operands]
         self.steps.append(
@@ -96,7 +100,7 @@ class Planner(Issuer):
     def issue(self, op: Operation) -> None:
         if isinstance(op, WriteRegisters):
             self._registers = op.applied_to(self._registers)
-        self.steps.append(lambda kernel, _: kernel.issue(op))
+        self.steps.append((lambda kernel, _: kernel.issue(op)) if self._tensors else op)
 
     def report(
         self, code: str, message: str, *, notes: tuple[str, ...] = (), help: str = ""
