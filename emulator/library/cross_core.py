@@ -10,9 +10,9 @@ from typing import Literal, cast
 
 from emulator.isa.sync import AUTO_FLAG, CrossCoreSet, CrossCoreWait
 from emulator.library import scalar
+from emulator.library.copies.moves import move
 from emulator.library.enums import PIPES, PipeID, pipe_name
 from emulator.library.kernel import BARRIER_ALL, Kernel
-from emulator.library.moves import move
 from emulator.library.refusals import NotOnArch
 from emulator.library.sync import FlagMisuse, order
 from emulator.library.tensor import Tensor

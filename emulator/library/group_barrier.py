@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from emulator.isa.sync import AUTO_FLAG, PipeBarrier
 from emulator.library import scalar, state
+from emulator.library.copies.moves import move
 from emulator.library.cross_core import WORDS, polling
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move
 from emulator.library.refusals import within
 from emulator.library.sync import order
 from emulator.library.tensor import Tensor

@@ -8,8 +8,8 @@ import numpy as np
 
 from emulator.isa.debugging import DebugBarrier
 from emulator.library import system
+from emulator.library.copies.moves import move
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move
 from emulator.library.queues import Events
 from emulator.library.refusals import within
 from emulator.library.sync import order

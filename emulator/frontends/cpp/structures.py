@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from emulator.library import copy_params
 from emulator.library.api import all_apis
 from emulator.library.c_api.copies import PadCounts
 from emulator.library.c_api.cube import FillConfig
+from emulator.library.copies import params as copy_params
 from emulator.library.cube import params as cube_params
 from emulator.library.refusals import Unsupported
 

@@ -17,8 +17,8 @@ from emulator.isa.sync import AUTO_FLAG
 from emulator.library import state
 from emulator.library.advanced import matmul_types
 from emulator.library.allocators import round_up
+from emulator.library.copies.moves import accumulation
 from emulator.library.kernel import Kernel
-from emulator.library.moves import accumulation
 from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe

@@ -9,26 +9,21 @@ from inspect import Parameter, Signature, signature
 from typing import Any
 
 from emulator.isa.padded_copy import bits_of
-from emulator.library import format_copies, padded_copies, state
+from emulator.library import state
 from emulator.library.c_api import FUNCTIONS, exported
-from emulator.library.copies import copy_blocks
-from emulator.library.copy_params import (
-    U12,
-    U21,
-    U32,
-    U40,
-    DataCopyParams,
+from emulator.library.copies import arrays, bursts, padded
+from emulator.library.copies.bursts import blocks_with_gaps, first_blocks
+from emulator.library.copies.moves import only_paths
+from emulator.library.copies.params import (
     NdDmaConfig,
     NdDmaLoopInfo,
     NdDmaParams,
 )
 from emulator.library.kernel import BARRIER_ALL, Kernel
-from emulator.library.moves import move, only_paths, whole_blocks
-from emulator.library.padded_copies import Rows, load_rows, local_pitch, store_rows
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import UINT8, UNSIGNED, DType
-from emulator.machine.profiles import BLOCK, DAV_3510, Space
+from emulator.machine.dtypes import UNSIGNED, DType
+from emulator.machine.profiles import DAV_3510, Space
 
 Form = Callable[..., None]
 """One overload: it takes the kernel, the two pointers and then only numbers."""
@@ -89,70 +84,6 @@ def export_sync_twin(name: str) -> None:
     FUNCTIONS[f"{name}_sync"] = call_and_wait
 
 
-def _fitting(src: Tensor, length: int) -> Tensor:
-    """These calls take `void*`: the pointer's type only words what the debugger shows."""
-    return src.at(dtype=UINT8) if length % src.dtype.size else src
-
-
-def first_blocks(kernel: Kernel, dst: Tensor, src: Tensor, size: int) -> None:
-    if length := whole_blocks(kernel, within("size", size, 0, U32)):
-        move(kernel, dst, src, (length // src.dtype.size,), typed=False)
-
-
-def blocks_with_gaps(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    n_burst: int,
-    len_burst: int,
-    src_gap: int,
-    dst_gap: int,
-) -> None:
-    copy_blocks(kernel, dst, src, DataCopyParams(n_burst, len_burst, src_gap, dst_gap), typed=False)
-
-
-def checked_rows(kernel: Kernel, dst: Tensor, rows: Rows) -> Rows:
-    within("n_burst", rows.number, 0, U12)
-    within("len_burst", rows.length, 0, U21)
-    within("dst_stride", rows.dst_pitch, 0, U40)
-    within("src_stride", rows.src_pitch, 0, U40)
-    local = rows.src_pitch if dst.space is Space.GM else rows.dst_pitch
-    if rows.number > 1 and local % BLOCK and local != rows.length:
-        kernel.report(
-            "misaligned",
-            f"rows lie {local} bytes apart in local memory, which is no multiple of {BLOCK}",
-            help="round the stride up, or make it the length of a row",
-        )
-    return rows
-
-
-def _move_rows(kernel: Kernel, dst: Tensor, src: Tensor, rows: Rows) -> None:
-    checked_rows(kernel, dst, rows)
-    if dst.space is Space.GM:
-        store_rows(kernel, dst, _fitting(src, rows.length), rows, typed=False)
-    else:
-        load_rows(kernel, dst, _fitting(src, rows.length), rows)
-
-
-def _first_bytes(kernel: Kernel, dst: Tensor, src: Tensor, size: int) -> None:
-    if size % BLOCK or not 0 < size <= U21:
-        _move_rows(kernel, dst, src, Rows(1, size, 0, 0))
-    else:
-        move(kernel, dst, src, (size // src.dtype.size,), typed=False, unaligned=True)
-
-
-def _load_with_strides(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    n_burst: int,
-    len_burst: int,
-    src_stride: int,
-    dst_stride: int,
-) -> None:
-    _move_rows(kernel, dst, src, Rows(n_burst, len_burst, dst_stride, src_stride))
-
-
 def _store_with_strides(
     kernel: Kernel,
     dst: Tensor,
@@ -162,7 +93,7 @@ def _store_with_strides(
     dst_stride: int,
     src_stride: int,
 ) -> None:
-    _move_rows(kernel, dst, src, Rows(n_burst, len_burst, dst_stride, src_stride))
+    bursts.rows_with_strides(kernel, dst, src, n_burst, len_burst, src_stride, dst_stride)
 
 
 def _store_with_cache_mode(
@@ -175,58 +106,27 @@ def _store_with_cache_mode(
     dst_stride: int,
     src_stride: int,
 ) -> None:
-    _move_rows(kernel, dst, src, Rows(n_burst, len_burst, dst_stride, src_stride))
+    bursts.rows_with_strides(kernel, dst, src, n_burst, len_burst, src_stride, dst_stride)
 
 
-def _padded_with_gaps(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    n_burst: int,
-    len_burst: int,
-    left_padding_num: int,
-    right_padding_num: int,
-    src_gap: int,
-    dst_gap: int,
-) -> None:
-    """As in DataCopyPad, which is the same instruction, a gap in GM counts bytes."""
-    left, right = left_padding_num, right_padding_num
-    padded = len_burst + (left + right) * src.dtype.size
-    if dst.space is Space.GM:
-        rows = Rows(n_burst, len_burst, len_burst + dst_gap, local_pitch(padded, src_gap))
-        _move_rows(kernel, dst, src, rows)
-        if left or right:
-            kernel.assume("padding on a copy into GM only widens the rows in UB")
-    else:
-        rows = Rows(n_burst, len_burst, local_pitch(padded, dst_gap), len_burst + src_gap)
-        load_rows(kernel, dst, src, checked_rows(kernel, dst, rows), left, right)
-
-
-def padded_with_strides(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    n_burst: int,
-    len_burst: int,
-    left_padding_num: int,
-    right_padding_num: int,
-    enable_constant_pad: bool,
-    l2_cache_mode: int,
-    src_stride: int,
-    dst_stride: int,
-) -> None:
-    rows = checked_rows(kernel, dst, Rows(n_burst, len_burst, dst_stride, src_stride))
-    left, right = left_padding_num, right_padding_num
-    load_rows(kernel, dst, src, rows, left, right, constant=bool(enable_constant_pad))
-
-
+padded_with_strides = overload(
+    """n_burst len_burst left_padding_num right_padding_num enable_constant_pad l2_cache_mode
+    src_stride dst_stride""",
+    lambda *given: bursts.padded_with_strides(*given[:8], *given[9:]),
+)
 _IN_BLOCKS: list[Form] = [first_blocks, blocks_with_gaps]
 
-export_copy("gm2ub", _IN_BLOCKS, [first_blocks, _load_with_strides])
+export_copy("gm2ub", _IN_BLOCKS, [first_blocks, bursts.rows_with_strides])
 export_copy("ub2gm", _IN_BLOCKS, [first_blocks, _store_with_strides])
-export_copy("gm2ub_align", [_first_bytes, _padded_with_gaps], [_first_bytes, padded_with_strides])
 export_copy(
-    "ub2gm_align", [_first_bytes, _padded_with_gaps], [_first_bytes, _store_with_cache_mode]
+    "gm2ub_align",
+    [bursts.first_bytes, bursts.padded_with_gaps],
+    [bursts.first_bytes, padded_with_strides],
+)
+export_copy(
+    "ub2gm_align",
+    [bursts.first_bytes, bursts.padded_with_gaps],
+    [bursts.first_bytes, _store_with_cache_mode],
 )
 export_copy("ub2ub", _IN_BLOCKS)
 export_copy("ub2l1", [], _IN_BLOCKS)
@@ -235,7 +135,7 @@ export_copy("ub2l1", [], _IN_BLOCKS)
 @exported
 def asc_set_copy_pad_val(kernel: Kernel, pad_value: float, dtype: DType) -> None:
     """`dtype` is the type of the argument, which picks the overload."""
-    padded_copies.set_pad_value(kernel, pad_value, dtype)
+    padded.set_pad_value(kernel, pad_value, dtype)
 
 
 PadCounts = make_dataclass(
@@ -278,10 +178,10 @@ def _array(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
     loops = NdDmaLoopInfo(read, written, sizes, counts[::2], counts[1::2])
     value = dtype.unpack(UNSIGNED[dtype.size].pack(registers.get("ndim_pad_value")))
     params, config = NdDmaParams(loops, value), NdDmaConfig(not is_constant)
-    format_copies.copy_array(kernel, dst, src, params, config)
+    arrays.copy_array(kernel, dst, src, params, config)
 
 
-FUNCTIONS["asc_ndim_copy_dci"] = format_copies.nd_dma_dci
+FUNCTIONS["asc_ndim_copy_dci"] = arrays.nd_dma_dci
 FUNCTIONS["asc_ndim_copy_gm2ub"] = overload(
     """loop0_size loop1_size loop2_size loop3_size loop4_size loop0_lp_count loop0_rp_count
     padding_mode l2_cache_mode""",

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from emulator.library import format_copies, padded_copies
 from emulator.library.c_api import FUNCTIONS, exported
 from emulator.library.c_api.copies import (
     Form,
-    blocks_with_gaps,
     export_copy,
     export_sync_twin,
-    first_blocks,
     overload,
     padded_with_strides,
 )
-from emulator.library.copies import copy_blocks
-from emulator.library.copy_params import U12, U16, DataCopyParams, Dn2NzParams, Nd2NzParams
-from emulator.library.cube import fixpipe, images, loads, mmad, tables
+from emulator.library.copies import nz, padded, tables
+from emulator.library.copies.blocks import copy_to_sub_block
+from emulator.library.copies.bursts import blocks_with_gaps, first_blocks
+from emulator.library.copies.moves import whole_memory
+from emulator.library.copies.params import U12, U16, DataCopyParams, Dn2NzParams, Nd2NzParams
+from emulator.library.cube import fixpipe, images, loads, mmad
 from emulator.library.cube.common import set_cube_registers, unpack
 from emulator.library.cube.params import (
     DataCopyCO12DstParams,
@@ -33,7 +33,6 @@ from emulator.library.cube.params import (
     MmadParams,
 )
 from emulator.library.kernel import Kernel
-from emulator.library.moves import whole_memory
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import FLOAT16, FLOAT32, UINT32
@@ -65,13 +64,13 @@ def _into_nz(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, by_columns
     fields = count, rows, columns, matrix // size, line // size, c0_stride, n_stride
     matrix_stride, small = matrix_stride * BLOCK // size, bool(small_c0) and columns <= 4
     if by_columns:
-        format_copies.dn_to_nz(kernel, dst, src, Dn2NzParams(*fields, matrix_stride), small)
+        nz.dn_to_nz(kernel, dst, src, Dn2NzParams(*fields, matrix_stride), small)
     else:
-        format_copies.nd_to_nz(kernel, dst, src, Nd2NzParams(*fields, matrix_stride), small)
+        nz.nd_to_nz(kernel, dst, src, Nd2NzParams(*fields, matrix_stride), small)
 
 
 def _nd_to_nz(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
-    format_copies.nd_to_nz(kernel, dst, src, Nd2NzParams(*numbers))
+    nz.nd_to_nz(kernel, dst, src, Nd2NzParams(*numbers))
 
 
 def _fractals(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int) -> None:
@@ -107,7 +106,7 @@ def _image(kernel: Kernel, dst: Tensor, src: Tensor, *numbers: Any) -> None:
 
 def _into_ub(kernel: Kernel, dst: Tensor, src: Tensor, sub_blockid: int, *numbers: int) -> None:
     params = DataCopyParams(*numbers)
-    copy_blocks(kernel, dst, src, params, typed=False, sub_block_id=int(sub_blockid))
+    copy_to_sub_block(kernel, dst, src, params, int(sub_blockid), typed=False)
 
 
 def _table(kernel: Kernel, dst: Tensor, src: Tensor, converts: int, *numbers: int) -> None:
@@ -333,7 +332,7 @@ FUNCTIONS.update(
     asc_fill_l0a=partial(_fill, space=Space.L0A),
     asc_fill_l0b=partial(_fill, space=Space.L0B),
     asc_set_gm2l1_nz_para=_register_setter("nz_layout"),
-    asc_set_gm2l1_pad=partial(padded_copies.set_pad_value, dtype=UINT32),
+    asc_set_gm2l1_pad=partial(padded.set_pad_value, dtype=UINT32),
     asc_set_l13d_fmatrix=_register_setter("fmatrix"),
     asc_set_l13d_fmatrix_b=_register_setter("fmatrix_b"),
     asc_set_l13d_rpt=_register_setter("load3d_repeat"),

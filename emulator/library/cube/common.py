@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from emulator.isa.cube.fractals import Axes, as_grid
+from emulator.library.copies.moves import move, whole_memory
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move, whole_memory
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import UINT8
 from emulator.machine.profiles import Space

@@ -8,7 +8,14 @@ from functools import lru_cache
 from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.cube.fractals import RESULT_ROW, SIDE, Axes, Axis
 from emulator.isa.sync import PipeBarrier
-from emulator.library.copy_params import U12, U16, U32, check_fields
+from emulator.library.copies.moves import (
+    accumulation,
+    in_sub_block,
+    only_paths,
+    route,
+    whole_memory,
+)
+from emulator.library.copies.params import U12, U16, U32, check_fields
 from emulator.library.cube.common import pack, set_cube_registers, unpack
 from emulator.library.cube.params import (
     CO2Layout,
@@ -22,7 +29,6 @@ from emulator.library.cube.params import (
 )
 from emulator.library.cube.unit_flags import UnitFlags, checked_mode
 from emulator.library.kernel import Kernel
-from emulator.library.moves import accumulation, in_sub_block, only_paths, route, whole_memory
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import FLOAT32, UINT64

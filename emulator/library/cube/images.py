@@ -11,7 +11,8 @@ from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz, zz
 from emulator.isa.cube.loads import ImageToColumns, Sweep
 from emulator.isa.padded_copy import bits_of
 from emulator.library.allocators import round_up
-from emulator.library.copy_params import U8, U16, U32, check_fields
+from emulator.library.copies.moves import only_paths, same_type, whole_memory
+from emulator.library.copies.params import U8, U16, U32, check_fields
 from emulator.library.cube.common import (
     TO_OPERANDS,
     move_axes,
@@ -27,7 +28,6 @@ from emulator.library.cube.params import (
     LoadDataRepeatParam,
 )
 from emulator.library.kernel import Kernel
-from emulator.library.moves import only_paths, same_type, whole_memory
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType

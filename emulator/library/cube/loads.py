@@ -8,7 +8,8 @@ from typing import Any
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz
 from emulator.isa.cube.loads import Fill, TransposeNibbles
 from emulator.isa.padded_copy import bits_of
-from emulator.library.copy_params import U8, U16, U32, check_fields
+from emulator.library.copies.moves import move, only_paths, same_type
+from emulator.library.copies.params import U8, U16, U32, check_fields
 from emulator.library.cube import images
 from emulator.library.cube.common import TO_OPERANDS, companion, move_axes, on_cube
 from emulator.library.cube.params import (
@@ -22,7 +23,6 @@ from emulator.library.cube.params import (
     LoadData3DParamsV2Pro,
 )
 from emulator.library.kernel import Kernel
-from emulator.library.moves import move, only_paths, same_type
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import UINT8

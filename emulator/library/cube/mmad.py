@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import lru_cache, partial
 
 from emulator.isa.cube.mmad import SCALE_SPAN, Mmad, Rounding
-from emulator.library.copy_params import U12, check_fields
+from emulator.library.copies.moves import whole_memory
+from emulator.library.copies.params import U12, check_fields
 from emulator.library.cube.common import companion, on_cube, set_cube_registers
 from emulator.library.cube.params import MmadParams
 from emulator.library.cube.unit_flags import UnitFlags, checked_mode
 from emulator.library.kernel import Kernel
-from emulator.library.moves import whole_memory
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import FLOAT32

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.library import copies, format_copies, padded_copies, whole_tensors
-from emulator.library.copy_params import DataCopyParams, SliceInfo
+from emulator.library import any_copy, whole_tensors
+from emulator.library.copies import arrays, blocks, loops, padded
+from emulator.library.copies.moves import whole_blocks
+from emulator.library.copies.params import DataCopyParams, SliceInfo
 from emulator.library.kernel import Kernel
-from emulator.library.moves import whole_blocks
 from emulator.library.tensor import Tensor
 from emulator.machine.profiles import BLOCK
 
@@ -17,13 +18,13 @@ def _data_copy(kernel: Kernel, *arguments: Any, enable_small_c0: bool = False) -
     dst, src, how, *more = arguments
     if type(how) is int and src.dtype.bits == 4:
         how //= 2
-    copies.data_copy(kernel, dst, src, how, *more, *([True] if enable_small_c0 else []))
+    any_copy.data_copy(kernel, dst, src, how, *more, *([True] if enable_small_c0 else []))
 
 
 def _l1_to_ub(kernel: Kernel, dst: Tensor, src: Tensor, how: Any, *, sub_block_id: int) -> None:
     if isinstance(how, int):
         how = DataCopyParams(1, whole_blocks(kernel, how * src.dtype.size) // BLOCK)
-    copies.copy_blocks(kernel, dst, src, how, sub_block_id=sub_block_id)
+    blocks.copy_to_sub_block(kernel, dst, src, how, sub_block_id)
 
 
 def _copy_slices(
@@ -34,7 +35,7 @@ def _copy_slices(
     source: list[SliceInfo],
     dims: int,
 ) -> None:
-    copies.data_copy(kernel, dst, src, to[:dims], source[:dims], dims)
+    any_copy.data_copy(kernel, dst, src, to[:dims], source[:dims], dims)
 
 
 def _dump(kernel: Kernel, tensor: Tensor, desc: int, size: int, info: Any = None) -> None:
@@ -45,13 +46,13 @@ def _dump(kernel: Kernel, tensor: Tensor, desc: int, size: int, info: Any = None
 CALLS: dict[str, Callable[..., Any]] = {
     "DataCopy": _data_copy,
     "CopySlices_": _copy_slices,
-    "CopyNd_": copies.data_copy,
-    "NdDmaDci": format_copies.nd_dma_dci,
+    "CopyNd_": any_copy.data_copy,
+    "NdDmaDci": arrays.nd_dma_dci,
     "DataCopyL1ToUB": _l1_to_ub,
-    "DataCopyPad": padded_copies.data_copy_pad,
-    "SetPadValue": padded_copies.set_pad_value,
-    "SetLoopModePara": copies.set_loop_mode_para,
-    "ResetLoopModePara": copies.reset_loop_mode_para,
+    "DataCopyPad": padded.data_copy_pad,
+    "SetPadValue": padded.set_pad_value,
+    "SetLoopModePara": loops.set_loop_mode_para,
+    "ResetLoopModePara": loops.reset_loop_mode_para,
     "InitOutput": whole_tensors.init_output,
     "DumpTensor": _dump,
     **{f"asc_dump{suffix}": _dump for suffix in ("", "_gm", "_ubuf", "_cbuf", "_l1buf")},

@@ -8,8 +8,10 @@ from typing import Any
 
 from emulator.frontends.pyasc.calls import api, params
 from emulator.frontends.pyasc.scalars import at_run_time
-from emulator.library import copies, copy_params, format_copies, padded_copies
+from emulator.library import any_copy
 from emulator.library.c_api import copies as c_copies
+from emulator.library.copies import arrays, blocks, loops, padded
+from emulator.library.copies import params as copy_params
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -24,19 +26,19 @@ def data_copy(
     kernel: Kernel, dst: Tensor, src: Tensor, count: Any = None, *more: Any, **named: Any
 ) -> None:
     if type(count) is int and not (more or named):
-        copies.copy_elements(kernel, dst, src, count)
+        blocks.copy_elements(kernel, dst, src, count)
         return
     given = [*([] if count is None else [count]), *more]
     given += [named.pop(keyword) for keyword in _KEYWORDS if keyword in named]
     if not given:
         raise TypeError("data_copy() needs `count`, `repeat_params` or `intri_params`")
-    copies.data_copy(kernel, dst, src, *given, **named)
+    any_copy.data_copy(kernel, dst, src, *given, **named)
 
 
 def data_copy_pad(kernel: Kernel, *args: Any, nd2nz_params: Any = None, **named: Any) -> None:
     if nd2nz_params is not None:
         named["pad_params"] = nd2nz_params
-    padded_copies.data_copy_pad(kernel, *args, **named)
+    padded.data_copy_pad(kernel, *args, **named)
 
 
 def typed_setter(
@@ -69,10 +71,10 @@ EXPORTS = {
         **{name: getattr(copy_params, name) for name in _ENUMS.split()},
         "data_copy": api(data_copy),
         "data_copy_pad": api(data_copy_pad),
-        "set_pad_value": typed_setter(padded_copies.set_pad_value, "set_pad_value"),
-        "nd_dma_dci": api(format_copies.nd_dma_dci),
-        "set_loop_mode_para": api(copies.set_loop_mode_para),
-        "reset_loop_mode_para": api(copies.reset_loop_mode_para),
+        "set_pad_value": typed_setter(padded.set_pad_value, "set_pad_value"),
+        "nd_dma_dci": api(arrays.nd_dma_dci),
+        "set_loop_mode_para": api(loops.set_loop_mode_para),
+        "reset_loop_mode_para": api(loops.reset_loop_mode_para),
     },
     "asc.c_api": {
         **{name: IntEnum(name, _NORMAL | more) for name, more in _CACHE_MODES.items()},
@@ -81,7 +83,7 @@ EXPORTS = {
             c_copies.asc_set_ndim_pad_value, "asc_set_ndim_pad_value", raw=True
         ),
         "asc_set_copy_pad_val": typed_setter(
-            padded_copies.set_pad_value, "asc_set_copy_pad_val", raw=True
+            padded.set_pad_value, "asc_set_copy_pad_val", raw=True
         ),
     },
 }

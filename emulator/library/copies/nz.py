@@ -1,16 +1,21 @@
-"""Copies that change the arrangement of their data: ND, DN and NZ, slices, and NDDMA."""
+"""Copies between the ND, DN and NZ arrangements of a matrix."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache
 from math import prod
 
 from emulator.isa.cube.loads import Fill
-from emulator.isa.padded_copy import ArrayCopy, Padding, bits_of
+from emulator.isa.padded_copy import Padding
 from emulator.library.allocators import round_up
-from emulator.library.copy_params import (
-    U8,
+from emulator.library.copies.moves import (
+    Side,
+    ceil_div,
+    move,
+    move_padded,
+    only_paths,
+    same_type,
+)
+from emulator.library.copies.params import (
     U12,
     U16,
     U21,
@@ -19,33 +24,20 @@ from emulator.library.copy_params import (
     DataCopyParams,
     Dn2NzParams,
     Nd2NzParams,
-    NdDmaConfig,
-    NdDmaParams,
     Nz2NdParamsFull,
-    SliceInfo,
     check_fields,
 )
-from emulator.library.kernel import Kernel
-from emulator.library.moves import (
-    Side,
-    ceil_div,
-    move,
-    move_padded,
-    only_paths,
-    route,
-    same_type,
-)
+from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 _MOST_ROWS = 16384
 _SMALL_C0 = 4
-_array_copy_of = lru_cache(maxsize=256)(ArrayCopy)
 
 
 def nd_to_nz(
-    kernel: Kernel, dst: Tensor, src: Tensor, params: Nd2NzParams, enable_small_c0: bool = False
+    kernel: Issuer, dst: Tensor, src: Tensor, params: Nd2NzParams, enable_small_c0: bool = False
 ) -> None:
     paths = (Space.GM, Space.L1), (Space.GM, Space.UB), (Space.UB, Space.L1)
     only_paths(dst, src, "an ND→NZ copy", *paths)
@@ -62,7 +54,7 @@ def nd_to_nz(
 
 
 def dn_to_nz(
-    kernel: Kernel, dst: Tensor, src: Tensor, params: Dn2NzParams, enable_small_c0: bool = False
+    kernel: Issuer, dst: Tensor, src: Tensor, params: Dn2NzParams, enable_small_c0: bool = False
 ) -> None:
     """The source holds the matrix column by column."""
     if kernel.profile is not DAV_3510:
@@ -78,7 +70,7 @@ def dn_to_nz(
 
 
 def _to_nz(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     read: Side,
@@ -112,7 +104,7 @@ def _to_nz(
 
 
 def _to_small_c0(
-    kernel: Kernel, dst: Tensor, src: Tensor, read: Side, matrix_step: int, form: str
+    kernel: Issuer, dst: Tensor, src: Tensor, read: Side, matrix_step: int, form: str
 ) -> None:
     size, (matrices, rows, columns) = src.dtype.size, read.shape
     row = _SMALL_C0 * size
@@ -124,7 +116,7 @@ def _to_small_c0(
 
 
 def staged_nd_to_nz(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     rows: DataCopyExtParams | DataCopyParams,
@@ -143,7 +135,7 @@ def staged_nd_to_nz(
     _to_nz(kernel, dst, src, Side(shape, (0, pitch, size)), params, "ND→NZ", False)
 
 
-def nz_to_nd(kernel: Kernel, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
+def nz_to_nd(kernel: Issuer, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
     """The source's columns come in groups of 16, whatever the element type."""
     only_paths(dst, src, "an NZ→ND copy", (Space.UB, Space.GM))
     same_type(dst, src)
@@ -157,74 +149,3 @@ def nz_to_nd(kernel: Kernel, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) 
     read = (params.src_nd_matrix_stride * 16 * group, group, params.src_n_stride * group, size)
     if prod(shape):
         move(kernel, dst, src, shape, written, read, form="NZ→ND")
-
-
-def copy_slices(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    dst_slices: Sequence[SliceInfo],
-    src_slices: Sequence[SliceInfo],
-    dim_value: int = 1,
-) -> None:
-    only_paths(dst, src, "a sliced copy", (Space.GM, Space.UB), (Space.UB, Space.GM))
-    same_type(dst, src)
-    within("dim_value", dim_value, 1, min(len(dst_slices), len(src_slices), 8))
-    to, written = _sliced(dst, dst_slices[:dim_value])
-    start, read = _sliced(src, src_slices[:dim_value])
-    if written.shape[-1] != read.shape[-1] or prod(written.shape) != prod(read.shape):
-        raise BadArgument(
-            f"the source's slices select {prod(read.shape)} elements in pieces of "
-            f"{read.shape[-1]}, and the destination's {prod(written.shape)} in pieces of "
-            f"{written.shape[-1]}"
-        )
-    move(kernel, to, start, *written, read.strides, src_shape=read.shape, form="sliced")
-
-
-def _sliced(tensor: Tensor, slices: Sequence[SliceInfo]) -> tuple[Tensor, Side]:
-    """The first selected element, and the rest. Slices list the innermost dimension first."""
-    size = tensor.dtype.size
-    piece = within("burst_len", slices[0].burst_len, 1, U16) * BLOCK // size
-    shape, strides, first, step = [piece], [size], 0, 1
-    for axis, info in enumerate(slices):
-        length = within("burst_len", info.burst_len, 1, 1) if axis else piece
-        span = info.end_index - within("start_index", info.start_index, 0, info.end_index) + 1
-        pitch = length + within("stride", info.stride, 0, U40)
-        shape.insert(0, ceil_div(span, pitch))
-        strides.insert(0, pitch * step * size)
-        first += info.start_index * step
-        step *= info.shape_value or (tensor.shape[axis] if axis < len(tensor.shape) else span)
-    return tensor.at(first), Side(tuple(shape), tuple(strides))
-
-
-def copy_array(
-    kernel: Kernel, dst: Tensor, src: Tensor, params: NdDmaParams, config: NdDmaConfig | None = None
-) -> None:
-    """NDDMA. Its lists start with the innermost dimension, and count elements."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("an NDDMA copy")
-    only_paths(dst, src, "an NDDMA copy", (Space.GM, Space.UB))
-    same_type(dst, src)
-    loops, config, dtype = params.loop_info, config or NdDmaConfig(), src.dtype
-    dimensions = within("dim", len(loops.loop_size), 1, 5)
-
-    def outermost_first(name: str, largest: int, unit: int = 1) -> tuple[int, ...]:
-        for_all = getattr(config, name, config.UNSET)
-        given = getattr(loops, name) if for_all == config.UNSET else [for_all] * dimensions
-        values = [*given, *[0] * dimensions][:dimensions]
-        return tuple(within(name, value, 0, largest) * unit for value in reversed(values))
-
-    shape = outermost_first("loop_size", U21 >> 1)
-    written = outermost_first("loop_dst_stride", U21 >> 1, dtype.size)
-    read = outermost_first("loop_src_stride", U40, dtype.size)
-    sides = outermost_first("loop_lp_size", U8), outermost_first("loop_rp_size", U8)
-    bits = None if config.is_nearest_value_mode else bits_of(params.constant_value, dtype)
-    if prod(shape) and route(kernel, dst.space, src.space):
-        op = _array_copy_of(dtype.name, shape, written, read, (*zip(*sides, strict=True),), bits)
-        kernel.run(op, dst.operand, src.operand)
-
-
-def nd_dma_dci(kernel: Kernel) -> None:
-    """NDDMA's cache is not modelled: a copy always sees what GM holds."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("NDDMA")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple, cast
 
 from emulator.isa.copy import Accumulation, Copy
 from emulator.isa.padded_copy import PaddedCopy, Padding
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, NotOnArch
 from emulator.library.tensor import Tensor
@@ -50,7 +51,7 @@ def only_paths(dst: Tensor, src: Tensor, what: str, *paths: tuple[Space, Space])
         )
 
 
-def route(kernel: Kernel, destination: Space, source: Space) -> Pipe | None:
+def route(kernel: Issuer, destination: Space, source: Space) -> Pipe | None:
     """The pipe of a copy, or None if the block's other kind of core makes it."""
     pipe = kernel.profile.paths.get((source, destination))
     if pipe is None:
@@ -65,10 +66,10 @@ def route(kernel: Kernel, destination: Space, source: Space) -> Pipe | None:
 
 
 def accumulation(
-    kernel: Kernel, source: Space, dtype: DType, *, typed: bool = True
+    kernel: Issuer, source: Space, dtype: DType, *, typed: bool = True
 ) -> Accumulation | None:
     """The atomic mode for a copy into GM now. A copy that is not `typed` takes `void*`."""
-    registers, settings = kernel.core.registers, kernel.machine.settings
+    registers, settings = kernel.registers, kernel.context.settings
     name = ATOMIC_TYPES[registers.field("atomic_type")]
     function = ATOMIC_OPS[registers.field("atomic_op")]
     if name is None or function == "reserved":
@@ -78,13 +79,8 @@ def accumulation(
     mode = dtype_named(name)
     is_bytes = dtype.is_int() and (dtype.size == 1 or (mode.is_int() and dtype.size == mode.size))
     # A mode that this kernel did not set gives `state-inherited`.
-    if dtype is not mode and (typed or not is_bytes) and kernel.atomic_setter:
-        kernel.report(
-            "bad-argument",
-            f"a copy of {dtype} is issued while the DMA atomic type is {mode}",
-            help="set the atomic mode with the copy's type, or turn it off first",
-            related=(kernel.atomic_setter,),
-        )
+    if dtype is not mode and (typed or not is_bytes) and kernel.knows("set_atomic_type"):
+        kernel.with_kernel(partial(_report_other_type, dtype, mode))
     if mode is FLOAT16:
         saturates = not registers.field("keep_inf_nan")
     else:
@@ -94,10 +90,19 @@ def accumulation(
     return Accumulation(cast(Literal["add", "max", "min"], function), name, saturates)
 
 
-def loop_axes(kernel: Kernel, destination: Space, source: Space) -> tuple[Sizes, Sizes, Sizes]:
+def _report_other_type(dtype: DType, mode: DType, kernel: Kernel) -> None:
+    kernel.report(
+        "bad-argument",
+        f"a copy of {dtype} is issued while the DMA atomic type is {mode}",
+        help="set the atomic mode with the copy's type, or turn it off first",
+        related=(kernel.atomic_setter,) if kernel.atomic_setter else (),
+    )
+
+
+def loop_axes(kernel: Issuer, destination: Space, source: Space) -> tuple[Sizes, Sizes, Sizes]:
     """The outer and the inner loop that the registers wrap round a copy between GM and UB:
     their sizes, destination strides and source strides. All empty when there is none."""
-    direction, registers = _DIRECTIONS.get((source, destination)), kernel.core.registers
+    direction, registers = _DIRECTIONS.get((source, destination)), kernel.registers
     if direction is None:
         return (), (), ()
 
@@ -118,7 +123,7 @@ def loop_registers(destination: Space, source: Space) -> tuple[str, ...]:
 
 
 def move(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     shape: Sizes,
@@ -136,7 +141,7 @@ def move(
     pipe = route(kernel, destination, source)
     if pipe is None:
         return
-    registers = kernel.core.registers
+    registers = kernel.registers
     mode = None
     used: tuple[str, ...] = ()
     if destination is Space.GM and registers.ctrl & ATOMIC_TYPE_BITS:
@@ -163,7 +168,7 @@ def move(
 
 
 def move_padded(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     written: Side,
@@ -177,7 +182,7 @@ def move_padded(
     if pipe is None:
         return
     used = ("copy_pad_value",) if padding.source == "register" else tuple[str, ...]()
-    if kernel.core.registers.has_loops:
+    if kernel.registers.has_loops:
         sizes, dst_steps, src_steps = loop_axes(kernel, dst.space, src.space)
         if 0 in sizes:
             return
@@ -196,20 +201,24 @@ def ceil_div(value: int, unit: int) -> int:
     return -(-value // unit)
 
 
-def whole_memory(kernel: Kernel, space: Space, address: int, dtype: DType) -> Tensor:
+def whole_memory(kernel: Issuer, space: Space, address: int, dtype: DType) -> Tensor:
     """For an instruction that is given a bare address, which only the memory's end bounds."""
-    memory = kernel.memory(space)
-    return Tensor(Buffer(memory, 0, memory.size, space.name), address, dtype)
+    whole = Buffer(kernel.memory(space), 0, kernel.profile.sizes[space], space.name)
+    return Tensor(whole, address, dtype)
+
+
+def no_such_vector_core(sub_block: int, vectors: int) -> BadArgument:
+    return BadArgument(
+        f"this writes to the UB of vector core {sub_block}, and a block has {vectors}",
+        "launch the kernel with a kernel type that has both kinds of core",
+    )
 
 
 def in_sub_block(kernel: Kernel, tensor: Tensor, sub_block: int) -> Tensor:
     """A cube core's tensor in UB, as it lies in one of its block's vector cores."""
     launch, buffer = kernel.launch, tensor.buffer
     if not 0 <= sub_block < launch.vectors:
-        raise BadArgument(
-            f"this writes to the UB of vector core {sub_block}, and a block has {launch.vectors}",
-            "launch the kernel with a kernel type that has both kinds of core",
-        )
+        raise no_such_vector_core(sub_block, launch.vectors)
     core = launch.cores_of(kernel.task.block, kernel.machine.product)[sub_block]
     memory = kernel.machine.local_memory(core, Space.UB)
     if memory is buffer.memory:
@@ -218,7 +227,7 @@ def in_sub_block(kernel: Kernel, tensor: Tensor, sub_block: int) -> Tensor:
     return Tensor(moved, tensor.address, tensor.dtype)
 
 
-def whole_blocks(kernel: Kernel, length: int, block: int = BLOCK) -> int:
+def whole_blocks(kernel: Issuer, length: int, block: int = BLOCK) -> int:
     """A length in bytes, rounded down as a copy of whole blocks rounds it."""
     moved = length - length % block
     if moved != length:

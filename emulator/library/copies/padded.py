@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from emulator.isa.padded_copy import Padding, bits_of
-from emulator.library import format_copies, state
+from emulator.library import state
 from emulator.library.allocators import round_up
-from emulator.library.copy_params import (
+from emulator.library.copies import nz
+from emulator.library.copies.moves import Side, move, move_padded, only_paths, same_type
+from emulator.library.copies.params import (
     U12,
     U21,
     U32,
@@ -20,8 +22,7 @@ from emulator.library.copy_params import (
     PaddingMode,
     check_fields,
 )
-from emulator.library.kernel import Kernel
-from emulator.library.moves import Side, move, move_padded, only_paths, same_type
+from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
@@ -37,16 +38,9 @@ class Rows(NamedTuple):
     src_pitch: int
 
 
-class PadRegister:
-    """Whether this kernel has chosen the fill value, so that padding means something."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self.is_set = False
-
-
-def set_pad_value(kernel: Kernel, padding_value: float, dtype: DType) -> None:
+def set_pad_value(kernel: Issuer, padding_value: float, dtype: DType) -> None:
     state.set_pad_value(kernel, padding_value, dtype)
-    kernel.part(PadRegister).is_set = True
+    kernel.remember("set_pad_value")
 
 
 def _elements(rows: Rows, dtype: DType) -> int:
@@ -58,16 +52,16 @@ def _elements(rows: Rows, dtype: DType) -> int:
     return rows.length // dtype.size
 
 
-def padding_from_register(kernel: Kernel, dtype: DType, left: int, *, wanted: bool) -> Padding:
+def padding_from_register(kernel: Issuer, dtype: DType, left: int, *, wanted: bool) -> Padding:
     """Unless the kernel asked for a constant, one that it never set is promised to nobody."""
-    bits = kernel.core.registers.copy_pad_value & U32
-    promised = wanted or kernel.part(PadRegister).is_set
+    bits = kernel.registers.copy_pad_value & U32
+    promised = wanted or kernel.knows("set_pad_value")
     bits = bits << 32 | bits if dtype.size == 8 else bits
     return Padding("register" if promised else "unspecified", bits, left)
 
 
 def load_rows(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     rows: Rows,
@@ -104,7 +98,7 @@ def load_rows(
     move_padded(kernel, dst, src, written, read, length, padding)
 
 
-def store_rows(kernel: Kernel, dst: Tensor, src: Tensor, rows: Rows, *, typed: bool = True) -> None:
+def store_rows(kernel: Issuer, dst: Tensor, src: Tensor, rows: Rows, *, typed: bool = True) -> None:
     """Into GM, which receives exactly the rows' bytes."""
     size, length = src.dtype.size, _elements(rows, src.dtype)
     if rows.number == 1 and length:
@@ -120,7 +114,7 @@ def local_pitch(length: int, gap: int) -> int:
 
 
 def data_copy_pad(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     data_copy_params: DataCopyExtParams | DataCopyParams,
@@ -139,7 +133,7 @@ def data_copy_pad(
     repeats_row = newer and src.space is Space.GM
     within("src_stride", params.src_stride, -length if repeats_row else 0, U40 if newer else U32)
     if isinstance(pad_params, Nd2NzParams):
-        format_copies.staged_nd_to_nz(kernel, dst, src, params, pad_params)
+        nz.staged_nd_to_nz(kernel, dst, src, params, pad_params)
     elif pad_params is None:
         only_paths(dst, src, "a padded copy without padding parameters", (Space.UB, Space.GM))
         pitch = length if compact else local_pitch(length, params.src_stride)
@@ -161,7 +155,7 @@ def data_copy_pad(
 
 
 def _set_fill(
-    kernel: Kernel, params: DataCopyPadExtParams | DataCopyPadParams, dtype: DType
+    kernel: Issuer, params: DataCopyPadExtParams | DataCopyPadParams, dtype: DType
 ) -> None:
     value = params.padding_value
     if value and dtype.size == 8:
@@ -169,4 +163,4 @@ def _set_fill(
     is_bits = isinstance(params, DataCopyPadParams)
     bits = int(value) if is_bits else bits_of(value, dtype)
     kernel.set_registers(copy_pad_value=bits & U32)
-    kernel.part(PadRegister).is_set = True
+    kernel.remember("set_pad_value")

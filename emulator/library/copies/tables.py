@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from emulator.isa.cube.loads import WidenBias
-from emulator.library.copy_params import DataCopyParams
-from emulator.library.kernel import Kernel
-from emulator.library.moves import move, route, same_type
+from emulator.library.copies.moves import move, route, same_type
+from emulator.library.copies.params import DataCopyParams
+from emulator.library.issuer import Issuer
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 
-def unit_of(kernel: Kernel, destination: Space, *, in_c_api: bool = False) -> int:
+def unit_of(kernel: Issuer, destination: Space, *, in_c_api: bool = False) -> int:
     """The bytes that a copy's lengths count in. dav-3510 halves both tables' units, but DataCopy
     makes up for that in the fixpipe buffer."""
     blocks = {Space.BIAS: 2, Space.FIXBUF: 4}.get(destination)
@@ -19,7 +19,7 @@ def unit_of(kernel: Kernel, destination: Space, *, in_c_api: bool = False) -> in
     return blocks * BLOCK // (2 if is_halved else 1) if blocks else BLOCK
 
 
-def load_table(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyParams, unit: int) -> None:
+def load_table(kernel: Issuer, dst: Tensor, src: Tensor, params: DataCopyParams, unit: int) -> None:
     """The length and the destination's gap count `unit` bytes; the source's gap counts blocks."""
     widens = dst.space is Space.BIAS and dst.dtype is FLOAT32 and src.dtype in (FLOAT16, BFLOAT16)
     if not widens:
