@@ -10,7 +10,7 @@ from msgspec import structs
 
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddresses, is_device
 from emulator.frontends.cpp.child import Kind, Message
-from emulator.frontends.cpp.compiler.symbols import POLLS, Constant, Member, Type
+from emulator.frontends.cpp.compiler.symbols import MARKS, Constant, Member, Type
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.stack import Frame, Stack
 from emulator.frontends.cpp.values import (
@@ -223,7 +223,7 @@ class Tracer:
             self._last_stack = message.stack
             self._update(Stack(message.stack, self._sites), message.kind == Kind.LINE)
         if message.kind == Kind.LINE:
-            self._log.append(Line(self._core, self._sites.stop(message.place & ~POLLS).id))
+            self._log.append(Line(self._core, self._sites.stop(message.place & ~MARKS).id))
 
     def _update(self, stack: Stack, at_line_start: bool) -> None:
         logged, frames = self._logged, stack.frames

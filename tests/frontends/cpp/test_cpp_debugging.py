@@ -73,3 +73,14 @@ def test_the_history_before_a_crash_can_be_examined(debug, programs, line_of):
     assert (crash["stop"]["reason"], crash["stop"]["line"]) == ("error", line_of("dereference"))
     assert "nullptr" in pointer["text"] and "NULL_POINTER" in fault["text"]
     assert back["stop"]["line"] == line_of("caller")
+
+
+def test_why_follows_a_scalar_through_variables_to_its_reads(debug, programs):
+    program = programs / "waiting.asc"
+    lines = program.read_text().splitlines()
+    store = next(number for number, text in enumerate(lines, 1) if "doubled + x[7]" in text)
+    commands = f"break {store}", "continue", "next", "next", "why y[0]"
+    *_, why = debug(program, *commands, arguments=("--", "feed", "0", "0"))
+    shown = {lines[site["line"] - 1].strip() for site in why["sites"]}
+    assert "int32_t used = m.table.GetValue(2);" in shown
+    assert "int32_t unused = m.table.GetValue(5);" not in shown
