@@ -54,6 +54,9 @@ def check(
     ignore: Iterable[str] = (),
     max_ticks: int = DEFAULT_MAX_TICKS,
     record: AnyPath | None = None,
+    cce_auto_sync: bool | None = None,
+    cce_no_dcache_flush: bool | None = None,
+    include: AnyPath | Iterable[AnyPath] = (),
 ) -> Result:
     """Run a whole Python or C++ program with every check, as `ascdbg check` does."""
     if isinstance(arguments, str):
@@ -61,7 +64,16 @@ def check(
     path = Path(program)
     whole = Program(fspath(program), tuple(fspath(word) for word in arguments))
     run = Run(
-        settings_for(Path(realpath(path)).parent, arch, ignore, seed=seed, max_ticks=max_ticks)
+        settings_for(
+            Path(realpath(path)).parent,
+            arch,
+            ignore,
+            seed=seed,
+            max_ticks=max_ticks,
+            cce_auto_sync=cce_auto_sync,
+            cce_no_dcache_flush=cce_no_dcache_flush,
+            include=include,
+        )
     )
     with ExitStack() as stack:
         if record is not None:
@@ -118,10 +130,24 @@ def emulate(
     ignore: Iterable[str] = (),
     max_ticks: int = DEFAULT_MAX_TICKS,
     record: AnyPath | None = None,
+    cce_auto_sync: bool | None = None,
+    cce_no_dcache_flush: bool | None = None,
+    include: AnyPath | Iterable[AnyPath] = (),
 ) -> Iterator[Emulation]:
     """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
     go on ends the block, which then raises LaunchError."""
-    run = Run(settings_for(_callers_folder(), arch, ignore, seed=seed, max_ticks=max_ticks))
+    run = Run(
+        settings_for(
+            _callers_folder(),
+            arch,
+            ignore,
+            seed=seed,
+            max_ticks=max_ticks,
+            cce_auto_sync=cce_auto_sync,
+            cce_no_dcache_flush=cce_no_dcache_flush,
+            include=include,
+        )
+    )
     with ExitStack() as stack:
         if record is not None:
             stack.enter_context(_recorded(run, "script", Path(record)))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
+from ascdbg.inputs import AnyPath
 from ascdbg.text import suggestion
 from emulator.machine.products import product_named
 from emulator.machine.settings import Settings
@@ -17,21 +18,55 @@ MAX_TICKS = 1 << 40
 _PROJECT_MARKS = ("pyproject.toml", ".git")
 
 
-class _Table(msgspec.Struct, forbid_unknown_fields=True):
+class _Table(msgspec.Struct, forbid_unknown_fields=True, rename="kebab"):
     arch: str | None = None
     ignore: str | tuple[str, ...] = ()
+    cce_auto_sync: bool | Literal["on", "off"] | None = None
+    cce_no_dcache_flush: bool = False
+    include: str | tuple[str, ...] = ()
 
 
 def settings_for(
-    folder: Path, arch: str | None, ignore: str | Iterable[str], **rest: Any
+    folder: Path,
+    arch: str | None,
+    ignore: str | Iterable[str],
+    *,
+    cce_auto_sync: bool | str | None = None,
+    cce_no_dcache_flush: bool | None = None,
+    include: AnyPath | Iterable[AnyPath] = (),
+    **rest: Any,
 ) -> Settings:
     """For a program in `folder`. Raises ValueError, with a message for the user."""
-    usual_arch, usually_ignored = _configured(folder)
+    usual = _configured(folder)
     if not -(1 << 63) <= (rest.get("seed") or 0) < 1 << 64:
         raise ValueError("a seed has at most 64 bits")
     if not 0 < rest.get("max_ticks", 1) <= MAX_TICKS:
         raise ValueError(f"the limit of ticks lies between 1 and {MAX_TICKS:,}")
-    return Settings(arch=_arch(arch) or usual_arch, ignore=usually_ignored + _codes(ignore), **rest)
+    return Settings(
+        arch=_arch(arch) or usual.arch,
+        ignore=usual.ignore + _codes(ignore),
+        auto_sync=usual.auto_sync if cce_auto_sync is None else _switch(cce_auto_sync),
+        no_dcache_flush=(
+            usual.no_dcache_flush if cce_no_dcache_flush is None else _switch(cce_no_dcache_flush)
+        ),
+        forced_includes=usual.forced_includes + _headers(include, Path()),
+        **rest,
+    )
+
+
+def _switch(value: bool | str) -> bool:
+    if value not in (True, False, "on", "off"):
+        raise ValueError(f'a switch is True, False, "on" or "off", not {value!r}')
+    return value in (True, "on")
+
+
+def _headers(given: AnyPath | Iterable[AnyPath], folder: Path) -> tuple[str, ...]:
+    """As for a compiler, a name that is not in `folder` is left to the folders of headers."""
+    names = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(
+        str((folder / name).absolute()) if os.path.exists(folder / name) else os.fspath(name)
+        for name in names
+    )
 
 
 def _arch(name: str | None) -> str | None:
@@ -49,7 +84,7 @@ def _codes(given: str | Iterable[str]) -> tuple[str, ...]:
     return codes
 
 
-def _configured(folder: Path) -> tuple[str | None, tuple[str, ...]]:
+def _configured(folder: Path) -> Settings:
     """The nearest table counts, from the program's folder up to the top of its project."""
     start = Path(os.path.realpath(folder))
     for path in (above / "pyproject.toml" for above in (start, *start.parents)):
@@ -57,14 +92,20 @@ def _configured(folder: Path) -> tuple[str | None, tuple[str, ...]]:
             data = path.read_bytes() if os.path.isfile(path) else b""
             if (found := _table_in(data)) is not None:
                 table = msgspec.convert(found, _Table)
-                return _arch(table.arch), _codes(table.ignore)
+                return Settings(
+                    arch=_arch(table.arch),
+                    ignore=_codes(table.ignore),
+                    auto_sync=None if table.cce_auto_sync is None else _switch(table.cce_auto_sync),
+                    no_dcache_flush=table.cce_no_dcache_flush,
+                    forced_includes=_headers(table.include, path.parent),
+                )
         except UnicodeError:
             raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
         except (msgspec.MsgspecError, ValueError, OSError, RecursionError) as error:
             raise ValueError(f"{path}: [tool.ascdbg]: {error}") from None
         if any(os.path.exists(path.with_name(name)) for name in _PROJECT_MARKS):
             break
-    return None, ()
+    return Settings()
 
 
 def _table_in(data: bytes) -> object:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_IMPLIED = {"--gen-data": "", "--verify": "", "--cce-auto-sync": "on"}
 _INPUT_SUFFIXES = (
     *CPP_SUFFIXES,
     *".py .c .h .hh .hpp .hxx .inc .inl .tpp .npy .npz .bin .toml .ascrec .partial".split(),
@@ -86,6 +87,21 @@ machine_options: Callable[[Any], Any] = together(
     click.option("--int-saturation-mode", type=_MODE, default=0, help="dav-2201 device setting."),
     click.option("--bf16-saturation-mode", type=_MODE, default=0, help="dav-2201 device setting."),
     click.option(
+        "--cce-auto-sync",
+        type=click.Choice(["on", "off"]),
+        metavar="[=on|off]",
+        help="The compiler's automatic synchronisation [default: on].",
+    ),
+    click.option(
+        "--cce-no-dcache-flush",
+        is_flag=True,
+        default=None,
+        help="A kernel's end discards the DCache's dirty lines.",
+    ),
+    click.option(
+        "-include", multiple=True, type=FILE, metavar="FILE", help="C++: a header to read first."
+    ),
+    click.option(
         "--max-ticks",
         type=click.IntRange(1, MAX_TICKS),
         metavar="N",
@@ -119,7 +135,7 @@ program_options: Callable[[Any], Any] = together(
 
 
 class ProgramCommand(click.Command):
-    """`--gen-data` and `--verify` take a value only after `=`, never the program's name."""
+    """Options whose value is optional take it only after `=`, never the program's name."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, self.spelled_out(args))
@@ -127,7 +143,7 @@ class ProgramCommand(click.Command):
     @staticmethod
     def spelled_out(args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
-        own = [f"{arg}=" if arg in ("--gen-data", "--verify") else arg for arg in args[:end]]
+        own = [f"{arg}={_IMPLIED[arg]}" if arg in _IMPLIED else arg for arg in args[:end]]
         return own + args[end:]
 
 
@@ -151,6 +167,9 @@ def settings_of(options: dict[str, Any]) -> Settings:
             Path(os.path.realpath(options["program"])).parent,
             options["arch"],
             options["ignore"],
+            cce_auto_sync=options["cce_auto_sync"],
+            cce_no_dcache_flush=options["cce_no_dcache_flush"],
+            include=options["include"],
             seed=options["seed"],
             int_saturation=bool(options["int_saturation_mode"]),
             bf16_saturation=bool(options["bf16_saturation_mode"]),
@@ -167,6 +186,7 @@ def guard_outputs(options: dict[str, Any], recording: str | None = None) -> Inpu
     inputs.add(
         "a command file", *("/dev/stdin" if f == "-" else f for f in options.get("files", ()))
     )
+    inputs.add("a header", *options["include"])
     inputs.add("golden data", *(path for _, path in options.get("expect", ())))
     json_file = None if options["json_file"] == "-" else options["json_file"]
     for output, content in ((recording, "the recording"), (json_file, "the JSON")):

@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 from random import Random
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from emulator.isa.scalar import CacheFlush
 from emulator.isa.sync import BarrierAll
 from emulator.library.auto_sync import AutoSync
@@ -57,8 +59,6 @@ class Kernel(ScalarUnit, Issuer):
                 launch.mixed,
             )
         )
-        self.keeps_dirty_lines = True
-        """False models `--cce-no-dcache-flush`."""
         self.atomic_setter: FindingSite | None = None
         """Where this kernel last set the DMA atomic type."""
         self._parts: dict[Any, Any] = {}
@@ -145,7 +145,7 @@ class Kernel(ScalarUnit, Issuer):
             self.at_exit.pop()()
         self.issue(BARRIER_ALL)
         if self.core.dcache.lines:
-            self.issue(CacheFlush("all", discards=not self.keeps_dirty_lines))
+            self.issue(CacheFlush("all", discards=self.machine.settings.no_dcache_flush))
 
 
 @lru_cache(maxsize=256)
@@ -155,6 +155,8 @@ def _exit_of(kernel: Site) -> Site:
 
 def run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None]) -> None:
     """Run `body` once per core and block. Raises `LaunchEnded` if a finding ends the launch."""
+    if machine.settings.auto_sync is False:
+        launch = replace(launch, auto_sync=False)
     run = partial(_run_launch, machine, launch, body)
     for hook in machine.before_launch:
         hook(launch, run)

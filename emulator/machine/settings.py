@@ -20,3 +20,9 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The byte that memory holds before anything writes it."""
     max_ticks: int = DEFAULT_MAX_TICKS
     ignore: tuple[str, ...] = ()
+    auto_sync: bool | None = None
+    """`--cce-auto-sync`. None leaves it to the program."""
+    no_dcache_flush: bool = False
+    """`--cce-no-dcache-flush`: a kernel's end discards its dirty lines."""
+    forced_includes: tuple[str, ...] = ()
+    """`-include`: headers that precede each C++ file."""

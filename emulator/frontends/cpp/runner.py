@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -39,10 +39,7 @@ def run(machine: Machine, program: Program) -> Exit:
     )
     try:
         executable = build(
-            [
-                Unit(Path(file), program.defines, [Path(folder) for folder in program.includes])
-                for file in (program.path, *program.sources)
-            ],
+            _units(program, machine.settings.forced_includes),
             find_toolchain(program.compiler),
             machine.profile,
             progress=lambda note: print(f"ascdbg: {note}", file=sys.stderr, flush=True),
@@ -59,6 +56,12 @@ def run(machine: Machine, program: Program) -> Exit:
     if verify and not outcome.status and (status := scripts.run_script(verify, program, waiting)):
         return Exit(status, f"{scripts.VERIFY} failed with status {status}")
     return outcome
+
+
+def _units(program: Program, forced_includes: Sequence[str]) -> list[Unit]:
+    folders, forced = [*map(Path, program.includes)], [*map(Path, forced_includes)]
+    files = program.path, *program.sources
+    return [Unit(Path(file), program.defines, folders, forced) for file in files]
 
 
 def _let_observers_work(machine: Machine) -> None:

@@ -210,6 +210,7 @@ def select(
             "use VSEL_TENSOR_SCALAR_MODE for a tensor and a number",
         )
     extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 2)
+    results.library_barrier(kernel)
     _select(
         kernel,
         dst,
@@ -220,6 +221,8 @@ def select(
         scalar=both.scalar,
         scalar_first=both.scalar_first,
     )
+    if extent.count is not None and not takes_scalar:
+        results.library_barrier(kernel)
 
 
 def select_by_register(

@@ -150,6 +150,9 @@ def _reduce_all(
         register = results.register(kernel, results.SUM if is_sum else results.EXTREME)
         kernel.run(op, dst.operand, src.operand, register.operand, work.operand)
     extents.after_count(kernel, extent)
+    if kernel.profile is DAV_2201 and (lanes.repeats > 1 or not with_index):
+        # The vendor's library waits here, and stores the result from the scalar unit.
+        results.await_results(kernel)
 
 
 def _extent(count: Any, mask: Mask | None, repeats: Any, src_rep_stride: int | None) -> Extent:
@@ -176,9 +179,6 @@ def reduce_sum(
     is_serial = kernel.profile is DAV_2201 and extent.count is not None
     extent = Extent() if is_serial and not is_set_mask else extent
     _reduce_all(kernel, "sum", (dst, src, shared_tmp_buffer), extent, False)
-    if is_serial:
-        # The vendor's library waits here, and stores the total from the scalar unit.
-        results.await_results(kernel)
 
 
 def _extreme(function: Function) -> Any:

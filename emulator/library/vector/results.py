@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from emulator.isa.sync import AUTO_FLAG
+from emulator.isa.sync import AUTO_FLAG, PipeBarrier
 from emulator.library import scalar, sync
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import UINT8, DType
 from emulator.machine.memory import Buffer
-from emulator.machine.profiles import Pipe, Space
+from emulator.machine.profiles import DAV_2201, Pipe, Space
 
 COMPARE_MASK = "the compare mask", 0, 16
 SUM = "the register for a sum", 32, 8
@@ -42,3 +43,14 @@ def await_results(kernel: Kernel) -> None:
     """For the registers that the vendor's library reads with no flag of its own."""
     if not kernel.is_cube:
         sync.order(kernel, Pipe.V, Pipe.S, AUTO_FLAG)
+
+
+def library_barrier(issuer: Issuer) -> None:
+    """Where dav-2201's library has a barrier of its own. Automatic synchronisation implies it."""
+    if issuer.profile is DAV_2201 and not issuer.is_cube:
+        issuer.with_kernel(_barrier_unless_implied)
+
+
+def _barrier_unless_implied(kernel: Kernel) -> None:
+    if not kernel.launch.auto_sync:
+        kernel.issue(PipeBarrier(Pipe.V, implied=True))

@@ -15,6 +15,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
+from emulator.library.vector import results
 from emulator.library.vector.elementwise import apply
 from emulator.library.vector.extent import Extent, Mask
 from emulator.library.vector.params import RoundMode, VdeqInfo
@@ -139,4 +140,5 @@ def create_vec_index(
     if lanes.end:
         first = packed_scalar(first_value, dtype)
         kernel.run(_count_of(dtype.name, lanes, extent.stride(0), first, uses), dst.operand)
+        results.library_barrier(kernel)
     extents.after_count(kernel, extent)

@@ -93,6 +93,9 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     if uses := list(_colliding_overloads(errors, sources)):
         return Unsupported(uses, "give each overload its own name")
     program = Path(next(iter(sources))).name
+    missing = _NOT_FOUND.search(output)
+    if missing and errors and errors[0].file not in sources:
+        return BuildError(f"-include {missing[1]}: no such file, here or in the folders of headers")
     undefined = list(dict.fromkeys(_UNDEFINED.findall(output)))
     if "main" in undefined:
         return BuildError(
