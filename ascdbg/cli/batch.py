@@ -11,10 +11,11 @@ import click
 
 from ascdbg.cli.options import Failure, open_for_json, show
 from ascdbg.commands import Reply, execute
-from ascdbg.commands.whereabouts import location
 from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.locations import location
+from ascdbg.debugger.output import UnreadOutput
 from ascdbg.debugger.rescue import rescue
 from ascdbg.json_forms import finding_json, site_json
 from ascdbg.text import safe
@@ -22,26 +23,15 @@ from emulator.history.chunks import RecordingError
 from emulator.running.own_faults import INTERNAL_ERROR
 
 
-class _Output:
-    """Passes on what the program printed, as the debugger first gets that far."""
-
-    def __init__(self, debugger: Debugger) -> None:
-        self._debugger, self._outputs, self._shown = debugger, debugger.recording.outputs, 0
-
-    def catch_up(self) -> None:
-        debugger = self._debugger
-        while self._shown < len(self._outputs):
-            output = self._outputs[self._shown]
-            if debugger.is_started and output.position > debugger.position:
-                break
-            click.echo(safe(output.text.replace("\r\n", "\n")), nl=False, err=output.is_error)
-            self._shown += 1
+def _catch_up(unread: UnreadOutput) -> None:
+    for output in unread.take():
+        click.echo(safe(output.text.replace("\r\n", "\n")), nl=False, err=output.is_error)
 
 
 def run_batch(
     debugger: Debugger, breaks: list[str], script: list[str], json_path: str | None
 ) -> int:
-    output, failed = _Output(debugger), False
+    output, failed = UnreadOutput(debugger), False
     with ExitStack() as stack:
         json_file = stack.enter_context(open_for_json(json_path)) if json_path else None
         try:
@@ -49,7 +39,7 @@ def run_batch(
         except (CommandError, RecordingError) as error:
             raise Failure(str(error)) from None
         finally:
-            output.catch_up()
+            _catch_up(output)
         if debugger.is_partial:
             click.echo("this recording is partial: it ends before the program could finish")
         usual = signal.signal(signal.SIGINT, lambda number, frame: debugger.interrupt())
@@ -57,7 +47,7 @@ def run_batch(
         for number, line in enumerate([*breaks, *script]):
             reply = execute(debugger, line)
             failed |= not reply.ok
-            output.catch_up()
+            _catch_up(output)
             if json_file and number >= len(breaks):
                 print(json.dumps(_as_json(debugger, line, reply)), file=json_file, flush=True)
             if not reply.ok:

@@ -99,13 +99,24 @@ def replay(**options: Any) -> int:
 
 def debug_program(options: dict[str, Any]) -> int:
     path, script = Path(options["program"]), _script(options)
-    if path.suffix == ".ascrec" or is_recording(path):
-        return _session(_open_recording(str(path)), script, options)
-    if not os.path.exists(path):
+    if path.suffix != ".ascrec" and not os.path.exists(path):
         context = click.get_current_context().find_root()
         commands = cast(click.Group, context.command).list_commands(context)
         raise Failure(f"{path}: no such file or command{suggestion(str(path), commands)}")
-    _need_terminal(options)
+    if not _is_replay(path):
+        _need_terminal(options)
+    return _session(open_debugger(options), script, options)
+
+
+def _is_replay(path: Path) -> bool:
+    return path.suffix == ".ascrec" or is_recording(path)
+
+
+def open_debugger(options: dict[str, Any]) -> Debugger:
+    """On a recording, or on a program that it starts."""
+    path = Path(options["program"])
+    if _is_replay(path):
+        return _open_recording(str(path))
     guard_outputs(options)
     live = LiveRun(
         program_of(options),
@@ -115,7 +126,7 @@ def debug_program(options: dict[str, Any]) -> int:
     )
     from ascdbg.debugger.debugger import Debugger  # While the program starts.
 
-    return _session(Debugger(live.recording, live, path), script, options)
+    return Debugger(live.recording, live, path)
 
 
 def _open_recording(path: str) -> Debugger:
@@ -164,15 +175,19 @@ def _commands_in(path: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
+def guard_inputs(debugger: Debugger, options: dict[str, Any]) -> None:
+    debugger.inputs = guard_outputs(options)
+    if not debugger.live:
+        debugger.inputs.remove(options["program"])  # `save` keeps its run, and adds a session.
+
+
 def _session(debugger: Debugger, script: list[str], options: dict[str, Any]) -> int:
     from ascdbg.debugger.rescue import rescue
     from emulator.running.own_faults import INTERNAL_ERROR, internal_error
 
     with closing(debugger):
         _need_terminal(options)
-        debugger.inputs = guard_outputs(options)
-        if not debugger.live:
-            debugger.inputs.remove(options["program"])  # `save` keeps its run, and adds a session.
+        guard_inputs(debugger, options)
         try:
             status = _interact(debugger, script, options)
         except (click.ClickException, RecordingError, BrokenPipeError):

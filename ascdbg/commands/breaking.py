@@ -9,14 +9,16 @@ from ascdbg.commands.table import Reply, command, numbers_of, say
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.specs import add_breakpoint, checked_condition
+from ascdbg.debugger.specs import add_breakpoint, checked_condition, read_breakpoint
 from ascdbg.text import plural
 
 GROUP = "Breakpoints"
 
 
 def _add(debugger: Debugger, kind: str, argument: str, temporary: bool = False) -> Reply:
-    made, remark = add_breakpoint(debugger, kind, argument, temporary=temporary)
+    settings = read_breakpoint(debugger, kind, argument)
+    settings.temporary = temporary
+    made, remark = add_breakpoint(debugger, settings)
     return say(f"{made.title}: {made.description}{f' ({remark})' if remark else ''}")
 
 

@@ -9,7 +9,7 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.displays import add_display
 from ascdbg.debugger.messages import parse_dprintf
 from ascdbg.debugger.printing import form_and_expression
-from ascdbg.debugger.specs import add_breakpoint
+from ascdbg.debugger.specs import add_breakpoint, read_breakpoint
 from ascdbg.text import plural
 from ascdbg.views.displays import display_row, displays
 
@@ -39,5 +39,7 @@ def dprintf(debugger: Debugger, argument: str) -> Reply:
     SPEC is as for `break`, with `on core N` and `if EXPR`. FORMAT is printf's, and %s shows any
     value as `print` does. `delete`, `disable`, `ignore` and `condition` work on it."""
     spec, message = parse_dprintf(argument)
-    made, remark = add_breakpoint(debugger, "break", spec, message=message)
+    settings = read_breakpoint(debugger, "break", spec)
+    settings.message = message
+    made, remark = add_breakpoint(debugger, settings)
     return say(f"{made.title}: {made.description}{f' ({remark})' if remark else ''}")

@@ -33,10 +33,7 @@ _SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 def core(debugger: Debugger, argument: str) -> Reply:
     """Focus a physical core. Vector cores come first; `info cores` lists those in use."""
     if argument:
-        number, active = core_number(debugger, argument), debugger.settle().active_cores()
-        if number not in active:
-            raise CommandError(f"this launch does not use core {number}: see `info cores`")
-        debugger.core, debugger.frame = number, 0
+        debugger.focus(core_number(debugger, argument))
     site = debugger.viewpoint.site()
     state = "at" if debugger.viewpoint.stack() else "has not begun"
     text = Text(safe(f"core {debugger.core} {state} {site.place}\n"))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -61,7 +62,10 @@ class Debugger:
         self._message_count = 0
         self.on_message: Callable[[str], None] = self._keep_message
         """Gets each line that a `dprintf` prints. By default it is kept for `take_messages`."""
+        self.on_passing: Callable[[int], None] = lambda position: None
+        """Told now and then how far a motion has come, and before each line of a `dprintf`."""
         self.catches = True
+        self.catches_warnings = False
         self.bookmarks: dict[str, Bookmark] = {}
         self.commands: list[str] = []
         """What the user has typed, for `save`."""
@@ -150,6 +154,21 @@ class Debugger:
         cores = self.timeline.active_cores()
         self.core = stop.core if stop.core in cores else cores[0]
         return stop
+
+    def focus(self, core: int, frame: int = 0) -> None:
+        if core not in self.timeline.cores_of(self.launch):
+            raise CommandError(f"this launch does not use core {core}: see `info cores`")
+        self.core, self.frame = core, frame
+
+    @contextmanager
+    def looking_at(self, core: int, frame: int = 0) -> Iterator[Viewpoint]:
+        """Focuses a core and a frame for a while."""
+        usual = self.core, self.frame
+        self.focus(core, frame)
+        try:
+            yield self.viewpoint
+        finally:
+            self.core, self.frame = usual
 
     def settle(self) -> Timeline:
         """The timeline at the current position. Searches leave it elsewhere."""

@@ -6,6 +6,29 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.search import stop_at_finding
 from ascdbg.debugger.stops import Stop, after, cursor_at
+from emulator.machine.findings import Finding
+
+
+def numbered(debugger: Debugger) -> dict[int, Finding]:
+    return {index + 1: one for index, one in sorted(debugger.recording.findings.items())}
+
+
+def passed(debugger: Debugger) -> dict[int, Finding]:
+    """Those reported up to the current position; at the end, also those of host code."""
+    recording, position = debugger.recording, debugger.position
+    is_over = recording.end is not None and position == recording.events
+    return {
+        number: finding
+        for number, finding in numbered(debugger).items()
+        if is_over or recording.reports.get(number - 1, position) < position
+    }
+
+
+def number_of(debugger: Debugger, finding: Finding | None) -> int | None:
+    for index, one in debugger.recording.findings.items():
+        if finding and (one.code, one.sites) == (finding.code, finding.sites):
+            return index + 1
+    return None
 
 
 def go_to_finding(debugger: Debugger, number: int, side: int) -> Stop:

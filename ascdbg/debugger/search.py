@@ -54,6 +54,7 @@ class Search:
                     return stop
                 self._reached = cursor_at(entry.start + 1 if self._backwards else entry.end)
                 debugger.progress = entry.end_tick
+                debugger.on_passing(position_of(self._reached))
         except Interrupted:
             return paused_at(debugger, max(self._reached, debugger.first_stop.cursor))
         stop = debugger.first_stop if self._backwards else _run_out(debugger)
@@ -101,17 +102,21 @@ class Search:
                 break
             if stopping := [hit for hit in hits if self._stops_at(*hit)]:
                 return self._worded(stopping)
+            # Going on after a pause must not count or print these hits again.
+            self._reached = hits[0][0].cursor
+            self._debugger.poll()
         return arrival
 
     def _places(self, entry: SegmentEntry, start: int, end: int) -> Iterator[list[Hit]]:
         """What is hit at each cursor."""
         debugger, timeline = self._debugger, self._timeline
         armed = [one for one in self._breakpoints if one.trigger.may_fire(timeline, entry)]
-        catches = debugger.catches and not self._goal and bool(entry.summary.reports)
+        caught = {"error": debugger.catches, "warning": debugger.catches_warnings}
+        catches = any(caught.values()) and not self._goal and bool(entry.summary.reports)
         for index, event, tick in timeline.events(start, end) if armed or catches else ():
             if catches and type(event) is Report:
                 finding = debugger.recording.findings[event.finding]
-                if finding.severity == "error" and not finding.knock_on:
+                if caught.get(finding.severity) and not finding.knock_on:
                     stop = stop_at_finding(debugger, finding, after(index))
                     if self._is_ahead(stop):
                         yield [(stop, None)]
@@ -156,7 +161,7 @@ class Search:
         if breakpoint.settings.temporary:
             del self._debugger.breakpoints[breakpoint.settings.number]
         if message := breakpoint.settings.message:
-            self._debugger.poll()
+            self._debugger.on_passing(position_of(stop.cursor))
             self._debugger.on_message(stop.details or text_of(message, self._viewpoint(stop)))
         return message is None
 
@@ -168,7 +173,9 @@ class Search:
                 return stop
             lines.append(f"{one.title}: {one.description}")
             lines.append(stop.details or one.trigger.details(self._timeline, stop))
-        return replace(hits[0][0], why=lines[0], details="\n".join(filter(None, lines[1:])))
+        numbers = tuple(one.settings.number for _, one in hits if one)
+        details = "\n".join(filter(None, lines[1:]))
+        return replace(hits[0][0], why=lines[0], details=details, breakpoints=numbers)
 
 
 def _cursor_of(hit: Hit) -> int:

@@ -24,7 +24,7 @@ from ascdbg.debugger.regions import Region
 from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
 from ascdbg.text import suggestion
-from emulator.history.schema import Message, SavedBreakpoint
+from emulator.history.schema import SavedBreakpoint
 from emulator.isa.sync import MUTEX_IDS
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import MAX_ELEMENTS, Strided
@@ -41,28 +41,27 @@ _FILE = re.compile(r"^[^:]+\.\w+:(?!:)")
 _LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>[0-9]{1,9})")
 
 
-def add_breakpoint(
-    debugger: Debugger,
-    command: str,
-    text: str,
-    *,
-    temporary: bool = False,
-    message: Message | None = None,
-) -> tuple[Breakpoint, str]:
-    """Returns the breakpoint, and a remark if it is not quite what was asked for.
-    With a message, it prints that through `Debugger.on_message` instead of stopping."""
-    if len(debugger.breakpoints) >= MAX_BREAKPOINTS:
-        raise CommandError(f"there can be at most {MAX_BREAKPOINTS:,} breakpoints")
+def read_breakpoint(debugger: Debugger, command: str, text: str) -> SavedBreakpoint:
+    """Splits `SPEC on core N if EXPR`, for `add_breakpoint`."""
     on_core = _ON_CORE.search(text)
     core = core_number(debugger, on_core[1]) if on_core else None
     spec, *condition = (part.strip() for part in _IF.split(_ON_CORE.sub("", text, 1), 1))
-    settings = SavedBreakpoint(debugger.breakpoints_made + 1, command, spec, core)
-    settings.temporary, settings.message = temporary, message
-    for argument in message.arguments if message else ():
+    if condition == [""]:
+        raise CommandError("an expression is missing")
+    return SavedBreakpoint(0, command, spec, core, "".join(condition))
+
+
+def add_breakpoint(debugger: Debugger, settings: SavedBreakpoint) -> tuple[Breakpoint, str]:
+    """Numbers it and finds its place. Returns a remark too, if it is not quite what was asked for.
+    With a message, it prints that through `Debugger.on_message` instead of stopping."""
+    if len(debugger.breakpoints) >= MAX_BREAKPOINTS:
+        raise CommandError(f"there can be at most {MAX_BREAKPOINTS:,} breakpoints")
+    settings.number = debugger.breakpoints_made + 1
+    for argument in settings.message.arguments if settings.message else ():
         checked_condition(debugger, argument)
-    if condition:
-        settings.condition = checked_condition(debugger, condition[0])
-    remark = _locate(debugger, settings) if command == "break" else _aim(debugger, settings)
+    if settings.condition:
+        checked_condition(debugger, settings.condition)
+    remark = _locate(debugger, settings) if settings.command == "break" else aim(debugger, settings)
     return restore_breakpoint(debugger, settings), remark
 
 
@@ -125,8 +124,10 @@ def _trigger(debugger: Debugger, settings: SavedBreakpoint) -> Trigger:
     return AtName(name, at_issue=name != spec)
 
 
-def _aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
-    """Fills in what a watchpoint watches."""
+def aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
+    """Fills in what a watchpoint watches, unless that was done at an earlier stop."""
+    if settings.watched or settings.function:
+        return ""
     spec, viewpoint = settings.spec, debugger.viewpoint
     value = Evaluator(viewpoint).evaluate(spec)
     if isinstance(value, Region):

@@ -46,3 +46,5 @@ class Stop:
     """After a move by ticks, the instruction of the tick just passed."""
     finding: Finding | None = None
     details: str = ""
+    breakpoints: tuple[int, ...] = ()
+    """The numbers of those that stopped it."""

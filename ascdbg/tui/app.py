@@ -15,13 +15,13 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from ascdbg.commands import Reply
+from ascdbg.commands.completion import Vocabulary, vocabulary_of
 from ascdbg.commands.table import split
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.worker import Refusal
 from ascdbg.text import safe
 from ascdbg.tui import keys, layout, themes
-from ascdbg.tui.completion import Vocabulary, vocabulary_of
 from ascdbg.tui.deck import Deck
 from ascdbg.tui.engine import Engine
 from ascdbg.tui.panes.output import printed

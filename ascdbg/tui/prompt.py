@@ -12,9 +12,9 @@ from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
+from ascdbg.commands.completion import Vocabulary, completions
 from ascdbg.commands.table import MAX_COMMAND
 from ascdbg.text import safe
-from ascdbg.tui.completion import Vocabulary, completions
 from ascdbg.tui.keys import key
 
 _LABEL = "(ascdbg)"

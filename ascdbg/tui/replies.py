@@ -9,9 +9,10 @@ from rich.text import Text
 from ascdbg import reports
 from ascdbg.commands import Reply
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.findings import number_of
 from ascdbg.views import Row
 from ascdbg.views.rows import HEADING, row
-from ascdbg.views.session import advice, number_of, sides, title_of
+from ascdbg.views.session import advice, sides, title_of
 
 _EXCERPT = re.compile(r"\n *[0-9]+ \| .*\Z")
 

@@ -11,8 +11,8 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from ascdbg import reports
-from ascdbg.commands.whereabouts import activity, location
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.locations import activity, location
 from ascdbg.text import safe
 from ascdbg.tui.keys import key_names
 

@@ -58,6 +58,13 @@ def registers(debugger: Debugger) -> list[Row]:
     return rows
 
 
+def register_values(debugger: Debugger) -> dict[str, str]:
+    """The current ones by name, those that matter most first."""
+    core, profile = debugger.settle().core(debugger.core), debugger.launch.profile
+    decoded = _decoded(core.registers, profile, sorted(core.registers.others), core.is_cube)
+    return {name.partition("@")[0]: value for name, value in decoded.items()}
+
+
 def _earlier(debugger: Debugger) -> Registers | None:
     timeline, position = debugger.timeline, debugger.previous_position
     if position is None or not 0 < position <= debugger.recording.events:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.findings import number_of, numbered
 from ascdbg.debugger.stops import position_of
 from ascdbg.reports import SEVERITY_STYLES
 from ascdbg.text import plural
@@ -18,8 +19,7 @@ _ENDINGS = {True: ("✓ completed", GOOD), False: ("✗ cut short", BAD), None: 
 def findings(debugger: Debugger) -> list[Row]:
     """Every finding of the run so far, with each of its sides."""
     rows, tick, current = [], debugger.tick, number_of(debugger, debugger.stop.finding)
-    for index, finding in sorted(debugger.recording.findings.items()):
-        number = index + 1
+    for number, finding in numbered(debugger).items():
         facts = f" tick {finding.tick}{' (ahead)' * (finding.tick > tick)}"
         facts += f", {finding.count:,} times" * (finding.count > 1)
         facts += ", a knock-on" * finding.knock_on
@@ -39,14 +39,6 @@ def _no_findings(debugger: Debugger) -> str:
     if header and header.settings.ignore:
         return f"{text}, ignoring {', '.join(header.settings.ignore)}"
     return text
-
-
-def number_of(debugger: Debugger, finding: Finding | None) -> int | None:
-    """As `goto finding` counts."""
-    for index, one in debugger.recording.findings.items():
-        if finding and (one.code, one.sites) == (finding.code, finding.sites):
-            return index + 1
-    return None
 
 
 def title_of(finding: Finding) -> Part:

@@ -13,8 +13,8 @@ from rich.text import Text
 from textual import events
 from textual.binding import BindingType
 
-from ascdbg.commands.whereabouts import location
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.locations import location
 from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.worker import Question
 from ascdbg.reports import SEVERITY_STYLES

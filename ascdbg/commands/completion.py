@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ascdbg.commands import COMMANDS
-from ascdbg.commands.table import split
+from ascdbg.commands.table import COMMANDS, split
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import DOLLAR_NAMES, FUNCTIONS
