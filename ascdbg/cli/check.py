@@ -96,9 +96,8 @@ def check(**options: Any) -> int:
 @verdict_options
 def record(**options: Any) -> int:
     """Run a program to its end and save the run. Exits as `check` does."""
-    return _run(
-        options | {"output": options["output"] or f"{Path(options['program']).stem}.ascrec"}
-    )
+    name = Path(os.path.abspath(options["program"])).stem
+    return _run(options | {"output": options["output"] or f"{name}.ascrec"})
 
 
 def _run(options: dict[str, Any]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,7 +31,8 @@ class Program(Struct, frozen=True):
 
     @property
     def is_cpp(self) -> bool:
-        return Path(self.path).suffix.lower() in CPP_SUFFIXES
+        """A folder is an example or an operator."""
+        return Path(self.path).suffix.lower() in CPP_SUFFIXES or os.path.isdir(self.path)
 
 
 class Exit(Struct, frozen=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -172,9 +173,12 @@ class Run:
 def _front_end(program: Program) -> Any:
     path = Path(program.path)
     try:
-        if not path.is_file():
-            raise ProgramError(f"{path}: {'is a directory' if path.is_dir() else 'no such file'}")
-        path.open("rb").close()
+        if path.is_dir():
+            os.scandir(path).close()
+        elif path.is_file():
+            path.open("rb").close()
+        else:
+            raise ProgramError(f"{path}: no such file")
     except OSError as error:
         raise ProgramError(f"{path}: {error.strerror}") from None
     if not program.is_cpp and path.suffix.lower() != ".py":

@@ -7,7 +7,7 @@ import select
 import socket
 import struct
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -148,6 +148,7 @@ def running(
     executable: Path,
     *,
     cwd: Path | None,
+    environment: Mapping[str, str],
     tracing: bool,
     output: Callable[[str, bool], None],
     waiting: Callable[[], None],
@@ -162,7 +163,7 @@ def running(
             command,
             executable=executable,
             cwd=cwd,
-            env=os.environ
+            env={**os.environ, **environment}
             | {"ASCDBG_CHANNEL": f"{theirs.fileno()} {tracing:d} {for_strays.fileno()}"},
             pass_fds=[theirs.fileno(), for_strays.fileno()],
             stdout=subprocess.PIPE,

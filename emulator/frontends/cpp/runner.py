@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
 
 from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.addresses import GlobalAddresses
 from emulator.frontends.cpp.child import Exited, running
-from emulator.frontends.cpp.compiler.build import Executable, Unit, build
+from emulator.frontends.cpp.compiler.build import Executable, build
 from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.cpp.cores import Session
 from emulator.frontends.cpp.failures import Crash
 from emulator.frontends.cpp.host import Host
+from emulator.frontends.cpp.projects.finding import targets_of
+from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.program import Exit, Program, ProgramError
 from emulator.machine.findings import at_site
@@ -28,40 +32,55 @@ MOST_NAMES = 12
 
 
 def run(machine: Machine, program: Program) -> Exit:
+    """The first failure of the program's targets, which all run."""
     if not Path(program.cwd or ".").is_dir():
         raise ProgramError(f"there is no directory called {program.cwd}")
-    prepare, verify = (
-        None if arguments is None else scripts.command_for(script, arguments, program)
-        for script, arguments in (
-            (scripts.GEN_DATA, program.gen_data),
-            (scripts.VERIFY, program.verify),
-        )
-    )
+    with TemporaryDirectory(prefix="ascdbg-", ignore_cleanup_errors=True) as scratch:
+        waiting = partial(_let_observers_work, machine)
+        request = Request(program, machine.settings, Path(scratch), waiting)
+        outcomes = [_run_target(machine, request, target) for target in targets_of(request)]
+    return next((outcome for outcome in outcomes if outcome.status), Exit())
+
+
+def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
+    _configure(machine, request, target)
     try:
         executable = build(
-            _units(program, machine.settings.forced_includes),
-            find_toolchain(program.compiler),
-            machine.profile,
-            progress=lambda note: print(f"ascdbg: {note}", file=sys.stderr, flush=True),
+            target.units, find_toolchain(request.program.compiler), machine.profile, progress=_note
         )
     except Unsupported as error:
         _report_unsupported(machine, error)
         return Exit(1)
     except BuildError as error:
         raise ProgramError(str(error)) from None
-    waiting = partial(_let_observers_work, machine)
-    if prepare and (status := scripts.run_script(prepare, program, waiting)):
-        raise ProgramError(f"{scripts.GEN_DATA} failed with status {status}")
-    outcome = _execute(machine, program, executable, waiting)
-    if verify and not outcome.status and (status := scripts.run_script(verify, program, waiting)):
-        return Exit(status, f"{scripts.VERIFY} failed with status {status}")
+    script = partial(
+        scripts.run_script, cwd=target.cwd, environment=target.environment, waiting=request.waiting
+    )
+    if target.prepare and (failure := script(target.prepare)):
+        raise ProgramError(failure.message)
+    outcome = _execute(machine, request, target, executable)
+    if target.verify and not outcome.status:
+        return script(target.verify) or outcome
     return outcome
 
 
-def _units(program: Program, forced_includes: Sequence[str]) -> list[Unit]:
-    folders, forced = [*map(Path, program.includes)], [*map(Path, forced_includes)]
-    files = program.path, *program.sources
-    return [Unit(Path(file), program.defines, folders, forced) for file in files]
+def _configure(machine: Machine, request: Request, target: Target) -> None:
+    """Follows the project, as far as the user has left it open."""
+    asked = request.settings
+    machine.settings = replace(
+        asked,
+        auto_sync=target.auto_sync if asked.auto_sync is None else asked.auto_sync,
+        no_dcache_flush=asked.no_dcache_flush or target.no_dcache_flush,
+    )
+    if target.arch and not asked.arch:
+        machine.select(target.arch)
+    if target.origin:
+        sync = f"automatic synchronisation {'off' if machine.settings.auto_sync is False else 'on'}"
+        _note(f"{target.origin}: {', '.join([machine.product.name, sync, *target.choices])}")
+
+
+def _note(text: str) -> None:
+    print(f"ascdbg: {text}", file=sys.stderr, flush=True)
 
 
 def _let_observers_work(machine: Machine) -> None:
@@ -75,18 +94,17 @@ def _pass_on(text: str, is_error: bool) -> None:
     stream.flush()
 
 
-def _execute(
-    machine: Machine, program: Program, executable: Executable, waiting: Callable[[], None]
-) -> Exit:
+def _execute(machine: Machine, request: Request, target: Target, executable: Executable) -> Exit:
     with running(
-        [program.path, *program.arguments],
+        [target.name, *request.program.arguments],
         executable.path,
-        cwd=Path(program.cwd) if program.cwd else None,
+        cwd=target.cwd,
+        environment=target.environment,
         tracing=machine.log is not None,
         output=_pass_on,
-        waiting=waiting,
+        waiting=request.waiting,
     ) as child:
-        machine.after_fork.append(lambda: child.fork(tracing=machine.log is not None))
+        machine.after_fork.append(fork := lambda: child.fork(tracing=machine.log is not None))
         host = Host(machine, Session(child, Sites(executable), GlobalAddresses(machine)))
         try:
             host.serve()
@@ -102,6 +120,8 @@ def _execute(
             return crash.as_exit()
         except LaunchEnded:
             return Exit(1)
+        finally:
+            machine.after_fork.remove(fork)
 
 
 def _report_unsupported(machine: Machine, error: Unsupported) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from emulator.frontends.cpp import processes
-from emulator.frontends.program import Program, ProgramError
+from emulator.frontends.program import Exit, Program, ProgramError
 from emulator.machine.sites import read_source
 
 GEN_DATA, VERIFY = "gen_data.py", "verify_result.py"
@@ -52,8 +53,15 @@ def _documented(script: str, program: Program) -> str:
     return arguments
 
 
-def run_script(command: list[str], program: Program, waiting: Callable[[], None]) -> int:
-    print(f"ascdbg: running {shlex.join([Path(command[2]).name, *command[3:]])}", file=sys.stderr)
-    status, output = processes.run(command, waiting, cwd=program.cwd)
+def run_script(
+    command: Sequence[str],
+    cwd: Path | None,
+    environment: Mapping[str, str],
+    waiting: Callable[[], None],
+) -> Exit | None:
+    """Its failure, if it fails. `command` is as `command_for` gives it."""
+    name = Path(command[2]).name
+    print(f"ascdbg: running {shlex.join([name, *command[3:]])}", file=sys.stderr)
+    status, output = processes.run(command, waiting, cwd=cwd, env={**os.environ, **environment})
     sys.stdout.write(output)
-    return status
+    return Exit(status, f"{name} failed with status {status}") if status else None
