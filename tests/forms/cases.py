@@ -143,6 +143,6 @@ def _case(api, form):
 
 @cache
 def all_cases():
-    """The calls inside our own C++ classes are run by `test_cpp_classes`."""
+    """The calls inside our own C++ classes are run by the tests of the C++ front end."""
     public = (api for api in all_apis() if not api.name.startswith("ascdbg::"))
     return [_case(api, form) for api in public for form in api.forms]
