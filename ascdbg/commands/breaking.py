@@ -104,7 +104,7 @@ def condition(debugger: Debugger, argument: str) -> Reply:
     if not match:
         raise CommandError("use `condition N EXPR`, or `condition N` to take it away")
     (one,) = _chosen(debugger, match[1])
-    one.settings.condition = checked_condition(debugger, match[2]) if match[2] else ""
+    one.settings.condition = checked_condition(debugger, one.settings, match[2]) if match[2] else ""
     return say(f"{one.title}: {one.description}")
 
 

@@ -10,9 +10,10 @@ from itertools import islice
 from pathlib import Path
 
 from ascdbg.commands.table import COMMANDS, split
+from ascdbg.debugger.cpp.scopes import Scope
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import DOLLAR_NAMES, FUNCTIONS
+from ascdbg.debugger.operations import DOLLAR_NAMES, FUNCTIONS
 from ascdbg.debugger.specs import FAMILIES, api_names
 from emulator.machine.events import RecordValue
 from emulator.machine.profiles import Pipe
@@ -37,6 +38,7 @@ def vocabulary_of(debugger: Debugger) -> Vocabulary:
         if isinstance(value, RecordValue)
         for field in value.fields
     }
+    fields.update(Scope.at(debugger.viewpoint).names() if debugger.launch.declarations else ())
     places = {name for site in sites for name in (site.function, site.api) if name.isidentifier()}
     places |= {f"{Path(file).name}:" for file in debugger.recording.sources}
     return Vocabulary(

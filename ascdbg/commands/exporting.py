@@ -16,7 +16,8 @@ from ascdbg.commands.outputs import approve
 from ascdbg.commands.table import Reply, command, path_of, say
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import MAX_ELEMENTS, Evaluator
+from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.operations import MAX_ELEMENTS
 from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.text import plural
 from ascdbg.views.perfetto import write_trace

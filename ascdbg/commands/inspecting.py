@@ -16,6 +16,7 @@ from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.printing import form_and_expression, printed
 from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.specs import core_number
+from ascdbg.debugger.values import type_name
 from ascdbg.text import safe
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import UNSIGNED, dtype_named
@@ -124,18 +125,19 @@ def _json_value(value: Any) -> Any:
 @command("print[/FMT] EXPR", GROUP, "p")
 def print_(debugger: Debugger, argument: str) -> Reply:
     """Show a value. Tensors index like NumPy arrays and show memory itself, not a cached copy.
-    EXPR is Python syntax over the kernel's variables and $tick, $core, $block, $iteration, $ctrl,
-    $mask, any CTRL field such as $atomic_type, and whole memories such as $ub. It may call abs,
-    all, any, bin, float, hex, int, isinf, isnan, len, max, min and sum, and a tensor's
-    .view(int32) and .reshape(4, 8). FMT is x, o, t or d: hex, octal, binary or decimal."""
+    EXPR is in the kernel's language, C++ or Python, and runs none of its code. Both have slices,
+    $tick, $core, $block, $iteration, $ctrl, $mask, any CTRL field such as $atomic_type, and whole
+    memories such as $ub. Both may call abs, all, any, bin, float, hex, int, isinf, isnan, len, max,
+    min and sum, and a tensor's .view(int32) and .reshape(4, 8). C++ also has GetValue, GetSize and
+    GetPhyAddr. FMT is x, o, t or d: hex, octal, binary or decimal."""
     form, text = form_and_expression(argument)
     shown = printed(debugger.viewpoint, text, form)
     reply = say(f"{text} = {shown.text}")
     if result := shown.region:
         if result.view.ndim:
-            reply.text.append(
-                f"  ({result.dtype}[{' × '.join(map(str, result.view.shape))}])", "dim"
-            )
+            address = result.memory.info.base + result.address
+            place = f" at {result.memory.space.name} {address:#x}" if result.is_pointer else ""
+            reply.text.append(f"  ({type_name(result)}{place})", "dim")
         for remark in _remarks(debugger, result.memory, *result.span):
             reply.text.append(f"\n  {safe(remark)}", "yellow")
     reply.value = _json_value(shown.value)

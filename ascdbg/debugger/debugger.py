@@ -6,17 +6,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ascdbg.debugger.bindings import bindings_of, bound
 from ascdbg.debugger.errors import CommandError, Interrupted
 from ascdbg.debugger.stops import Stop, after, cursor_at, position_of
 from ascdbg.inputs import Inputs
 from emulator.history.recording import LaunchSpan, Recording, untrusted
-from emulator.history.schema import Bookmark, Display
+from emulator.history.schema import Bookmark, Display, Frame, Trace
 from emulator.history.timeline import Timeline
+from emulator.machine.declarations import DeclaredFunction
 from emulator.machine.events import Line, Value
 from emulator.machine.findings import INCOMPLETE
 from emulator.machine.instruction import Instruction
@@ -35,6 +37,8 @@ class StackFrame:
     function: str
     site: Site
     variables: dict[str, Value]
+    declared: DeclaredFunction | None = None
+    """What the program says of a C++ function."""
 
 
 class Debugger:
@@ -222,33 +226,54 @@ class Viewpoint:
     subject: Instruction | None = None
     frame: int = 0
 
-    def stack(self) -> list[StackFrame]:
-        """Innermost first. Empty if the core has not begun its block."""
+    @cached_property
+    def launch(self) -> LaunchSpan:
+        return self.timeline.launch_at(self.position)
+
+    def trace(self) -> Trace:
         timeline, subject = self.timeline, self.subject
         with untrusted():
             position = timeline.position_after(subject.issued) if subject else self.position
-            sites = timeline.recording.sites
-            frames = [
-                StackFrame(sites[frame.function].function, sites[frame.line], dict(frame.variables))
-                for frame in reversed(timeline.trace(self.core, position).frames)
-            ]
+            return timeline.trace(self.core, position)
+
+    def stack(self) -> list[StackFrame]:
+        """Innermost first. Empty if the core has not begun its block."""
+        subject = self.subject
+        with untrusted():
+            frames = [self._frame(frame) for frame in reversed(self.trace().frames)]
         if subject and frames and subject.site.function in ("", frames[0].function):
-            frames[0] = StackFrame(frames[0].function, subject.site, frames[0].variables)
+            frames[0] = replace(frames[0], site=subject.site)
         elif subject:
             frames.insert(0, StackFrame(subject.site.function, subject.site, {}))
         return frames
 
+    def _frame(self, frame: Frame) -> StackFrame:
+        sites, declarations = self.timeline.recording.sites, self.launch.declarations
+        entry, variables, declared = sites[frame.function], dict(frame.variables), None
+        if declarations and entry.declaration in declarations.functions:
+            declared = declarations.functions[entry.declaration]
+            bindings = bindings_of(self.timeline, self.launch)
+            for local in declared.locals if bindings else ():
+                if local.is_parameter and local.name in variables:
+                    variables[local.name] = bound(variables[local.name], bindings)
+        return StackFrame(entry.function, sites[frame.line], variables, declared)
+
+    def arguments(self) -> dict[str, Value]:
+        """Of the launch. A GM_ADDR has the type that the kernel binds it as."""
+        with untrusted():
+            bindings = bindings_of(self.timeline, self.launch)
+        return {name: bound(one, bindings) for name, one in self.launch.launch.arguments.items()}
+
     def site(self) -> Site:
         stack = self.stack()
         if not stack:
-            return self.timeline.launch_at(self.position).launch.site
+            return self.launch.launch.site
         return stack[min(self.frame, len(stack) - 1)].site
 
     def variables(self) -> dict[str, Value]:
         """Every name in scope: the frame's own, then its callers', the launch's arguments and the
         module's constants."""
-        launch = self.timeline.launch_at(self.position).launch
-        names = launch.constants | launch.arguments
+        names = self.launch.launch.constants | self.arguments()
         for frame in reversed(self.stack()[self.frame :]):
             names |= frame.variables
         return names

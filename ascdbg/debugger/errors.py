@@ -13,11 +13,11 @@ class OutOfScope(CommandError):
     """An expression names a variable that does not exist here."""
 
     def __init__(self, name: str, known: Iterable[str]) -> None:
-        self._name, self._known = name, known
+        self.name, self.known = name, known
 
     def __str__(self) -> str:
         # Worded late: a condition may miss its variable a million times, and never say so.
-        return f"there is no `{self._name}` here{suggestion(self._name, self._known)}"
+        return f"there is no `{self.name}` here{suggestion(self.name, self.known)}"
 
 
 class Interrupted(Exception):

@@ -37,10 +37,50 @@ def sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
                         yield str(path), text
 
 
-def words(debugger: Debugger) -> Iterator[str]:
-    """Every name that the program's text has."""
-    for _, text in sources(debugger):
-        yield from set(re.findall(r"\w+", text))
+def python_names(debugger: Debugger, place: tuple[str, int] | None, function: str) -> set[str]:
+    """The variables that a stop can see: those of the module, and of its function and the callers
+    of that. If neither a line nor a function is given, it may be in any."""
+    names: set[str] = set()
+    every: list[ast.FunctionDef] = []
+    own: list[ast.FunctionDef] = []
+    for file, text in sources(debugger):
+        found = _device_functions(text)
+        if not found:
+            names.update(re.findall(r"\w+", text) if file in debugger.recording.sources else ())
+            continue
+        every += found
+        names.update(_module_names(ast.parse(text)))
+        if place and place[0] == file:
+            own += [one for one in found if one.lineno <= place[1] <= (one.end_lineno or 0)]
+    if place is None:
+        own = [one for one in every if one.name == function]
+    reaching = list(own) if own and not any(one.name.startswith("__") for one in own) else every
+    for callee in reaching:
+        reaching += [one for one in every if one not in reaching and callee.name in _mentioned(one)]
+    return names.union(*map(_bound_in, reaching))
+
+
+def _module_names(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.alias):
+        yield node.asname or node.name
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    elif not isinstance(node, ast.FunctionDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _module_names(child)
+
+
+@lru_cache(maxsize=4096)
+def _mentioned(function: ast.FunctionDef) -> set[str]:
+    return {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(function)}
+
+
+def _bound_in(function: ast.FunctionDef) -> set[str]:
+    """With the names that it only reads, which may be a closure's."""
+    nodes = list(ast.walk(function))
+    return {node.id for node in nodes if isinstance(node, ast.Name)} | {
+        node.arg for node in nodes if isinstance(node, ast.arg)
+    }
 
 
 def functions(debugger: Debugger) -> Iterator[str]:

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from ascdbg.debugger import sources, syntax
+from ascdbg.debugger import sources
 from ascdbg.debugger.breakpoints import (
     AtLaunch,
     AtLine,
@@ -16,10 +16,12 @@ from ascdbg.debugger.breakpoints import (
     Trigger,
     plain_name,
 )
+from ascdbg.debugger.conditions import Whereabouts, check_names
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import DOLLAR_NAMES, REGISTER_NAMES, Evaluator
+from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.messages import check_format
+from ascdbg.debugger.operations import REGISTER_NAMES
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
@@ -57,11 +59,11 @@ def add_breakpoint(debugger: Debugger, settings: SavedBreakpoint) -> tuple[Break
     if len(debugger.breakpoints) >= MAX_BREAKPOINTS:
         raise CommandError(f"there can be at most {MAX_BREAKPOINTS:,} breakpoints")
     settings.number = debugger.breakpoints_made + 1
-    for argument in settings.message.arguments if settings.message else ():
-        checked_condition(debugger, argument)
-    if settings.condition:
-        checked_condition(debugger, settings.condition)
     remark = _locate(debugger, settings) if settings.command == "break" else aim(debugger, settings)
+    for argument in settings.message.arguments if settings.message else ():
+        checked_condition(debugger, settings, argument)
+    if settings.condition:
+        checked_condition(debugger, settings, settings.condition)
     return restore_breakpoint(debugger, settings), remark
 
 
@@ -82,16 +84,18 @@ def place_named(debugger: Debugger, text: str) -> Trigger:
     return _trigger(debugger, settings)
 
 
-def checked_condition(debugger: Debugger, text: str) -> str:
-    """A condition is false where its variables are out of scope, so a typo is caught here."""
-    for name in syntax.names_in(text):
-        if name.startswith("$"):
-            if name not in DOLLAR_NAMES:
-                raise CommandError(f"there is no `{name}`{suggestion(name, DOLLAR_NAMES)}")
-        elif name not in debugger.viewpoint.variables() and name not in sources.words(debugger):
-            hint = suggestion(name, set(sources.words(debugger)))
-            raise CommandError(f"the program has no variable `{name}`{hint}")
+def checked_condition(debugger: Debugger, settings: SavedBreakpoint, text: str) -> str:
+    """`text` must make sense in one of the places where the breakpoint can stop."""
+    spec = settings.spec
+    is_function = settings.command == "break" and not settings.line and not _is_api(debugger, spec)
+    function = re.split(r"::|\.", re.sub(r"<.*>", "", spec))[-1] if is_function else ""
+    check_names(debugger, Whereabouts(spec, settings.line, function), text)
     return text
+
+
+def _is_api(debugger: Debugger, name: str) -> bool:
+    called = (site.api for site in debugger.recording.sites.values())
+    return plain_name(name) in map(plain_name, (*FAMILIES, *called, *api_names()))
 
 
 def core_number(debugger: Debugger, text: str) -> int:

@@ -25,12 +25,16 @@ _ALLOWED = (
 _FOREIGN = re.compile(r"""('[^']*'|"[^"]*")|\$(?=\w)|->""")
 
 
-@lru_cache(maxsize=256)
-def parse(text: str) -> ast.expr:
+def require_readable_length(text: str) -> None:
     if not text.strip():
         raise CommandError("an expression is missing")
     if len(text) > MAX_LENGTH:
         raise CommandError(f"an expression has at most {MAX_LENGTH} characters")
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> ast.expr:
+    require_readable_length(text)
     python = _FOREIGN.sub(lambda m: m[1] or (DOLLAR if m[0] == "$" else "."), text.strip())
     try:
         with warnings.catch_warnings():

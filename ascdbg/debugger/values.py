@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ascdbg.debugger.regions import Region
 from emulator.history.recording import Recording
 from emulator.machine.dtypes import Array
 from emulator.machine.events import ListValue, RecordValue, TensorValue
@@ -34,15 +35,26 @@ def numbers(values: Array, most: int = SHOWN_ELEMENTS) -> str:
     return f"[{', '.join(map(str, plain))}]"
 
 
+def type_name(value: Any) -> str:
+    """As far as a value tells it."""
+    if isinstance(value, TensorValue):
+        return f"{value.dtype}[{' × '.join(map(str, value.shape or (value.count,)))}]"
+    if isinstance(value, Region | np.ndarray):
+        shape = value.view.shape if isinstance(value, Region) else value.shape
+        return f"{value.dtype}[{' × '.join(map(str, shape))}]" if shape else str(value.dtype)
+    if isinstance(value, ListValue):
+        return f"list of {len(value.onward)}"
+    return value.name if isinstance(value, RecordValue) else type(value).__name__
+
+
 def summary(value: Any, recording: Recording, depth: int = 0) -> str:
     """A variable on one line, without reading memory."""
     if isinstance(value, TensorValue):
-        info = recording.memories.get(value.memory)
-        shape = " × ".join(map(str, value.shape or (value.count,)))
-        if info is None or info.space is Space.GM:
+        info = recording.memories[value.memory]
+        if info.space is Space.GM:
             offset = f" + {value.address:#x}" if value.address else ""
-            return f"{value.dtype}[{shape}] at GM {info.name if info else '?'}{offset}"
-        return f"{value.dtype}[{shape}] at {info.space.name} {value.address:#x}"
+            return f"{type_name(value)} at GM {info.name}{offset}"
+        return f"{type_name(value)} at {info.space.name} {value.address:#x}"
     if isinstance(value, RecordValue):
         if depth > 2 or not value.fields:
             return value.name
@@ -52,7 +64,8 @@ def summary(value: Any, recording: Recording, depth: int = 0) -> str:
         return f"{value.name}({', '.join(fields)})"
     if isinstance(value, ListValue | tuple):
         items = value.onward if isinstance(value, ListValue) else value
-        address = f"{value.address:#x} → " if isinstance(value, ListValue) and value.address else ""
+        is_pointer = isinstance(value, ListValue) and value.start is not None and value.address
+        address = f"{value.address:#x} → " if is_pointer else ""  # type: ignore[union-attr]
         shown = [
             summary(item, recording, depth + 1) for item in items[:SHOWN_ELEMENTS] if depth < 3
         ]

@@ -51,7 +51,7 @@ class Window:
 
 def allocations(debugger: Debugger) -> list[Memory]:
     """The allocations in GM that the launch's arguments and the variables in scope point into."""
-    variables = [*debugger.launch.launch.arguments.items(), *debugger.viewpoint.variables().items()]
+    variables = [*debugger.viewpoint.arguments().items(), *debugger.viewpoint.variables().items()]
     keys = [tensor.memory for name, value in variables for _, tensor in tensors_in(name, value)]
     known = debugger.recording.memories
     in_gm = (key for key in dict.fromkeys(keys) if key in known and known[key].space is Space.GM)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
+from msgspec import structs
 
 from emulator.history.chunks import Kind
 from emulator.history.recording import Recording
@@ -24,6 +25,7 @@ class PagedMemories:
     def __init__(self, recording: Recording, garbage: int) -> None:
         self._recording, self._garbage = recording, garbage
         self.segment = 0
+        self._names: Mapping[int, str] = {}
         self._memories = WeakValueDictionary[int, Memory]()
         self._loaded = WeakKeyDictionary[Memory, Array]()
         self._chunk = lru_cache(CACHED_CHUNKS)(
@@ -33,8 +35,19 @@ class PagedMemories:
     def memory(self, key: int, info: MemoryInfo | None = None) -> Memory:
         memory = self._memories.get(key)
         if memory is None:
-            memory = self._memories[key] = Memory(info or self._recording.memories[key])
+            memory = self._memories[key] = Memory(info or self.info(key))
         return memory
+
+    def info(self, key: int) -> MemoryInfo:
+        """Under its name in the current launch."""
+        info = self._recording.memories[key]
+        return structs.replace(info, name=self._names[key]) if key in self._names else info
+
+    def use_names(self, names: Mapping[int, str]) -> None:
+        changed, self._names = {*self._names, *names}, names
+        for key in changed:
+            if memory := self._memories.get(key):
+                memory.info = self.info(key)
 
     def forget_all(self) -> None:
         self._loaded.clear()

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
-from msgspec import Raw
+from msgspec import Raw, structs
 
 from emulator.history.checkpoints import state_of
 from emulator.history.chunks import MAX_SIZES, ChunkWriter, Kind
@@ -16,6 +16,7 @@ from emulator.history.encoding import Encoder, encode
 from emulator.history.footprints import Footprints, rows_of
 from emulator.history.page_store import PageStore
 from emulator.history.schema import End, HostWrite, Output, RecordedLaunch, Summary, Trace
+from emulator.machine.declarations import Declarations
 from emulator.machine.events import Event
 from emulator.machine.instruction import Instruction
 from emulator.machine.launch import Launch
@@ -52,6 +53,7 @@ class Recorder(Observer):
         self.segments = self.position = 0
         self.stacks = defaultdict[int, Trace](Trace)
         self.new_launch: Launch | None = None
+        self._declarations: Declarations | None = None
         self._tick = machine.tick
         self._lock, self._is_open, self._process = threading.RLock(), True, os.getpid()
         self._known_sites: set[int] = set()
@@ -98,6 +100,9 @@ class Recorder(Observer):
 
     def launch_began(self, launch: Launch) -> None:
         self._seal_host()
+        if launch.declarations is self._declarations:
+            launch = structs.replace(launch, declarations=None)
+        self._declarations = launch.declarations or self._declarations
         self.new_launch, self._in_launch = launch, True
         self.checkpoint(set(self._machine.cores))
 

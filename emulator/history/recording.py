@@ -25,6 +25,7 @@ from emulator.history.encoding import encode
 from emulator.history.schema import End, Header, Output, Session, Summary
 from emulator.history.validation import check_summary, require
 from emulator.history.validation import untrusted as untrusted
+from emulator.machine.declarations import Declarations
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding
 from emulator.machine.launch import Launch
@@ -73,6 +74,8 @@ class LaunchSpan:
     first_segment: int
     completed: bool | None = None
     """None while more of it is to come."""
+    declarations: Declarations | None = None
+    """None for a Python kernel, and in a recording of release 0.1.0."""
 
     @property
     def profile(self) -> Profile:
@@ -114,6 +117,7 @@ class Recording:
         """The index of the event at which each finding in a kernel first occurs."""
         self.outputs: list[Output] = []
         self.reads, self.writes, self.pages = RangeIndex(3), RangeIndex(3), RangeIndex(5)
+        self._declarations: Declarations | None = None
         self.events = self.ticks = 0
         self._run_ends = self._segment_starts = self._unpacked = 0
         """The offsets after the last chunk of the run, and after the last summary."""
@@ -185,6 +189,8 @@ class Recording:
         check_summary(summary, self.memories)
         if launch := summary.launch:
             span = LaunchSpan(len(self.launches), launch, product, self.events, self.events, index)
+            self._declarations = launch.declarations or self._declarations
+            span.declarations = self._declarations if launch.stops else None
             self.launches.append(span)
         current = self.launches[-1] if summary.body else None
         if current:

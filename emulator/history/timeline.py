@@ -181,6 +181,7 @@ class Timeline:
         machine = self.machine
         machine.product, machine.profile = entry.launch.product, entry.launch.profile
         machine.launch = entry.launch.launch
+        memories.use_names(machine.launch.memory_names)
         machine.cores = _Cores(machine, segment, memories)
 
     def _replay(self, segment: Segment, start: int, end: int) -> None:

@@ -100,6 +100,8 @@ def check_summary(summary: Summary, memories: Collection[int]) -> None:
         require(0 < launch.blocks <= MAX_BLOCKS, f"a launch of {launch.blocks} blocks")
         require(summary.events and (launch.cubes or launch.vectors), "a launch that never begins")
         check_values((*launch.arguments.values(), *launch.constants.values()), memories)
+        for scope in launch.declarations.scopes if launch.declarations else ():
+            check_values((each.value for each in scope.names.values()), memories)
         lines.append(launch.site.line)
     require(all(0 <= line <= MAX_LINE for line in lines), f"a line outside 0 to {MAX_LINE:,}")
     for write in summary.host_writes:

@@ -85,9 +85,7 @@ class Kernel(ScalarUnit, Issuer):
 
     @property
     def block_index(self) -> int:
-        """GetBlockIdx: the two vector cores of a mixed block count separately."""
-        ratio = 1 if self.is_cube else self.launch.vectors
-        return self.task.block * ratio + self.task.sub_block
+        return self.launch.block_index(self.task)
 
     def part(self, kind: Callable[[Kernel], Part]) -> Part:
         """This kernel's one instance of some library state, made on first use."""

@@ -19,6 +19,8 @@ class TensorValue(Struct, frozen=True, tag="tensor", omit_defaults=True):
     shape: tuple[int, ...] = ()
     is_pointer: bool = False
     """A C++ pointer: adding to it moves it."""
+    is_unsized: bool = False
+    """A C++ tensor that was given no size. `count` reaches to the end of its buffer."""
 
 
 class RecordValue(Struct, frozen=True, tag="record", omit_defaults=True):

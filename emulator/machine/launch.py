@@ -6,7 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from emulator.machine.declarations import Declarations
 from emulator.machine.events import Value
+from emulator.machine.instruction import Task
 from emulator.machine.products import Product
 from emulator.machine.sites import Site
 
@@ -30,6 +32,14 @@ class Launch(Struct, frozen=True):
     """Module-level values that the kernel can see."""
     stops: dict[str, tuple[int, ...]] = {}
     """For each C++ file of the program, the lines at which a core can stop."""
+    declarations: Declarations | None = None
+    """Of a C++ program. A recording leaves them out while they stay the same."""
+    memory_names: dict[int, str] = {}
+    """What this kernel calls memories that outlast it, by their ids."""
+
+    def block_index(self, task: Task) -> int:
+        """GetBlockIdx: the two vector cores of a mixed block count separately."""
+        return task.block * (1 if task.is_cube else self.vectors) + task.sub_block
 
     def slots(self, product: Product) -> int:
         """How many blocks fit on the device at once."""

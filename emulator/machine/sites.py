@@ -35,6 +35,8 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     """A C API call or a pointer access, which the compiler does not synchronise."""
     never_invalidates: bool = False
     """It polls in a loop that certainly has no dcci."""
+    declaration: int | None = None
+    """For the start of a C++ function, its number in the program's `Declarations`."""
     id: int = field(default_factory=lambda: next(_ids))
     only_printed: bool = False
     """What is read here goes to a print and nowhere else."""

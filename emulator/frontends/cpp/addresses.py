@@ -13,7 +13,11 @@ points at. include/ascdbg/language.h and compiler/runtime.cpp know the same rang
 from __future__ import annotations
 
 import bisect
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from msgspec import structs
 
 from emulator.library.allocators import StaticArrays, round_up
 from emulator.library.kernel import Kernel
@@ -51,6 +55,14 @@ class Allocation:
     buffer: Buffer
     made_at: Site
     freed_at: Site | None = None
+    host_name: str = ""
+    """What the host's code calls it."""
+    kernel_name: str = ""
+    """What the last kernel that took it called it."""
+
+    def rename(self, name: str) -> None:
+        memory = self.buffer.memory
+        self.buffer.name, memory.info = name, structs.replace(memory.info, name=name)
 
 
 class GlobalAddresses:
@@ -62,16 +74,36 @@ class GlobalAddresses:
         self._borders: list[int] = []
         """For each allocation, the middle of the gap before it."""
         self._end = GLOBAL + _GAP
+        self._made_at = Counter[Site]()
+        self._renamed: list[Allocation] = []
 
     def allocate(self, size: int, name: str, site: Site) -> int:
         gap = _GAP if self._end < GLOBAL + _SPREAD_OUT else _NARROW_GAP
         base = round_up(self._end, gap) + gap
         if base + size > GLOBAL + RANGE:
             raise MemoryError
-        self.allocations.append(Allocation(self._machine.allocate(size, name, base), site))
+        buffer = self._machine.allocate(size, name, base)
+        self.allocations.append(Allocation(buffer, site, host_name=name))
+        self._made_at[site] += 1
         self._borders.append(base - gap // 2)
         self._end = base + size
         return base
+
+    def use_names(self, names: Mapping[int, str]) -> None:
+        """For one launch, by memory. The others go by the host's names."""
+        for allocation in self._renamed:
+            allocation.rename(allocation.host_name)
+        self._renamed = []
+        for memory, name in names.items():
+            if found := self.nearest(self._machine.memories[memory].info.base):
+                found[0].rename(name)
+                found[0].kernel_name = name
+                self._renamed.append(found[0])
+
+    def name_on_host(self, allocation: Allocation) -> str:
+        """A helper that makes many allocations has one name for them all, which says nothing."""
+        is_shared = self._made_at[allocation.made_at] > 1
+        return (is_shared and allocation.kernel_name) or allocation.host_name
 
     def nearest(self, address: int) -> tuple[Allocation, int] | None:
         """The allocation that a pointer was most likely derived from, and its offset there."""
@@ -87,7 +119,7 @@ class GlobalAddresses:
             raise bad_pointer(address, what)
         allocation, offset = found
         if allocation.freed_at:
-            name, place = allocation.buffer.name, allocation.freed_at.place
+            name, place = self.name_on_host(allocation), allocation.freed_at.place
             raise BadAddress(f"`{name}` is used after it was freed at {place}", "free it later")
         return allocation.buffer, offset
 

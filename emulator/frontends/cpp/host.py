@@ -13,6 +13,8 @@ from emulator.frontends.cpp.calls import layout, result_type
 from emulator.frontends.cpp.child import HOST, Kind, Message, Strayed
 from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
+from emulator.frontends.cpp.global_variables import declarations_of
+from emulator.frontends.cpp.memory_names import memory_names
 from emulator.frontends.cpp.sites import qualified_name
 from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.variables import Describer
@@ -131,7 +133,7 @@ class Host:
             self._report("bad-free", "this pointer is not from `aclrtMalloc`")
             return False
         allocation, offset = found
-        name = allocation.buffer.name
+        name = self._addresses.name_on_host(allocation)
         if offset:
             made = self._at(allocation.made_at, "allocated here")
             self._report(
@@ -157,25 +159,28 @@ class Host:
             return 0
         if found := self._addresses.nearest(address):
             allocation, offset = found
+            name = self._addresses.name_on_host(allocation)
             if allocation.freed_at:
                 freed = self._at(allocation.freed_at, "freed here")
-                self._report(
-                    "out-of-bounds", f"`{allocation.buffer.name}` is used after it was freed", freed
-                )
+                self._report("out-of-bounds", f"`{name}` is used after it was freed", freed)
                 return 0
-            return self._clipped(offset, count, allocation.buffer.end, allocation.made_at, writes)
+            return self._clipped(
+                offset, count, allocation.buffer.end, allocation.made_at, name, writes
+            )
         if index := bisect(self._host_starts, address):
             start = self._host_starts[index - 1]
             size, site = self._host_memory[start]
             if address < start + size:
-                return self._clipped(address - start, count, size, site, writes)
+                return self._clipped(address - start, count, size, site, site.target, writes)
         return 0 if is_device(address) else count
 
-    def _clipped(self, offset: int, count: int, size: int, made_at: Site, writes: bool) -> int:
+    def _clipped(
+        self, offset: int, count: int, size: int, made_at: Site, name: str, writes: bool
+    ) -> int:
         if offset >= 0 and offset + count <= size:
             return count
         verb = "writes" if writes else "reads"
-        name = f"`{made_at.target}`" if made_at.target else "an allocation"
+        name = f"`{name}`" if made_at.target else "an allocation"
         self._report(
             "out-of-bounds",
             f"the host {verb} bytes {offset}..{offset + count} of {name}, which has {size:,}",
@@ -231,15 +236,20 @@ class Host:
         session, sites = self._session, self._session.sites
         function = sites.symbols.functions[message.number]
         describer = Describer(session.values, self._addresses, [])
+        stack, is_debugged = Stack(message.stack, sites), self._machine.log is not None
+        declarations = declarations_of(sites, stack, describer.describe) if is_debugged else None
+        arguments = describer.arguments(stack, sites)
         launch = Launch(
             qualified_name(function),
             Site(function.file, function.line, qualified_name(function), "launch"),
             self._blocks,
             *_CORES[function.kernel_type],
-            arguments=describer.arguments(Stack(message.stack, sites), sites),
-            constants=describer.constants(sites.symbols.constants),
-            stops={} if self._machine.log is None else sites.stop_lines,
+            arguments=arguments,
+            stops=sites.stop_lines if is_debugged else {},
+            declarations=declarations,
+            memory_names=memory_names(arguments),
         )
+        self._addresses.use_names(launch.memory_names)
         run_launch(
             self._machine,
             launch,
@@ -267,9 +277,9 @@ class Host:
             each for each in self._addresses.allocations if not each.freed_at
         ]
         for allocation in leaked:
-            self._site, buffer = allocation.made_at, allocation.buffer
+            self._site, name = allocation.made_at, self._addresses.name_on_host(allocation)
             self._report(
                 "leak",
-                f"`{buffer.name}` ({buffer.end:,} bytes) is never freed",
+                f"`{name}` ({allocation.buffer.end:,} bytes) is never freed",
                 help="pass it to aclrtFree",
             )

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 
+import msgspec
+
 from emulator.frontends.cpp.child import NOWHERE
 from emulator.frontends.cpp.compiler.build import Executable
+from emulator.frontends.cpp.compiler.catalogue import Catalogue
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT, Function, Place
 from emulator.frontends.dataflow.purposes import site_fields
@@ -30,8 +33,15 @@ class Sites:
 
     def __init__(self, executable: Executable) -> None:
         self.symbols, self._sources = executable.symbols, executable.sources
+        self._catalogue = executable.catalogue
+        self.constants: dict[int, tuple[int, bytes]] = {}
+        """The address and the bytes of global constants, by their number in the catalogue."""
         self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
         self.visible, self._line = cache(self._visible), cache(Site)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return msgspec.msgpack.decode(self._catalogue, type=Catalogue)
 
     @cached_property
     def stop_lines(self) -> dict[str, tuple[int, ...]]:
@@ -48,7 +58,7 @@ class Sites:
 
     def _entry(self, number: int) -> Site:
         function = self.symbols.functions[number]
-        return Site(function.file, function.line, qualified_name(function))
+        return Site(function.file, function.line, qualified_name(function), declaration=number)
 
     def _stop(self, number: int) -> Site:
         place, function, source = self._locate(number)

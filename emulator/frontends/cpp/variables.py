@@ -11,6 +11,7 @@ from msgspec import structs
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddresses, is_device
 from emulator.frontends.cpp.child import Kind, Message
 from emulator.frontends.cpp.compiler.symbols import MARKS, Constant, Member, Type
+from emulator.frontends.cpp.global_variables import GlobalNotes
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.stack import Frame, Stack
 from emulator.frontends.cpp.values import (
@@ -72,7 +73,10 @@ class Describer:
             if each.is_parameter and each.name
         }
 
-    def describe(self, index: int, data: bytes, stack: Stack | None, depth: int = 0) -> Value:
+    def describe(
+        self, index: int, data: bytes, stack: Stack | None, depth: int = 0, at: int = 0
+    ) -> Value:
+        """`at` is the address of the bytes, if they lie on the stack or in a global."""
         type_ = self._types[index]
         if not depth:
             self._reached = 0
@@ -82,12 +86,15 @@ class Describer:
             return self._pointee(type_, int.from_bytes(data, "little"), stack, depth)
         if type_.kind == "array":
             size = self._types[type_.target].size
-            items = (data[at * size :][:size] for at in range(min(type_.count, MAX_ITEMS)))
-            return ListValue(
-                [self.describe(type_.target, item, stack, depth + 1) for item in items]
-            )
+            items = [
+                self.describe(
+                    type_.target, data[skip : skip + size], stack, depth + 1, at and at + skip
+                )
+                for skip in (number * size for number in range(min(type_.count, MAX_ITEMS)))
+            ]
+            return ListValue(items, None, at, size if at else 0)
         if type_.kind == "record" and type_.name != "bfloat16_t":
-            return self._record(type_, data, stack, depth)
+            return self._record(type_, data, stack, depth, at)
         number: int | float = self._values.number(
             index, data[:8] if type_.kind != "float" else data
         )
@@ -95,12 +102,15 @@ class Describer:
             return f"{type_.name}::{type_.enumerators[int(number)]}".removeprefix("::")
         return number
 
-    def _record(self, type_: Type, data: bytes, stack: Stack | None, depth: int) -> Value:
+    def _record(self, type_: Type, data: bytes, stack: Stack | None, depth: int, at: int) -> Value:
         name = bare_name(type_)
         if name in TENSOR_TYPES and not type_.is_users:
             address, size = TENSOR_HEAD.unpack_from(data)
             element = self._values.tensor_element(type_)
-            return self._in_device(address, element, size or None) or f"{name} (no memory)"
+            tensor = self._in_device(address, element, size or None)
+            if isinstance(tensor, TensorValue) and not size:
+                return structs.replace(tensor, is_unsized=True)
+            return tensor or f"{name} (no memory)"
         if holds_handle(type_):
             number = int.from_bytes(data[:4], "little")
             held = self._objects[number] if number < len(self._objects) else None
@@ -109,7 +119,11 @@ class Describer:
             return f"{name} of depth {held.depth}" if isinstance(held, Queue) else name
         fields = {
             m.name: self.describe(
-                m.type, member_bytes(m, self._types[m.type], data), stack, depth + 1
+                m.type,
+                member_bytes(m, self._types[m.type], data),
+                stack,
+                depth + 1,
+                at and at + m.bit_offset // 8,
             )
             for m in type_.members[:MAX_ITEMS]
         }
@@ -136,9 +150,12 @@ class Describer:
             before = min(before, max(MAX_ITEMS - after, MAX_ITEMS // 16))
             count = before + min(after, MAX_ITEMS)
             self._reached += count
-        data = stack.follow(address - before * size, count * size)
+        first = address - before * size
+        data = stack.follow(first, count * size)
         items = [
-            self.describe(type_.target, data[at * size : (at + 1) * size], stack, depth + 1)
+            self.describe(
+                type_.target, data[at * size : (at + 1) * size], stack, depth + 1, first + at * size
+            )
             for at in range(count)
         ]
         is_one_struct = (
@@ -214,6 +231,7 @@ class Tracer:
     ) -> None:
         self._log, self._core, self._sites, self._types = log, core, sites, values.types
         self._describer = Describer(values, scope.addresses, scope.objects)
+        self._globals = GlobalNotes(core, sites, self._describer.describe)
         self._logged: list[_Logged] = []
         self._last_stack = b""
 
@@ -239,6 +257,7 @@ class Tracer:
         if frames and self._bind(stack, frames[-1], at_line_start):
             for up, frame in enumerate(reversed(frames[:-1]), 1):
                 self._bind(stack, frame, at_line_start=True, up=up)
+        self._log += self._globals.changes(stack)
 
     def _enter(self, frame: Frame) -> None:
         function = self._sites.symbols.functions[frame.function]
@@ -255,29 +274,37 @@ class Tracer:
         visible, wrote_through = self._sites.visible(frame.place, at_line_start), False
         for name, number in visible.items():
             index = function.variables[number].type
-            data = stack.read(frame.variables[number], self._types[index].size)
+            at = frame.variables[number]
+            data = stack.read(at, self._types[index].size)
             if followed := known.followed.get(name):
                 # `this` leads first to its own object, which a replay finds in the callers.
                 wrote_through |= not _still_holds(
                     stack, followed[1:] if name == "this" else followed
                 )
-            if self._log_if_changed(name, index, data, stack, up) and name == "this":
+            if self._log_if_changed(name, index, data, at, stack, up) and name == "this":
                 owner = self._types[self._types[index].target]
-                whole = stack.read(int.from_bytes(data, "little"), owner.size)
+                start = int.from_bytes(data, "little")
+                whole = stack.read(start, owner.size)
                 for member in owner.members if whole else ():
                     if member.name not in visible:
                         part = member_bytes(member, self._types[member.type], whole)
-                        self._log_if_changed(member.name, member.type, part, stack, up)
+                        at = start + member.bit_offset // 8
+                        self._log_if_changed(member.name, member.type, part, at, stack, up)
         return wrote_through
 
-    def _log_if_changed(self, name: str, index: int, data: bytes, stack: Stack, up: int) -> bool:
+    def _log_if_changed(
+        self, name: str, index: int, data: bytes, at: int, stack: Stack, up: int
+    ) -> bool:
         known = self._logged[-1 - up]
         if known.data.get(name) == data and _still_holds(stack, known.followed[name]):
             return False
         known.data[name] = data
         known.followed[name] = stack.followed = []
-        describe = self._describer.receiver if name == "this" and data else self._describer.describe
-        self._log.append(Bind(self._core, name, describe(index, data, stack), up))
+        if name == "this" and data:
+            value = self._describer.receiver(index, data, stack)
+        else:
+            value = self._describer.describe(index, data, stack, at=at)
+        self._log.append(Bind(self._core, name, value, up))
         return True
 
 

@@ -22,6 +22,7 @@ BEFORE = {
     "entries[-1].key": 10,
     "(entries + 1)->key": 30,
     "rows[1][2]": 6,
+    "primes[3]": 7,
     "chain->next->value": 2,
     "chain[0].value": 1,
     "words[3]": 20,
@@ -41,7 +42,6 @@ AFTER = {"table[1]": 60, "middle[-2]": 50, "cursor[0]": 60, "numbers[2]": 50, "s
 REFUSED = {
     "table[8]": "reach only",
     "none[0]": "nullptr",
-    "primes[3]": "not recorded",
     "chain[1]": "only one",
 }
 

@@ -16,7 +16,7 @@ from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
 from emulator.frontends.cpp.compiler.headers import Headers, own_headers
 from emulator.frontends.cpp.compiler.instrument import instrument
 from emulator.frontends.cpp.compiler.prelude import Prelude
-from emulator.frontends.cpp.compiler.preprocess import Expansion, expand
+from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
 from emulator.frontends.cpp.compiler.rewrite import rewrite
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import Symbols
@@ -25,7 +25,12 @@ from emulator.machine.profiles import Profile
 
 RUNTIME = Path(__file__).with_name("runtime.cpp")
 
-_EMIT_IR = ("-emit-llvm", "-Xclang", "-disable-llvm-passes")
+_EMIT_IR = (
+    *("-emit-llvm", "-Xclang", "-disable-llvm-passes"),
+    # For the debugger: constants and types that only the compiler uses.
+    *("-fkeep-static-consts", "-Xclang", "-debug-info-kind=unused-types"),
+)
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Executable:
     symbols: Symbols
     sources: dict[str, Source]
     """The user's files by their real paths, the first unit first."""
+    catalogue: bytes
+    """An encoded `Catalogue`, which only a debugged run needs."""
 
 
 def build(
@@ -86,7 +93,9 @@ class _Build:
         except Failed as failure:
             raise diagnostics.explain_failure(str(failure), self._sources, self._headers) from None
         symbols = msgspec.msgpack.decode((entry / "symbols").read_bytes(), type=Symbols)
-        return Executable(entry / "program", symbols, self._sources)
+        return Executable(
+            entry / "program", symbols, self._sources, (entry / "catalogue").read_bytes()
+        )
 
     def _read(self, file: str | Path) -> Source:
         path = os.path.realpath(file)
@@ -135,11 +144,22 @@ class _Build:
 
     def _make(self, expansions: list[Expansion], entry: Path) -> None:
         self._write_overlay(expansions)
-        ir, symbols = instrument(self._linked_ir(expansions), self._sources)
+        ir, symbols, catalogue = instrument(self._linked_ir(expansions), self._sources)
         (self._scratch / "program.ll").write_text(ir, "latin-1")
         runtime = self._runtime()
         self._driver.link(self._scratch, "program.ll", runtime, "-o", str(entry / "program"))
         (entry / "symbols").write_bytes(msgspec.msgpack.encode(symbols))
+        for number in reversed(range(len(self._units))):
+            catalogue.declarations.macros |= self._users_macros(number)
+        (entry / "catalogue").write_bytes(msgspec.msgpack.encode(catalogue))
+
+    def _users_macros(self, number: int) -> dict[str, str]:
+        names = {define.partition("=")[0] for define in self._units[number].defines}
+        for source in self._sources.values():
+            names.update(_DEFINE.findall(source.code))
+        arguments = [*self._preludes[number].macros_only(), *self._inputs(number)]
+        macros = final_macros(self._driver, self._scratch, arguments)
+        return {name: text for name, text in macros.items() if name in names}
 
     def _write_overlay(self, expansions: list[Expansion]) -> None:
         """Has the compiler read the rewritten files, under each name by which it finds them."""
@@ -179,8 +199,7 @@ class _Build:
             self._driver.run(self._scratch, *prelude.plain(included), *arguments)
 
     def _configures_headers(self, source: Source) -> bool:
-        defined = re.findall(r"#[ \t]*define[ \t]+(\w+)", source.code)
-        return not self._headers.tested_macros.isdisjoint(defined)
+        return not self._headers.tested_macros.isdisjoint(_DEFINE.findall(source.code))
 
     def _runtime(self) -> str:
         def make(entry: Path) -> None:

@@ -21,7 +21,7 @@ Node = dict[str, str]
 
 _DEFINITION = re.compile(r"^(!\d+) = (?:distinct )?!(.*)$", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|(!DIExpression\([^)]*\)|[^,)]*))')
-_KINDS: dict[str, Kind] = {
+KINDS: dict[str, Kind] = {
     "DW_ATE_boolean": "bool",
     "DW_ATE_float": "float",
     "DW_ATE_signed": "signed",
@@ -32,7 +32,7 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     return os.fsdecode(
         re.sub(rb"\\(\\|\w\w)", lambda found: _escaped_byte(found[1]), text.encode("latin-1"))
     )
@@ -42,12 +42,14 @@ def _escaped_byte(escape: bytes) -> bytes:
     return escape if escape == b"\\" else bytes.fromhex(escape.decode())
 
 
-def _bits(constant: str) -> int | None:
+def bits_of(constant: str) -> int | None:
     """The bit pattern of an IR constant such as `i32 -2` or `float 1.5e+00`."""
     kind, _, value = constant.partition(" ")
     if re.fullmatch(r"i\d\d?", kind):
         number = {"true": "1", "false": "0"}.get(value, value)
         return int(number) % (1 << int(kind[1:]))
+    if re.fullmatch(r"half 0xH[\dA-F]{4}", constant):
+        return int(value[3:], 16)
     if kind in ("float", "double") and re.fullmatch(r"0x[\dA-F]{16}|[-+.\de]+", value):
         is_hex = value.startswith("0x")
         real = struct.unpack(">d", bytes.fromhex(value[2:]))[0] if is_hex else float(value)
@@ -71,7 +73,10 @@ class DebugInfo:
             self._nodes[reference] = {**found, "is": kind}
         return self._nodes[reference]
 
-    def _list(self, node: Node, field: str) -> list[Node]:
+    def references(self, *kinds: str) -> list[str]:
+        return [each for each, text in self._definitions.items() if text.startswith(kinds)]
+
+    def listed(self, node: Node, field: str) -> list[Node]:
         listed = self._definitions.get(node.get(field, ""), "")
         return [self.node(reference) for reference in re.findall(r"!\d+", listed)]
 
@@ -80,11 +85,15 @@ class DebugInfo:
         if reference not in self._files:
             file = self.node(reference)
             path = os.path.join(file.get("directory", ""), file.get("filename", ""))
-            self._files[reference] = os.path.realpath(_unescape(path))
+            self._files[reference] = os.path.realpath(unescape(path))
         return self._files[reference]
 
     def is_users(self, node: Node) -> bool:
         return self.file(node) in self._user_files and "Artificial" not in node.get("flags", "")
+
+    def is_standard(self, node: Node) -> bool:
+        """Whether it is from the C++ standard library."""
+        return "/include/c++/" in self.file(node) or "/libcxx/" in self.file(node)
 
     def scopes(self, node: Node) -> Iterator[int]:
         """The blocks around `node`, out to its function."""
@@ -96,7 +105,7 @@ class DebugInfo:
         scope = self.node(node.get("scope", ""))
         is_method = scope["is"] == "DICompositeType"
         return Function(
-            name=re.sub(r"(?<!operator)(?<!<)<.*", "", _unescape(node.get("name", ""))),
+            name=re.sub(r"(?<!operator)(?<!<)<.*", "", unescape(node.get("name", ""))),
             owner=scope.get("name", "").partition("<")[0] if is_method else "",
             file=self.file(node),
             line=int(node.get("line", 0)),
@@ -105,7 +114,7 @@ class DebugInfo:
         )
 
     def _variable(self, node: Node) -> Variable:
-        name = _unescape(node.get("name", ""))
+        name = unescape(node.get("name", ""))
         line, scope = int(node.get("line", 0)), int(node["scope"][1:])
         return Variable(name, self.type(node.get("type", "null")), line, scope, "arg" in node)
 
@@ -114,31 +123,20 @@ class DebugInfo:
             Constant(
                 each["name"],
                 self.type(each.get("type", "null")),
-                _bits(each.get("value", "")),
+                bits_of(each.get("value", "")),
             )
-            for each in self._list(node, "templateParams")
+            for each in self.listed(node, "templateParams")
             if "name" in each and "tag" not in each
         ]
-
-    def read_constants(self) -> None:
-        """Collects the user's constants at namespace scope."""
-        for reference, text in self._definitions.items():
-            if text.startswith("DIGlobalVariableExpression"):
-                expression = self.node(reference)
-                variable = self.node(expression["var"])
-                value = re.search(r"DW_OP_constu, (\d+)", expression["expr"])
-                if value and self.is_users(variable):
-                    type_ = self.type(variable["type"])
-                    self.symbols.constants.append(Constant(variable["name"], type_, int(value[1])))
 
     def type(self, reference: str) -> int:
         if reference not in self._types:
             node = self.node(reference)
             tag = node.get("tag", "")
-            if node["is"] == "DIDerivedType" and tag not in _KINDS:  # const, typedef and the like
+            if node["is"] == "DIDerivedType" and tag not in KINDS:  # const, typedef and the like
                 self._types[reference] = self.type(node.get("baseType", "null"))
             else:
-                made = Type("void", _unescape(node.get("name", "")), int(node.get("size", 0)) // 8)
+                made = Type("void", unescape(node.get("name", "")), int(node.get("size", 0)) // 8)
                 self._types[reference] = self._add(made)
                 self._complete(made, node, tag)
         return self._types[reference]
@@ -148,25 +146,25 @@ class DebugInfo:
         return len(self.symbols.types) - 1
 
     def _complete(self, made: Type, node: Node, tag: str) -> None:
-        if tag in _KINDS:
-            made.kind, made.size = _KINDS[tag], 8
+        if tag in KINDS:
+            made.kind, made.size = KINDS[tag], 8
             made.target = self.type(node.get("baseType", "null"))
         elif "encoding" in node:
-            made.kind = _KINDS.get(node["encoding"], "unsigned")
+            made.kind = KINDS.get(node["encoding"], "unsigned")
         elif tag == "DW_TAG_enumeration_type":
             made.kind, made.target = "enum", self.type(node.get("baseType", "null"))
             # Of two names for one value, the first is the usual one.
-            enumerators = reversed(self._list(node, "elements"))
+            enumerators = reversed(self.listed(node, "elements"))
             made.enumerators = {int(each["value"]): each["name"] for each in enumerators}
         elif tag == "DW_TAG_array_type":
             self._complete_array(made, node)
         elif node["is"] == "DICompositeType":
             made.kind, made.is_users = "record", self.is_users(node)
-            if "/include/c++/" not in self.file(node) and "/libcxx/" not in self.file(node):
+            if not self.is_standard(node):
                 self._complete_record(made, node)
 
     def _complete_array(self, made: Type, node: Node) -> None:
-        lengths = [each.get("count", "") for each in self._list(node, "elements")]
+        lengths = [each.get("count", "") for each in self.listed(node, "elements")]
         counts = [int(length) if length.isdigit() else 0 for length in lengths]
         element = self.type(node["baseType"])
         element_size = self.symbols.types[element].size
@@ -177,17 +175,17 @@ class DebugInfo:
 
     def _complete_record(self, made: Type, node: Node) -> None:
         made.constants = self._template_arguments(node)
-        for each in self._list(node, "elements"):
+        for each in self.listed(node, "elements"):
             if each["is"] != "DIDerivedType" or each["tag"] == "DW_TAG_friend":
                 continue
             name, type_ = each.get("name", ""), self.type(each["baseType"])
             offset, flags = int(each.get("offset", 0)), each.get("flags", "")
             if "StaticMember" in flags:
-                if (bits := _bits(each.get("extraData", ""))) is not None:
+                if (bits := bits_of(each.get("extraData", ""))) is not None:
                     made.constants.append(Constant(name, type_, bits))
             elif name:
                 width = int(each["size"]) if "BitField" in flags else 0
-                made.members.append(Member(_unescape(name), type_, offset, width))
+                made.members.append(Member(unescape(name), type_, offset, width))
             else:
                 inner = self.symbols.types[type_]
                 made.constants += inner.constants

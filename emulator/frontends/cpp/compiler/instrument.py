@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 
 from emulator.frontends.cpp.compiler import ir as llvm
 from emulator.frontends.cpp.compiler import reads
+from emulator.frontends.cpp.compiler.catalogue import Catalogue, catalogue_of
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
+from emulator.frontends.cpp.compiler.declarations import DeviceFunction
 from emulator.frontends.cpp.compiler.kernel_types import KernelTypes
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import (
@@ -60,13 +62,12 @@ _JUMP_STATEMENTS = ("break", "continue", "return", "goto")
 _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachable)\b")
 
 
-def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols]:
+def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols, Catalogue]:
     info = DebugInfo(ir, sources)
-    info.read_constants()
     module = llvm.Module(ir)
     kernels = KernelTypes(ir, {symbol: each.body for symbol, each in module.functions.items()})
     marks = reads.marks(module, info, kernels.device_functions)
-    tables = [_HOOKS]
+    tables, users = [_HOOKS], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
@@ -79,10 +80,17 @@ def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols]:
             lines = frame.hooked(lines, on_device)
             if on_device and info.is_users(node):
                 frame.note_feeds(module.functions[symbol])
+                users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
 
-    return llvm.FUNCTION.sub(instrumented, ir) + "\n".join(tables) + "\n", info.symbols
+    hooked = llvm.FUNCTION.sub(instrumented, ir)
+    bodies = {
+        symbol: module.functions[symbol].body if symbol in module.functions else ""
+        for symbol in kernels.device_functions
+    }
+    catalogue = catalogue_of(ir, info, users, bodies)
+    return hooked + "\n".join([*tables, catalogue.table(), ""]), info.symbols, catalogue
 
 
 class _Frame:
@@ -107,13 +115,17 @@ class _Frame:
             if (found := _DECLARE.search(line)) and found[1] not in made_later
         ]
         self._addresses = [address for address, _ in declared]
-        self.function: Function = info.function(node, [variable for _, variable in declared])
+        self._variables = [variable for _, variable in declared]
+        self.function: Function = info.function(node, self._variables)
         self._index = len(info.symbols.functions)
         info.symbols.functions.append(self.function)
         self._places: dict[Place, int] = {}
         self._loops = 0
         self._labels: set[str] = set()
         self._last_line = self._last_place = -1
+
+    def declared(self, reference: str) -> DeviceFunction:
+        return DeviceFunction(self._index, reference, self._variables)
 
     def size_table(self) -> str:
         sizes = [len(self._addresses), *map(self._size, self.function.variables)]

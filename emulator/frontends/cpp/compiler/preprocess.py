@@ -33,8 +33,8 @@ def expand(driver: Driver, folder: Path, arguments: Sequence[str], headers: Head
     files, own = [], set()
     for escaped, flags in dict.fromkeys(_LINE_MARKER.findall(text)):
         file = os.fsdecode(codecs.decode(escaped, "unicode_escape").encode("latin-1"))
-        # A relative name is one of the files that we write for the compiler.
-        if _ENTERS not in flags or not os.path.isabs(file):
+        # The files that we write for the compiler have relative names, or are arguments.
+        if _ENTERS not in flags or not os.path.isabs(file) or file in arguments:
             continue
         if name := headers.name_of(file):
             own.add(name)
@@ -44,6 +44,13 @@ def expand(driver: Driver, folder: Path, arguments: Sequence[str], headers: Head
     listed = re.sub(r"\\(.)", r"\1", os.fsdecode(listing.read_bytes())).split("\n")
     files += [name for name in sorted(set(listed)) if os.path.realpath(name) in real]
     return Expansion(text, tuple(dict.fromkeys(files)), frozenset(own))
+
+
+def final_macros(driver: Driver, folder: Path, arguments: Sequence[str]) -> dict[str, str]:
+    """Those without arguments that are defined at the end of a unit."""
+    driver.run(folder, *arguments, "-E", "-dM", "-o", "macros")
+    text = (folder / "macros").read_text("utf-8", "replace")
+    return dict(re.findall(r"^#define (\w+) (.+)$", text, re.MULTILINE))
 
 
 def _is_users(file: str, system_folders: Sequence[Path]) -> bool:

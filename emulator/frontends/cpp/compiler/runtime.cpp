@@ -19,6 +19,8 @@
 extern "C" char __ehdr_start, _end;
 // The variables that are declared __BLOCK_LOCAL__, if there are any.
 extern "C" __attribute__((weak)) char __start_ascdbg_per_core[], __stop_ascdbg_per_core[];
+// The globals that a debugger can see. catalogue.py writes the table; a null address ends it.
+extern "C" const struct Global { const void* address; uint64_t size, is_constant; } ascdbg_globals[];
 
 namespace {
 
@@ -133,6 +135,21 @@ void after_fork()
     host_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
+// Variables go with each traced stack, and constants with that of the first launch.
+void add_globals(Kind kind)
+{
+    static bool has_launched;
+    bool with_constants = kind == LAUNCH && !has_launched;
+    has_launched = true;
+    for (uint64_t number = 0; ascdbg_globals[number].address; number++) {
+        const Global& each = ascdbg_globals[number];
+        if (each.is_constant && !with_constants) break;
+        const uint64_t head[] = {number, reinterpret_cast<uintptr_t>(each.address), each.size};
+        batch.add(head, sizeof head);
+        batch.add(each.address, each.size);
+    }
+}
+
 // Adds a message to the batch and returns where its body goes.
 char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
@@ -143,14 +160,17 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
         if (each) header.place |= each->place & PURPOSE_BITS;
     }
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
-    const void* anchors[] = {bottom, frame};
     bool with_stack = fiber && frame && kind < DONE && (tracing || kind == LAUNCH);
-    size_t stack_size = with_stack ? fiber->stack + STACK_BYTES - bottom : 0;
-    header.stack_size = with_stack ? sizeof anchors + stack_size : 0;
+    size_t start = batch.size;
     batch.add(&header, sizeof header);
     if (with_stack) {
+        const char* top = fiber->stack + STACK_BYTES;
+        const void* anchors[] = {bottom, top, frame};
         batch.add(anchors, sizeof anchors);
-        batch.add(bottom, stack_size);
+        batch.add(bottom, top - bottom);
+        add_globals(kind);
+        header.stack_size = batch.size - start - sizeof header;
+        memcpy(batch.data + start, &header, sizeof header);
     }
     if (kind <= STORE) host_loops = 0;
     if (kind <= STORE && fiber) fiber->idle_lines = fiber->loops = 0;

@@ -88,7 +88,6 @@ class Symbols(msgspec.Struct):
     types: list[Type] = msgspec.field(default_factory=lambda: [Type("void", "void")])
     functions: list[Function] = []
     places: list[Place] = []
-    constants: list[Constant] = []
     stops: list[int] = []
     """The places in device code at which a line begins."""
     feeds: dict[int, set[int]] = {}

@@ -1,0 +1,1 @@
+"""C++ expressions: their syntax, names, types and arithmetic."""
