@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from emulator.frontends.cpp.child import NOWHERE
-from emulator.frontends.cpp.compiler.symbols import POLLS, Type
+from emulator.frontends.cpp.compiler.symbols import MARKS, Type
 from emulator.frontends.cpp.sites import Sites
 
 _ANCHORS = struct.Struct("<QQQ")
@@ -48,7 +48,7 @@ class Stack:
             if place != NOWHERE:
                 count = len(sites.symbols.functions[function].variables)
                 variables = struct.unpack_from(f"<{count}Q", data, at + _FRAME.size)
-                self.frames.insert(0, Frame(serial, function, place & ~POLLS, variables))
+                self.frames.insert(0, Frame(serial, function, place & ~MARKS, variables))
 
     def read(self, address: int, size: int) -> bytes:
         """Empty if the bytes lie elsewhere."""

@@ -15,7 +15,6 @@ PURPOSE_BITS = 3 << PURPOSE_SHIFT
 RELAYS = 1 << 28
 """Set instead where a read serves the purpose that the function's caller has, if any."""
 MARKS = PURPOSE_BITS | RELAYS
-POLLS = MARKS
 
 
 class Element(IntEnum):
