@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from emulator.isa.state import WriteRegisters
 from emulator.library.enums import MaskMode
 from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, within
 from emulator.machine.dtypes import DType
-from emulator.machine.profiles import BLOCK, DAV_3510
+from emulator.machine.profiles import DAV_3510
 from emulator.machine.registers import (
     ALL_ONES,
     ATOMIC_OPS,
@@ -19,8 +17,6 @@ from emulator.machine.registers import (
     LOOP_SIZES,
     Number,
 )
-
-Direction = Literal["gm2ub", "ub2gm"]
 
 SUM_OF_HALVES = 0b00100100
 FULL_MASK: dict[str, Number] = {"mask_high": ALL_ONES, "mask_low": ALL_ONES}
@@ -166,29 +162,3 @@ def set_saturation_strategy(kernel: Issuer, strategy: int) -> None:
 
 def get_saturation_strategy(kernel: Issuer) -> int:
     return kernel.registers.field("global_saturation")
-
-
-def set_loop_sizes(kernel: Issuer, direction: Direction, inner: int, outer: int) -> None:
-    kernel.require("loop_registers")
-    sizes = {
-        f"{direction}_loop{level}_size": within(f"loop{level}_size", size, 0, (1 << 21) - 1)
-        for level, size in ((1, inner), (2, outer))
-    }
-    kernel.set_registers(**sizes)
-
-
-def set_loop_strides(
-    kernel: Issuer, direction: Direction, level: int, source: int, destination: int
-) -> None:
-    kernel.require("loop_registers")
-    in_gm, in_ub = (source, destination) if direction == "gm2ub" else (destination, source)
-    within("the stride in GM", in_gm, 0, (1 << 40) - 1)
-    if within("the stride in UB", in_ub, 0, (1 << 21) - 1) % BLOCK:
-        kernel.report("misaligned", f"a loop stride of {in_ub} bytes in UB is no multiple of 32")
-    prefix = f"{direction}_loop{level}"
-    kernel.set_registers(**{f"{prefix}_src_stride": source, f"{prefix}_dst_stride": destination})
-
-
-def set_pad_value(kernel: Issuer, padding_value: float, dtype: DType) -> None:
-    """The fill of padded copies from GM into UB, kept as the element's bits."""
-    kernel.set_registers(copy_pad_value=int.from_bytes(dtype.pack(padding_value), "little"))

@@ -2,10 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from emulator.machine.dtypes import DType
 from emulator.machine.events import TensorValue
 from emulator.machine.memory import Buffer, Operand
 from emulator.machine.profiles import Space
+
+
+class Shape:
+    """The lengths of a tensor's axes, as a program states them."""
+
+    sizes: tuple[int, ...] = ()
+
+
+@dataclass
+class ShapeInfo(Shape):
+    """As C++ holds one: in arrays of a fixed length."""
+
+    shape_dim: int = 0
+    original_shape_dim: int = 0
+    data_format: int = 0
+    shape: Sequence[int] = ()
+    original_shape: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        self.sizes = tuple(self.shape[: self.shape_dim])
 
 
 class Tensor:

@@ -9,6 +9,7 @@ Most need nothing but their declaration. The others get values from a module in 
 | Another parameter's name | What Python would pass; `Spelled` if C++ must spell it otherwise |
 | `T`, `R`, `U`, ... | The name of that element type |
 | `before` | A function of the `Kernel`, run just before the call |
+| `arch` | The product, if the first that has the form will not do |
 | `cores` | `vector`, `cube` or `mixed` |
 """
 
@@ -132,8 +133,8 @@ def _value(parameter, types, given, numbers):
 
 
 def _case(api, form):
-    arch = next(arch for arch in _ARCHS if form.exists_on(arch))
     given = _given(api, form)
+    arch = given.get("arch") or next(arch for arch in _ARCHS if form.exists_on(arch))
     types, numbers = _types(form, arch, given), iter(range(100))
     parameters = {each.name: each for each in (*form.python_parameters, *form.inputs)}
     arguments = {name: _value(each, types, given, numbers) for name, each in parameters.items()}

@@ -283,3 +283,30 @@ def test_padding_that_nobody_chose_gets_a_note(asc, run, into_ub):
     how = asc.DataCopyExtParams(1, 20), asc.DataCopyPadExtParams(asc.float32, False, 0, 3)
     into_ub(ramp(5, np.float32), 8, lambda ub, gm: asc.data_copy_pad(ub, gm, *how))
     assert [finding.code for finding in run.findings] == ["assumption"]
+
+
+@pytest.mark.parametrize("path", ["gm2ub", "ub2gm"])
+def test_the_c_apis_loop_registers(asc, run, into_ub, out_of_ub, path):
+    def copy(dst, src):
+        call = partial(getattr, asc.c_api)
+        call(f"asc_set_{path}_loop_size")(2, 3)
+        call(f"asc_set_{path}_loop1_stride")(32, 64)
+        call(f"asc_set_{path}_loop2_stride")(96, 160)
+        call(f"asc_copy_{path}_align")(dst, src, 32)
+        call(f"asc_set_{path}_loop_size")(1, 1)
+
+    x = ramp(256)
+    rows = [(80 * i + 32 * j, 48 * i + 16 * j) for i in range(3) for j in range(2)]
+    expected = laid_out(256, x.dtype, {to: x[start : start + 16] for to, start in rows})
+    through = into_ub if path == "gm2ub" else out_of_ub
+    assert np.array_equal(through(x, 256, copy), expected)
+    assert not run.codes
+
+
+def test_the_pad_register_takes_a_whole_word(asc, run, into_ub):
+    def copy(ub, gm):
+        asc.c_api.asc_set_gm2ub_pad(0x40400000)
+        asc.c_api.asc_copy_gm2ub_align(ub, gm, 1, 20, 0, 0, True, 0, 0, 0)
+
+    x = ramp(8, np.float32)
+    assert into_ub(x, 8, copy).tolist() == [*x[:5], 3, 3, 3]

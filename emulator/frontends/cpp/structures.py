@@ -10,14 +10,12 @@ from functools import cache
 from typing import Any
 
 from emulator.library.api import all_apis
-from emulator.library.c_api.copies import PadCounts
 from emulator.library.c_api.cube import FillConfig
-from emulator.library.copies import params as copy_params
 from emulator.library.cube import params as cube_params
 from emulator.library.refusals import Unsupported
 
-_OLD = {copy_params, cube_params}
-_OLD_CLASSES = {"asc_fill_value_config": FillConfig, "asc_ndim_pad_count_config": PadCounts}
+_OLD = {cube_params}
+_OLD_CLASSES = {"asc_fill_value_config": FillConfig}
 _WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
 """Fields that a dataclass may lack: reserved ones, and second names for one field."""
 

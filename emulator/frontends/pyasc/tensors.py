@@ -14,7 +14,7 @@ from emulator.frontends.pyasc.tracing import note_mutation
 from emulator.library import scalar
 from emulator.library.enums import TPosition, position_of, space_of
 from emulator.library.kernel import Kernel
-from emulator.library.tensor import Tensor
+from emulator.library.tensor import Shape, Tensor
 from emulator.library.vector.rearrange import Pointee
 from emulator.machine.dtypes import INT32, UINT32, UINT64, DType
 from emulator.machine.memory import Buffer
@@ -50,7 +50,7 @@ class GlobalAddress(Tensor):
     __iter__ = None
 
 
-class ShapeInfo:
+class ShapeInfo(Shape):
     def __init__(self, shape: Any = (), original_shape: Any = None, data_format: int = 0) -> None:
         self.sizes = tuple(map(int, shape))
         self.original_sizes = self.sizes if original_shape is None else (*map(int, original_shape),)

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from functools import lru_cache
 from math import prod
+from typing import Any
 
 from emulator.isa.padded_copy import ArrayCopy, bits_of
 from emulator.library.copies.moves import (
     only_paths,
     route,
-    same_type,
 )
 from emulator.library.copies.params import (
     U8,
     U21,
     U40,
     NdDmaConfig,
+    NdDmaLoopInfo,
     NdDmaParams,
 )
 from emulator.library.issuer import Issuer
 from emulator.library.refusals import within
 from emulator.library.tensor import Tensor
-from emulator.machine.profiles import DAV_3510, Space
+from emulator.machine.dtypes import UNSIGNED, DType
+from emulator.machine.profiles import Space
 
 _array_copy_of = lru_cache(maxsize=256)(ArrayCopy)
 
@@ -30,10 +33,7 @@ def copy_array(
     kernel: Issuer, dst: Tensor, src: Tensor, params: NdDmaParams, config: NdDmaConfig | None = None
 ) -> None:
     """NDDMA. Its lists start with the innermost dimension, and count elements."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("an NDDMA copy")
     only_paths(dst, src, "an NDDMA copy", (Space.GM, Space.UB))
-    same_type(dst, src)
     loops, config, dtype = params.loop_info, config or NdDmaConfig(), src.dtype
     dimensions = within("dim", len(loops.loop_size), 1, 5)
 
@@ -53,7 +53,46 @@ def copy_array(
         kernel.run(op, dst.operand, src.operand)
 
 
-def nd_dma_dci(kernel: Issuer) -> None:
+def invalidate_cache(kernel: Issuer) -> None:
     """NDDMA's cache is not modelled: a copy always sees what GM holds."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("NDDMA")
+
+
+def set_strides(kernel: Issuer, dst_stride: int, src_stride: int, level: int) -> None:
+    strides = {f"ndim{level}_dst_stride": dst_stride, f"ndim{level}_src_stride": src_stride}
+    kernel.set_registers(**strides)
+
+
+def set_pad_counts(kernel: Issuer, config: Any) -> None:
+    counts = bytes(within("a padding count", count, 0, U8) for count in astuple(config))
+    set_packed_pad_counts(kernel, int.from_bytes(counts, "little"))
+
+
+def set_packed_pad_counts(kernel: Issuer, config: int) -> None:
+    kernel.set_registers(ndim_padding=within("config", config, 0, (1 << 64) - 1))
+
+
+def set_pad_value(kernel: Issuer, pad_value: float, dtype: DType) -> None:
+    kernel.set_registers(ndim_pad_value=bits_of(pad_value, dtype))
+
+
+def copy_by_registers(
+    kernel: Issuer,
+    dst: Tensor,
+    src: Tensor,
+    loop0_lp_count: int,
+    loop0_rp_count: int,
+    padding_mode: bool,
+    **sizes: int,
+) -> None:
+    """The bare instruction. With `padding_mode` it pads with the constant."""
+    registers, dtype = kernel.registers, src.dtype
+    read, written = (
+        [int(registers.get(f"ndim{level}_{side}_stride")) for level in range(5)]
+        for side in ("src", "dst")
+    )
+    outer = int(registers.get("ndim_padding")).to_bytes(8, "little")
+    counts = [loop0_lp_count, loop0_rp_count, *outer]
+    shape = [sizes[f"loop{level}_size"] for level in range(5)]
+    loops = NdDmaLoopInfo(read, written, shape, counts[::2], counts[1::2])
+    value = dtype.unpack(UNSIGNED[dtype.size].pack(registers.get("ndim_pad_value")))
+    copy_array(kernel, dst, src, NdDmaParams(loops, value), NdDmaConfig(not padding_mode))

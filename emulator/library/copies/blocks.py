@@ -24,10 +24,14 @@ from emulator.library.tensor import Tensor
 from emulator.machine.profiles import BLOCK, Space
 
 
+def _length(kernel: Issuer, dst: Tensor, count: int) -> int:
+    """The bytes that a copy of so many elements moves."""
+    length = dst.dtype.bytes_of(within("count", count, 0, 1 << 31))
+    return whole_blocks(kernel, length, tables.unit_of(kernel, dst.space))
+
+
 def copy_elements(kernel: Issuer, dst: Tensor, src: Tensor, count: int) -> None:
-    same_type(dst, src)
-    length = within("count", count, 0, 1 << 31) * src.dtype.size
-    if length := whole_blocks(kernel, length, tables.unit_of(kernel, dst.space)):
+    if length := _length(kernel, dst, count):
         move(kernel, dst, src, (length // src.dtype.size,))
 
 
@@ -76,3 +80,10 @@ def copy_to_sub_block(
     if kernel.is_cube and dst.space is Space.UB:
         dst = in_sub_block(kernel, dst, sub_block_id)
     copy_blocks(kernel, dst, src, params, typed=typed)
+
+
+def copy_elements_to_sub_block(
+    kernel: Kernel, dst: Tensor, src: Tensor, count: int, sub_block_id: int
+) -> None:
+    params = DataCopyParams(1, _length(kernel, dst, count) // BLOCK)
+    copy_to_sub_block(kernel, dst, src, params, sub_block_id)

@@ -13,7 +13,6 @@ from emulator.library.copies.moves import (
     move,
     move_padded,
     only_paths,
-    same_type,
 )
 from emulator.library.copies.params import (
     U12,
@@ -57,8 +56,6 @@ def dn_to_nz(
     kernel: Issuer, dst: Tensor, src: Tensor, params: Dn2NzParams, enable_small_c0: bool = False
 ) -> None:
     """The source holds the matrix column by column."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("a DN→NZ copy")
     only_paths(dst, src, "a DN→NZ copy", (Space.GM, Space.L1))
     check_fields(params, dn_num=U12, d_value=U21, src_dn_matrix_stride=U40, src_d_value=U40)
     size = src.dtype.size
@@ -79,7 +76,6 @@ def _to_nz(
     small_c0: bool,
 ) -> None:
     """Cuts each row into data blocks, and fills the last with zeros."""
-    same_type(dst, src)
     check_fields(
         params, n_value=_MOST_ROWS, dst_nz_c0_stride=_MOST_ROWS, dst_nz_n_stride=_MOST_ROWS
     )
@@ -138,7 +134,6 @@ def staged_nd_to_nz(
 def nz_to_nd(kernel: Issuer, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
     """The source's columns come in groups of 16, whatever the element type."""
     only_paths(dst, src, "an NZ→ND copy", (Space.UB, Space.GM))
-    same_type(dst, src)
     check_fields(params, nd_num=U12, n_value=8192, d_value=8192, src_n_stride=4096)
     if params.d_value % 16:
         raise BadArgument(f"`d_value` is {params.d_value}, which is no multiple of 16")

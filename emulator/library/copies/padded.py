@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from emulator.isa.padded_copy import Padding, bits_of
-from emulator.library import state
 from emulator.library.allocators import round_up
 from emulator.library.copies import nz
-from emulator.library.copies.moves import Side, move, move_padded, only_paths, same_type
+from emulator.library.copies.moves import Side, move, move_padded, only_paths
 from emulator.library.copies.params import (
     U12,
     U21,
@@ -28,6 +27,8 @@ from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
+RowParams = DataCopyExtParams | DataCopyParams
+
 
 class Rows(NamedTuple):
     """In bytes. A pitch runs from the start of one row to the start of the next."""
@@ -39,7 +40,8 @@ class Rows(NamedTuple):
 
 
 def set_pad_value(kernel: Issuer, padding_value: float, dtype: DType) -> None:
-    state.set_pad_value(kernel, padding_value, dtype)
+    """The fill of padded copies from GM, kept as the element's bits."""
+    kernel.set_registers(copy_pad_value=int.from_bytes(dtype.pack(padding_value), "little"))
     kernel.remember("set_pad_value")
 
 
@@ -113,45 +115,61 @@ def local_pitch(length: int, gap: int) -> int:
     return round_up(length, BLOCK) + gap * BLOCK
 
 
-def data_copy_pad(
+def _check_rows(kernel: Issuer, src: Tensor, params: RowParams) -> None:
+    newer = kernel.profile is DAV_3510
+    widest = U40 if newer else U32
+    check_fields(params, block_count=U12, block_len=U21, dst_stride=widest)
+    repeats_row = newer and src.space is Space.GM
+    within("src_stride", params.src_stride, -params.block_len if repeats_row else 0, widest)
+
+
+def _is_compact(kernel: Issuer, mode: int) -> bool:
+    if mode == PaddingMode.Compact and kernel.profile is not DAV_3510:
+        kernel.lacks("the compact padding mode")
+    return mode == PaddingMode.Compact
+
+
+def load(
     kernel: Issuer,
     dst: Tensor,
     src: Tensor,
-    data_copy_params: DataCopyExtParams | DataCopyParams,
-    pad_params: DataCopyPadExtParams | DataCopyPadParams | Nd2NzParams | None = None,
-    mode: int = PaddingMode.Normal,
+    params: RowParams,
+    pad_params: DataCopyPadExtParams | DataCopyPadParams,
+    mode: int,
 ) -> None:
-    params, newer = data_copy_params, kernel.profile is DAV_3510
-    if kernel.profile.name in ("dav-2002", "dav-2002-vec", "dav-1001"):
-        kernel.lacks("a padded copy")
-    compact = mode == PaddingMode.Compact
-    if compact and not newer:
-        kernel.lacks("the compact padding mode")
-    same_type(dst, src)
-    check_fields(params, block_count=U12, block_len=U21, dst_stride=U40 if newer else U32)
-    count, length = params.block_count, params.block_len
-    repeats_row = newer and src.space is Space.GM
-    within("src_stride", params.src_stride, -length if repeats_row else 0, U40 if newer else U32)
-    if isinstance(pad_params, Nd2NzParams):
-        nz.staged_nd_to_nz(kernel, dst, src, params, pad_params)
-    elif pad_params is None:
-        only_paths(dst, src, "a padded copy without padding parameters", (Space.UB, Space.GM))
-        pitch = length if compact else local_pitch(length, params.src_stride)
-        store_rows(kernel, dst, src, Rows(count, length, length + params.dst_stride, pitch))
-    else:
-        paths = (Space.GM, Space.UB), (Space.GM, Space.L1)
-        only_paths(dst, src, "a copy with padding parameters", *paths)
-        if dst.space is Space.L1 and not newer:
-            kernel.lacks("a padded copy into L1")
-        left, right = (0, 0) if compact else (pad_params.left_padding, pad_params.right_padding)
-        padded = length + (left + right) * src.dtype.size
-        pitch = length if compact else local_pitch(padded, params.dst_stride)
-        if pad_params.is_pad and kernel.owns(dst.space):
-            _set_fill(kernel, pad_params, src.dtype)
-        # dav-2201 takes the constant only where the parameters ask for some padding.
-        constant = bool(pad_params.is_pad and (newer or left or right))
-        rows = Rows(count, length, pitch, length + params.src_stride)
-        load_rows(kernel, dst, src, rows, left, right, constant=constant)
+    compact, newer = _is_compact(kernel, mode), kernel.profile is DAV_3510
+    _check_rows(kernel, src, params)
+    paths = (Space.GM, Space.UB), (Space.GM, Space.L1)
+    only_paths(dst, src, "a copy with padding parameters", *paths)
+    if dst.space is Space.L1 and not newer:
+        kernel.lacks("a padded copy into L1")
+    length = params.block_len
+    left, right = (0, 0) if compact else (pad_params.left_padding, pad_params.right_padding)
+    padded = length + (left + right) * src.dtype.size
+    pitch = length if compact else local_pitch(padded, params.dst_stride)
+    if pad_params.is_pad and kernel.owns(dst.space):
+        _set_fill(kernel, pad_params, src.dtype)
+    # dav-2201 takes the constant only where the parameters ask for some padding.
+    constant = bool(pad_params.is_pad and (newer or left or right))
+    rows = Rows(params.block_count, length, pitch, length + params.src_stride)
+    load_rows(kernel, dst, src, rows, left, right, constant=constant)
+
+
+def store(kernel: Issuer, dst: Tensor, src: Tensor, params: RowParams, mode: int) -> None:
+    compact, length = _is_compact(kernel, mode), params.block_len
+    _check_rows(kernel, src, params)
+    only_paths(dst, src, "a padded copy without padding parameters", (Space.UB, Space.GM))
+    pitch = length if compact else local_pitch(length, params.src_stride)
+    store_rows(
+        kernel, dst, src, Rows(params.block_count, length, length + params.dst_stride, pitch)
+    )
+
+
+def into_nz(
+    kernel: Issuer, dst: Tensor, src: Tensor, params: RowParams, nd2nz_params: Nd2NzParams
+) -> None:
+    _check_rows(kernel, src, params)
+    nz.staged_nd_to_nz(kernel, dst, src, params, nd2nz_params)
 
 
 def _set_fill(
@@ -160,7 +178,9 @@ def _set_fill(
     value = params.padding_value
     if value and dtype.size == 8:
         raise BadArgument(f"`padding_value` is {value}, but {dtype} can only be padded with 0")
-    is_bits = isinstance(params, DataCopyPadParams)
+    # C++, whose structure has no `dtype`, keeps a one-byte float as its bits too.
+    is_byte = dtype.size == 1 and dtype.is_float()
+    is_bits = isinstance(params, DataCopyPadParams) or (is_byte and params.dtype is None)
     bits = int(value) if is_bits else bits_of(value, dtype)
     kernel.set_registers(copy_pad_value=bits & U32)
     kernel.remember("set_pad_value")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from enum import IntEnum
 from typing import ClassVar
 
@@ -168,3 +168,10 @@ class NdDmaConfig:
     loop_rp_size: int = U16
     """Unless `UNSET`, the padding of every dimension."""
     asc_optimize: bool = False
+
+
+PadCounts = make_dataclass(
+    "asc_ndim_pad_count_config",
+    [(f"loop{level}_{side}_count", "int", 0) for level in range(1, 5) for side in ("lp", "rp")],
+    namespace={"__module__": __name__},
+)

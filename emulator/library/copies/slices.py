@@ -10,7 +10,6 @@ from emulator.library.copies.moves import (
     ceil_div,
     move,
     only_paths,
-    same_type,
 )
 from emulator.library.copies.params import (
     U16,
@@ -27,15 +26,15 @@ def copy_slices(
     kernel: Issuer,
     dst: Tensor,
     src: Tensor,
-    dst_slices: Sequence[SliceInfo],
-    src_slices: Sequence[SliceInfo],
-    dim_value: int = 1,
+    slice_list1: Sequence[SliceInfo],
+    slice_list2: Sequence[SliceInfo],
+    dim_value: int,
 ) -> None:
+    """The first list is the destination's."""
     only_paths(dst, src, "a sliced copy", (Space.GM, Space.UB), (Space.UB, Space.GM))
-    same_type(dst, src)
-    within("dim_value", dim_value, 1, min(len(dst_slices), len(src_slices), 8))
-    to, written = _sliced(dst, dst_slices[:dim_value])
-    start, read = _sliced(src, src_slices[:dim_value])
+    within("dim_value", dim_value, 1, min(len(slice_list1), len(slice_list2), 8))
+    to, written = _sliced(dst, slice_list1[:dim_value])
+    start, read = _sliced(src, slice_list2[:dim_value])
     if written.shape[-1] != read.shape[-1] or prod(written.shape) != prod(read.shape):
         raise BadArgument(
             f"the source's slices select {prod(read.shape)} elements in pieces of "

@@ -9,17 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.api import copies, cube, vector
+from emulator.frontends.cpp.api import cube, vector
 from emulator.library.c_api import all_functions
 
-_CALLS: dict[str, Callable[..., Any]] = copies.CALLS | vector.CALLS | cube.CALLS
+_CALLS: dict[str, Callable[..., Any]] = vector.CALLS | cube.CALLS
 
 COMPUTING = vector.CALLS.keys()
 
 SPELLINGS = {
     "Merge_": "MrgSort",
-    "CopySlices_": "DataCopy",
-    "CopyNd_": "DataCopy",
 }
 """What the program calls, for the forwarders that only the headers do."""
 

@@ -9,25 +9,10 @@ from emulator.frontends.pyasc.calls import api
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.jit import ConstExpr, Options
 from emulator.frontends.pyasc.scalars import Scalar
-from emulator.frontends.pyasc.tensors import LocalTensor, ShapeInfo
+from emulator.frontends.pyasc.tensors import LocalTensor
 from emulator.library import system, whole_tensors
 from emulator.library.kernel import Kernel
-from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT64
-
-
-def dump_tensor(
-    kernel: Kernel, tensor: Tensor, desc: int, dump_size: int, shape_info: ShapeInfo | None = None
-) -> None:
-    whole_tensors.dump_tensor(
-        kernel, tensor, desc, dump_size, shape_info.sizes if shape_info else ()
-    )
-
-
-def dump_acc_chk_point(
-    kernel: Kernel, tensor: Tensor, index: int, count_off: int, dump_size: int
-) -> None:
-    whole_tensors.dump_tensor(kernel, tensor.at(count_off), index, dump_size)
 
 
 def device_print(kernel: Kernel, *values: Any, sep: Any = None, end: Any = None) -> None:
@@ -81,8 +66,6 @@ _HINTS = ("icache_preload", "metrics_prof_start", "metrics_prof_stop")
 _CALLS = (
     system.printf,
     system.print_time_stamp,
-    dump_tensor,
-    dump_acc_chk_point,
     device_print,
 )
 

@@ -1,4 +1,4 @@
-// Copies between memories.
+// The structures that describe copies.
 #pragma once
 #include "ascdbg/tensors.h"
 
@@ -41,6 +41,8 @@ struct DataCopyPadExtParams {
     ascdbg::Scalar<T> paddingValue{};
     ASCDBG_FIELDS(DataCopyPadExtParams, isPad, leftPadding, rightPadding, paddingValue)
 };
+template <class Flag, class Left, class Right, class T>
+DataCopyPadExtParams(Flag, Left, Right, T) -> DataCopyPadExtParams<T>;
 
 struct DataCopyEnhancedParams {
     BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
@@ -125,73 +127,5 @@ template <uint8_t dim>
 using MultiCopyLoopInfo = NdDmaLoopInfo<dim>;
 template <class T, uint8_t dim>
 using MultiCopyParams = NdDmaParams<T, dim>;
-
-#define ASCDBG_COPY(Dst, Src)                                                                              \
-    template <class T> void DataCopy(Dst<T> dst, Src<T> src, uint32_t count) ASCDBG_FORWARD                \
-    template <class T, class U> void DataCopy(Dst<T> dst, Src<U> src, DataCopyParams params) ASCDBG_FORWARD \
-    template <class T, class U>                                                                            \
-    void DataCopy(Dst<T> dst, Src<U> src, DataCopyParams params, DataCopyEnhancedParams enhanced) ASCDBG_FORWARD \
-    template <class T>                                                                                     \
-    void DataCopy(Dst<T> dst, Src<T> src, const SliceInfo dstSlices[], const SliceInfo srcSlices[], uint32_t dims = 1) \
-    {                                                                                                      \
-        Slices_ to, from;                                                                                   \
-        for (uint32_t axis = 0; axis < dims && axis < K_MAX_DIM; axis++) {                                 \
-            to.items[axis] = dstSlices[axis], from.items[axis] = srcSlices[axis];                          \
-        }                                                                                                  \
-        CopySlices_(dst, src, to, from, dims);                                                              \
-    }
-
-using Slices_ = ascdbg::List<SliceInfo, K_MAX_DIM>;
-template <class Dst, class Src>
-void CopySlices_(Dst dst, Src src, Slices_ dstSlices, Slices_ srcSlices, uint32_t dims) ASCDBG_FORWARD
-
-ASCDBG_COPY(LocalTensor, GlobalTensor)
-ASCDBG_COPY(GlobalTensor, LocalTensor)
-ASCDBG_COPY(LocalTensor, LocalTensor)
-
-template <class T, bool enableSmallC0 = false>
-void DataCopy(LocalTensor<T> dst, GlobalTensor<T> src, Nd2NzParams params) ASCDBG_FORWARD
-template <class T, bool enableSmallC0 = false>
-void DataCopy(LocalTensor<T> dst, GlobalTensor<T> src, Dn2NzParams params) ASCDBG_FORWARD
-template <class T>
-void DataCopy(LocalTensor<T> dst, LocalTensor<T> src, Nd2NzParams params) ASCDBG_FORWARD
-template <class T>
-void DataCopy(GlobalTensor<T> dst, LocalTensor<T> src, Nz2NdParamsFull params) ASCDBG_FORWARD
-template <class T, class U>
-void DataCopy(GlobalTensor<T> dst, LocalTensor<U> src, DataCopyCO12DstParams params) ASCDBG_FORWARD
-template <class T, class U>
-void DataCopy(LocalTensor<T> dst, LocalTensor<U> src, DataCopyCO12DstParams params) ASCDBG_FORWARD
-
-template <class T, class Params>
-void CopyNd_(LocalTensor<T> dst, GlobalTensor<T> src, Params params, NdDmaConfig config) ASCDBG_FORWARD
-template <class T, uint8_t dim, const NdDmaConfig& config = kDefaultNdDmaConfig>
-void DataCopy(LocalTensor<T> dst, GlobalTensor<T> src, const NdDmaParams<T, dim>& params)
-{
-    CopyNd_(dst, src, params, config);
-}
-inline void NdDmaDci() ASCDBG_FORWARD
-
-template <class T, PaddingMode mode = PaddingMode::Normal>
-void DataCopyPad(LocalTensor<T> dst, GlobalTensor<T> src, DataCopyParams params, DataCopyPadParams pad) ASCDBG_FORWARD
-template <class T, PaddingMode mode = PaddingMode::Normal>
-void DataCopyPad(LocalTensor<T> dst, GlobalTensor<T> src, DataCopyExtParams params,
-                 DataCopyPadExtParams<ascdbg::Same<T>> pad) ASCDBG_FORWARD
-#define ASCDBG_PADDED_COPY_OUT(Params)                                                           \
-    template <class T, PaddingMode mode = PaddingMode::Normal>                                   \
-    void DataCopyPad(GlobalTensor<T> dst, LocalTensor<T> src, Params params) ASCDBG_FORWARD      \
-    template <class T>                                                                           \
-    void DataCopyPad(LocalTensor<T> dst, LocalTensor<T> src, Params params, Nd2NzParams nd2nz) ASCDBG_FORWARD
-ASCDBG_PADDED_COPY_OUT(DataCopyParams)
-ASCDBG_PADDED_COPY_OUT(DataCopyExtParams)
-
-template <class T, uint8_t subBlockId = 0>
-void DataCopyL1ToUB(LocalTensor<T> dst, LocalTensor<T> src, uint32_t count) ASCDBG_FORWARD
-template <class T, uint8_t subBlockId = 0>
-void DataCopyL1ToUB(LocalTensor<T> dst, LocalTensor<T> src, DataCopyParams params) ASCDBG_FORWARD
-
-template <class T, TPosition = TPosition::MAX>
-void SetPadValue(T value) ASCDBG_FORWARD
-inline void SetLoopModePara(LoopModeParams params, DataCopyMVType direction) ASCDBG_FORWARD
-inline void ResetLoopModePara(DataCopyMVType direction) ASCDBG_FORWARD
 
 }  // namespace AscendC

@@ -38,6 +38,8 @@ constexpr void set(Field& field, const Value& value)
 {
     if constexpr (std::is_array_v<Field>) {
         for (size_t i = 0; i < std::extent_v<Field>; i++) set(field[i], value[i]);
+    } else if constexpr (std::is_same_v<Field, uint8_t> && !std::is_constructible_v<Field, Value> && sizeof(Value) == 1) {
+        field = __builtin_bit_cast(uint8_t, value);  // An element such as fp8_e5m2_t is kept as its bits.
     } else {
         field = static_cast<Field>(value);
     }

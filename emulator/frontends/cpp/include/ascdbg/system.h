@@ -20,16 +20,6 @@ using OverrideStrategy = asc_override_strategy;
 inline void SetSysWorkspace(GM_ADDR) {}
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::SYSTEM_WORKSPACE; }
 
-template <class T>
-void InitOutput(GlobalTensor<T> dst, uint32_t size, ascdbg::Same<T> value = 0) ASCDBG_FORWARD
-
-template <class T> void DumpTensor(ascdbg::View<T> tensor, uint32_t desc, uint32_t dumpSize) ASCDBG_FORWARD
-template <class T> void DumpTensor(ascdbg::View<T> tensor, uint32_t desc, uint32_t dumpSize, ShapeInfo shape) ASCDBG_FORWARD
-template <template <class> class Tensor, class T>
-void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t index, uint32_t offset, uint32_t dumpSize)
-{
-    DumpTensor(tensor[offset], index, dumpSize);
-}
 // Profiling marks change nothing that a kernel can see.
 inline void PrintTimeStamp(uint32_t) {}
 inline void MetricsProfStart() {}

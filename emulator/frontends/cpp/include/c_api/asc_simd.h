@@ -73,9 +73,6 @@ inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
 inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
 
-#define ASCDBG_C_DUMP(name) template <class T> void asc_##name(T* input, uint32_t desc, uint32_t size) ASCDBG_FORWARD
-ASCDBG_C_DUMP(dump) ASCDBG_C_DUMP(dump_gm) ASCDBG_C_DUMP(dump_ubuf) ASCDBG_C_DUMP(dump_cbuf) ASCDBG_C_DUMP(dump_l1buf)
-
 // These take lists of pointers, or return through their parameters.
 enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
 namespace ascdbg::c {
@@ -115,15 +112,6 @@ ASCDBG_C(repeat_reduce_min_only_value) ASCDBG_C(repeat_reduce_min_value_index) A
 ASCDBG_C(select) ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
 ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
 ASCDBG_C(transto5hd_b32)
-
-// Copies of the vector core.
-ASCDBG_C(copy_gm2ub) ASCDBG_C(copy_gm2ub_align) ASCDBG_C(copy_ub2gm) ASCDBG_C(copy_ub2gm_align)
-ASCDBG_C(copy_ub2l1) ASCDBG_C(copy_ub2ub) ASCDBG_C(ndim_copy_dci) ASCDBG_C(ndim_copy_gm2ub)
-ASCDBG_C(set_copy_pad_val) ASCDBG_C(set_gm2ub_loop1_stride) ASCDBG_C(set_gm2ub_loop2_stride)
-ASCDBG_C(set_gm2ub_loop_size) ASCDBG_C(set_gm2ub_pad) ASCDBG_C(set_ndim_loop0_stride)
-ASCDBG_C(set_ndim_loop1_stride) ASCDBG_C(set_ndim_loop2_stride) ASCDBG_C(set_ndim_loop3_stride)
-ASCDBG_C(set_ndim_loop4_stride) ASCDBG_C(set_ndim_pad_count) ASCDBG_C(set_ndim_pad_value)
-ASCDBG_C(set_ub2gm_loop1_stride) ASCDBG_C(set_ub2gm_loop2_stride) ASCDBG_C(set_ub2gm_loop_size)
 
 // Matrix products.
 ASCDBG_C(enable_fp8) ASCDBG_C(enable_hf32) ASCDBG_C(enable_hf32_trans) ASCDBG_C(enable_hif8) ASCDBG_C(mmad)
