@@ -32,6 +32,8 @@ def run_batch(
     debugger: Debugger, breaks: list[str], script: list[str], json_path: str | None
 ) -> int:
     output, failed = UnreadOutput(debugger), False
+    if debugger.live:
+        debugger.live.on_progress = lambda line: click.echo(safe(line), err=True)
     with ExitStack() as stack:
         json_file = stack.enter_context(open_for_json(json_path)) if json_path else None
         try:

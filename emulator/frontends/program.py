@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import os
+import sys
+from contextvars import ContextVar
 from pathlib import Path
+from typing import TextIO
 
 from msgspec import Struct
 
 CPP_SUFFIXES = (".asc", ".cpp", ".cc", ".cce")
 INTERRUPTED, OUTPUT_CLOSED = 130, 141
 """The statuses that a shell gives for SIGINT and SIGPIPE."""
+
+progress_stream = ContextVar[TextIO]("progress_stream")
+"""For our own messages. During a run, `sys.stderr` is the program's, and is recorded."""
+
+
+def tell_user(text: str) -> None:
+    print(f"ascdbg: {text}", file=progress_stream.get(sys.stderr), flush=True)
 
 
 class Program(Struct, frozen=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tokenize
 from functools import lru_cache
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -76,7 +76,25 @@ def _read_source(file: str, _modified: int) -> str:
     if file.endswith(".py"):
         with tokenize.open(file) as source:
             return source.read()
-    return Path(file).read_text("utf-8-sig", errors="replace")
+    lines = Path(file).read_text("latin-1").encode("latin-1").split(b"\n")
+    decoded = map(bytes.decode, lines, encodings_of(lines), repeat("replace"))
+    return "\n".join(decoded)
+
+
+def encodings_of(lines: list[bytes]) -> list[str]:
+    """For each line of a C++ file: UTF-8, or GBK. A file that was edited in both has both. In one
+    that is not all UTF-8, a line that reads as UTF-8 without any Chinese does so by accident."""
+    if _as_utf8(b"\n".join(lines)) is not None:
+        return ["utf-8-sig"] * len(lines)
+    is_utf8 = (max(_as_utf8(line) or " ") >= "\u2000" for line in lines)
+    return ["utf-8-sig" if each else "gb18030" for each in is_utf8]
+
+
+def _as_utf8(data: bytes) -> str | None:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 def source_line(text: str, line: int) -> str:

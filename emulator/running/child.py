@@ -11,15 +11,16 @@ import threading
 
 import msgspec
 
-from emulator.frontends.program import Program
+from emulator.frontends.program import Program, progress_stream
 from emulator.machine.settings import Settings
 from emulator.running.run import Run
 
 
 def main() -> None:
     chunks, credits = os.fdopen(int(sys.argv[1]), "wb"), int(sys.argv[2])
-    program, settings = msgspec.convert(json.loads(sys.argv[3]), tuple[Program, Settings])
-    for descriptor in (chunks.fileno(), credits):
+    progress_stream.set(os.fdopen(int(sys.argv[3]), "w", encoding="utf-8", errors="replace"))
+    program, settings = msgspec.convert(json.loads(sys.argv[4]), tuple[Program, Settings])
+    for descriptor in (chunks.fileno(), credits, progress_stream.get().fileno()):
         os.set_inheritable(descriptor, False)
     allowed = threading.Semaphore(0)
 

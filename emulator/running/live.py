@@ -43,14 +43,16 @@ class LiveRun:
         """History beyond `history_limit` bytes goes to a temporary file."""
         (self._chunks, their_chunks), (their_credits, self._credits) = os.pipe(), os.pipe()
         self._stray = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
+        self._progress = tempfile.TemporaryFile()  # noqa: SIM115 - likewise
+        passed = their_chunks, their_credits, self._progress.fileno()
         request = json.dumps(msgspec.to_builtins((program, settings)))  # It takes any file name.
         home = str(Path(__file__).parents[2])
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, str(their_chunks), str(their_credits), request, home],
+            [sys.executable, "-c", _START, *map(str, passed), request, home],
             stdin=None if shares_stdin else subprocess.DEVNULL,
             stdout=self._stray,
             stderr=self._stray,
-            pass_fds=(their_chunks, their_credits),
+            pass_fds=passed,
             start_new_session=True,
         )
         os.close(their_chunks)
@@ -60,7 +62,9 @@ class LiveRun:
 
         self._file = Spool(history_limit)
         self.recording: Recording = Recording(cast("IO[bytes]", self._file))
-        self._stray_read = 0
+        self.on_progress: Callable[[str], object] = lambda line: None
+        """Gets our own messages, such as that a build takes long. They are not recorded."""
+        self._stray_read = self._progress_read = 0
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self.is_running = True
         self._is_held = False
@@ -80,7 +84,9 @@ class LiveRun:
                 os.write(self._credits, b".")
         while self.is_running and self._launch_progress() == known:
             poll()
-            if not select.select([self._chunks], [], [], _POLL_SECONDS)[0]:
+            has_data = select.select([self._chunks], [], [], _POLL_SECONDS)[0]
+            self._take_progress()
+            if not has_data:
                 if self._process.poll() is not None:
                     self._died()
                 continue
@@ -96,6 +102,12 @@ class LiveRun:
     def _launch_progress(self) -> tuple[int, bool | None]:
         launches = self.recording.launches
         return self.recording.events, launches[-1].completed if launches else None
+
+    def _take_progress(self) -> None:
+        *lines, _ = os.pread(self._progress.fileno(), 1 << 16, self._progress_read).split(b"\n")
+        for line in lines:
+            self._progress_read += len(line) + 1
+            self.on_progress(line.decode(errors="replace"))
 
     def _take_stray_output(self) -> None:
         """What subprocesses and C libraries write goes past the program's `sys.stdout`."""
@@ -137,5 +149,6 @@ class LiveRun:
         for descriptor in (self._chunks, self._credits):
             os.close(descriptor)
         self._stray.close()
+        self._progress.close()
         self._file.close()
         self.is_running = False

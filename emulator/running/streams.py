@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from emulator.frontends.program import OutputClosed
+from emulator.frontends.program import OutputClosed, progress_stream
 
 Listener = Callable[[str, bool], None]
 """Takes text, and whether it went to the standard error."""
@@ -70,10 +70,12 @@ def program_streams(listen: Listener, *, passes_on: bool) -> Iterator[None]:
     _flush()
     out = _Stream(sys.stdout, passes_on, lambda text: listen(text, False))
     err = _Stream(sys.stderr, passes_on, lambda text: listen(text, True))
+    earlier = progress_stream.set(progress_stream.get(sys.stderr))
     with redirect_stdout(out), redirect_stderr(err):
         try:
             yield
         finally:
+            progress_stream.reset(earlier)
             _flush()
 
 

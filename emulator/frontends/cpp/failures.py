@@ -52,7 +52,7 @@ def crash_of(message: Message, sites: Sites, addresses: GlobalAddresses, core: i
         cause = "a C library function was given a device pointer; only memcpy and memset take one"
     else:
         found = addresses.nearest(address)
-        name = f" (byte {found[1]} of `{found[0].buffer.name}`)" if found else ""
+        name = f" (byte {found[1]} of `{addresses.name_on_host(found[0])}`)" if found else ""
         cause = f"the host dereferenced a device pointer{name}; copy the data with aclrtMemcpy"
     places = [place for (place,) in struct.iter_unpack("<I", message.body)]
     where = "" if core is None else f"the kernel crashed on core {core}: "

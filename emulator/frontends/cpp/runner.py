@@ -22,7 +22,7 @@ from emulator.frontends.cpp.host import Host
 from emulator.frontends.cpp.projects.finding import targets_of
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
-from emulator.frontends.program import Exit, Program, ProgramError
+from emulator.frontends.program import Exit, Program, ProgramError, tell_user
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
@@ -46,7 +46,10 @@ def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
     _configure(machine, request, target)
     try:
         executable = build(
-            target.units, find_toolchain(request.program.compiler), machine.profile, progress=_note
+            target.units,
+            find_toolchain(request.program.compiler),
+            machine.profile,
+            progress=tell_user,
         )
     except Unsupported as error:
         _report_unsupported(machine, error)
@@ -76,11 +79,7 @@ def _configure(machine: Machine, request: Request, target: Target) -> None:
         machine.select(target.arch)
     if target.origin:
         sync = f"automatic synchronisation {'off' if machine.settings.auto_sync is False else 'on'}"
-        _note(f"{target.origin}: {', '.join([machine.product.name, sync, *target.choices])}")
-
-
-def _note(text: str) -> None:
-    print(f"ascdbg: {text}", file=sys.stderr, flush=True)
+        tell_user(f"{target.origin}: {', '.join([machine.product.name, sync, *target.choices])}")
 
 
 def _let_observers_work(machine: Machine) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from emulator.frontends.cpp import processes
-from emulator.frontends.program import Exit, Program, ProgramError
+from emulator.frontends.program import Exit, Program, ProgramError, tell_user
 from emulator.machine.sites import read_source
 
 GEN_DATA, VERIFY = "gen_data.py", "verify_result.py"
@@ -61,7 +61,7 @@ def run_script(
 ) -> Exit | None:
     """Its failure, if it fails. `command` is as `command_for` gives it."""
     name = Path(command[2]).name
-    print(f"ascdbg: running {shlex.join([name, *command[3:]])}", file=sys.stderr)
+    tell_user(f"running {shlex.join([name, *command[3:]])}")
     status, output = processes.run(command, waiting, cwd=cwd, env={**os.environ, **environment})
     sys.stdout.write(output)
     return Exit(status, f"{name} failed with status {status}") if status else None

@@ -57,7 +57,7 @@ def test_a_crash_names_the_lines(check, line_of, mode, marks, words):
         ("unset-tensor", "out-of-bounds", "`GlobalTensor` here points at no memory"),
         ("overrun-array", "out-of-bounds", "past the end of `first`"),
         ("host-pointer", "out-of-bounds", "outside the device's memory"),
-        ("undefined", "uninit-read", "`device`"),
+        ("undefined", "uninit-read", "`data`"),
         ("no-blocks", "bad-argument", "not 0"),
         ("overrun", "out-of-bounds", "bytes 0..64 of `device`, which has 32"),
         ("leak", "leak", "`device` (32 bytes)"),

@@ -26,7 +26,7 @@ def test_kernels_compute_without_findings(check, part, expected):
 
 def test_polling_for_a_flag_that_nobody_sets_is_a_deadlock(check):
     [finding] = check("language.asc", "no-signal").faults
-    assert finding.code == "deadlock" and "polls `data`" in finding.message
+    assert finding.code == "deadlock" and "polls `p`" in finding.message
 
 
 def test_a_read_before_the_group_barrier_races(check):

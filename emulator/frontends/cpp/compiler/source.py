@@ -5,6 +5,8 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from emulator.machine.sites import encodings_of
+
 _NOT_CODE = re.compile(
     r"//(?:\\\r?\n|[^\n])*"
     r"|/\*.*?\*/"
@@ -54,12 +56,19 @@ class Source:
         return bisect.bisect_right(self._line_starts, offset)
 
     def line_text(self, line: int) -> str:
-        text = self.text[self.offset(line, 1) :].partition("\n")[0].rstrip()
-        return text.encode("latin-1").decode("utf-8-sig", errors="replace")
+        text = self.text[self.offset(line, 1) :].partition("\n")[0].rstrip(" \t")
+        return self._decoded(text, self.offset(line, 1))
+
+    @cached_property
+    def _encodings(self) -> list[str]:
+        return encodings_of(self.text.encode("latin-1").split(b"\n"))
+
+    def _decoded(self, text: str, offset: int) -> str:
+        return text.encode("latin-1").decode(self._encodings[self.line_at(offset) - 1], "replace")
 
     def _characters_before(self, line_start: int, bytes_before: int) -> int:
         before = self.text[line_start : line_start + bytes_before]
-        return len(before.encode("latin-1").decode("utf-8-sig", errors="replace"))
+        return len(self._decoded(before, line_start))
 
     def closing(self, opening: int) -> int:
         """The offset of the bracket that closes the one at `opening`."""
