@@ -2,18 +2,49 @@
 
 from __future__ import annotations
 
+from dataclasses import field, make_dataclass
+from enum import IntEnum
+from typing import Any
+
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
-from emulator.machine.profiles import Space
-
-INPUT_FORMATS = {"YUV420SP_U8": 0, "XRGB8888_U8": 1, "RGB888_U8": 4, "YUV400_U8": 9}
 
 
-def set_aipp_functions(kernel: Kernel, image: Tensor, input_format: int, config: object) -> None:
-    if image.space is not Space.GM:
-        raise BadArgument(f"the image is in {image.space.name}, and must be in GM")
-    if input_format not in INPUT_FORMATS.values():
-        raise BadArgument(f"{input_format} is no input format", f"use {', '.join(INPUT_FORMATS)}")
+class AippInputFormat(IntEnum):
+    YUV420SP_U8 = 0
+    XRGB8888_U8 = 1
+    RGB888_U8 = 4
+    YUV400_U8 = 9
+
+
+def _structure(name: str, fields: list[str], **defaults: Any) -> type:
+    """A structure whose values nothing computes with."""
+    return make_dataclass(name, [(f, Any, field(default=defaults.get(f, 0))) for f in fields])
+
+
+def _numbered(count: int, *prefixes: str) -> list[str]:
+    return [f"{prefix}{number}" for prefix in prefixes for number in range(count)]
+
+
+_DTC = [*_numbered(3, "dtc_mean_ch", "dtc_min_ch", "dtc_var_ch"), "dtc_round_mode"]
+_CSC = _numbered(3, *(f"csc_matrix_r{row}_c" for row in range(3)), "csc_bias_in_", "csc_bias_out_")
+_PARTS = "padding swap single_line dtc c_padding csc"
+AippParams = _structure("AippParams", ["dtype", *(f"{part}_params" for part in _PARTS.split())])
+STRUCTURES = (
+    AippParams,
+    _structure("AippPaddingParams", ["padding_mode", *_numbered(4, "padding_value_ch")]),
+    _structure("AippSwapParams", ["is_swap_rb", "is_swap_uv", "is_swap_ax"]),
+    _structure("AippSingleLineParams", ["is_single_line_copy"]),
+    _structure("AippDataTypeConvParams", _DTC, **dict.fromkeys(_numbered(3, "dtc_var_ch"), 1.0)),
+    _structure("AippChannelPaddingParams", ["c_padding_mode", "c_padding_value"]),
+    _structure("AippColorSpaceConvParams", ["is_enable_csc", *_CSC]),
+)
+
+
+def set_aipp_functions(kernel: Kernel, src0: Tensor, input_format: int, config: object) -> None:
+    if input_format not in list(AippInputFormat):
+        formats = ", ".join(AippInputFormat.__members__)
+        raise BadArgument(f"{input_format} is no input format", f"use {formats}")
     kernel.set_registers(aipp_input_format=int(input_format))
     kernel.note("aipp", "config", repr(config))

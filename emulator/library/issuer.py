@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct, structs
 
 from emulator.isa.state import WriteRegisters
+from emulator.library.tensor import Tensor
 from emulator.machine.instruction import Operation, Payload
 from emulator.machine.memory import Memory, Operand
 from emulator.machine.products import Product
@@ -69,8 +70,9 @@ class Issuer(ABC):
         """A finding at the current call. The kernel goes on."""
 
     @abstractmethod
-    def with_kernel(self, step: Callable[[Any], object]) -> None:
-        """A step that needs the running `Kernel`. Nothing after it may depend on its outcome."""
+    def with_kernel(self, step: Callable[..., object], *tensors: Tensor) -> None:
+        """A step that needs the running `Kernel`, or where `tensors` really lie: it gets both.
+        Nothing after it may depend on its outcome."""
 
     @abstractmethod
     def remember(self, fact: Fact) -> None: ...

@@ -65,8 +65,11 @@ class _Call:
             if "config.format" in bare
             else bare
         )
+        return self._with_types(bare)
+
+    def _with_types(self, cpp):
         return re.sub(
-            rf"\b({'|'.join(ELEMENTS)})\b", lambda m: CPP_TYPES[self._case.types[m[0]].name], bare
+            rf"\b({'|'.join(ELEMENTS)})\b", lambda m: CPP_TYPES[self._case.types[m[0]].name], cpp
         )
 
     def _value(self, parameter, value):
@@ -90,7 +93,7 @@ class _Call:
     def _template_argument(self, entry):
         if isinstance(entry, str):
             letter = entry if entry in ELEMENTS else T
-            return entry.partition("= ")[2] or CPP_TYPES[self._case.types[letter].name]
+            return self._with_types(entry.partition("= ")[2] or letter)
         value = self._case.arguments[entry.name]
         if entry.holds == "type":
             return CPP_TYPES[value.name]

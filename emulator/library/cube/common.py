@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from emulator.isa.cube.fractals import Axes, as_grid
 from emulator.library.copies.moves import move, whole_memory
-from emulator.library.kernel import Kernel
+from emulator.library.issuer import Issuer
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import UINT8
 from emulator.machine.profiles import Space
@@ -15,28 +15,29 @@ from emulator.machine.registers import Number
 TO_OPERANDS = (Space.L1, Space.L0A), (Space.L1, Space.L0B)
 
 
-def on_cube(kernel: Kernel, needed: Space) -> bool:
+def on_cube(kernel: Issuer, needed: Space) -> bool:
     """Whether this core carries out a call that needs one of the cube's memories."""
     if not kernel.is_cube:
         kernel.skip(needed.name)
     return kernel.is_cube
 
 
-def companion(kernel: Kernel, operand: Tensor, space: Space) -> Tensor:
-    """The scales or indices of a matrix in L0A or L0B: their smaller memory mirrors that one."""
+def companion(kernel: Issuer, operand: Tensor, space: Space) -> Tensor:
+    """The scales or indices of a matrix in L0A or L0B: their smaller memory mirrors that one.
+    This needs the operand's address, so only a direct form may ask."""
     sizes = kernel.profile.sizes
     address = operand.address * sizes[space] // sizes[operand.space]
     return whole_memory(kernel, space, address, UINT8)
 
 
-def set_cube_registers(kernel: Kernel, **values: Number) -> None:
+def set_cube_registers(kernel: Issuer, **values: Number) -> None:
     """As in the vendor's library, a vector core passes over these calls."""
     if kernel.is_cube:
         kernel.set_registers(**values)
 
 
 def move_axes(
-    kernel: Kernel, dst: Tensor, src: Tensor, written: Axes, read: Axes, form: str
+    kernel: Issuer, dst: Tensor, src: Tensor, written: Axes, read: Axes, form: str
 ) -> bool:
     """A plain copy. False, with nothing issued, if either side has a partial group."""
     into, out_of = as_grid(written), as_grid(read)

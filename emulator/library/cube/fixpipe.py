@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.cube.fractals import RESULT_ROW, SIDE, Axes, Axis
@@ -27,7 +27,8 @@ from emulator.library.cube.params import (
     Nz2NdParams,
     QuantModes,
 )
-from emulator.library.cube.unit_flags import UnitFlags, checked_mode
+from emulator.library.cube.unit_flags import UnitFlags, checked_mode, take_turn
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
@@ -82,37 +83,58 @@ class Drain:
     registers: tuple[str, ...] = ()
 
 
-def fixpipe(
-    kernel: Kernel,
+def fixpipe_v220(
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
-    params: FixpipeParamsV220 | FixpipeParamsArch3510,
-    config: FixpipeConfig | None = None,
+    params: FixpipeParamsV220,
+    config: FixpipeConfig,
     cbuf_workspace: Tensor | None = None,
 ) -> None:
+    _fixpipe(kernel, dst, src, _job(params, params, config, cbuf_workspace))
+
+
+def fixpipe_3510(
+    kernel: Issuer,
+    dst: Tensor,
+    src: Tensor,
+    params: FixpipeParamsArch3510,
+    config: FixpipeConfig,
+    cbuf_workspace: Tensor | None = None,
+) -> None:
+    job = _job(params, params.params, config, cbuf_workspace)
+    job.dual, job.sub_block = params.dual_dst_ctl, params.sub_block_id
+    _fixpipe(kernel, dst, src, job)
+
+
+def _job(
+    params: FixpipeParamsV220 | FixpipeParamsArch3510,
+    series: FixpipeParamsV220 | Nz2NdParams | Nz2DnParams | None,
+    config: FixpipeConfig,
+    cbuf_workspace: Tensor | None,
+) -> Drain:
     """`cbuf_workspace` holds a quantisation parameter for each column."""
-    layout = within("layout", config.layout, 0, 2) if config else CO2Layout.ROW_MAJOR
+    layout = within("layout", config.layout, 0, 2)
     check_fields(params, n_size=U12, m_size=U16, src_stride=U16, dst_stride=U32)
     sizes = params.m_size, params.n_size, params.src_stride, params.dst_stride
     modes = params.quant_pre, bool(params.relu_en), params.unit_flag, params.is_channel_split
     job = Drain(*sizes, layout, *modes, parameter=params.deq_scalar, parameters=cbuf_workspace)
-    series: object = params
-    if isinstance(params, FixpipeParamsArch3510):
-        if kernel.profile is not DAV_3510:
-            kernel.lacks("`FixpipeParamsArch3510`")
-        series, job.dual, job.sub_block = params.params, params.dual_dst_ctl, params.sub_block_id
-    if layout != CO2Layout.NZ and isinstance(series, FixpipeParamsV220 | Nz2NdParams):
-        check_fields(series, nd_num=U16, src_nd_stride=U16, dst_nd_stride=U32)
-        job.matrices, job.src_matrix_stride = series.nd_num, series.src_nd_stride
-        job.dst_matrix_stride = series.dst_nd_stride
-    elif layout != CO2Layout.NZ and isinstance(series, Nz2DnParams):
+    if layout == CO2Layout.NZ or series is None:
+        return job
+    if isinstance(series, Nz2DnParams):
         check_fields(series, dn_num=U16, src_nz_matrix_stride=U16, dst_dn_matrix_stride=U32)
         job.matrices, job.src_matrix_stride = series.dn_num, series.src_nz_matrix_stride
         job.dst_matrix_stride = series.dst_dn_matrix_stride
         job.src_row_stride = within("src_nz_c0_stride", series.src_nz_c0_stride, 1, U16)
-    if cbuf_workspace is not None and cbuf_workspace.space is not Space.L1:
-        raise BadArgument(f"`cbuf_workspace` is in {cbuf_workspace.space.name}, and must be in L1")
-    if cbuf_workspace is None and kernel.core.registers.get(_PARAMETERS_AT, -1) >= 0:
+    else:
+        check_fields(series, nd_num=U16, src_nd_stride=U16, dst_nd_stride=U32)
+        job.matrices, job.src_matrix_stride = series.nd_num, series.src_nd_stride
+        job.dst_matrix_stride = series.dst_nd_stride
+    return job
+
+
+def _fixpipe(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
+    if job.parameters is None and kernel.registers.get(_PARAMETERS_AT, -1) >= 0:
         _take_parameters_from_buffer(kernel, job)
     if kernel.is_cube:
         # The vendor's Fixpipe starts with this, so two of them never overtake each other.
@@ -120,7 +142,7 @@ def fixpipe(
     drain(kernel, dst, src, job)
 
 
-def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
+def data_copy(kernel: Issuer, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
     """Unlike the instruction, this counts an NZ `dst_stride` in blocks on every architecture."""
     if kernel.profile is DAV_3510 and not params.nz2nd_en:
         params = replace(params, dst_stride=params.dst_stride * BLOCK // dst.dtype.size)
@@ -128,7 +150,7 @@ def data_copy(kernel: Kernel, dst: Tensor, src: Tensor, params: DataCopyCO12DstP
 
 
 def copy_result(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     params: DataCopyCO12DstParams,
@@ -144,7 +166,7 @@ def copy_result(
     layout = CO2Layout.COLUMN_MAJOR if nz2dn else CO2Layout(bool(params.nz2nd_en))
     sizes = params.m_size, params.n_size, params.src_stride, params.dst_stride
     modes = params.quant_pre, bool(params.relu_pre), params.unit_flag, params.channel_split
-    job, registers = Drain(*sizes, layout, *modes), kernel.core.registers
+    job, registers = Drain(*sizes, layout, *modes), kernel.registers
     job.dual, job.sub_block = dual, sub_block
     if layout != CO2Layout.NZ:
         series = unpack(registers.get("fixpipe_matrices"), *_MATRICES)
@@ -162,10 +184,10 @@ def copy_result(
     drain(kernel, dst, src, job)
 
 
-def _take_parameters_from_buffer(kernel: Kernel, job: Drain) -> None:
+def _take_parameters_from_buffer(kernel: Issuer, job: Drain) -> None:
     """For a mode with a parameter for each column: those that SetFixPipeConfig named."""
     if _mode_name(job.mode).startswith("V"):
-        address = int(kernel.core.registers.get(_PARAMETERS_AT))
+        address = int(kernel.registers.get(_PARAMETERS_AT))
         job.parameters = whole_memory(kernel, Space.FIXBUF, address, UINT64)
         job.registers += (_PARAMETERS_AT,)
 
@@ -178,7 +200,7 @@ def _scales(mode_name: str) -> bool:
     return not mode_name.startswith(("NoQuant", "F32"))
 
 
-def _check(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> None:
+def _check(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
     name, newer = _mode_name(job.mode), kernel.profile is DAV_3510
     if "HIF8" in name:
         raise Unsupported(f"the quantisation mode {name}")
@@ -207,7 +229,7 @@ def _check(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> None:
     within("dst_stride", job.dst_stride, 1, U32)
 
 
-def drain(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> None:
+def drain(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
     only_paths(dst, src, "a fixpipe", *_PATHS)
     if route(kernel, dst.space, src.space) is None or not job.rows * job.columns * job.matrices:
         return
@@ -215,15 +237,22 @@ def drain(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> None:
     unit_flag = checked_mode(job.unit_flag)
     parts = [
         (_operation(kernel, *piece), *piece)
-        for half in _halves(kernel, dst, src, job)
+        for half in _halves(dst, src, job)
         for piece in _merged_channels(kernel, *half)
     ]
     if unit_flag:
-        read = [(op.reads[0].layout, source.address) for op, _, source, _ in parts]
-        kernel.part(UnitFlags).take(Pipe.FIX, unit_flag, *read)
+        layouts = [op.reads[0].layout for op, *_ in parts]
+        take_turn(kernel, Pipe.FIX, unit_flag, layouts, [source for _, _, source, _ in parts])
     for op, target, source, piece in parts:
-        parameters = [piece.parameters.operand] if op.per_column and piece.parameters else []
-        kernel.run(op, target.operand, source.operand, *parameters)
+        read = [source, piece.parameters] if op.per_column and piece.parameters else [source]
+        if target.space is Space.UB:
+            kernel.with_kernel(partial(_run_into_ub, op, int(piece.sub_block)), target, *read)
+        else:
+            kernel.run(op, target.operand, *(each.operand for each in read))
+
+
+def _run_into_ub(op: Fixpipe, sub_block: int, kernel: Kernel, dst: Tensor, *read: Tensor) -> None:
+    kernel.run(op, in_sub_block(kernel, dst, sub_block).operand, *(each.operand for each in read))
 
 
 Piece = tuple[Tensor, Tensor, Drain]
@@ -235,12 +264,10 @@ def _from_column(src: Tensor, job: Drain, column: int) -> tuple[Tensor, Drain]:
     return src.at(column * job.src_stride), rest
 
 
-def _halves(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> list[Piece]:
+def _halves(dst: Tensor, src: Tensor, job: Drain) -> list[Piece]:
     """What each vector core receives."""
-    if dst.space is not Space.UB:
+    if dst.space is not Space.UB or not within("dual_dst_ctl", job.dual, 0, 2):
         return [(dst, src, job)]
-    if not within("dual_dst_ctl", job.dual, 0, 2):
-        return [(in_sub_block(kernel, dst, int(job.sub_block)), src, job)]
     if job.rows % 2 if job.dual == 1 else job.columns % (2 * SIDE):
         rule = "`m_size` must be even" if job.dual == 1 else "`n_size` must be a multiple of 32"
         raise BadArgument(f"{rule} to divide the matrix between two vector cores")
@@ -250,13 +277,10 @@ def _halves(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> list[Piece]
     else:
         first = replace(job, columns=job.columns // 2)
         rest, second = _from_column(src, job, first.columns)
-    return [
-        (in_sub_block(kernel, dst, 0), src, first),
-        (in_sub_block(kernel, dst, 1), rest, second),
-    ]
+    return [(dst, src, replace(first, sub_block=0)), (dst, rest, replace(second, sub_block=1))]
 
 
-def _merged_channels(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> list[Piece]:
+def _merged_channels(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> list[Piece]:
     """8-bit NZ fractals are 32 columns wide, except that an odd 16 at the end stay narrow."""
     paired = job.columns // BLOCK * BLOCK
     if job.layout != CO2Layout.NZ or dst.dtype.size != 1 or paired in (0, job.columns):
@@ -265,11 +289,11 @@ def _merged_channels(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> li
     return [(dst, src, replace(job, columns=paired)), (tail, *_from_column(src, job, paired))]
 
 
-def _nz_pitch(kernel: Kernel, dst: Tensor, job: Drain) -> int:
+def _nz_pitch(kernel: Issuer, dst: Tensor, job: Drain) -> int:
     return job.dst_stride * (dst.dtype.size if kernel.profile is DAV_3510 else BLOCK)
 
 
-def _destination(kernel: Kernel, dst: Tensor, job: Drain) -> tuple[Axes, str]:
+def _destination(kernel: Issuer, dst: Tensor, job: Drain) -> tuple[Axes, str]:
     size = dst.dtype.size
     matrices, line = Axis(job.matrices, job.dst_matrix_stride * size), job.dst_stride * size
     if job.layout == CO2Layout.ROW_MAJOR:
@@ -282,7 +306,7 @@ def _destination(kernel: Kernel, dst: Tensor, job: Drain) -> tuple[Axes, str]:
     return (matrices, Axis(job.rows, width * size), columns), "NZ"
 
 
-def _operation(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> Fixpipe:
+def _operation(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> Fixpipe:
     name, newer = _mode_name(job.mode), kernel.profile is DAV_3510
     read = (
         Axis(job.matrices, job.src_matrix_stride * RESULT_ROW * (1 if newer else SIDE)),
@@ -296,14 +320,14 @@ def _operation(kernel: Kernel, dst: Tensor, src: Tensor, job: Drain) -> Fixpipe:
     if mode and mode.dtype != dst.dtype.name:
         mode = None  # The mismatch has been reported.
     types = dst.dtype.name, src.dtype.name
-    quantisation = parameter, per_column, not newer, not kernel.core.registers.field("keep_inf_nan")
+    quantisation = parameter, per_column, not newer, not kernel.registers.field("keep_inf_nan")
     return _fixpipe_of(
         dst.space, *types, written, read, form, job.relu, *quantisation, mode, job.registers
     )
 
 
 def set_fixpipe_nz2nd_flag(
-    kernel: Kernel, nd_num: int, src_nd_stride: int, dst_nd_stride: int
+    kernel: Issuer, nd_num: int, src_nd_stride: int, dst_nd_stride: int
 ) -> None:
     fields = (
         within("nd_num", nd_num, 0, U16),
@@ -313,17 +337,17 @@ def set_fixpipe_nz2nd_flag(
     set_cube_registers(kernel, fixpipe_matrices=pack(fields, *_MATRICES))
 
 
-def set_fix_pipe_pre_quant_flag(kernel: Kernel, config: int) -> None:
+def set_fix_pipe_pre_quant_flag(kernel: Issuer, config: int) -> None:
     set_cube_registers(kernel, fixpipe_parameter=config & ALL_ONES)
 
 
-def point_at_parameters(kernel: Kernel, address: int, clears_unit_flags: bool) -> None:
+def point_at_parameters(kernel: Issuer, address: int, clears_unit_flags: bool) -> None:
     set_cube_registers(kernel, fixpipe_parameters_at=address)
     if clears_unit_flags:
-        kernel.part(UnitFlags).clear()
+        kernel.with_kernel(lambda running: running.part(UnitFlags).clear())
 
 
-def set_fix_pipe_config(kernel: Kernel, quant_pre: Tensor, is_unit_flag: bool = False) -> None:
+def set_fix_pipe_config(kernel: Kernel, quant_pre: Tensor, is_unit_flag: bool) -> None:
     """Names the parameters in the fixpipe buffer. To clear the unit flags, a tensor in L0C does."""
     if quant_pre.space not in (Space.FIXBUF, Space.L0C):
         raise BadArgument(f"`quant_pre` is in {quant_pre.space.name}, not in the fixpipe buffer")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz, zz
 from emulator.isa.cube.loads import ImageToColumns, Sweep
 from emulator.isa.padded_copy import bits_of
 from emulator.library.allocators import round_up
-from emulator.library.copies.moves import only_paths, same_type, whole_memory
+from emulator.library.copies.moves import only_paths, whole_memory
 from emulator.library.copies.params import U8, U16, U32, check_fields
 from emulator.library.cube.common import (
     TO_OPERANDS,
@@ -27,6 +27,7 @@ from emulator.library.cube.params import (
     LoadData3DParamsV2Pro,
     LoadDataRepeatParam,
 )
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
@@ -50,61 +51,47 @@ def _fmatrix(l1_h: int, l1_w: int, pad_list: Sequence[int]) -> int:
 
 
 def set_fmatrix(
-    kernel: Kernel, l1_h: int, l1_w: int, pad_list: Sequence[int], fmatrix_mode: int = 0
+    kernel: Issuer, l1_h: int, l1_w: int, pad_list: Sequence[int], fmatrix_mode: int
 ) -> None:
     register = FMATRIX_REGISTERS[within("fmatrix_mode", fmatrix_mode, 0, 1)]
     set_cube_registers(kernel, **{register: _fmatrix(l1_h, l1_w, pad_list)})
 
 
-def set_load_data_padding_value(kernel: Kernel, pad_value: float, dtype: DType) -> None:
+def set_load_data_padding_value(kernel: Issuer, pad_value: float, dtype: DType) -> None:
     set_cube_registers(kernel, load3d_pad_value=bits_of(pad_value, dtype) & U32)
 
 
-def set_load_data_repeat(kernel: Kernel, param: LoadDataRepeatParam) -> None:
+def set_load_data_repeat(kernel: Issuer, param: LoadDataRepeatParam) -> None:
     check_fields(param, repeat_stride=U16, repeat_time=U8, repeat_mode=1, dst_stride=U16)
     fields = param.repeat_stride, param.repeat_time, param.repeat_mode, param.dst_stride
     set_cube_registers(kernel, load3d_repeat=pack(fields, *_REPEAT))
 
 
-def set_load_data_boundary(kernel: Kernel, boundary: int) -> None:
-    if kernel.profile is DAV_3510:
-        kernel.lacks("the boundary of 3D loads")
+def set_load_data_boundary(kernel: Issuer, boundary: int) -> None:
     set_cube_registers(kernel, l1_boundary=within("boundary", boundary, 0, U32))
 
 
 def load_image(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     params: LoadData3DParamsV2,
-    config: IsResetLoad3dConfig | None = None,
+    config: IsResetLoad3dConfig,
     *,
     with_stride: bool = False,
 ) -> None:
     """Sets the registers that `config` allows, then loads."""
     values = {}
-    if config is None or config.is_set_f_matrix:
+    if config.is_set_f_matrix:
         values["fmatrix"] = _fmatrix(params.l1_h, params.l1_w, params.pad_list)
-    if config is None or config.is_set_padding:
+    if config.is_set_padding:
         values["load3d_pad_value"] = bits_of(params.pad_value, src.dtype) & U32
     if values:
         set_cube_registers(kernel, **values)
     unfold(kernel, dst, src, params, with_stride=with_stride)
 
 
-def load_data_with_stride(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    params: LoadData3DParamsV2,
-    config: IsResetLoad3dConfig | None = None,
-) -> None:
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("`LoadDataWithStride`")
-    load_image(kernel, dst, src, params, config, with_stride=True)
-
-
-def load_image_pro(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData3DParamsV2Pro) -> None:
+def load_image_pro(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData3DParamsV2Pro) -> None:
     packed = unpack(params.ext_config, *[16] * 4) + unpack(params.filter_config, *[8] * 6)
     plain = LoadData3DParamsV2((), 0, 0, params.channel_size, *packed)  # type: ignore[arg-type]
     for name in ("en_transpose", "en_small_k", "filter_size_w", "filter_size_h", "f_matrix_ctrl"):
@@ -113,17 +100,16 @@ def load_image_pro(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData3DP
 
 
 def unfold(
-    kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData3DParamsV2, *, with_stride: bool
+    kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData3DParamsV2, *, with_stride: bool
 ) -> None:
     """The instruction itself: the feature map and the padding come from the registers."""
     only_paths(dst, src, "a 3D load", *TO_OPERANDS)
-    same_type(dst, src)
     if params.en_small_k:
         raise Unsupported("`en_small_k`")
     extents = "channel_size k_extension m_extension k_start_pt m_start_pt".split()
     check_fields(params, **dict.fromkeys(extents, U16), stride_w=63, stride_h=63)
     check_fields(params, filter_w=U8, filter_h=U8, dilation_filter_w=U8, dilation_filter_h=U8)
-    size, registers = within("the element size", src.dtype.size, 1, 4), kernel.core.registers
+    size, registers = within("the element size", src.dtype.size, 1, 4), kernel.registers
     c0, transposes = BLOCK // size, bool(params.en_transpose) or dst.space is Space.L0B
     fill = registers.load3d_pad_value
     if src.dtype.bits == 4:
@@ -158,15 +144,27 @@ def unfold(
         corner = src.at(first_column * pixels + first_row * c0)
         if move_axes(kernel, dst, corner, written, read, "transposed" if transposes else ""):
             return
-    wrap = (boundary - src.address, boundary) if boundary else None
-    if wrap:
-        src = whole_memory(kernel, Space.L1, src.address, src.dtype)
     used = (fmatrix, "load3d_repeat", "l1_boundary")
     used += ("load3d_pad_value",) * bool(down.before + down.after + across.before + across.after)  # type: ignore[assignment]
     selection = first_row, rows, first_column, columns
     image = src.dtype.name, down, across, params.channel_size
-    op = _unfolding_of(dst.space, *image, *selection, written, fill, used, wrap)
-    kernel.run(op, dst.operand, src.operand)
+    unfolding = partial(_unfolding_of, dst.space, *image, *selection, written, fill, used)
+    if boundary:
+        kernel.with_kernel(partial(_run_wrapping, unfolding, boundary), dst, src)
+    else:
+        kernel.run(unfolding(None), dst.operand, src.operand)
+
+
+def _run_wrapping(
+    unfolding: Callable[..., ImageToColumns],
+    boundary: int,
+    kernel: Kernel,
+    dst: Tensor,
+    src: Tensor,
+) -> None:
+    """Where reads wrap round depends on the source's address, which a plan does not know."""
+    whole = whole_memory(kernel, Space.L1, src.address, src.dtype)
+    kernel.run(unfolding((boundary - src.address, boundary)), dst.operand, whole.operand)
 
 
 def _sweeps(params: LoadData3DParamsV2, width: int, height: int, *pads: int) -> tuple[Sweep, Sweep]:
@@ -188,7 +186,7 @@ def _selection(length: int, unit: int, times: int, step: int) -> Axis:
 
 
 def _placement(
-    kernel: Kernel, dst: Tensor, rows: int, columns: int, transposes: bool, pitch: int | None
+    kernel: Issuer, dst: Tensor, rows: int, columns: int, transposes: bool, pitch: int | None
 ) -> Axes:
     """Where the selection's rows and columns go."""
     stored = columns

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz
 from emulator.isa.cube.loads import Fill, TransposeNibbles
 from emulator.isa.padded_copy import bits_of
 from emulator.library.copies.moves import move, only_paths, same_type
 from emulator.library.copies.params import U8, U16, U32, check_fields
-from emulator.library.cube import images
 from emulator.library.cube.common import TO_OPERANDS, companion, move_axes, on_cube
 from emulator.library.cube.params import (
     InitConstValueParams,
@@ -19,9 +17,8 @@ from emulator.library.cube.params import (
     LoadData2DParamsV2,
     LoadData2dTransposeParams,
     LoadData2dTransposeParamsV2,
-    LoadData3DParamsV2,
-    LoadData3DParamsV2Pro,
 )
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, within
 from emulator.library.tensor import Tensor
@@ -31,23 +28,6 @@ from emulator.machine.profiles import ALIGNMENT, BLOCK, DAV_3510, Space
 _FROM_GM = (Space.GM, Space.L1), (Space.GM, Space.L0A), (Space.GM, Space.L0B)
 _fill_of = lru_cache(maxsize=256)(Fill)
 _nibbles_of = lru_cache(maxsize=256)(TransposeNibbles)
-
-
-def load_data(kernel: Kernel, dst: Tensor, src: Tensor, params: Any, *config: Any) -> None:
-    match params:
-        case LoadData2DParams():
-            load_fractals(kernel, dst, src, params)
-        case LoadData2DParamsV2():
-            load_matrix(kernel, dst, src, params)
-        case LoadData3DParamsV2():
-            images.load_image(kernel, dst, src, params, *config)
-        case LoadData3DParamsV2Pro():
-            images.load_image_pro(kernel, dst, src, params)
-        case _:
-            raise BadArgument(
-                f"a load cannot be described by a {type(params).__name__}",
-                "give a structure such as LoadData2DParams",
-            )
 
 
 def _from_fractal(src: Tensor, index: int) -> Tensor:
@@ -60,7 +40,7 @@ def _square_side(src: Tensor) -> int:
 
 
 def _transpose(
-    kernel: Kernel, dst: Tensor, src: Tensor, written: Axes, read: Axes, *, in_nibbles: bool
+    kernel: Issuer, dst: Tensor, src: Tensor, written: Axes, read: Axes, *, in_nibbles: bool
 ) -> None:
     """Exchanges the last two axes of `read`."""
     if not in_nibbles:
@@ -69,10 +49,9 @@ def _transpose(
         kernel.run(_nibbles_of(dst.space, written, read), dst.operand, src.operand)
 
 
-def load_fractals(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
+def load_fractals(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
     """A series of fractals, each optionally transposed."""
     only_paths(dst, src, "a 2D load", *TO_OPERANDS, *_FROM_GM)
-    same_type(dst, src)
     check_fields(params, start_index=U16, repeat_times=U8, src_stride=U16, dst_gap=U16)
     size, count = src.dtype.size, params.repeat_times
     src_step = params.src_stride * (-FRACTAL if params.addr_mode else FRACTAL)
@@ -92,12 +71,9 @@ def load_fractals(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPa
         move(kernel, dst, src, shape, (dst_step, size), (src_step, size), unaligned=True)
 
 
-def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
+def load_matrix(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
     """A rectangle of an NZ matrix, optionally transposed as a whole."""
-    if kernel.profile is not DAV_3510:
-        kernel.lacks("`LoadData2DParamsV2`")
     only_paths(dst, src, "a 2D load", *TO_OPERANDS, _FROM_GM[0])
-    same_type(dst, src)
     check_fields(
         params, m_start_position=U32, k_start_position=U32, m_step=U8, k_step=U8, dst_stride=U16
     )
@@ -122,7 +98,7 @@ def load_matrix(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DPara
     _transpose(kernel, dst, src, written, read, in_nibbles=in_nibbles)
 
 
-def load_scales(kernel: Kernel, dst: Tensor, src: Tensor, params: LoadData2DMxParams) -> None:
+def load_scales(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DMxParams) -> None:
     """MX scales, whose fractals are one data block."""
     check_fields(params, x_start_position=U16, y_start_position=U16, x_step=U8, y_step=U8)
     check_fields(params, src_stride=U16, dst_stride=U16)
@@ -142,6 +118,7 @@ def load_data_mx(
     mx_params: LoadData2DMxParams,
 ) -> None:
     only_paths(dst, src, "an MX load", *TO_OPERANDS)
+    same_type(dst, src)
     load_matrix(kernel, dst, src, params)
     space = Space.L0A_MX if dst.space is Space.L0A else Space.L0B_MX
     load_scales(kernel, companion(kernel, dst, space), src_mx, mx_params)
@@ -151,7 +128,6 @@ def load_data_with_sparse(
     kernel: Kernel, dst: Tensor, src: Tensor, idx: Tensor, load_data_params: LoadData2DParams
 ) -> None:
     """Consecutive fractals of B, and two bits of index for each of their elements."""
-    only_paths(dst, src, "a sparse load", TO_OPERANDS[1])
     first, count = load_data_params.start_index, load_data_params.repeat_times
     load_fractals(kernel, dst, src, LoadData2DParams(first, count, 1))
     if count:
@@ -159,29 +135,39 @@ def load_data_with_sparse(
         move(kernel, companion(kernel, dst, Space.L0B_INDEX), indices, (count * FRACTAL // 4,))
 
 
-def load_data_with_transpose(
-    kernel: Kernel,
+def load_squares(
+    kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams
+) -> None:
+    """The source is counted in squares."""
+    fractals = src.dtype.bytes_of(_square_side(src) ** 2) // FRACTAL
+    _load_squares(kernel, dst, src, params, fractals, 0)
+
+
+def load_squares_by_fractals(
+    kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2dTransposeParamsV2
+) -> None:
+    _load_squares(kernel, dst, src, params, 1, within("src_frac_gap", params.src_frac_gap, 0, U16))
+
+
+def _load_squares(
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2,
+    unit: int,
+    src_frac_gap: int,
 ) -> None:
     """A series of squares, each transposed. A square of 4-bit or 8-bit elements is four or two
     fractals, one above the other; one of 32-bit elements is two side by side."""
     only_paths(dst, src, "a transposing load", *TO_OPERANDS)
-    same_type(dst, src)
     check_fields(
         params, start_index=U16, repeat_times=U8, src_stride=U16, dst_gap=U16, dst_frac_gap=U16
     )
-    size, newer = within("the element size", src.dtype.size, 1, 4), kernel.profile is DAV_3510
-    if newer and dst.space is Space.L0A:
+    size = within("the element size", src.dtype.size, 1, 4)
+    if kernel.profile is DAV_3510 and dst.space is Space.L0A:
         kernel.lacks("a transposing load into L0A")
     side, in_nibbles = _square_side(src), src.dtype.bits == 4
     width = side // 2 if in_nibbles else side
-    unit, src_frac_gap = side * width * size // FRACTAL, 0
-    if isinstance(params, LoadData2dTransposeParamsV2):
-        unit, src_frac_gap = 1, within("src_frac_gap", params.src_frac_gap, 0, U16)
-        if not newer:
-            kernel.lacks("`LoadData2dTransposeParamsV2`")
 
     def squares(step: int, gap: int) -> tuple[Axis, Axis, Axis]:
         second = (gap + 1) * FRACTAL
@@ -199,7 +185,7 @@ def load_data_with_transpose(
 
 
 def init_const_value(
-    kernel: Kernel, dst: Tensor, init_const_value_params: InitConstValueParams
+    kernel: Issuer, dst: Tensor, init_const_value_params: InitConstValueParams
 ) -> None:
     """Fill. Its blocks are data blocks in L1, and fractals in L0A and L0B."""
     params, dtype = init_const_value_params, dst.dtype

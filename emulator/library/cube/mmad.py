@@ -2,54 +2,41 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from emulator.isa.cube.mmad import SCALE_SPAN, Mmad, Rounding
 from emulator.library.copies.moves import whole_memory
 from emulator.library.copies.params import U12, check_fields
 from emulator.library.cube.common import companion, on_cube, set_cube_registers
 from emulator.library.cube.params import MmadParams
-from emulator.library.cube.unit_flags import UnitFlags, checked_mode
-from emulator.library.kernel import Kernel
+from emulator.library.cube.unit_flags import checked_mode, take_turn
+from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import FLOAT32
 from emulator.machine.profiles import ALIGNMENT, DAV_3510, Pipe, Space
 
 _FLOAT8 = "float8_e4m3fn", "float8_e5m2"
-_FLOAT4 = "e2m1", "e1m2"
-_MX = {(a, b): "float32" for kind in (_FLOAT8, _FLOAT4) for a in kind for b in kind}
-_INT8 = {("int8", "int8"): "int32"}
-_PLAIN = {(name, name): "float32" for name in ("float16", "bfloat16", "float32")} | _INT8
-_PLAIN |= {("int4", "int4"): "int32"} | {(a, b): "float32" for a in _FLOAT8 for b in _FLOAT8}
-_HIFLOAT8 = "hifloat8", "hifloat8"
-_PLAIN[_HIFLOAT8] = "float32"
-_VARIANTS = {
-    "": (_PLAIN, "two matrices of one float type give float32, and two of int8 give int32"),
-    "mx": (_MX, "an MX product takes 8-bit or 4-bit floats, and gives float32"),
-    "sparse": (_INT8, "a sparse product takes int8, and gives int32"),
-}
+_KINDS = dict.fromkeys(_FLOAT8, "float8") | dict.fromkeys(("e2m1", "e1m2"), "float4")
+"""The types that may be multiplied by one that is not their own."""
 _mmad_of = lru_cache(maxsize=1024)(Mmad)
 
-Types = tuple[str, str]
 
-
-def _check_types(kernel: Kernel, dst: Tensor, types: Types, k: int, variant: str) -> None:
-    (left, right), (results, advice) = types, _VARIANTS[variant]
-    if results.get(types) != dst.dtype.name:
-        raise BadArgument(f"the cube cannot multiply {left} by {right} into {dst.dtype}", advice)
+def _check_factors(kernel: Issuer, left: str, right: str, k: int, variant: str) -> None:
+    if _KINDS.get(left, left) != _KINDS.get(right, right):
+        raise BadArgument(
+            f"the cube cannot multiply {left} by {right}",
+            "both matrices have one type, or are 8-bit floats, or are 4-bit floats",
+        )
     unit = 2 * SCALE_SPAN if variant == "mx" else 2 if left == "int4" else 1
     if k % unit:
         raise BadArgument(f"`k` is {k}; for this product it must be a multiple of {unit}")
-    newer = kernel.profile is DAV_3510
-    if (variant == "sparse" or left == "int4") if newer else types in (*_MX, _HIFLOAT8):
-        kernel.lacks(" ".join(["the", *variant.split(), "product of", left]))
-    if left in _FLOAT8 and kernel.core.registers.field("hifloat8"):
+    if left in _FLOAT8 and kernel.registers.field("hifloat8"):
         raise Unsupported(f"a product of {left} in the hifloat8 mode")
 
 
 def _start(
-    kernel: Kernel, dst: Tensor, params: MmadParams, bias: Tensor | None
+    kernel: Issuer, dst: Tensor, params: MmadParams, bias: Tensor | None
 ) -> tuple[str, Tensor | None]:
     """What the sums start from, and the bias if it is that."""
     if bias is not None and (
@@ -69,29 +56,23 @@ def _start(
 
 
 def mmad(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     fm: Tensor,
     filter: Tensor,
     params: MmadParams,
     bias: Tensor | None = None,
     *,
-    int4: bool = False,
     variant: str = "",
 ) -> None:
-    """With `int4`, `fm` and `filter` hold 4-bit integers whatever their type."""
-    places = ("dst", dst, Space.L0C), ("fm", fm, Space.L0A), ("filter", filter, Space.L0B)
-    for name, tensor, space in places:
-        if tensor.space is not space:
-            raise BadArgument(f"`{name}` is in {tensor.space.name}, and must be in {space.name}")
-    types = ("int4", "int4") if int4 else (fm.dtype.name, filter.dtype.name)
+    types = fm.dtype.name, filter.dtype.name
     check_fields(params, m=U12, n=U12, k=U12)
-    _check_types(kernel, dst, types, params.k, variant)
+    _check_factors(kernel, *types, params.k, variant)
     mode, newer = checked_mode(params.unit_flag), kernel.profile is DAV_3510
     if not params.m * params.n * params.k or not on_cube(kernel, Space.L0C):
         return
     start, bias = _start(kernel, dst, params, bias)
-    registers, hf32 = kernel.core.registers, None
+    registers, hf32 = kernel.registers, None
     if fm.dtype is FLOAT32 and registers.field("hf32"):
         hf32 = Rounding(10 if newer else 11, not registers.field("hf32_ties_away"))
     is_row = params.m == 1 and not (newer and params.disable_gemv) and variant != "sparse"
@@ -109,7 +90,7 @@ def mmad(
         variant,
     )
     if mode:
-        kernel.part(UnitFlags).take(Pipe.M, mode, (op.writes[0].layout, dst.address))
+        take_turn(kernel, Pipe.M, mode, [op.writes[0].layout], [dst])
     tensors = [dst, fm, filter]
     if variant == "mx":
         tensors += companion(kernel, fm, Space.L0A_MX), companion(kernel, filter, Space.L0B_MX)
@@ -118,24 +99,21 @@ def mmad(
     kernel.run(op, *(tensor.operand for tensor in (*tensors, bias) if tensor is not None))
 
 
-mmad_mx = partial(mmad, variant="mx")
-
-
 def mmad_with_sparse(
-    kernel: Kernel, dst: Tensor, fm: Tensor, filter: Tensor, mmad_params: MmadParams
+    kernel: Issuer, dst: Tensor, fm: Tensor, filter: Tensor, mmad_params: MmadParams
 ) -> None:
     mmad(kernel, dst, fm, filter, mmad_params, variant="sparse")
 
 
-def set_hf32_mode(kernel: Kernel, hf32_mode: bool) -> None:
+def set_hf32_mode(kernel: Issuer, hf32_mode: bool) -> None:
     set_cube_registers(kernel, hf32=int(bool(hf32_mode)))
 
 
-def set_hf32_trans_mode(kernel: Kernel, trans_mode: bool) -> None:
+def set_hf32_trans_mode(kernel: Issuer, trans_mode: bool) -> None:
     """True rounds ties away from zero, despite its name `NEAREST_ZERO`, and false to even."""
     set_cube_registers(kernel, hf32_ties_away=int(bool(trans_mode)))
 
 
-def set_mm_layout_transform(kernel: Kernel, mm_layout_mode: bool) -> None:
+def set_mm_layout_transform(kernel: Issuer, mm_layout_mode: bool) -> None:
     """The order in which fractals are computed, which changes no result."""
     set_cube_registers(kernel, mmad_n_first=int(bool(mm_layout_mode)))

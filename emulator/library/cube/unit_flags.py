@@ -10,8 +10,10 @@ from functools import lru_cache
 
 from emulator.isa.cube.fractals import RESULT_ROW, SIDE
 from emulator.isa.sync import SetFlag, WaitFlag
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
+from emulator.library.tensor import Tensor
 from emulator.machine.layout import Layout
 from emulator.machine.profiles import Pipe
 
@@ -39,6 +41,20 @@ def _units(layout: Layout, address: int) -> int:
     return bits
 
 
+def take_turn(
+    issuer: Issuer, pipe: Pipe, mode: int, layouts: list[Layout], places: list[Tensor]
+) -> None:
+    """Call this just before issuing what writes (M) or reads (FIX) these parts of L0C."""
+
+    def take(kernel: Kernel, *found: Tensor) -> None:
+        units = 0
+        for layout, place in zip(layouts, found, strict=True):
+            units |= _units(layout, place.address)
+        kernel.part(UnitFlags).take(pipe, mode, units)
+
+    issuer.with_kernel(take, *places)
+
+
 class UnitFlags:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
@@ -49,12 +65,8 @@ class UnitFlags:
     def clear(self) -> None:
         self._full = 0
 
-    def take(self, pipe: Pipe, mode: int, *accesses: tuple[Layout, int]) -> None:
-        """Call this just before issuing what writes (M) or reads (FIX) these parts of L0C."""
+    def take(self, pipe: Pipe, mode: int, units: int) -> None:
         kernel, other = self._kernel, Pipe.FIX if pipe is Pipe.M else Pipe.M
-        units = 0
-        for access in accesses:
-            units |= _units(*access)
         blocked = units & (self._full if pipe is Pipe.M else ~self._full)
         if blocked:
             self._report(pipe, ((blocked & -blocked).bit_length() - 1) * _UNIT)

@@ -119,8 +119,13 @@ class Planner(Issuer):
             )
         )
 
-    def with_kernel(self, step: Callable[[Kernel], object]) -> None:
-        self.steps.append(lambda kernel, _: step(kernel))
+    def with_kernel(self, step: Callable[..., object], *tensors: Tensor) -> None:
+        finders = [(self._finder(*each.operand), each.dtype) for each in tensors]
+        self.steps.append(
+            lambda kernel, given: step(
+                kernel, *[Tensor(*find(kernel, given), dtype) for find, dtype in finders]
+            )
+        )
 
     def remember(self, fact: Fact) -> None:
         if not self.knows(fact):

@@ -23,6 +23,7 @@ def having(feature: str) -> Archs:
 
 
 _NAMES = {"b16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2", "i4": "int4"}
+_NAMES |= {"hif8": "hifloat8", "e2m1": "e2m1", "e1m2": "e1m2"}
 _NAMES |= {f"f{bits}": f"float{bits}" for bits in (16, 32, 64)}
 _NAMES |= {
     f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)

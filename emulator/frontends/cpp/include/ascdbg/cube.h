@@ -1,4 +1,4 @@
-// The cube unit: loads into L0, matrix products, and Fixpipe out of L0C.
+// The structures of the cube unit: loads into L0, matrix products, and Fixpipe out of L0C.
 #pragma once
 #include "ascdbg/copies.h"
 
@@ -153,74 +153,5 @@ struct FixpipeParamsArch3510 {
 };
 template <CO2Layout format = CO2Layout::ROW_MAJOR>
 using FixpipeParamsC310 = FixpipeParamsArch3510<format>;
-
-#define ASCDBG_LOAD(name, Src, Params) \
-    template <class T> void name(LocalTensor<T> dst, Src<T> src, Params params) ASCDBG_FORWARD
-ASCDBG_LOAD(LoadData, LocalTensor, LoadData2DParams)
-ASCDBG_LOAD(LoadData, GlobalTensor, LoadData2DParams)
-ASCDBG_LOAD(LoadData, LocalTensor, LoadData2DParamsV2)
-ASCDBG_LOAD(LoadData, GlobalTensor, LoadData2DParamsV2)
-ASCDBG_LOAD(LoadData, LocalTensor, LoadData3DParamsV2Pro)
-ASCDBG_LOAD(LoadDataWithTranspose, LocalTensor, LoadData2dTransposeParams)
-ASCDBG_LOAD(LoadDataWithTranspose, LocalTensor, LoadData2dTransposeParamsV2)
-
-#define ASCDBG_LOAD_3D(name)                                                                             \
-    template <class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T,  \
-              bool isSetFMatrix = config.isSetFMatrix, bool isSetPadding = config.isSetPadding>          \
-    void name(LocalTensor<T> dst, LocalTensor<T> src, LoadData3DParamsV2<U> params) ASCDBG_FORWARD
-ASCDBG_LOAD_3D(LoadData)
-ASCDBG_LOAD_3D(LoadDataWithStride)
-
-template <class T, class U = T>
-void LoadData(LocalTensor<U> dst, LocalTensor<T> src, LocalTensor<fp8_e8m0_t> scales, LoadData2DParamsV2 params,
-              LoadData2DMxParams scaleParams) ASCDBG_FORWARD
-template <class T = int8_t, class U = uint8_t>
-void LoadDataWithSparse(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<U> index, LoadData2DParams params) ASCDBG_FORWARD
-template <class T, class U = T>
-void Fill(LocalTensor<T> dst, InitConstValueParams<U> params) ASCDBG_FORWARD
-template <class T, class U = T>
-void InitConstValue(LocalTensor<T> dst, InitConstValueParams<U> params) ASCDBG_FORWARD
-
-template <class T>
-void SetLoadDataPaddingValue(T value) ASCDBG_FORWARD
-inline void SetFmatrix(uint16_t l1H, uint16_t l1W, ascdbg::List<uint8_t, PAD_SIZE> padList, FmatrixMode mode) ASCDBG_FORWARD
-inline void SetLoadDataBoundary(uint32_t boundary) ASCDBG_FORWARD
-inline void SetLoadDataRepeat(LoadDataRepeatParam params) ASCDBG_FORWARD
-inline void SetLoadDataRepeatWithStride(LoadDataRepeatParam params) ASCDBG_FORWARD
-
-#define ASCDBG_MMAD(name)                                                                                      \
-    template <class T, class U, class S>                                                                       \
-    void name(LocalTensor<T> dst, LocalTensor<U> fm, LocalTensor<S> filter, MmadParams params) ASCDBG_FORWARD  \
-    template <class T, class U, class S, class V>                                                              \
-    void name(LocalTensor<T> dst, LocalTensor<U> fm, LocalTensor<S> filter, LocalTensor<V> bias, MmadParams params) \
-        ASCDBG_FORWARD
-ASCDBG_MMAD(Mmad)
-ASCDBG_MMAD(MmadMx)
-ASCDBG_MMAD(MmadWithSparse)
-
-inline void SetHF32Mode(bool enable) ASCDBG_FORWARD
-inline void SetHF32Mode(HF32Mode mode) { SetHF32Mode(mode == HF32Mode::ENABLE); }
-inline void SetHF32TransMode(bool nearestZero) ASCDBG_FORWARD
-inline void SetHF32TransMode(HF32TransMode mode) { SetHF32TransMode(mode == HF32TransMode::NEAREST_ZERO); }
-inline void SetMMLayoutTransform(bool rowMajor) ASCDBG_FORWARD
-inline void SetMMRowMajor() { SetMMLayoutTransform(true); }
-inline void SetMMColumnMajor() { SetMMLayoutTransform(false); }
-
-#define ASCDBG_FIXPIPE(Dst, ...)                                                                            \
-    template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR, CO2Layout format = config.format> \
-    void Fixpipe(Dst<T> dst, LocalTensor<U> src, __VA_ARGS__ params) ASCDBG_FORWARD                         \
-    template <class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR, CO2Layout format = config.format> \
-    void Fixpipe(Dst<T> dst, LocalTensor<U> src, LocalTensor<uint64_t> workspace, __VA_ARGS__ params) ASCDBG_FORWARD
-ASCDBG_FIXPIPE(GlobalTensor, FixpipeParamsV220)
-ASCDBG_FIXPIPE(LocalTensor, FixpipeParamsV220)
-ASCDBG_FIXPIPE(GlobalTensor, FixpipeParamsArch3510<config.format>)
-ASCDBG_FIXPIPE(LocalTensor, FixpipeParamsArch3510<config.format>)
-
-template <class T>
-void SetFixPipeConfig(LocalTensor<T> reluPre, LocalTensor<T> quantPre, bool isUnitFlag = false) ASCDBG_FORWARD
-template <class T, bool setRelu = false>
-void SetFixPipeConfig(LocalTensor<T> preData, bool isUnitFlag = false) ASCDBG_FORWARD
-inline void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, WideOn3510_<uint32_t> dstNdStride) ASCDBG_FORWARD
-inline void SetFixpipePreQuantFlag(uint64_t config) ASCDBG_FORWARD
 
 }  // namespace AscendC
