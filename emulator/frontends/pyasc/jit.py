@@ -190,13 +190,14 @@ class JitFunction:
 
     @cached_property
     def _names(self) -> frozenset[str]:
-        """Every name that the kernel, or a function it may call, mentions."""
-        names: set[str] = set()
+        """Every name that the kernel, or a function it may call, mentions, except those of the
+        program's own functions: its `load_data` is not ours."""
+        mentions: dict[FunctionType, set[str]] = {}
         seen, waiting = {self.fn}, [self.fn]
         while waiting:
             function = waiting.pop()
             own = _names_in(function.__code__)
-            names |= own
+            names = mentions[function] = set(own)
             scope = inspect.getclosurevars(function).nonlocals
             values = [*scope.values(), *(function.__globals__.get(name) for name in own)]
             for value in _with_members(values, own):
@@ -207,7 +208,10 @@ class JitFunction:
                 elif isinstance(value, JitFunction) and value.fn not in seen:
                     seen.add(value.fn)
                     waiting.append(value.fn)
-        return frozenset(names)
+        defined = {function.__name__ for function in seen}
+        # No function calls itself, so inside one its name is another's.
+        others = (names - (defined - {each.__name__}) for each, names in mentions.items())
+        return frozenset().union(*others)
 
 
 def _unboxed(value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -28,14 +27,14 @@ _CORES = {
     KernelType.MIX_AIC_1_1: Cores(1, 1, True),
     KernelType.MIX_AIC_1_2: Cores(1, 2, True),
 }
-_PRODUCT = re.compile(r"mmad(_mx|_with_sparse)?|asc_mmad\w*")
 _IN_UB = {"VECIN", "VECOUT", "VECCALC", "UB", "ubuf", "LocalTensorAuto"}
 _ALSO_SCALAR = {"abs", "cast", "max", "min"}
 
 
 @cache
 def _calls_for(core: Core) -> frozenset[str]:
-    needing = (api for api in all_apis() if any(form.core == core for form in api.forms))
+    """The names that need this kind of core whichever of their forms is called."""
+    needing = (api for api in all_apis() if all(form.core == core for form in api.forms))
     return frozenset(api.python.rpartition(".")[2] for api in needing)
 
 
@@ -50,8 +49,7 @@ def _has_vector_work(names: frozenset[str]) -> bool:
 def cores_per_block(options: dict[str, Any], names: frozenset[str]) -> Cores:
     """`names` are those that the kernel and its callees mention."""
     kernel_type = options.get("kernel_type")
-    multiplies = any(map(_PRODUCT.fullmatch, names))
-    if kernel_type is None and (multiplies or "register_matmul" in names):
+    if kernel_type is None and (names & _calls_for("cube") or "register_matmul" in names):
         mixed = "register_matmul" in names or _has_vector_work(names)
         cube_only = options.get("matmul_cube_only") or not mixed
         kernel_type = KernelType.AIC_ONLY if cube_only else KernelType.MIX_AIC_1_2

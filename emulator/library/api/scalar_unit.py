@@ -54,7 +54,8 @@ c_api("asc_get_sub_block_num", _query(system.get_sub_block_num, I32))
 c_api("asc_get_core_id", _query(lambda kernel: kernel.core.index))
 c_api("asc_get_system_cycle", _query(system.get_system_cycle))
 
-internal("IsCube", form(system.ascend_is_aic, returns=BOOL))
+# A kernel that uses the cube and asks for its core's kind has work for vector cores too.
+internal("IsCube", form(system.ascend_is_aic, returns=BOOL), core="vector")
 api("Trap", form(system.trap), py=True, direct=True)
 _FAIL = form(system.fail_assertion, text("condition"), direct=True)
 internal("AssertionFailed", _FAIL, spelling="ascendc_assert")

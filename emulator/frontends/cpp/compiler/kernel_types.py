@@ -7,9 +7,8 @@ _SYMBOL = r'@[-\w.$]+|@"[^"]*"'
 _TEXT = re.compile(rf'^({_SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
 _ANNOTATION = re.compile(rf"\{{ ptr ({_SYMBOL}), ptr ({_SYMBOL}),")
 _TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_([A-Z\d_]+)")
-_CUBE_CALL = re.compile(r"7AscendC\d+(?:Mmad|LoadData|Fixpipe)|\dasc_(?:mmad|copy_l12l0|copy_l0c2)")
-_VECTOR_WORK = re.compile(r"6IsCube|TPositionE(?:9|10|11)E|HardwareE1E|5arrayINS_2InILm1E")
-"""In mangled names: a test of the core's kind, or a buffer in UB."""
+_BUFFER_IN_UB = re.compile(r"TPositionE(?:9|10|11)E|HardwareE1E|5arrayINS_2InILm1E")
+"""Mangled template arguments. Copies serve both kinds of core, so only their buffers tell."""
 _QUALIFIERS = {
     "vector": "AIV_ONLY",
     "cube": "AIC_ONLY",
@@ -21,7 +20,8 @@ _QUALIFIERS = {
 
 
 class KernelTypes:
-    """Reads the annotations that `__global__`, `__vector__` and the like leave on functions."""
+    """Reads the annotations that `__global__`, `__vector__` and the like leave on kernels, and
+    those by which a generated declaration says which kind of core it needs."""
 
     def __init__(self, ir: str, bodies: Mapping[str, str]) -> None:
         self._bodies = bodies
@@ -48,9 +48,11 @@ class KernelTypes:
             return ""
         for note in self._notes[symbol] & _QUALIFIERS.keys():
             return _QUALIFIERS[note]
-        called = " ".join(self._reached_from([symbol]))
+        reached = self._reached_from([symbol])
+        called = " ".join(reached)
         if stated := _TASK_TYPE.search(called):
             return stated[1]
-        if not _CUBE_CALL.search(called):
+        needed = {note for each in reached for note in self._notes.get(each, ())}
+        if "cube" not in needed:
             return "AIV_ONLY"
-        return "MIX_AIC_1_2" if _VECTOR_WORK.search(called) else "AIC_ONLY"
+        return "MIX_AIC_1_2" if "vector" in needed or _BUFFER_IN_UB.search(called) else "AIC_ONLY"
