@@ -43,7 +43,7 @@ from emulator.library.forms.parameters import (
 from emulator.library.forms.types import ON_2201, ON_3510, Archs, Types
 from emulator.library.issuer import Issuer
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import BFLOAT16, FLOAT16, UINT32
+from emulator.machine.dtypes import BFLOAT16, FLOAT16, INT16, UINT16, UINT32, UINT64
 from emulator.machine.profiles import Space
 from emulator.machine.registers import ALL_ONES
 
@@ -316,11 +316,11 @@ c_api(
     "asc_set_l13d_padding",
     (
         form(
-            partial(images.set_load_data_padding_value, dtype=number.dtype),
+            partial(images.set_load_data_padding_value, dtype=dtype),
             number("pad_value"),
             python=number in (U64, HALF),
         )
-        for number in (U64, HALF, I16, U16)
+        for number, dtype in ((U64, UINT64), (HALF, FLOAT16), (I16, INT16), (U16, UINT16))
     ),
 )
 
