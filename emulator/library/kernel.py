@@ -72,8 +72,8 @@ class Kernel(ScalarUnit, Issuer):
         if not self.knows(fact):
             self._enter(self.context.knowing(fact))
 
-    def with_kernel(self, step: Callable[[Kernel], object]) -> None:
-        step(self)
+    def with_kernel(self, step: Callable[..., object], *tensors: Tensor) -> None:
+        step(self, *tensors)
 
     @property
     def registers(self) -> Registers:

@@ -10,12 +10,8 @@ from functools import cache
 from typing import Any
 
 from emulator.library.api import all_apis
-from emulator.library.c_api.cube import FillConfig
-from emulator.library.cube import params as cube_params
 from emulator.library.refusals import Unsupported
 
-_OLD = {cube_params}
-_OLD_CLASSES = {"asc_fill_value_config": FillConfig}
 _WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
 """Fields that a dataclass may lack: reserved ones, and second names for one field."""
 
@@ -26,17 +22,18 @@ def _classes() -> dict[str, type]:
     parameters = (p for api in all_apis() for form in api.forms for p in form.inputs)
     listed = [p.kind if p.holds == "list" else p for p in parameters]
     taken = {re.sub(r"^const |[<&].*", "", p.cpp): p.kind for p in listed if p.holds == "structure"}
-    modules = {sys.modules[kind.__module__] for kind in taken.values()} | _OLD
+    modules = {sys.modules[kind.__module__] for kind in taken.values()}
     beside = {name: kind for module in modules for name, kind in vars(module).items()}
     return {
         name.lower(): kind
-        for name, kind in (beside | _OLD_CLASSES | taken).items()
+        for name, kind in (beside | taken).items()
         if isinstance(kind, type) and dataclasses.is_dataclass(kind)
     }
 
 
 def field_key(name: str) -> str:
-    return re.sub(r"^vdeq|_in$|_", "", name.lower())
+    key = re.sub(r"^vdeq|_in$|_", "", name.lower())
+    return "layout" if key == "format" else key  # As pyasc calls it in FixpipeConfig.
 
 
 def builder(name: str, fields: Sequence[str]) -> Callable[[Sequence[Any]], Any]:

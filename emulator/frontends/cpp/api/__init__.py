@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.api import cube, vector
+from emulator.frontends.cpp.api import vector
 from emulator.library.c_api import all_functions
 
-_CALLS: dict[str, Callable[..., Any]] = vector.CALLS | cube.CALLS
+_CALLS: dict[str, Callable[..., Any]] = vector.CALLS
 
 COMPUTING = vector.CALLS.keys()
 

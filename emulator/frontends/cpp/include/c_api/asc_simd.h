@@ -112,28 +112,3 @@ ASCDBG_C(repeat_reduce_min_only_value) ASCDBG_C(repeat_reduce_min_value_index) A
 ASCDBG_C(select) ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
 ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
 ASCDBG_C(transto5hd_b32)
-
-// Matrix products.
-ASCDBG_C(enable_fp8) ASCDBG_C(enable_hf32) ASCDBG_C(enable_hf32_trans) ASCDBG_C(enable_hif8) ASCDBG_C(mmad)
-ASCDBG_C(mmad_mx) ASCDBG_C(mmad_s4) ASCDBG_C(mmad_sparse) ASCDBG_C(set_fp32_mode) ASCDBG_C(set_l0c2gm_config)
-ASCDBG_C(set_l0c2gm_nz2nd) ASCDBG_C(set_mmad_direction_m) ASCDBG_C(set_mmad_direction_n)
-ASCDBG_C(disable_hf32) ASCDBG_C(disable_hif8) ASCDBG_C(set_hf32_round_mode) ASCDBG_C(set_l0c_copy_nz_para)
-
-// Copies of the cube core.
-ASCDBG_C(copy_gm2l0a) ASCDBG_C(copy_gm2l0b) ASCDBG_C(copy_gm2l1) ASCDBG_C(copy_gm2l1_align)
-ASCDBG_C(copy_gm2l1_dn2nz) ASCDBG_C(copy_gm2l1_nd2nz) ASCDBG_C(copy_gm2l1_pad1) ASCDBG_C(copy_gm2l1_pad2)
-ASCDBG_C(copy_gm2l1_pad3) ASCDBG_C(copy_gm2l1_pad4) ASCDBG_C(copy_gm2l1_pad5) ASCDBG_C(copy_gm2l1_pad6)
-ASCDBG_C(copy_gm2l1_pad7) ASCDBG_C(copy_gm2l1_pad8) ASCDBG_C(copy_l0c2gm) ASCDBG_C(copy_l0c2l1)
-ASCDBG_C(copy_l0c2ub) ASCDBG_C(copy_l12bt) ASCDBG_C(copy_l12fb) ASCDBG_C(copy_l12gm) ASCDBG_C(copy_l12l0a)
-ASCDBG_C(copy_l12l0a_mx) ASCDBG_C(copy_l12l0a_trans) ASCDBG_C(copy_l12l0a_transpose) ASCDBG_C(copy_l12l0b)
-ASCDBG_C(copy_l12l0b_mx) ASCDBG_C(copy_l12l0b_sparse) ASCDBG_C(copy_l12l0b_trans)
-ASCDBG_C(copy_l12l0b_transpose) ASCDBG_C(copy_l12l0c) ASCDBG_C(copy_l12ub) ASCDBG_C(fill_l0a)
-ASCDBG_C(fill_l0b) ASCDBG_C(fill_l1) ASCDBG_C(load_image_to_cbuf) ASCDBG_C(set_gm2l1_loop1_stride)
-ASCDBG_C(set_gm2l1_loop2_stride) ASCDBG_C(set_gm2l1_loop_size) ASCDBG_C(set_gm2l1_pad)
-ASCDBG_C(set_l0c2gm_lrelu_alpha) ASCDBG_C(set_l0c_copy_params) ASCDBG_C(set_l0c_copy_prequant)
-ASCDBG_C(set_l13d_fmatrix) ASCDBG_C(set_l13d_fmatrix_b) ASCDBG_C(set_l13d_rpt) ASCDBG_C(set_l13d_size)
-
-
-// Registers. ASCDBG_C(set_gm2l1_nz_para) ASCDBG_C(set_l0c2gm_channel_para) ASCDBG_C(set_l0c2gm_quant_post)
-ASCDBG_C(set_l0c2gm_relu_alpha) ASCDBG_C(set_l12l0_padding_val) ASCDBG_C(set_l13d_padding)
-ASCDBG_C(set_l3d_rpt_b)
