@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import linecache
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from types import CodeType, FrameType
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class SourceFile:
     def __init__(self, text: str, file: str) -> None:
         self.lines = text.split("\n")
         self.tree = ast.parse(text, file)
+        self._positions_in: dict[int, tuple[CodeType, list[tuple[Any, ...]]]] = {}
         self.statement_of: dict[ast.AST, ast.stmt] = {}
         self.target_of: dict[ast.AST, ast.expr] = {}
         self.uses: list[ast.Call | ast.Subscript] = []
@@ -57,10 +58,16 @@ class SourceFile:
         found = self.definitions.get((code.co_name, code.co_firstlineno))
         return found if isinstance(found, ast.FunctionDef) else None
 
+    def _positions(self, code: Any) -> list[tuple[Any, ...]]:
+        """Kept by identity, since hashing a code object reads all of it."""
+        if id(code) not in self._positions_in:
+            self._positions_in[id(code)] = code, list(code.co_positions())
+        return self._positions_in[id(code)][1]
+
     def use_at(self, frame: FrameType, api: str) -> ast.Call | ast.Subscript | None:
         """The call or subscript that a frame is evaluating."""
         if hasattr(frame.f_code, "co_positions"):
-            _, line, _, column = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+            _, line, _, column = self._positions(frame.f_code)[frame.f_lasti // 2]
             return self._ending_at.get((line, column))
         # Python 3.10 knows only the line.
         here = [n for n in self.uses if n.lineno <= frame.f_lineno <= (n.end_lineno or 0)]
