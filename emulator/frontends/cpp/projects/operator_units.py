@@ -1,0 +1,54 @@
+"""Lets a file of an operator compile where it lies, as it would in the vendor's build."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
+from emulator.frontends.cpp.projects.includes import MOST_STEPS_UP, Included
+from emulator.frontends.cpp.projects.operators import KERNEL, Operator
+from emulator.frontends.cpp.projects.tiling_structs import tiling_structs
+from emulator.frontends.program import ProgramError
+
+_DEEP = "_/" * MOST_STEPS_UP
+"""From here, a name may go up and still stay among our files."""
+
+
+def included_by(operator: Operator, unit: Unit) -> Included:
+    files = [file for file in unit.forced_includes if os.path.isfile(file)]
+    return Included(operator, [unit.path, *files], [*unit.include_dirs, operator.folder / KERNEL])
+
+
+def operator_unit(
+    operator: Operator, unit: Unit, included: Included, *, is_950: bool, declarations: str = ""
+) -> Unit:
+    """Adds the tiling macros and structs, and a header for each name that leads to a copy."""
+    first = f'#include "ascdbg/operator.h"\n{tiling_structs(operator, included, is_950)}'
+    files = {
+        os.path.normpath(_DEEP + name): f'#include "{path}"\n'
+        for name, path in included.moved.items()
+    }
+    folder = generated(files | {_DEEP + "ascdbg_tiling_data.h": first + declarations}) / _DEEP
+    return replace(
+        unit,
+        include_dirs=[*unit.include_dirs, operator.folder / KERNEL, folder],
+        forced_includes=[folder / "ascdbg_tiling_data.h", *unit.forced_includes],
+    )
+
+
+def generated(files: dict[str, str]) -> Path:
+    """A folder with these files. Its path is the same in each run, so that builds are reused."""
+
+    def write(folder: Path) -> None:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(os.fsencode(text))
+
+    root = cache_directory()
+    try:
+        return Cache(root).entry("headers", digest(files), write)
+    except OSError as error:
+        raise ProgramError(f"cannot use the cache in {root} (set ASCDBG_CACHE): {error}") from None

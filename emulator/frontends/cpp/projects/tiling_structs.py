@@ -1,0 +1,83 @@
+"""Makes the structs that the vendor's build generates from an operator's host code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from emulator.frontends.cpp.projects.includes import Included
+from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
+
+_STRUCT = re.compile(r"\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)\bEND_TILING_DATA_DEF", re.S)
+_FIELD = re.compile(r"\bTILING_DATA_FIELD_DEF(_ARR|_STRUCT)?\s*\(((?:[^()]|\([^()]*\))*)\)")
+_REGISTERED = re.compile(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)")
+_CONSTANT = re.compile(
+    r"\bconst(?:expr)?\s[\w: \t]*?\b(\w+)\s*=\s*([^;{}]+);|#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*)"
+)
+_DEFINED = re.compile(
+    r"\b(?:struct|class)\s+(?:\w+\s*\(+\w+\)+\s*)?(\w+)\s*[{:]|\busing\s+(\w+)\s*=|\}\s*(\w+)\s*;"
+)
+_NAME = re.compile(r"(?:\w+::)*\b([A-Za-z_]\w*)")
+
+
+def tiling_structs(operator: Operator, unit: Included, is_950: bool) -> str:
+    """Those that a unit names and does not define, and the default one for `GET_TILING_DATA`."""
+    files = [*operator.files(HOST, "*.h"), *operator.files(HOST, "*tiling*.cpp")]
+    files.sort(key=lambda file: is_for_950(file) != is_950)
+    host = _HostCode(Included(operator, files, [operator.top]).code, unit)
+    default = host.default(operator.name) if _needs_default(unit) else None
+    names = sorted(unit.words.intersection(host.bodies) | {default or ""})
+    lines = [line for name in names for line in host.definition(name)]
+    if default:
+        lines += [f"struct {default};", f"using DefaultTiling_ = {default};"]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _needs_default(unit: Included) -> bool:
+    return "GET_TILING_DATA" in unit.words and not re.search(
+        r"#[ \t]*define[ \t]+GET_TILING_DATA\(", unit.code
+    )
+
+
+class _HostCode:
+    def __init__(self, code: str, unit: Included) -> None:
+        self.bodies = dict(reversed(_STRUCT.findall(code)))
+        self._registered = _REGISTERED.findall(code)
+        self._constants = {
+            name or macro: value or text
+            for name, value, macro, text in reversed(_CONSTANT.findall(code))
+        }
+        self._defined = {"".join(names) for names in _DEFINED.findall(unit.code)}
+
+    def default(self, operator: str) -> str | None:
+        """It is registered under the operator's type. Others add a tiling key, or `Op`."""
+        exact = [each for each in self._registered if each[0].lower() == operator.replace("_", "")]
+        plain = [each for each in self._registered if not re.search(r"_\d+$|Op$", each[0])]
+        return next((struct for _, struct in (*exact, *plain)), None)
+
+    def definition(self, name: str) -> Iterator[str]:
+        """With those of its members before it. Each comes only once."""
+        if name in self._defined or name not in self.bodies:
+            return
+        self._defined.add(name)
+        fields = []
+        for kind, arguments in _FIELD.findall(self.bodies[name]):
+            type_, *counts, field = (argument.strip() for argument in arguments.split(","))
+            if kind == "_STRUCT":
+                type_ = type_.rpartition("::")[2]
+                yield from self.definition(type_)
+                type_ = f"alignas(8) {type_}"
+            lengths = "".join(f"[{self._spelled_out(count, frozenset())}]" for count in counts)
+            fields.append(f"    {type_} {field}{lengths};")
+        yield from (f"struct alignas(8) {name} {{", *fields, "};")
+
+    def _spelled_out(self, expression: str, around: frozenset[str]) -> str:
+        """Without the host's constants, which the kernel cannot see."""
+
+        def value(found: re.Match[str]) -> str:
+            name = found[1]
+            if name not in self._constants or name in around:
+                return found[0]
+            return f"({self._spelled_out(self._constants[name].strip(), around | {name})})"
+
+        return _NAME.sub(value, expression)
