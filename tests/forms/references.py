@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from tests.forms.cases import COUNT, Place, Spelled
+from tests.forms.vector_references import VECTOR_REFERENCES
 
 
 def relu(values):
@@ -79,6 +80,7 @@ REFERENCES = {
     "asc_float2float_ru": lambda src: np.ceil(src),
     "asc_float2float_rz": lambda src: np.trunc(src),
     "asc_float2float_rna": lambda src: half_away(src),
+    **VECTOR_REFERENCES,
 }
 """The last match wins. `left` and `right` are a source and its scalar, in the call's order."""
 
@@ -112,7 +114,11 @@ def check_values(case, tensors):
     inputs = _inputs(case)
     with np.errstate(all="ignore"):
         expected = reference(
-            **{name: inputs[name] for name in inspect.signature(reference).parameters}
+            **{
+                name: inputs[name]
+                for name in inspect.signature(reference).parameters
+                if name in inputs
+            }
         )
     actual = next(iter(tensors.values()))
     one_repeat = 256 // max(tensor.itemsize for tensor in tensors.values())

@@ -17,6 +17,7 @@ from emulator.library.api.shapes import (
     REPEATS,
     SET_MASK,
     UNARY_STRIDES,
+    UNSIGNED_COUNT,
     Templates,
     c_counted,
     c_forms,
@@ -33,7 +34,6 @@ from emulator.library.forms.parameters import (
     I32,
     U8,
     U16,
-    U32,
     Parameter,
     R,
     T,
@@ -61,7 +61,6 @@ from emulator.library.vector.elementwise import computing
 from emulator.library.vector.params import BinaryConfig, CopyRepeatParams, RoundMode
 
 F, N = FLOATS, NUMBERS
-UNSIGNED_COUNT = U32("count")
 
 
 def _precision(name: str) -> Templates:

@@ -31,6 +31,7 @@ from emulator.machine.profiles import Space
 
 SET_MASK = BOOL("is_set_mask", True)
 COUNT = I32("count").by_reference
+UNSIGNED_COUNT, SIGNED_MASK = U32("count"), I32("mask")
 MASK, MASK_BITS = U64("mask"), array(U64("mask"), 2)
 CONST_MASK_BITS = array(U64("mask"), 2, const=True)
 REPEATS = U8("repeat_times")
@@ -39,7 +40,7 @@ BINARY_STRIDES = REPEATS, structure("repeat_params", BinaryRepeatParams).by_refe
 
 Templates = tuple[str | Parameter, ...]
 Repeats = Callable[..., tuple[int, tuple[Stride, ...]]]
-"""From the arguments that follow a mask, in order: the repeats and each operand's strides."""
+"""From the arguments around a mask, in order: the repeats and each operand's strides."""
 
 
 def _from_params(repeats: int, params: object) -> tuple[int, tuple[Stride, ...]]:
@@ -70,22 +71,24 @@ def masked(
     lower: Lowering,
     *operands: Parameter,
     after: Sequence[Parameter],
+    before: Sequence[Parameter] = (),
     repeats: Repeats = _from_params,
     last: Sequence[Parameter] = (),
+    length: Parameter = MASK,
     bits: Parameter = MASK_BITS,
     templates: Templates = (T, SET_MASK),
     **options: Any,
 ) -> list[Form]:
-    """With a mask of leading lanes, and with one of bits. `after` follow the mask, and `repeats`
-    reads them; `last` go to the lowering."""
+    """With a mask of leading lanes, and with one of bits. `repeats` reads what stands
+    `before` and `after` the mask; `last` go to the lowering."""
 
     def by_mask(kernel: Issuer, mask: Any, is_set_mask: bool = True, **rest: Any) -> Any:
-        number, strides = repeats(*(rest.pop(each.name) for each in after))
+        number, strides = repeats(*(rest.pop(each.name) for each in (*before, *after)))
         return lower(kernel, extent=extents.repeated(mask, number, strides, is_set_mask), **rest)
 
+    options |= {"templates": templates, "core": "vector"}
     return [
-        form(by_mask, *operands, mask, *after, *last, templates=templates, core="vector", **options)
-        for mask in (MASK, bits)
+        form(by_mask, *operands, *before, mask, *after, *last, **options) for mask in (length, bits)
     ]
 
 

@@ -13,12 +13,10 @@ from emulator.library.c_api import FUNCTIONS
 from emulator.library.kernel import BARRIER_ALL, Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
-from emulator.library.vector import compare, gather, rearrange, reduce, results, sort, special
 from emulator.library.vector import extent as extents
+from emulator.library.vector import gather, rearrange, reduce, results, sort, special
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import (
-    CMPMODE,
-    BinaryRepeatParams,
     BrcbRepeatParams,
     GatherMaskParams,
     GatherRepeatParams,
@@ -80,28 +78,6 @@ def _set_deq_scale(kernel: Kernel, first: Any, *others: Any) -> None:
         special.set_deq_table(kernel, first, VdeqInfo(*others))
     else:
         special.set_deq_scale(kernel, first, *others)
-
-
-def _compare(kernel: Kernel, first: Tensor, second: Tensor, *rest: Any, mode: CMPMODE) -> None:
-    """With three pointers the first takes the bits; with two, the compare mask does."""
-    if rest and isinstance(rest[0], Tensor):
-        compare.compare_into(kernel, first, (second, rest[0]), mode, _extent(3, rest[1:]))
-        return
-    _extent(3, rest)
-    params = BinaryRepeatParams(*rest[1:])
-    compare.compare_to_register(kernel, first, second, mode, None, params, is_set_mask=False)
-
-
-def _compare_scalar(
-    kernel: Kernel, dst: Tensor, src: Tensor, value: float, *numbers: int, mode: CMPMODE
-) -> None:
-    compare.compare_into(kernel, dst, (src, value), mode, _extent(2, numbers), single=1)
-
-
-def _select(
-    kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int, count: Any = None
-) -> None:
-    compare.select_by_register(kernel, dst, src0, src1, _extent(3, numbers, count))
 
 
 def _reduction(group: reduce.Group, kind: ReduceType, order: int = 0) -> Function:
@@ -240,7 +216,6 @@ def _get_extreme(kernel: Kernel, dtype: DType = FLOAT32) -> tuple[Any, int]:
 
 def _with_twins() -> dict[str, Function]:
     calls: dict[str, Function] = {
-        "select": _select,
         "gather": _gather,
         "gather_datablock": _gather_datablock,
         "reduce": _reduce,
@@ -255,9 +230,6 @@ def _with_twins() -> dict[str, Function]:
     for kind in ("deq", "vdeq"):
         for half in "hl":
             calls[f"{kind}_int162b8_{half}"] = partial(_quantise, kind=kind, half=half)
-    for mode in CMPMODE:
-        calls[mode.name.lower()] = partial(_compare, mode=mode)
-        calls[f"{mode.name.lower()}_scalar"] = partial(_compare_scalar, mode=mode)
     for function in ReduceType:
         name = f"reduce_{function.name.lower()}"
         calls[f"datablock_{name}"] = _reduction("block", function)
@@ -272,8 +244,6 @@ def _with_twins() -> dict[str, Function]:
 _REGISTER_CALLS: dict[str, Function] = {
     "set_va_reg": _set_va_reg,
     "set_deq_scale": _set_deq_scale,
-    "get_cmp_mask": compare.get_cmp_mask,
-    "set_cmp_mask": compare.set_cmp_mask,
     "get_rsvd_count": gather.get_gather_mask_remain_count,
     "get_vms4_sr": sort.get_mrg_sort_result,
     "get_reduce_max_cnt": _get_extreme,

@@ -5,17 +5,18 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
+from msgspec import structs
+
 from emulator.isa.vector.compare import Compare, Select
 from emulator.isa.vector.lanes import REPEAT, SINGLE, Lanes, Stride
 from emulator.isa.vector.rearrange import Rearrange
-from emulator.library.kernel import Kernel
+from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
-from emulator.library.vector.extent import Extent, Mask
+from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import CMPMODE, SelMode
-from emulator.library.vector.support import in_ub, packed_scalar, shared_type
 from emulator.machine.dtypes import INT32, UINT32, DType
 from emulator.machine.profiles import DAV_2201, DAV_3510
 
@@ -25,7 +26,7 @@ _MASK_BYTES = 16
 _MOVE_MASK = Rearrange("move the compare mask,", "uint8", (_MASK_BYTES,), (None, None), grid=16)
 
 
-def _relation(kernel: Kernel, mode: object, dtype: DType) -> str:
+def _relation(kernel: Issuer, mode: object, dtype: DType) -> str:
     relation = CMPMODE(extents.whole("cmp_mode", mode, 0, max(CMPMODE)))
     if kernel.profile is DAV_2201 and dtype is INT32 and relation != CMPMODE.EQ:
         kernel.lacks(f"a comparison of int32 by {relation.name}")
@@ -33,7 +34,6 @@ def _relation(kernel: Kernel, mode: object, dtype: DType) -> str:
 
 
 def _bits_tensor(bits: Tensor) -> None:
-    in_ub(bits)
     if not bits.dtype.is_int():
         raise BadArgument(f"`{bits.buffer.name}` holds bits, so it cannot be {bits.dtype}")
 
@@ -41,17 +41,13 @@ def _bits_tensor(bits: Tensor) -> None:
 class _Sides:
     """Two operands, of which one may be a number or, as `single`, a tensor's first element."""
 
-    def __init__(
-        self, kernel: Kernel, call: str, sides: tuple[Any, Any], single: int | None, *others: Tensor
-    ) -> None:
-        self.tensors = [side for side in sides if isinstance(side, Tensor)]
-        self.scalar_first = not isinstance(sides[0], Tensor)
-        self.dtype = shared_type(kernel, call, *others, *(self.tensors or sides))
-        numbers = [side for side in sides if not isinstance(side, Tensor)]
-        self.scalar = b"".join(packed_scalar(number, self.dtype) for number in numbers)
+    def __init__(self, src0: Any, src1: Any, single: int | None) -> None:
+        self.tensors = [side for side in (src0, src1) if isinstance(side, Tensor)]
+        self.scalar_first = not isinstance(src0, Tensor)
+        self.dtype = self.tensors[0].dtype
+        numbers = [side for side in (src0, src1) if not isinstance(side, Tensor)]
+        self.scalar = b"".join(map(self.dtype.pack, numbers))
         self._single = None if numbers else single
-        if (self.scalar_first or self._single is not None) and kernel.profile is not DAV_3510:
-            kernel.lacks(f"`{kernel.call.site.api}` with its scalar first or in a tensor")
 
     def strides(self, extent: Extent) -> tuple[Stride | None, ...]:
         if self._single is None:
@@ -59,17 +55,18 @@ class _Sides:
         return tuple(SINGLE if n == self._single else extent.stride(1) for n in (0, 1))
 
 
-def compare_into(
-    kernel: Kernel,
+def compare(
+    kernel: Issuer,
     dst: Tensor,
-    sides: tuple[Any, Any],
-    mode: int,
+    src0: Any,
+    src1: Any,
+    cmp_mode: int,
     extent: Extent,
     single: int | None = None,
 ) -> None:
     _bits_tensor(dst)
-    both = _Sides(kernel, "compare" if single is None else "compare_scalar", sides, single)
-    relation, width = _relation(kernel, mode, both.dtype), REPEAT // both.dtype.size
+    both = _Sides(src0, src1, single)
+    relation, width = _relation(kernel, cmp_mode, both.dtype), REPEAT // both.dtype.size
     uses: tuple[str, ...] = ()
     if extent.count is not None:
         if extent.count % width:
@@ -92,53 +89,11 @@ def compare_into(
         kernel.run(op, dst.operand, *(tensor.operand for tensor in both.tensors))
 
 
-def compare(
-    kernel: Kernel,
-    dst: Tensor,
-    src0: Tensor,
-    src1: Tensor,
-    cmp_mode: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    repeat_params: object = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    in_ub(src0, src1)
-    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 2)
-    compare_into(kernel, dst, (src0, src1), cmp_mode, extent)
-
-
-def compare_scalar(
-    kernel: Kernel,
-    dst: Tensor,
-    src0: Any,
-    src1_scalar: Any,
-    cmp_mode: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    repeat_params: object = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-    scalar_first: bool = False,
-) -> None:
-    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 1)
-    compare_into(kernel, dst, (src0, src1_scalar), cmp_mode, extent, int(not scalar_first))
-
-
 def compare_to_register(
-    kernel: Kernel,
-    src0: Tensor,
-    src1: Tensor,
-    cmp_mode: int,
-    mask: Mask | None,
-    repeat_params: object,
-    is_set_mask: bool = True,
+    kernel: Issuer, src0: Tensor, src1: Tensor, cmp_mode: int, extent: Extent
 ) -> None:
-    dtype = shared_type(kernel, "compare_to_register", src0, src1)
-    extent = extents.repeated(mask, 1, extents.strides_of(repeat_params, 2), is_set_mask)
+    """The register has room for one repeat."""
+    dtype, extent = src0.dtype, structs.replace(extent, repeats=1)
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
     relation, strides = _relation(kernel, cmp_mode, dtype), extent.strides[1:]
     if lanes.end:
@@ -146,22 +101,20 @@ def compare_to_register(
         kernel.run(op, _mask_register(kernel).operand, src0.operand, src1.operand)
 
 
-def _mask_register(kernel: Kernel) -> Tensor:
+def _mask_register(kernel: Issuer) -> Tensor:
     return results.register(kernel, results.COMPARE_MASK)
 
 
-def get_cmp_mask(kernel: Kernel, dst: Tensor) -> None:
-    in_ub(dst)
+def get_cmp_mask(kernel: Issuer, dst: Tensor) -> None:
     kernel.run(_MOVE_MASK, dst.operand, _mask_register(kernel).operand)
 
 
-def set_cmp_mask(kernel: Kernel, src: Tensor) -> None:
-    in_ub(src)
+def set_cmp_mask(kernel: Issuer, src: Tensor) -> None:
     kernel.run(_MOVE_MASK, _mask_register(kernel).operand, src.operand)
 
 
 def _select(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     operands: list[Tensor],
     strides: tuple[Stride | None, ...],
@@ -177,7 +130,7 @@ def _select(
     extents.after_count(kernel, extent)
 
 
-def _select_mode(kernel: Kernel, mode: object) -> SelMode:
+def _select_mode(kernel: Issuer, mode: object) -> SelMode:
     known = SelMode(extents.whole("sel_mode", mode, 0, max(SelMode)))
     if known and kernel.profile.name == "dav-1001":
         kernel.lacks(f"a selection in {known.name}")
@@ -185,31 +138,26 @@ def _select_mode(kernel: Kernel, mode: object) -> SelMode:
 
 
 def select(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     sel_mask: Tensor,
     src0: Any,
     src1: Any,
     sel_mode: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    repeat_params: object = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-    scalar_first: bool = False,
+    extent: Extent,
+    single: int = 1,
 ) -> None:
     _bits_tensor(sel_mask)
     mode = _select_mode(kernel, sel_mode)
     takes_scalar = mode == SelMode.VSEL_TENSOR_SCALAR_MODE
-    single = int(not scalar_first) if takes_scalar else None
-    both = _Sides(kernel, "select", (src0, src1), single, dst)
+    both = _Sides(src0, src1, single if takes_scalar else None)
+    if takes_scalar and not both.scalar and kernel.profile is not DAV_3510:
+        kernel.lacks(f"`{kernel.api}` with its scalar in a tensor")
     if len(both.tensors) < 2 - takes_scalar:
         raise BadArgument(
             f"{mode.name} selects between tensors, and a number was given",
             "use VSEL_TENSOR_SCALAR_MODE for a tensor and a number",
         )
-    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 2)
     results.library_barrier(kernel)
     _select(
         kernel,
@@ -226,10 +174,9 @@ def select(
 
 
 def select_by_register(
-    kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, extent: Extent, sel_mode: int = 0
+    kernel: Issuer, dst: Tensor, src0: Tensor, src1: Tensor, extent: Extent, sel_mode: int = 0
 ) -> None:
     """The compare mask holds the bits or, in the mode for two tensors, their address."""
-    shared_type(kernel, "select", dst, src0, src1)
     mode, strides = _select_mode(kernel, sel_mode), (extent.stride(1), extent.stride(2))
     if mode == SelMode.VSEL_CMPMASK_SPR:
         operands = [src0, src1, _mask_register(kernel)]
@@ -241,31 +188,11 @@ def select_by_register(
     _select(kernel, dst, operands, strides, extent, reuses_bits=not mode, indirect=bool(mode))
 
 
-def select_without_mask(
-    kernel: Kernel,
-    dst: Tensor,
-    src0: Tensor,
-    src1: Tensor,
-    repeat_times: int,
-    repeat_params: object,
-    sel_mode: int,
-) -> None:
-    extent = Extent(repeats=repeat_times, strides=extents.strides_of(repeat_params, 2))
-    select_by_register(kernel, dst, src0, src1, extent, sel_mode)
-
-
-def select_scalar_without_mask(
-    kernel: Kernel,
-    dst: Tensor,
-    sel_mask: Tensor,
-    src0: Tensor,
-    repeat_times: int,
-    repeat_params: object,
+def select_scalar_by_register(
+    kernel: Issuer, dst: Tensor, sel_mask: Tensor, src0: Tensor, extent: Extent
 ) -> None:
     """The compare mask holds the scalar."""
     _bits_tensor(sel_mask)
-    shared_type(kernel, "select", dst, src0)
     _select_mode(kernel, SelMode.VSEL_TENSOR_SCALAR_MODE)
-    extent = Extent(repeats=repeat_times, strides=extents.strides_of(repeat_params, 2))
     operands = [src0, _mask_register(kernel), sel_mask]
     _select(kernel, dst, operands, (extent.stride(1), SINGLE), extent)

@@ -23,12 +23,12 @@ Place = tuple[str, int, int]
 """A register's name, address and length."""
 
 
-def register(kernel: Kernel, place: Place, dtype: DType = UINT8) -> Tensor:
+def register(kernel: Issuer, place: Place, dtype: DType = UINT8) -> Tensor:
     name, start, length = place
     return Tensor(Buffer(kernel.memory(Space.SPR), start, start + length, name), start, dtype)
 
 
-def all_of_ub(kernel: Kernel) -> Tensor:
+def all_of_ub(kernel: Issuer) -> Tensor:
     """What a bare address points into."""
     return Tensor(
         Buffer(kernel.memory(Space.UB), 0, kernel.profile.usable(Space.UB), "UB"), 0, UINT8

@@ -39,10 +39,6 @@ _ADVANCED_MATHS = " ".join(
 _TABLE: dict[str, tuple[str, ...]] = {
     "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
     "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
-    "compare": (f"{_ALL} f64", f"{_F} i32", _F, _F, _F),
-    "compare_scalar": (f"{_ALL} f64", f"{_F} i32", _MOVED, _F),
-    "compare_to_register": (_F, _F, "", _F),
-    "select": (_ALL, _F, _F, _F, _F),
     "block_reduce pair_reduce": (_F, _F, _F, _F, "f16"),
     "whole_reduce": (f"{_MOVED} i16>i32 u16>u32", _F, _F, _F, "f16"),
     "reduce_max reduce_min": (f"{_MOVED} i64 u64", _F, _F, _F, "f16"),

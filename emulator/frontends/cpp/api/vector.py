@@ -10,7 +10,6 @@ from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.library.vector import (
-    compare,
     gather,
     rearrange,
     reduce,
@@ -21,42 +20,6 @@ from emulator.library.vector.params import ReduceType
 from emulator.machine.dtypes import DType
 
 Function = Callable[..., Any]
-
-
-def _flexible(function: Function) -> Function:
-    """Of two tensor operands, the template argument says which stands for a scalar."""
-
-    def call(
-        kernel: Kernel,
-        dst: Tensor,
-        left: Any,
-        right: Any,
-        *rest: Any,
-        is_set_mask: bool,
-        scalar_tensor_index: int = 1,
-    ) -> None:
-        first = scalar_tensor_index == 0 and isinstance(left, Tensor)
-        function(kernel, dst, left, right, *rest, is_set_mask=is_set_mask, scalar_first=first)
-
-    return call
-
-
-def _compare(kernel: Kernel, *arguments: Any, is_set_mask: bool) -> None:
-    function: Function = (
-        compare.compare if isinstance(arguments[2], Tensor) else compare.compare_to_register
-    )
-    function(kernel, *arguments, is_set_mask=is_set_mask)
-
-
-def _select(
-    kernel: Kernel, *arguments: Any, is_set_mask: bool = True, sel_mode: int | None = None
-) -> None:
-    function: Function = compare.select_scalar_without_mask
-    if sel_mode is not None:
-        function = partial(compare.select_without_mask, sel_mode=sel_mode)
-    elif len(arguments) > 5:
-        function = partial(compare.select, is_set_mask=is_set_mask)
-    function(kernel, *arguments)
 
 
 def _reduction(
@@ -116,11 +79,6 @@ CALLS: dict[str, Function] = {
     "CastDequant": special.cast_deq,
     "SetDeqScale": _set_deq_scale,
     "CreateVecIndex": special.create_vec_index,
-    **_same_names(compare, "GetCmpMask SetCmpMask"),
-    "Compare": _compare,
-    "Compares": _flexible(compare.compare_scalar),
-    "CompareScalar": _flexible(compare.compare_scalar),
-    "Select": _select,
     **_same_names(reduce, "ReduceSum ReduceMax ReduceMin"),
     "ReduceDataBlock": _reduction("block"),
     "ReducePairElem": _reduction("pair"),

@@ -10,7 +10,6 @@ from emulator.frontends.pyasc.scalars import Scalar
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.library.vector import (
-    compare,
     gather,
     rearrange,
     reduce,
@@ -19,24 +18,8 @@ from emulator.library.vector import (
 )
 from emulator.library.vector import params as structures
 from emulator.library.vector.extent import Mask
-from emulator.library.vector.params import BinaryRepeatParams, MrgSortSrcList, ReduceType
+from emulator.library.vector.params import MrgSortSrcList, ReduceType
 from emulator.machine.dtypes import UINT16, UINT32, UINT64, DType
-
-
-def _compare(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
-    tensors = sum(isinstance(value, Tensor) for value in (*args, *kwargs.values()))
-    has_destination = tensors != 2 or "dst" in kwargs or "count" in kwargs
-    form: Callable[..., None] = compare.compare if has_destination else compare.compare_to_register
-    form(kernel, *args, **kwargs)
-
-
-def _select(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
-    form: Callable[..., None] = compare.select
-    params_come_fifth = len(args) > 4 and isinstance(args[4], BinaryRepeatParams)
-    if params_come_fifth or (len(args) < 5 and not kwargs.keys() & {"mask", "count"}):
-        has_mode = len(args) > 5 or "sel_mode" in kwargs
-        form = compare.select_without_mask if has_mode else compare.select_scalar_without_mask
-    form(kernel, *args, **kwargs)
 
 
 def _block_reduce(kind: ReduceType) -> Callable[..., None]:
@@ -131,7 +114,6 @@ def _source_list(
 
 
 _AS_THEY_ARE = {
-    compare: "compare_scalar get_cmp_mask set_cmp_mask",
     gather: "gather gatherb scatter bilinear_interpolation",
     rearrange: "brcb transpose trans_data_to_5hd",
     reduce: "reduce_sum reduce_max reduce_min",
@@ -162,8 +144,6 @@ _CALLS = [
     *map(api, _SPELLED_HERE),
     *(api(_block_reduce(kind), f"block_reduce_{kind.name.lower()}") for kind in ReduceType),
     *(api(_whole_reduce(kind), f"whole_reduce_{kind.name.lower()}") for kind in ReduceType),
-    api(_compare, "compare"),
-    api(_select, "select"),
     api(sort.get_sort_len, returns=UINT32),
 ]
 

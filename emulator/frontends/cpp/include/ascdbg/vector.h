@@ -120,10 +120,6 @@ using BitMask_ = ascdbg::List<uint64_t, 2>;
 #define ASCDBG_ONE_TYPE (class T, bool isSetMask = true)
 #define ASCDBG_TWO_TYPES (class T, class U, bool isSetMask = true)
 
-// On dav-3510 the scalar may also come first, or be an element of a tensor.
-#define ASCDBG_FLEXIBLE_TYPES                                                                        \
-    (class = BinaryDefaultType, bool isSetMask = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, \
-     int8_t scalarTensorIndex = config.scalarTensorIndex, class T, class Left)
 #define ASCDBG_DEQUANT(name)                                                                                 \
     ASCDBG_MASKED(name, (class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true), \
                   (LocalTensor<T> dst, LocalTensor<U> src), (uint8_t repeatTimes, UnaryRepeatParams repeatParams)) \
@@ -134,31 +130,6 @@ inline void SetDeqScale(half scale) ASCDBG_FORWARD
 inline void SetDeqScale(float scale, int16_t offset, bool signMode) ASCDBG_FORWARD
 template <class T>
 void SetDeqScale(LocalTensor<T> vdeq, VdeqInfo info) ASCDBG_FORWARD
-
-ASCDBG_VECTOR(Compare, ASCDBG_TWO_TYPES, (LocalTensor<U> dst, LocalTensor<T> src0, LocalTensor<T> src1, CMPMODE cmpMode),
-              BinaryRepeatParams)
-ASCDBG_MASKED(Compare, ASCDBG_ONE_TYPE, (LocalTensor<T> src0, LocalTensor<T> src1, CMPMODE cmpMode),
-              (BinaryRepeatParams repeatParams))
-#define ASCDBG_COMPARE_SCALAR(name)                                                                           \
-    ASCDBG_VECTOR(name, ASCDBG_TWO_TYPES, (LocalTensor<U> dst, LocalTensor<T> src0, ascdbg::Same<T> scalar, CMPMODE cmpMode), \
-                  UnaryRepeatParams)                                                                          \
-    ASCDBG_VECTOR(name, (class = BinaryDefaultType, ASCDBG_UNWRAP ASCDBG_FLEXIBLE_TYPES, class U),            \
-                  (LocalTensor<U> dst, Left src0, LocalTensor<T> src1, CMPMODE cmpMode), UnaryRepeatParams)
-ASCDBG_COMPARE_SCALAR(Compares) ASCDBG_COMPARE_SCALAR(CompareScalar)
-template <class T> void GetCmpMask(LocalTensor<T> dst) ASCDBG_FORWARD
-template <class T> void SetCmpMask(LocalTensor<T> src) ASCDBG_FORWARD
-
-#define ASCDBG_SELECT(Second)                                                                              \
-    ASCDBG_VECTOR(Select, ASCDBG_TWO_TYPES,                                                                \
-                  (LocalTensor<T> dst, LocalTensor<U> selMask, LocalTensor<T> src0, Second src1, SELMODE selMode), \
-                  BinaryRepeatParams)
-ASCDBG_SELECT(LocalTensor<T>) ASCDBG_SELECT(ascdbg::Same<T>)
-template <class T, SELMODE selMode>
-void Select(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<T> src1, uint8_t repeatTimes,
-            BinaryRepeatParams repeatParams) ASCDBG_FORWARD
-template <class T, class U>
-void Select(LocalTensor<T> dst, LocalTensor<U> selMask, LocalTensor<T> src0, uint8_t repeatTimes,
-            BinaryRepeatParams repeatParams) ASCDBG_FORWARD
 
 #define ASCDBG_FILLING(name)                                                                              \
     ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, ascdbg::Same<T> scalar),                    \

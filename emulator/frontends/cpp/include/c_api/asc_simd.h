@@ -101,14 +101,14 @@ template <class T> void asc_get_reduce_min_cnt(T& value, uint32_t& index) { asc_
 
 // Vector operations.
 ASCDBG_C(bitsort) ASCDBG_C(brcb) ASCDBG_C(datablock_reduce_max) ASCDBG_C(datablock_reduce_min)
-ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l) ASCDBG_C(eq)
-ASCDBG_C(eq_scalar) ASCDBG_C(gather) ASCDBG_C(gather_datablock) ASCDBG_C(ge) ASCDBG_C(ge_scalar)
-ASCDBG_C(get_cmp_mask) ASCDBG_C(gt) ASCDBG_C(gt_scalar) ASCDBG_C(le) ASCDBG_C(le_scalar) ASCDBG_C(lt)
-ASCDBG_C(lt_scalar) ASCDBG_C(ne) ASCDBG_C(ne_scalar) ASCDBG_C(pair_reduce_sum) ASCDBG_C(reduce)
+ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l)
+ASCDBG_C(gather) ASCDBG_C(gather_datablock)
+
+ASCDBG_C(pair_reduce_sum) ASCDBG_C(reduce)
 ASCDBG_C(repeat_reduce_max_index_value) ASCDBG_C(repeat_reduce_max_only_index)
 ASCDBG_C(repeat_reduce_max_only_value) ASCDBG_C(repeat_reduce_max_value_index)
 ASCDBG_C(repeat_reduce_min_index_value) ASCDBG_C(repeat_reduce_min_only_index)
 ASCDBG_C(repeat_reduce_min_only_value) ASCDBG_C(repeat_reduce_min_value_index) ASCDBG_C(repeat_reduce_sum)
-ASCDBG_C(select) ASCDBG_C(set_cmp_mask) ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
+ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
 ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
 ASCDBG_C(transto5hd_b32)
