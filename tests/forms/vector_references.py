@@ -16,6 +16,23 @@ def comparing(relation):
     )
 
 
+def reducing(function, group):
+    return lambda dst, src: starting(dst, function(src.reshape(-1, group), axis=1))
+
+
+def finding(function, *parts):
+    """An index is stored as the bits of an element."""
+
+    def reference(dst, src):
+        found = {
+            "value": function(src),
+            "index": np.uint32(np.argmax(src == function(src))).view(np.float32),
+        }
+        return starting(dst, [found[part] for part in parts])
+
+    return reference
+
+
 RELATIONS = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -28,4 +45,19 @@ RELATIONS = {
 VECTOR_REFERENCES = {
     **{f"asc_{name}(_scalar)?": comparing(relation) for name, relation in RELATIONS.items()},
     "Compare": comparing(np.greater_equal),
+}
+for name, function in {"Sum": np.sum, "Max": np.max, "Min": np.min}.items():
+    VECTOR_REFERENCES |= {
+        f"BlockReduce{name}|asc_datablock_reduce_{name.lower()}": reducing(function, 8),
+        f"Reduce{name}": reducing(function, 64),
+        f"WholeReduce{name}": finding(function, "value", "index"),
+        f"asc_repeat_reduce_{name.lower()}_value_index": finding(function, "value", "index"),
+        f"asc_repeat_reduce_{name.lower()}_index_value": finding(function, "index", "value"),
+        f"asc_repeat_reduce_{name.lower()}_only_value": finding(function, "value"),
+        f"asc_repeat_reduce_{name.lower()}_only_index": finding(function, "index"),
+    }
+VECTOR_REFERENCES |= {
+    "PairReduceSum|ReducePairElem|asc_pair_reduce_sum": reducing(np.sum, 2),
+    "ReduceDataBlock": reducing(np.sum, 8),
+    "(Whole|Repeat)ReduceSum|ReduceRepeat|asc_repeat_reduce_sum": reducing(np.sum, 64),
 }

@@ -14,7 +14,7 @@ from emulator.library.kernel import BARRIER_ALL, Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
-from emulator.library.vector import gather, rearrange, reduce, results, sort, special
+from emulator.library.vector import gather, rearrange, sort, special
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import (
     BrcbRepeatParams,
@@ -22,12 +22,10 @@ from emulator.library.vector.params import (
     GatherRepeatParams,
     MrgSort4Info,
     MrgSortSrcList,
-    ReduceOrder,
-    ReduceType,
     TransDataTo5HDParams,
     VdeqInfo,
 )
-from emulator.machine.dtypes import FLOAT32, INT64, UNSIGNED, DType
+from emulator.machine.dtypes import UNSIGNED, DType
 from emulator.machine.profiles import DAV_3510
 
 Function = Callable[..., Any]
@@ -78,26 +76,6 @@ def _set_deq_scale(kernel: Kernel, first: Any, *others: Any) -> None:
         special.set_deq_table(kernel, first, VdeqInfo(*others))
     else:
         special.set_deq_scale(kernel, first, *others)
-
-
-def _reduction(group: reduce.Group, kind: ReduceType, order: int = 0) -> Function:
-    def call(
-        kernel: Kernel,
-        dst: Tensor,
-        src: Tensor,
-        count: int,
-        dst_repeat_stride: int | None = None,
-        src_block_stride: int = 1,
-        src_repeat_stride: int = 8,
-    ) -> None:
-        if dst_repeat_stride is None:
-            extent, dst_repeat_stride = _counted(count), 1
-        else:
-            strides = reduce.source_strides(src_block_stride, src_repeat_stride)
-            extent = Extent(repeats=count, strides=strides)
-        reduce.reduce_groups(kernel, group, kind, dst, src, extent, dst_repeat_stride, order)
-
-    return call
 
 
 def _gather(
@@ -209,11 +187,6 @@ def _transto5hd(
     rearrange.trans_data_to_5hd(kernel, blocks.pair(dst), blocks.pair(src), params, dtype)
 
 
-def _get_extreme(kernel: Kernel, dtype: DType = FLOAT32) -> tuple[Any, int]:
-    """Returns what C stores in `val` and `index`."""
-    return reduce.get_extreme(kernel, dtype)
-
-
 def _with_twins() -> dict[str, Function]:
     calls: dict[str, Function] = {
         "gather": _gather,
@@ -224,18 +197,10 @@ def _with_twins() -> dict[str, Function]:
         "transpose": rearrange.transpose,
         "bitsort": sort.sort32,
         "mrgsort4": _mrgsort4,
-        "pair_reduce_sum": _reduction("pair", ReduceType.SUM),
-        "repeat_reduce_sum": _reduction("whole", ReduceType.SUM),
     }
     for kind in ("deq", "vdeq"):
         for half in "hl":
             calls[f"{kind}_int162b8_{half}"] = partial(_quantise, kind=kind, half=half)
-    for function in ReduceType:
-        name = f"reduce_{function.name.lower()}"
-        calls[f"datablock_{name}"] = _reduction("block", function)
-        for order in ReduceOrder if function != ReduceType.SUM else ():
-            suffix = order.name.lower().removeprefix("order")
-            calls[f"repeat_{name}{suffix}"] = _reduction("whole", function, order)
     for size in (1, 2, 4):
         calls[f"transto5hd_b{8 * size}"] = partial(_transto5hd, dtype=UNSIGNED[size])
     return calls
@@ -246,9 +211,6 @@ _REGISTER_CALLS: dict[str, Function] = {
     "set_deq_scale": _set_deq_scale,
     "get_rsvd_count": gather.get_gather_mask_remain_count,
     "get_vms4_sr": sort.get_mrg_sort_result,
-    "get_reduce_max_cnt": _get_extreme,
-    "get_reduce_min_cnt": _get_extreme,
-    "get_acc_val": lambda kernel: results.read(kernel, results.SUM, INT64),
 }
 
 for _name, _function in (_with_twins() | _REGISTER_CALLS).items():

@@ -95,6 +95,9 @@ class Parameter(Struct, frozen=True):
             cpp = cpp or str(default).lower()
         return structs.replace(self, default=default, cpp_default=cpp)
 
+    def optional_in_python(self, default: Any) -> Parameter:
+        return structs.replace(self, default=default)
+
     def named(self, name: str) -> Parameter:
         return structs.replace(self, name=name)
 

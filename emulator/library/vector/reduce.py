@@ -5,17 +5,20 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any, Literal, cast
 
+from msgspec import structs
+
 from emulator.isa.vector.lanes import BLOCKS, Lanes, Stride
 from emulator.isa.vector.reduce import Across, Function, Output, ReduceAll, ReduceGroups
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
-from emulator.library.vector.extent import Extent, Mask
+from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import ReduceOrder, ReduceType
-from emulator.library.vector.support import check_types, in_ub, one_type, shared_type
-from emulator.machine.dtypes import UINT32, DType
+from emulator.library.vector.support import one_type
+from emulator.machine.dtypes import INT64, UINT32, DType
 from emulator.machine.profiles import DAV_2201, DAV_3510
 
 Group = Literal["pair", "block", "whole"]
@@ -38,39 +41,38 @@ def _function(reduce_type: object) -> Function:
     return cast(Function, known.name.lower())
 
 
-def _outputs(kernel: Kernel, order: object) -> tuple[Output, ...]:
+def _outputs(kernel: Issuer, order: object) -> tuple[Output, ...]:
     known = ReduceOrder(extents.whole("order", order, 0, max(ReduceOrder)))
     if known not in _ORDERS_OF_OLDER.get(kernel.profile.name, _OUTPUTS):
         kernel.lacks(f"a reduction with {known.name}")
     return _OUTPUTS[known]
 
 
-def source_strides(block: int, repeat: int) -> tuple[Stride, ...]:
-    return Stride(), extents.stride(block, repeat, "src", (16, 16))
+def strides(dst_repeat: int, src_block: int, src_repeat: int) -> tuple[Stride, ...]:
+    """The destination's repeat stride counts the results of a repeat, not data blocks."""
+    return extents.stride(1, dst_repeat, "dst", (16, 16)), extents.stride(
+        src_block, src_repeat, "src", (16, 16)
+    )
 
 
 def reduce_groups(
-    kernel: Kernel,
+    kernel: Issuer,
     group: Group,
     reduce_type: int,
     dst: Tensor,
     src: Tensor,
     extent: Extent,
-    dst_rep_stride: int = 1,
     order: int = ReduceOrder.ORDER_VALUE_INDEX,
 ) -> None:
     function, arch = _function(reduce_type), kernel.profile.name
     if group == "pair" and function != "sum":
         raise BadArgument(f"pairs can only be summed, not reduced by {function}")
-    in_ub(dst, src)
     if (group, function) != ("whole", "sum"):
         one_type(dst, src)
-    check_types(kernel, f"{group}_reduce", src.dtype, dst.dtype)
     has_index = group == "whole" and function != "sum"
     outputs = _outputs(kernel, order) if has_index else _OUTPUTS[ReduceOrder.ORDER_ONLY_VALUE]
-    extents.whole("dst_rep_stride", dst_rep_stride, 0, 0xFFFF)
     lanes, uses = extents.lanes_of(kernel, extent, src.dtype.size)
-    is_normal = extent.count is None and not kernel.core.registers.field("mask_mode")
+    is_normal = extent.count is None and not kernel.registers.field("mask_mode")
     if lanes.end:
         op = _groups_of(
             function,
@@ -83,52 +85,32 @@ def reduce_groups(
             extents.saturation_of(kernel, dst.dtype),
             uses,
             {"pair": 2, "block": lanes.width // BLOCKS, "whole": lanes.width}[group],
-            dst_rep_stride,
+            extent.strides[0].repeat if extent.strides else 1,
             is_normal and arch in ("dav-3510", "dav-3002"),
         )
         kernel.run(op, dst.operand, src.operand, results.register(kernel, results.EXTREME).operand)
     extents.after_count(kernel, extent)
 
 
-def reduce_repeats(
-    kernel: Kernel,
-    group: Group,
-    reduce_type: int,
-    dst: Tensor,
-    src: Tensor,
-    mask: Mask,
-    repeat_time: int,
-    dst_rep_stride: int,
-    src_blk_stride: int,
-    src_rep_stride: int,
-    order: int = ReduceOrder.ORDER_VALUE_INDEX,
-    is_set_mask: bool = True,
-) -> None:
-    """ReducePairElem, ReduceDataBlock or, for the group `whole`, ReduceRepeat."""
-    strides = source_strides(src_blk_stride, src_rep_stride)
-    extent = extents.repeated(mask, repeat_time, strides, is_set_mask)
-    reduce_groups(kernel, group, reduce_type, dst, src, extent, dst_rep_stride, order)
-
-
-def _summation(kernel: Kernel, lanes: Lanes, dtype: DType, extent: Extent) -> Across:
+def _summation(kernel: Issuer, lanes: Lanes, dtype: DType, extent: Extent) -> Across:
     if kernel.profile is DAV_2201 and not extent.strides:
         return "serial"
-    is_counter = extent.count is not None or kernel.core.registers.field("mask_mode")
+    is_counter = extent.count is not None or kernel.registers.field("mask_mode")
     if kernel.profile is DAV_3510 and (dtype.size == 8 or (is_counter and lanes.repeats <= 4)):
         return "columns"
     return "tree"
 
 
-def _reduce_all(
-    kernel: Kernel,
+def reduce_all(
+    kernel: Issuer,
     function: Function,
-    tensors: tuple[Tensor, Tensor, Tensor],
+    dst: Tensor,
+    src: Tensor,
+    shared_tmp_buffer: Tensor,
     extent: Extent,
-    with_index: bool,
+    cal_index: bool = False,
 ) -> None:
-    dst, src, work = tensors
-    dtype = shared_type(kernel, f"reduce_{function}", dst, src)
-    in_ub(work)
+    dtype, extent = src.dtype, structs.replace(extent, most_repeats=extents.MAX_COUNT // 32)
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
     is_sum = function == "sum"
     across = _summation(kernel, lanes, dtype, extent) if is_sum else "tree"
@@ -140,7 +122,7 @@ def _reduce_all(
             dtype.name,
             lanes,
             extent.stride(1),
-            ("value", "index") if with_index else ("value",),
+            ("value", "index") if cal_index else ("value",),
             not extent.strides if is_sum else kernel.profile.name in _KEEP_EXTREME,
             extents.saturation_of(kernel, dtype),
             uses,
@@ -148,74 +130,30 @@ def _reduce_all(
             lanes.end // lanes.width if needs_work else 0,
         )
         register = results.register(kernel, results.SUM if is_sum else results.EXTREME)
-        kernel.run(op, dst.operand, src.operand, register.operand, work.operand)
+        kernel.run(op, dst.operand, src.operand, register.operand, shared_tmp_buffer.operand)
     extents.after_count(kernel, extent)
-    if kernel.profile is DAV_2201 and (lanes.repeats > 1 or not with_index):
+    if kernel.profile is DAV_2201 and (lanes.repeats > 1 or not cal_index):
         # The vendor's library waits here, and stores the result from the scalar unit.
-        results.await_results(kernel)
+        kernel.with_kernel(results.await_results)
 
 
-def _extent(count: Any, mask: Mask | None, repeats: Any, src_rep_stride: int | None) -> Extent:
-    if src_rep_stride is None and mask is None:
-        return extents.counted(count)
-    strides = source_strides(1, -1 if src_rep_stride is None else src_rep_stride)
-    first = count if mask is None else mask
-    return extents.repeated(first, repeats, strides, most_repeats=extents.MAX_COUNT // 32)
+def sum_counted(kernel: Issuer, count: int, is_set_mask: bool, **tensors: Any) -> None:
+    extent, is_serial = extents.counted(count), kernel.profile is DAV_2201
+    reduce_all(
+        kernel, "sum", extent=Extent() if is_serial and not is_set_mask else extent, **tensors
+    )
 
 
-def reduce_sum(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    shared_tmp_buffer: Tensor,
-    count: Any = None,
-    repeat_time: int | None = None,
-    src_rep_stride: int | None = None,
-    *,
-    mask: Mask | None = None,
-    is_set_mask: bool = True,
-) -> None:
-    extent = _extent(count, mask, repeat_time, src_rep_stride)
-    is_serial = kernel.profile is DAV_2201 and extent.count is not None
-    extent = Extent() if is_serial and not is_set_mask else extent
-    _reduce_all(kernel, "sum", (dst, src, shared_tmp_buffer), extent, False)
-
-
-def _extreme(function: Function) -> Any:
-    def reduce(
-        kernel: Kernel,
-        dst: Tensor,
-        src: Tensor,
-        shared_tmp_buffer: Tensor,
-        count: Any = None,
-        repeat_time: int | None = None,
-        src_rep_stride: int | None = None,
-        cal_index: bool = False,
-        *,
-        mask: Mask | None = None,
-    ) -> None:
-        extent = _extent(count, mask, repeat_time, src_rep_stride)
-        # By position, the count form's `cal_index` stands where the mask form has its repeats.
-        with_index = bool(cal_index or (extent.count is not None and repeat_time))
-        _reduce_all(kernel, function, (dst, src, shared_tmp_buffer), extent, with_index)
-
-    reduce.__name__ = reduce.__qualname__ = f"reduce_{function}"
-    return reduce
-
-
-reduce_max, reduce_min = _extreme("max"), _extreme("min")
-
-
-def get_sum(kernel: Kernel, dtype: DType) -> Any:
-    """GetReduceRepeatSumSpr: the last result of `reduce_sum` with a count."""
-    if kernel.profile not in (DAV_3510, DAV_2201):
-        kernel.lacks(f"`{kernel.call.site.api}`")
+def get_sum(kernel: Kernel, dtype: DType = INT64) -> Any:
+    """The last result of `sum_counted`. Without a type, all the bits of its register."""
     return results.read(kernel, results.SUM, dtype)
 
 
+def get_extreme_value(kernel: Kernel, dtype: DType) -> Any:
+    """The last maximum or minimum over all repeats."""
+    return results.read(kernel, results.EXTREME, dtype)
+
+
 def get_extreme(kernel: Kernel, dtype: DType) -> tuple[Any, int]:
-    """GetReduceRepeatMaxMinSpr: the last maximum or minimum over all repeats, and its index."""
-    if kernel.profile.name not in _KEEP_EXTREME:
-        kernel.lacks(f"`{kernel.call.site.api}`")
-    value = results.read(kernel, results.EXTREME, dtype)
-    return value, results.read(kernel, results.EXTREME, UINT32, 1)
+    """With its index."""
+    return get_extreme_value(kernel, dtype), results.read(kernel, results.EXTREME, UINT32, 1)

@@ -39,10 +39,6 @@ _ADVANCED_MATHS = " ".join(
 _TABLE: dict[str, tuple[str, ...]] = {
     "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
     "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
-    "block_reduce pair_reduce": (_F, _F, _F, _F, "f16"),
-    "whole_reduce": (f"{_MOVED} i16>i32 u16>u32", _F, _F, _F, "f16"),
-    "reduce_max reduce_min": (f"{_MOVED} i64 u64", _F, _F, _F, "f16"),
-    "reduce_sum": (f"{_F} i32 u32 i64 u64", _F, _F, _F, "f16"),
     "brcb": (_ALL, f"{_MOVED} b16", "", _MOVED),
     "gather": (_ALL, f"{_MOVED} b16", f"{_MOVED} i8 u8", _MOVED),
     "gatherb": (_ALL, "u16 u32", f"{_MOVED} b16 i8 u8 i64"),

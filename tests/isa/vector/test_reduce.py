@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from emulator.library.vector import reduce
-
 FLOATS = ["float16", "float32"]
 
 
@@ -147,11 +145,23 @@ def test_results_in_registers(asc, bench, waits, codes):
         asc.whole_reduce_min(best[8:], src, 64, 2, 1, 1, 8)
         if waits:
             asc.pipe_barrier(asc.PipeID.PIPE_ALL)
-        return bench.call(reduce.get_sum, src.dtype), bench.call(reduce.get_extreme, src.dtype)
+        return bench.call("GetAccVal", src.dtype), asc.c_api.asc_get_reduce_min_cnt(src.dtype)
 
     x = np.abs(np.arange(128, dtype=np.float32) - 70)
     bench.on("dav-2201")(body, x, x, x, codes=codes, auto_sync=False)
     assert (bench.returned == (x[:100].sum(), (0, 70))) == waits
+
+
+@pytest.mark.parametrize("arch", ["dav-2201", "dav-3510"])
+@pytest.mark.parametrize(("dtype", "bits"), [(np.float16, 0x5640), (np.float32, 0x42C80000)])
+def test_without_a_type_a_sum_is_the_bits_of_its_register(asc, bench, arch, dtype, bits):
+    def body(total, src):
+        asc.reduce_sum(total, src, total, 100)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        return bench.call("GetAccVal")
+
+    bench.on(arch)(body, np.ones(128, dtype), np.ones(128, dtype))
+    assert bench.returned == bits
 
 
 def test_on_dav_2201_a_total_is_ready_when_the_call_returns(asc, bench):

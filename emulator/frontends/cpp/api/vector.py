@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from emulator.library.forms.declaring import snake_case
@@ -12,50 +11,11 @@ from emulator.library.tensor import Tensor
 from emulator.library.vector import (
     gather,
     rearrange,
-    reduce,
     sort,
     special,
 )
-from emulator.library.vector.params import ReduceType
-from emulator.machine.dtypes import DType
 
 Function = Callable[..., Any]
-
-
-def _reduction(
-    group: Any, fixed_type: ReduceType | None = None, *, repeats_first: bool = False
-) -> Function:
-    """The older names fix the function, and some of them put the repeats before the mask."""
-
-    def call(
-        kernel: Kernel,
-        dst: Tensor,
-        src: Tensor,
-        *rest: Any,
-        is_set_mask: bool,
-        reduce_type: int = 0,
-    ) -> None:
-        arguments = (rest[1], rest[0], *rest[2:]) if repeats_first else rest
-        function = ReduceType(reduce_type) if fixed_type is None else fixed_type
-        reduce_repeats = partial(reduce.reduce_repeats, is_set_mask=is_set_mask)
-        reduce_repeats(kernel, group, function, dst, src, *arguments)
-
-    return call
-
-
-def _repeat_reduce_sum(
-    kernel: Kernel, dst: Tensor, src: Tensor, *rest: Any, is_set_mask: bool
-) -> None:
-    repeats, mask, _, src_block, dst_repeat, src_repeat = rest
-    _reduction("whole")(
-        kernel, dst, src, mask, repeats, dst_repeat, src_block, src_repeat, is_set_mask=is_set_mask
-    )
-
-
-def _get_extreme(kernel: Kernel, dtype: DType) -> list[Any]:
-    """The index comes back as the bits of an element."""
-    value, index = reduce.get_extreme(kernel, dtype)
-    return [value, index.to_bytes(4, "little")[: dtype.size]]
 
 
 def _set_deq_scale(kernel: Kernel, first: Any, *rest: Any) -> None:
@@ -79,20 +39,6 @@ CALLS: dict[str, Function] = {
     "CastDequant": special.cast_deq,
     "SetDeqScale": _set_deq_scale,
     "CreateVecIndex": special.create_vec_index,
-    **_same_names(reduce, "ReduceSum ReduceMax ReduceMin"),
-    "ReduceDataBlock": _reduction("block"),
-    "ReducePairElem": _reduction("pair"),
-    "ReduceRepeat": _reduction("whole"),
-    **{f"WholeReduce{kind.name.title()}": _reduction("whole", kind) for kind in ReduceType},
-    **{
-        f"BlockReduce{kind.name.title()}": _reduction("block", kind, repeats_first=True)
-        for kind in ReduceType
-    },
-    "PairReduceSum": _reduction("pair", ReduceType.SUM, repeats_first=True),
-    "RepeatReduceSum": _repeat_reduce_sum,
-    "GetAccVal": reduce.get_sum,
-    "GetReduceRepeatSumSpr": reduce.get_sum,
-    "GetReduceMaxMinCount": _get_extreme,
     **_same_names(gather, "Gather Gatherb Scatter GatherMask BilinearInterpolation"),
     **_same_names(rearrange, "Brcb Transpose Interleave"),
     "Merge_": sort.mrg_sort,

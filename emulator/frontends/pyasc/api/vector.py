@@ -12,71 +12,12 @@ from emulator.library.tensor import Tensor
 from emulator.library.vector import (
     gather,
     rearrange,
-    reduce,
     sort,
     special,
 )
 from emulator.library.vector import params as structures
-from emulator.library.vector.extent import Mask
-from emulator.library.vector.params import MrgSortSrcList, ReduceType
+from emulator.library.vector.params import MrgSortSrcList
 from emulator.machine.dtypes import UINT16, UINT32, UINT64, DType
-
-
-def _block_reduce(kind: ReduceType) -> Callable[..., None]:
-    def call(
-        kernel: Kernel,
-        dst: Tensor,
-        src: Tensor,
-        repeat: int,
-        mask: Mask,
-        dst_rep_stride: int,
-        src_blk_stride: int,
-        src_rep_stride: int,
-    ) -> None:
-        strides = dst_rep_stride, src_blk_stride, src_rep_stride
-        reduce.reduce_repeats(kernel, "block", kind, dst, src, mask, repeat, *strides)
-
-    return call
-
-
-def _whole_reduce(kind: ReduceType) -> Callable[..., None]:
-    def call(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
-        if kind == ReduceType.SUM and len(args) > 7:
-            args, kwargs["is_set_mask"] = args[:7], args[7]
-        reduce.reduce_repeats(kernel, "whole", kind, *args, **kwargs)
-
-    return call
-
-
-def pair_reduce_sum(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    repeat_time: int,
-    mask: Mask,
-    dst_rep_stride: int,
-    src_blk_stride: int,
-    src_rep_stride: int,
-    is_set_mask: bool = True,
-) -> None:
-    operands = dst, src, mask, repeat_time, dst_rep_stride, src_blk_stride, src_rep_stride
-    reduce.reduce_repeats(kernel, "pair", ReduceType.SUM, *operands, is_set_mask=is_set_mask)
-
-
-def repeat_reduce_sum(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    repeat_time: int,
-    mask: int,
-    dst_blk_stride: int,
-    src_blk_stride: int,
-    dst_rep_stride: int,
-    src_rep_stride: int,
-    is_set_mask: bool = True,
-) -> None:
-    operands = dst, src, mask, repeat_time, dst_rep_stride, src_blk_stride, src_rep_stride
-    reduce.reduce_repeats(kernel, "whole", ReduceType.SUM, *operands, is_set_mask=is_set_mask)
 
 
 def gather_mask(kernel: Kernel, *args: Any, **kwargs: Any) -> Scalar:
@@ -116,13 +57,10 @@ def _source_list(
 _AS_THEY_ARE = {
     gather: "gather gatherb scatter bilinear_interpolation",
     rearrange: "brcb transpose trans_data_to_5hd",
-    reduce: "reduce_sum reduce_max reduce_min",
     sort: "sort sort32 rp_sort16 mrg_sort4 proposal_concat proposal_extract",
     special: "cast_deq",
 }
 _SPELLED_HERE: tuple[Callable[..., Any], ...] = (
-    pair_reduce_sum,
-    repeat_reduce_sum,
     gather_mask,
     get_gather_mask_remain_count,
     set_deq_scale,
@@ -142,8 +80,6 @@ _CALLS = [
         for name in names.split()
     ),
     *map(api, _SPELLED_HERE),
-    *(api(_block_reduce(kind), f"block_reduce_{kind.name.lower()}") for kind in ReduceType),
-    *(api(_whole_reduce(kind), f"whole_reduce_{kind.name.lower()}") for kind in ReduceType),
     api(sort.get_sort_len, returns=UINT32),
 ]
 

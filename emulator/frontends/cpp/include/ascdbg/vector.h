@@ -139,38 +139,6 @@ ASCDBG_FILLING(CreateVecIndex)
 template <class T>
 void Brcb(LocalTensor<T> dst, LocalTensor<T> src, uint8_t repeatTimes, BrcbRepeatParams repeatParams) ASCDBG_FORWARD
 
-#define ASCDBG_STRIDES int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride
-#define ASCDBG_ORDER ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX
-#define ASCDBG_TYPED_REDUCE(name, ...)                                                    \
-    ASCDBG_MASKED(name, (ReduceType reduceType, class T, class U = T, bool isSetMask = true), \
-                  (LocalTensor<T> dst, LocalTensor<U> src), (int32_t repeatTimes, __VA_ARGS__))
-ASCDBG_TYPED_REDUCE(ReduceDataBlock, ASCDBG_STRIDES)
-ASCDBG_TYPED_REDUCE(ReducePairElem, ASCDBG_STRIDES)
-ASCDBG_TYPED_REDUCE(ReduceRepeat, ASCDBG_STRIDES, ASCDBG_ORDER)
-#define ASCDBG_WHOLE_REDUCE(name, ...) \
-    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src), (int32_t repeatTimes, __VA_ARGS__))
-ASCDBG_WHOLE_REDUCE(WholeReduceSum, ASCDBG_STRIDES)
-ASCDBG_WHOLE_REDUCE(WholeReduceMax, ASCDBG_STRIDES, ASCDBG_ORDER)
-ASCDBG_WHOLE_REDUCE(WholeReduceMin, ASCDBG_STRIDES, ASCDBG_ORDER)
-#define ASCDBG_BLOCK_REDUCE(name) \
-    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes), (ASCDBG_STRIDES))
-ASCDBG_BLOCK_REDUCE(BlockReduceSum) ASCDBG_BLOCK_REDUCE(BlockReduceMax) ASCDBG_BLOCK_REDUCE(BlockReduceMin)
-ASCDBG_BLOCK_REDUCE(PairReduceSum)
-template <class T, bool isSetMask = true>
-void RepeatReduceSum(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t mask, int32_t dstBlkStride,
-                     int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) ASCDBG_FORWARD
-
-#define ASCDBG_REDUCE(name, flag, ...)                                                                          \
-    ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work),               \
-                  (int32_t repeatTimes, int32_t srcRepStride, ##__VA_ARGS__))                                   \
-    template <class T flag>                                                                                     \
-    void name(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<T> work, int32_t count, ##__VA_ARGS__) ASCDBG_FORWARD
-#define ASCDBG_SET_MASK_FLAG , bool isSetMask = true
-ASCDBG_REDUCE(ReduceSum, ASCDBG_SET_MASK_FLAG)
-ASCDBG_REDUCE(ReduceMax, , bool calIndex = false) ASCDBG_REDUCE(ReduceMin, , bool calIndex = false)
-template <class T> T GetAccVal() ASCDBG_RETURNS(T)
-template <class T> T GetReduceRepeatSumSpr() ASCDBG_RETURNS(T)
-
 #define ASCDBG_INDEXED(name)                                                                                   \
     ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint32_t base), \
                   (uint8_t repeatTimes, uint16_t repStride))                                                   \
@@ -242,10 +210,6 @@ void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, uint8_t pattern, bool r
     kept = returning_::GatherMask(dst, src0, pattern, reduceMode, mask, params);
 }
 
-template <class T, class... Index>
-void GetReduceMaxMinCount(T& value, Index&... index) { ascdbg::c::GetReduceMaxMinCount<T>().into(value, index...); }
-template <class T, class... Index>
-void GetReduceRepeatMaxMinSpr(T& value, Index&... index) { GetReduceMaxMinCount(value, index...); }
 inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning_::GetMrgSortResult().into(a, b, c, d); }
 
 template <class T, bool isExhaustedSuspension = false>

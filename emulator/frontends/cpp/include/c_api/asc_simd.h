@@ -53,7 +53,7 @@ constexpr uint64_t ASC_L0B_SIZE = ASCDBG_L0B_SIZE, ASC_L0C_SIZE = ASCDBG_L0C_SIZ
 #include "ascdbg/generated/c_api.h"
 
 #define ASCDBG_C_QUERY(name) inline int64_t asc_##name() ASCDBG_RETURNS(int64_t)
-ASCDBG_C_QUERY(get_rsvd_count) ASCDBG_C_QUERY(get_acc_val)
+ASCDBG_C_QUERY(get_rsvd_count)
 constexpr int64_t asc_get_vf_len() { return 256; }
 inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
 
@@ -79,20 +79,11 @@ namespace ascdbg::c {
 template <class T> void asc_set_va_reg(ub_addr8_t addr, List<T*, 8> blocks) ASCDBG_FORWARD
 template <class T, class... Rest> void asc_mrgsort4(T* dst, List<T*, 4> src, Rest... rest) ASCDBG_FORWARD
 inline List<uint16_t, 4> asc_get_vms4_sr() ASCDBG_RETURNS(List<uint16_t, 4>)
-template <class T> List<T, 2> GetReduceMaxMinCount() ASCDBG_RETURNS(List<T, 2>)
 }  // namespace ascdbg::c
 template <class T> void asc_set_va_reg(ub_addr8_t addr, T** blocks) { ascdbg::c::asc_set_va_reg<T>(addr, blocks); }
 template <class T, class... Rest> void asc_mrgsort4(T* dst, T** src, Rest... rest) { ascdbg::c::asc_mrgsort4<T>(dst, src, rest...); }
 template <class... Arguments> void asc_mrgsort4_sync(Arguments... arguments) { asc_mrgsort4(arguments...), asc_sync(); }
 inline void asc_get_vms4_sr(uint16_t counts[4]) { ascdbg::c::asc_get_vms4_sr().into(counts[0], counts[1], counts[2], counts[3]); }
-template <class T>
-void asc_get_reduce_max_cnt(T& value, uint32_t& index)
-{
-    auto found = ascdbg::c::GetReduceMaxMinCount<T>();
-    value = found.items[0], index = 0;
-    memcpy(&index, &found.items[1], sizeof(T));
-}
-template <class T> void asc_get_reduce_min_cnt(T& value, uint32_t& index) { asc_get_reduce_max_cnt(value, index); }
 
 // The `_sync` form of a call ends with a barrier.
 #define ASCDBG_C(name)                                                                   \
@@ -100,15 +91,15 @@ template <class T> void asc_get_reduce_min_cnt(T& value, uint32_t& index) { asc_
     template <class... Arguments> void asc_##name##_sync(Arguments... arguments) { asc_##name(arguments...), asc_sync(); }
 
 // Vector operations.
-ASCDBG_C(bitsort) ASCDBG_C(brcb) ASCDBG_C(datablock_reduce_max) ASCDBG_C(datablock_reduce_min)
-ASCDBG_C(datablock_reduce_sum) ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l)
+ASCDBG_C(bitsort) ASCDBG_C(brcb)
+ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l)
 ASCDBG_C(gather) ASCDBG_C(gather_datablock)
 
-ASCDBG_C(pair_reduce_sum) ASCDBG_C(reduce)
-ASCDBG_C(repeat_reduce_max_index_value) ASCDBG_C(repeat_reduce_max_only_index)
-ASCDBG_C(repeat_reduce_max_only_value) ASCDBG_C(repeat_reduce_max_value_index)
-ASCDBG_C(repeat_reduce_min_index_value) ASCDBG_C(repeat_reduce_min_only_index)
-ASCDBG_C(repeat_reduce_min_only_value) ASCDBG_C(repeat_reduce_min_value_index) ASCDBG_C(repeat_reduce_sum)
+ASCDBG_C(reduce)
+
+
+
+
 ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
 ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
 ASCDBG_C(transto5hd_b32)
