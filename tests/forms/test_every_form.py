@@ -121,7 +121,9 @@ def from_python(case, how):
     def argument(value):
         if isinstance(value, Place):
             memory = watcher.memory(value.space)
-            return Tensor(Buffer(memory, 0, memory.size, "tensor"), value.address, value.dtype)
+            is_pointer = case.api.raw or value.space is Space.GM
+            span = (0, memory.size) if is_pointer else (value.address, value.address + BYTES)
+            return Tensor(Buffer(memory, *span, "tensor"), value.address, value.dtype)
         if isinstance(value, Spelled):
             return argument(value.value)
         return list(map(argument, value)) if type(value) is list else value

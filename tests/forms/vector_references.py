@@ -33,6 +33,17 @@ def finding(function, *parts):
     return reference
 
 
+def quantising(half, scale, offset):
+    """Sixteen results fill one half of each data block."""
+
+    def reference(dst, src):
+        blocks = dst.reshape(-1, 2, 16).copy()
+        blocks[:, half] = (src[:32] * scale + offset).reshape(-1, 16)
+        return blocks.ravel()
+
+    return reference
+
+
 RELATIONS = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -58,6 +69,13 @@ for name, function in {"Sum": np.sum, "Max": np.max, "Min": np.min}.items():
     }
 VECTOR_REFERENCES |= {
     "PairReduceSum|ReducePairElem|asc_pair_reduce_sum": reducing(np.sum, 2),
+    "Gather|Scatter|asc_gather": lambda src: src[::-1],
+    "GatherMask|asc_reduce|asc_squeeze": lambda dst, src0: starting(dst, src0[::2]),
+    "CreateVecIndex": lambda first_value: first_value + np.arange(64),
+    "asc_deq_int162b8_l": quantising(0, 2, 3),
+    "asc_deq_int162b8_h": quantising(1, 2, 3),
+    "asc_vdeq_int162b8_l": quantising(0, 2, 1),
+    "CastDeq(uant)?|asc_vdeq_int162b8_h": quantising(1, 2, 1),
     "ReduceDataBlock": reducing(np.sum, 8),
     "(Whole|Repeat)ReduceSum|ReduceRepeat|asc_repeat_reduce_sum": reducing(np.sum, 64),
 }

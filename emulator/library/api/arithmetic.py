@@ -24,6 +24,7 @@ from emulator.library.api.shapes import (
     c_repeated,
     c_vector,
     counted,
+    destination_strides,
     masked,
     ub_pointer,
 )
@@ -325,10 +326,6 @@ c_vector("asc_shiftright", c_scalar_forms("shift_right"), types=_SHIFTS)
 c_vector("asc_shiftright_round", c_scalar_forms("shift_right_rounding"), types=_SHIFTS)
 
 
-def _destination_strides(repeats: int, block: int, repeat: int) -> tuple[int, tuple[Stride, ...]]:
-    return repeats, (extents.stride(block, repeat, "dst"),)
-
-
 _DUPLICATE, _duplicate = Types(f"{ALL} e4m3 e5m2", *[f"{MOVED} b16"] * 4), computing("duplicate")
 _FILLED = in_ub("dst"), scalar("scalar").by_reference
 api(
@@ -338,7 +335,7 @@ api(
         _duplicate,
         *_FILLED,
         after=(REPEATS, U16("dst_block_stride"), U8("dst_repeat_stride", 8)),
-        repeats=_destination_strides,
+        repeats=destination_strides,
     ),
     counted(_duplicate, in_ub("dst"), in_ub("scalar"), on=ON_3510),
     py=True,

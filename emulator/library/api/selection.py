@@ -206,7 +206,7 @@ def _selections() -> Iterator[Form]:
 
 
 def _without_mask(lower: Lowering, *operands: Parameter, templates: Templates) -> Form:
-    def by_repeats(kernel: Issuer, repeat_times: int, repeat_params: object, **rest: Any) -> None:
+    def by_repeats(kernel: Issuer, repeat_times: int, repeat_params: Any, **rest: Any) -> None:
         extent = Extent(repeats=repeat_times, strides=extents.strides_of(repeat_params))
         lower(kernel, extent=extent, **rest)
 

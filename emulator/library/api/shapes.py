@@ -43,8 +43,12 @@ Repeats = Callable[..., tuple[int, tuple[Stride, ...]]]
 """From the arguments around a mask, in order: the repeats and each operand's strides."""
 
 
-def _from_params(repeats: int, params: object) -> tuple[int, tuple[Stride, ...]]:
+def _from_params(repeats: int, params: Any) -> tuple[int, tuple[Stride, ...]]:
     return repeats, extents.strides_of(params)
+
+
+def destination_strides(repeats: int, block: int, repeat: int) -> tuple[int, tuple[Stride, ...]]:
+    return repeats, (extents.stride(block, repeat, "dst"),)
 
 
 def counted(

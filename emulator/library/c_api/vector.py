@@ -14,16 +14,12 @@ from emulator.library.kernel import BARRIER_ALL, Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
-from emulator.library.vector import gather, rearrange, sort, special
-from emulator.library.vector.extent import Extent
+from emulator.library.vector import rearrange, sort
 from emulator.library.vector.params import (
     BrcbRepeatParams,
-    GatherMaskParams,
-    GatherRepeatParams,
     MrgSort4Info,
     MrgSortSrcList,
     TransDataTo5HDParams,
-    VdeqInfo,
 )
 from emulator.machine.dtypes import UNSIGNED, DType
 from emulator.machine.profiles import DAV_3510
@@ -47,93 +43,6 @@ def _export(name: str, function: Function, *, has_twin: bool = True) -> None:
     FUNCTIONS[f"asc_{name}"] = call
     if has_twin:
         FUNCTIONS[f"asc_{name}_sync"] = synchronised
-
-
-def _counted(count: int) -> Extent:
-    return Extent(extents.counted(count).count, restores_mask=False)
-
-
-def _extent(operands: int, numbers: Sequence[int], count: int | None = None) -> Extent:
-    """From a count, or from `repeat`, each operand's block stride, then each's repeat stride."""
-    if count is not None or len(numbers) == 1:
-        return _counted(numbers[0] if count is None else count)
-    if len(numbers) != 1 + 2 * operands:
-        raise BadArgument(f"this call takes a count, or `repeat` and {2 * operands} strides")
-    repeat, *steps = numbers
-    bits = (8, 8) if operands == 3 else (16, 16)
-    strides = (extents.stride(steps[n], steps[n + operands], "a", bits) for n in range(operands))
-    return Extent(repeats=repeat, strides=tuple(strides))
-
-
-def _quantise(
-    kernel: Kernel, dst: Tensor, src: Tensor, *numbers: int, count: Any = None, kind: str, half: str
-) -> None:
-    special.quantise(kernel, dst, src, _extent(2, numbers, count), kind == "vdeq", half == "h")
-
-
-def _set_deq_scale(kernel: Kernel, first: Any, *others: Any) -> None:
-    if isinstance(first, Tensor):
-        special.set_deq_table(kernel, first, VdeqInfo(*others))
-    else:
-        special.set_deq_scale(kernel, first, *others)
-
-
-def _gather(
-    kernel: Kernel, dst: Tensor, src: Tensor, src_offset: Tensor, count: int, repeat: Any = None
-) -> None:
-    """With `repeat`, `count` is the destination's repeat stride."""
-    if repeat is None:
-        extent = _counted(count)
-    else:
-        extent = Extent(repeats=repeat, strides=(extents.stride(1, count, "dst", (16, 16)),))
-    gather.by_offsets(kernel, "gather", (dst, src, src_offset), 0, extent)
-
-
-def _gather_datablock(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    src_offset: Tensor,
-    dst_repeat_stride: int,
-    dst_block_stride: int,
-    repeat: int,
-) -> None:
-    params = GatherRepeatParams(dst_block_stride, dst_repeat_stride)
-    gather.gatherb(kernel, dst, src, src_offset, repeat, params)
-
-
-def _reduce(
-    kernel: Kernel,
-    dst: Tensor,
-    src0: Tensor,
-    src1: Tensor,
-    count: int,
-    src0_block_stride: int | None = None,
-    pattern_mode: int = 0,
-    src0_repeat_stride: int = 8,
-    src1_repeat_stride: int = 8,
-) -> None:
-    """With strides, `count` is the number of repeats."""
-    if src0_block_stride is None:
-        extent = _counted(count)
-        gather.compact(kernel, dst, src0, src1, count, GatherMaskParams())
-        return extents.after_count(kernel, extent)
-    params = GatherMaskParams(src0_block_stride, count, src0_repeat_stride, src1_repeat_stride)
-    registers, pattern = kernel.core.registers, pattern_mode or src1
-    if registers.field("mask_mode"):
-        length = registers.mask_low & 0xFFFFFFFF
-        gather.compact(kernel, dst, src0, pattern, length, params, ("mask_mode", "mask_low"))
-    else:
-        gather.compact(kernel, dst, src0, pattern, None, params)
-
-
-def _squeeze(kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, *numbers: int) -> None:
-    extent = _extent(3, numbers)
-    if not extent.strides:
-        raise BadArgument("this call takes `repeat` and 6 strides")
-    _, source, bits = extent.strides
-    params = GatherMaskParams(source.block, extent.repeats, source.repeat, bits.repeat)
-    gather.compact(kernel, dst, src0, src1, None, params)
 
 
 def _brcb(
@@ -189,18 +98,11 @@ def _transto5hd(
 
 def _with_twins() -> dict[str, Function]:
     calls: dict[str, Function] = {
-        "gather": _gather,
-        "gather_datablock": _gather_datablock,
-        "reduce": _reduce,
-        "squeeze": _squeeze,
         "brcb": _brcb,
         "transpose": rearrange.transpose,
         "bitsort": sort.sort32,
         "mrgsort4": _mrgsort4,
     }
-    for kind in ("deq", "vdeq"):
-        for half in "hl":
-            calls[f"{kind}_int162b8_{half}"] = partial(_quantise, kind=kind, half=half)
     for size in (1, 2, 4):
         calls[f"transto5hd_b{8 * size}"] = partial(_transto5hd, dtype=UNSIGNED[size])
     return calls
@@ -208,8 +110,6 @@ def _with_twins() -> dict[str, Function]:
 
 _REGISTER_CALLS: dict[str, Function] = {
     "set_va_reg": _set_va_reg,
-    "set_deq_scale": _set_deq_scale,
-    "get_rsvd_count": gather.get_gather_mask_remain_count,
     "get_vms4_sr": sort.get_mrg_sort_result,
 }
 

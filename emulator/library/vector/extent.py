@@ -66,20 +66,17 @@ def stride(block: int, repeat: int, name: str, bits: tuple[int, int] = (16, 8)) 
     )
 
 
-def strides_of(params: object, sources: int = 0) -> tuple[Stride, ...]:
-    if sources != 1 and isinstance(params, BinaryRepeatParams):
+def strides_of(params: BinaryRepeatParams | UnaryRepeatParams) -> tuple[Stride, ...]:
+    if isinstance(params, BinaryRepeatParams):
         return (
             stride(params.dst_blk_stride, params.dst_rep_stride, "dst", (8, 8)),
             stride(params.src0_blk_stride, params.src0_rep_stride, "src0", (8, 8)),
             stride(params.src1_blk_stride, params.src1_rep_stride, "src1", (8, 8)),
         )
-    if sources != 2 and isinstance(params, UnaryRepeatParams):
-        return (
-            stride(params.dst_blk_stride, params.dst_rep_stride, "dst"),
-            stride(params.src_blk_stride, params.src_rep_stride, "src"),
-        )
-    kind = BinaryRepeatParams if sources == 2 else UnaryRepeatParams
-    raise BadArgument(f"`repeat_params` must be a {kind.__name__}, not {type(params).__name__}")
+    return (
+        stride(params.dst_blk_stride, params.dst_rep_stride, "dst"),
+        stride(params.src_blk_stride, params.src_rep_stride, "src"),
+    )
 
 
 def counted(count: object) -> Extent:
@@ -87,30 +84,9 @@ def counted(count: object) -> Extent:
 
 
 def repeated(
-    mask: Mask | None,
-    repeats: int | None,
-    strides: tuple[Stride, ...],
-    is_set_mask: bool = True,
-    most_repeats: int = MAX_REPEATS,
+    mask: Mask, repeats: int, strides: tuple[Stride, ...], is_set_mask: bool = True
 ) -> Extent:
-    if repeats is None or (mask is None and is_set_mask):
-        raise BadArgument("this call needs either a count, or a mask with repeats and strides")
-    return Extent(None, mask if is_set_mask else None, repeats, strides, True, most_repeats)
-
-
-def either(
-    first: Mask | None,
-    mask: Mask | None,
-    repeats: int | None,
-    params: object,
-    is_set_mask: bool,
-    sources: int,
-) -> Extent:
-    """Tells apart the overloads `(count)` and `(mask, repeat_times, repeat_params)`."""
-    if params is None and mask is None and (repeats is None or isinstance(repeats, bool)):
-        return counted(first)
-    strides = strides_of(params, sources)
-    return repeated(first if mask is None else mask, repeats, strides, is_set_mask)
+    return Extent(None, mask if is_set_mask else None, repeats, strides)
 
 
 def _leave_mask(kernel: Issuer, bits: int, *, normal_mode: bool = False) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 
 from emulator.isa.vector.gather import PATTERNS, Compact, Gather, Interpolate
 from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
@@ -14,7 +14,6 @@ from emulator.library.vector import extent as extents
 from emulator.library.vector import results
 from emulator.library.vector.extent import Extent, Mask, whole
 from emulator.library.vector.params import GatherMaskParams, GatherRepeatParams
-from emulator.library.vector.support import in_ub, shared_type
 from emulator.machine.dtypes import FLOAT16, UINT64
 from emulator.machine.profiles import BLOCK
 
@@ -28,63 +27,39 @@ def _reach(tensor: Tensor) -> int:
 
 
 def _check_offsets(offsets: Tensor) -> None:
-    in_ub(offsets)
     if not offsets.dtype.is_int() or offsets.dtype.size != 4:
         raise BadArgument(f"offsets are uint32, and `{offsets.buffer.name}` is {offsets.dtype}")
 
 
-def by_offsets(
-    kernel: Kernel, call: str, tensors: tuple[Tensor, Tensor, Tensor], base: int, extent: Extent
+def _by_offsets(
+    kernel: Kernel,
+    tensors: tuple[Tensor, Tensor, Tensor],
+    base: int,
+    extent: Extent,
+    scatters: bool,
 ) -> None:
     """`tensors` are the lanes, the tensor that the offsets point into, and the offsets."""
-    dtype = shared_type(kernel, call, *tensors[:2])
+    dtype = tensors[0].dtype
     _check_offsets(tensors[2])
     whole("the base offset", base, 0, (1 << 32) - 1)
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
     if lanes.end:
-        reach, scatters = _reach(tensors[1]), call == "scatter"
+        reach = _reach(tensors[1])
         op = _gather_of(dtype.name, lanes, extent.stride(0), reach, base, False, scatters, uses)
         kernel.run(op, *(tensor.operand for tensor in tensors))
     extents.after_count(kernel, extent)
 
 
-def _extent(count: Any, mask: Mask | None, repeats: int | None, stride: int | None) -> Extent:
-    if stride is None:
-        return extents.counted(count)
-    strides = (extents.stride(1, stride, "the", (16, 16)),)
-    return extents.repeated(count if mask is None else mask, repeats, strides)
-
-
 def gather(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    src_offset: Tensor,
-    src_base: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    dst_rep_stride: int | None = None,
-    *,
-    mask: Mask | None = None,
+    kernel: Kernel, dst: Tensor, src: Tensor, src_offset: Tensor, extent: Extent, src_base: int = 0
 ) -> None:
-    extent = _extent(count, mask, repeat_times, dst_rep_stride)
-    by_offsets(kernel, "gather", (dst, src, src_offset), src_base, extent)
+    _by_offsets(kernel, (dst, src, src_offset), src_base, extent, scatters=False)
 
 
 def scatter(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    dst_offset: Tensor,
-    dst_base: int,
-    count: Any = None,
-    repeat_times: int | None = None,
-    src_rep_stride: int | None = None,
-    *,
-    mask: Mask | None = None,
+    kernel: Kernel, dst: Tensor, src: Tensor, dst_offset: Tensor, dst_base: int, extent: Extent
 ) -> None:
-    extent = _extent(count, mask, repeat_times, src_rep_stride)
-    by_offsets(kernel, "scatter", (src, dst, dst_offset), dst_base, extent)
+    _by_offsets(kernel, (src, dst, dst_offset), dst_base, extent, scatters=True)
 
 
 def gatherb(
@@ -95,7 +70,7 @@ def gatherb(
     repeat_times: int,
     repeat_params: GatherRepeatParams,
 ) -> None:
-    dtype = shared_type(kernel, "gatherb", dst, src0)
+    dtype = dst.dtype
     _check_offsets(offset)
     step = extents.stride(repeat_params.dst_blk_stride or 1, repeat_params.dst_rep_stride, "dst")
     width = REPEAT // dtype.size
@@ -106,7 +81,7 @@ def gatherb(
 
 
 def compact(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src: Tensor,
     pattern: Tensor | int,
@@ -115,7 +90,7 @@ def compact(
     uses: tuple[str, ...] = (),
 ) -> None:
     """`count` is the mask of Counter mode; without it, repeats are whole."""
-    dtype = shared_type(kernel, "gather_mask", dst, src)
+    dtype = dst.dtype
     repeats, width = whole("repeat_times", params.repeat_times, 0, 0xFFFF), REPEAT // dtype.size
     if count is not None and kernel.profile.name == "dav-2002":
         lanes = Lanes(width, count)
@@ -125,7 +100,6 @@ def compact(
     step = extents.stride(params.src0_block_stride, params.src0_repeat_stride, "src0", (8, 16))
     operands = [dst, src, results.register(kernel, results.KEPT)]
     if isinstance(pattern, Tensor):
-        in_ub(pattern)
         operands.append(pattern)
         number, bits_stride = 0, whole("src1_repeat_stride", params.src1_repeat_stride, 0, 255)
     else:
@@ -142,7 +116,6 @@ def gather_mask(
     reduce_mode: bool,
     mask: int,
     params: GatherMaskParams,
-    gather_mask_mode: int = 0,
 ) -> int:
     """Returns how many elements it kept."""
     whole("mask", mask, 0, (1 << 32) - 1)
@@ -168,11 +141,8 @@ def bilinear_interpolation(
     dst_blk_stride: int,
     v_r_offset: int,
     v_repeat: int,
-    shared_tmp_buffer: Tensor,
 ) -> None:
-    shared_type(kernel, "bilinear_interpolation", dst, src0, src1)
     _check_offsets(src0_offset)
-    in_ub(shared_tmp_buffer)
     blocks, rest = divmod(whole("v_r_offset", v_r_offset, 128, 0xFFFE) * FLOAT16.size, BLOCK)
     if rest:
         raise BadArgument(f"`v_r_offset` is {v_r_offset}, which is no multiple of 16 elements")

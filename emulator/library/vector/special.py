@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -17,9 +16,8 @@ from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
 from emulator.library.vector.elementwise import apply
-from emulator.library.vector.extent import Extent, Mask
+from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import RoundMode, VdeqInfo
-from emulator.library.vector.support import check_types, in_ub, packed_scalar, shared_type
 from emulator.machine.dtypes import INT8, INT16, UINT64
 
 _count_of = lru_cache(maxsize=256)(Count)
@@ -45,7 +43,6 @@ def set_deq_scale(kernel: Kernel, scale: float, offset: int = 0, sign_mode: bool
 
 
 def set_deq_table(kernel: Kernel, vdeq: Tensor, vdeq_info: VdeqInfo) -> None:
-    in_ub(vdeq)
     columns = vdeq_info.scale, vdeq_info.offset, vdeq_info.sign_mode
     if any(len(column) != TABLE_ENTRIES for column in columns):
         raise BadArgument(f"a VdeqInfo has {TABLE_ENTRIES} scales, offsets and sign modes")
@@ -57,17 +54,15 @@ def set_deq_table(kernel: Kernel, vdeq: Tensor, vdeq_info: VdeqInfo) -> None:
 
 
 def quantise(
-    kernel: Kernel, dst: Tensor, src: Tensor, extent: Extent, by_table: bool, high_half: bool
+    kernel: Kernel, dst: Tensor, src: Tensor, extent: Extent, is_vec_deq: bool, half_block: bool
 ) -> None:
-    in_ub(dst, src)
-    check_types(kernel, "cast_deq", src.dtype, dst.dtype)
     if src.dtype is not INT16:
         return apply(kernel, function="deq", extent=extent, dst=dst, src=src)
     table, get = kernel.part(_Table).tensor, kernel.core.registers.get
-    if by_table != (table is not None):
+    if bool(is_vec_deq) != (table is not None):
         raise BadArgument(
-            f"this call takes {'a table of scales' if by_table else 'one scale'}, and the last "
-            f"SetDeqScale did not give {'one' if by_table else 'that'}",
+            f"this call takes {'a table of scales' if is_vec_deq else 'one scale'}, and the last "
+            f"SetDeqScale did not give {'one' if is_vec_deq else 'that'}",
             "pair isVecDeq with SetDeqScale(tensor, info), and its absence with "
             "SetDeqScale(scale, offset, signMode)",
         )
@@ -78,28 +73,11 @@ def quantise(
             get("deq_scale", 1.0), int(get("deq_offset")), bool(get("deq_signed"))
         )
         uses += ("deq_scale",)
-    strides = Stride(step.block, step.repeat, int(high_half)), extent.stride(1)
+    strides = Stride(step.block, step.repeat, int(bool(half_block))), extent.stride(1)
     if lanes.end:
         op = _quantise_of(dst.dtype.name, lanes, strides, word, uses)
         kernel.run(op, dst.operand, src.operand, *([table.operand] if table else []))
     extents.after_count(kernel, extent)
-
-
-def cast_deq(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    count: Any = None,
-    repeat_times: int | None = None,
-    repeat_params: object = None,
-    is_set_mask: bool = True,
-    is_vec_deq: bool = True,
-    half_block: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    extent = extents.either(count, mask, repeat_times, repeat_params, is_set_mask, 1)
-    quantise(kernel, dst, src, extent, bool(is_vec_deq), bool(half_block))
 
 
 def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, extent: Extent) -> None:
@@ -120,25 +98,11 @@ def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, exte
     extents.after_count(kernel, extent)
 
 
-def create_vec_index(
-    kernel: Kernel,
-    dst: Tensor,
-    first_value: float,
-    count: Any,
-    repeat_times: int | None = None,
-    dst_blk_stride: int = 1,
-    dst_rep_stride: int = 8,
-) -> None:
-    """With repeats, `count` is a mask."""
-    dtype = shared_type(kernel, "create_vec_index", dst)
-    if repeat_times is None:
-        extent = extents.counted(count)
-    else:
-        strides = (extents.stride(dst_blk_stride, dst_rep_stride, "dst"),)
-        extent = extents.repeated(count, repeat_times, strides)
+def create_vec_index(kernel: Issuer, dst: Tensor, first_value: float, extent: Extent) -> None:
+    dtype = dst.dtype
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
     if lanes.end:
-        first = packed_scalar(first_value, dtype)
+        first = dtype.pack(first_value)
         kernel.run(_count_of(dtype.name, lanes, extent.stride(0), first, uses), dst.operand)
         results.library_barrier(kernel)
     extents.after_count(kernel, extent)

@@ -26,7 +26,6 @@ _INTS = "i8 u8 i16 u16 i32 u32 i64 u64"
 _MOVED = f"{_16_32} {_F}"
 _ALL = f"{_INTS} {_F} b16"
 _MIXED = "f16 f32 f16>f32"
-_DEQ = "i16>i8 i16>u8"
 _QUANT = "f16>i8 f32>i8"
 _ADVANCED_MATHS = " ".join(
     f"adv.{name}"
@@ -37,18 +36,11 @@ _ADVANCED_MATHS = " ".join(
 # One column per architecture, in the order of ARCHS; those left off lack the call.
 # `a>b` is a source of type a with a destination of type b.
 _TABLE: dict[str, tuple[str, ...]] = {
-    "cast_deq": (f"{_DEQ} i32>f16", f"{_DEQ} i32>f16", "", _DEQ),
-    "create_vec_index": (f"{_N} i8 i64", _N, _N, _N),
     "brcb": (_ALL, f"{_MOVED} b16", "", _MOVED),
-    "gather": (_ALL, f"{_MOVED} b16", f"{_MOVED} i8 u8", _MOVED),
-    "gatherb": (_ALL, "u16 u32", f"{_MOVED} b16 i8 u8 i64"),
-    "scatter": (_ALL, "", f"{_MOVED} i8 u8", f"{_F} u16 u32"),
-    "gather_mask": (f"{_MOVED} b16 i8 u8", f"{_MOVED} b16", _MOVED, _MOVED),
     "transpose": (f"{_16} f16",) * 5,
     "transpose_4d": (f"{_MOVED} i8 u8",) * 4,
     "trans_data_to_5hd": (f"{_MOVED} i8 u8 b16", *[f"{_MOVED} i8 u8"] * 3, f"{_16} f16 i8 u8"),
     "interleave": (_ALL,),
-    "bilinear_interpolation": ("f16", "f16", "", "f16"),
     "sort32 mrg_sort": (_F, _F, _F),
     "rp_sort16 mrg_sort4 proposal_concat proposal_extract": ("", "", "", _F, "f16"),
     _ADVANCED_MATHS: (_F, _F, "", _F),
@@ -115,12 +107,6 @@ def one_type(*tensors: Tensor) -> DType:
                 "convert one with a cast",
             )
     return first.dtype
-
-
-def packed_scalar(value: object, dtype: DType) -> bytes:
-    if not isinstance(value, int | float):
-        raise BadArgument(f"the scalar operand must be a number, not {type(value).__name__}")
-    return dtype.pack(value)
 
 
 def shared_type(kernel: Kernel, call: str, *tensors: Tensor) -> DType:

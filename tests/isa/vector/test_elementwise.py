@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from emulator.library.vector import special
 from emulator.library.vector.params import BinaryConfig
 
 FLOATS = ["float16", "float32"]
@@ -203,7 +202,7 @@ def test_calls_that_only_cpp_has(bench, numbers):
     def body(low, high, quotient, index, x, y):
         bench.call("Mull", low, high, x, y, 256)
         bench.call("Div", quotient, x, y, 256)
-        bench.call(special.create_vec_index, index, -5, 256)
+        bench.call("CreateVecIndex", index, -5, 256)
 
     low, high, quotient, index, *_ = bench(body, a, a, a, a, a, b)
     assert_array_equal(high.astype(np.int64) << 32 | low.view(np.uint32), a.astype(np.int64) * b)

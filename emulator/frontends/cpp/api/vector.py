@@ -7,22 +7,12 @@ from typing import Any
 
 from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import Kernel
-from emulator.library.tensor import Tensor
 from emulator.library.vector import (
-    gather,
     rearrange,
     sort,
-    special,
 )
 
 Function = Callable[..., Any]
-
-
-def _set_deq_scale(kernel: Kernel, first: Any, *rest: Any) -> None:
-    function: Function = (
-        special.set_deq_table if isinstance(first, Tensor) else special.set_deq_scale
-    )
-    function(kernel, first, *rest)
 
 
 def _de_interleave(kernel: Kernel, *arguments: Any) -> None:
@@ -35,11 +25,6 @@ def _same_names(module: object, names: str) -> dict[str, Function]:
 
 
 CALLS: dict[str, Function] = {
-    "CastDeq": special.cast_deq,
-    "CastDequant": special.cast_deq,
-    "SetDeqScale": _set_deq_scale,
-    "CreateVecIndex": special.create_vec_index,
-    **_same_names(gather, "Gather Gatherb Scatter GatherMask BilinearInterpolation"),
     **_same_names(rearrange, "Brcb Transpose Interleave"),
     "Merge_": sort.mrg_sort,
     "DeInterleave": _de_interleave,

@@ -5,33 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.pyasc.calls import api, params, reading
+from emulator.frontends.pyasc.calls import api, params
 from emulator.frontends.pyasc.scalars import Scalar
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
+from emulator.library.vector import params as structures
 from emulator.library.vector import (
-    gather,
     rearrange,
     sort,
-    special,
 )
-from emulator.library.vector import params as structures
 from emulator.library.vector.params import MrgSortSrcList
-from emulator.machine.dtypes import UINT16, UINT32, UINT64, DType
-
-
-def gather_mask(kernel: Kernel, *args: Any, **kwargs: Any) -> Scalar:
-    return reading(kernel, UINT64, lambda: gather.gather_mask(kernel, *args, **kwargs))
-
-
-def get_gather_mask_remain_count(kernel: Kernel) -> Scalar:
-    return reading(kernel, UINT64, lambda: gather.get_gather_mask_remain_count(kernel))
-
-
-def set_deq_scale(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
-    has_table = "vdeq" in kwargs or any(isinstance(value, Tensor) for value in args)
-    form: Callable[..., None] = special.set_deq_table if has_table else special.set_deq_scale
-    form(kernel, *args, **kwargs)
+from emulator.machine.dtypes import UINT16, UINT32, DType
 
 
 def mrg_sort(kernel: Kernel, *args: Any, **kwargs: Any) -> None:
@@ -55,15 +39,10 @@ def _source_list(
 
 
 _AS_THEY_ARE = {
-    gather: "gather gatherb scatter bilinear_interpolation",
     rearrange: "brcb transpose trans_data_to_5hd",
     sort: "sort sort32 rp_sort16 mrg_sort4 proposal_concat proposal_extract",
-    special: "cast_deq",
 }
 _SPELLED_HERE: tuple[Callable[..., Any], ...] = (
-    gather_mask,
-    get_gather_mask_remain_count,
-    set_deq_scale,
     mrg_sort,
     get_mrg_sort_result,
     get_sort_offset,

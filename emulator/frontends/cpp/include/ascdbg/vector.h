@@ -104,51 +104,8 @@ ASCDBG_PRECISION(Rsqrt, RSQRT, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_
 ASCDBG_PRECISION(Div, DIV, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE,
                  PRECISION_1ULP_FTZ_FALSE)
 
-using BitMask_ = ascdbg::List<uint64_t, 2>;
-
-// Each parenthesised argument is a list: template parameters, then those before and after the mask.
-#define ASCDBG_MASKED(name, Template, Before, After)                                              \
-    template <ASCDBG_UNWRAP Template>                                                             \
-    void name(ASCDBG_UNWRAP Before, uint64_t mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD            \
-    template <ASCDBG_UNWRAP Template>                                                             \
-    void name(ASCDBG_UNWRAP Before, BitMask_ mask, ASCDBG_UNWRAP After) ASCDBG_FORWARD
-#define ASCDBG_VECTOR(name, Template, Operands, Params)                                           \
-    ASCDBG_MASKED(name, Template, Operands, (uint8_t repeatTimes, Params repeatParams))           \
-    template <ASCDBG_UNWRAP Template>                                                             \
-    void name(ASCDBG_UNWRAP Operands, int32_t count) ASCDBG_FORWARD
-
-#define ASCDBG_ONE_TYPE (class T, bool isSetMask = true)
-#define ASCDBG_TWO_TYPES (class T, class U, bool isSetMask = true)
-
-#define ASCDBG_DEQUANT(name)                                                                                 \
-    ASCDBG_MASKED(name, (class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true), \
-                  (LocalTensor<T> dst, LocalTensor<U> src), (uint8_t repeatTimes, UnaryRepeatParams repeatParams)) \
-    template <class T, class U, bool isVecDeq = true, bool halfBlock = true>                                 \
-    void name(LocalTensor<T> dst, LocalTensor<U> src, uint32_t count) ASCDBG_FORWARD
-ASCDBG_DEQUANT(CastDeq) ASCDBG_DEQUANT(CastDequant)
-inline void SetDeqScale(half scale) ASCDBG_FORWARD
-inline void SetDeqScale(float scale, int16_t offset, bool signMode) ASCDBG_FORWARD
-template <class T>
-void SetDeqScale(LocalTensor<T> vdeq, VdeqInfo info) ASCDBG_FORWARD
-
-#define ASCDBG_FILLING(name)                                                                              \
-    ASCDBG_MASKED(name, ASCDBG_ONE_TYPE, (LocalTensor<T> dst, ascdbg::Same<T> scalar),                    \
-                  (uint8_t repeatTimes, uint16_t dstBlockStride, uint8_t dstRepeatStride))                \
-    template <class T> void name(LocalTensor<T> dst, ascdbg::Same<T> scalar, int32_t count) ASCDBG_FORWARD
-ASCDBG_FILLING(CreateVecIndex)
 template <class T>
 void Brcb(LocalTensor<T> dst, LocalTensor<T> src, uint8_t repeatTimes, BrcbRepeatParams repeatParams) ASCDBG_FORWARD
-
-#define ASCDBG_INDEXED(name)                                                                                   \
-    ASCDBG_MASKED(name, (class T), (LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint32_t base), \
-                  (uint8_t repeatTimes, uint16_t repStride))                                                   \
-    template <class T>                                                                                         \
-    void name(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint32_t base, uint32_t count) \
-        ASCDBG_FORWARD
-ASCDBG_INDEXED(Gather) ASCDBG_INDEXED(Scatter)
-template <class T>
-void Gatherb(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint32_t> offsets, uint8_t repeatTimes,
-             GatherRepeatParams repeatParams) ASCDBG_FORWARD
 
 template <class T>
 void Transpose(LocalTensor<T> dst, LocalTensor<T> src) ASCDBG_FORWARD
@@ -168,10 +125,6 @@ template <class T>
 void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, int32_t count) ASCDBG_FORWARD
 template <class T>
 void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src, int32_t count) ASCDBG_FORWARD
-ASCDBG_MASKED(BilinearInterpolation, (class T),
-              (LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src0Offset, LocalTensor<T> src1),
-              (uint8_t hRepeat, bool repeatMode, uint16_t dstBlkStride, uint16_t vROffset, uint8_t vRepeat,
-               LocalTensor<uint8_t> work))
 
 template <class T>
 void Sort32(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src1, int32_t repeatTimes) ASCDBG_FORWARD
@@ -190,25 +143,8 @@ template <class T> uint32_t GetSortOffset(uint32_t elements) { return GetSortLen
 
 // These return through reference parameters.
 namespace returning_ {
-template <class T, class Pattern>
-uint64_t GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, Pattern pattern, bool reduceMode, uint32_t mask,
-                    GatherMaskParams params) ASCDBG_RETURNS(uint64_t)
 inline ascdbg::List<uint16_t, 4> GetMrgSortResult() ASCDBG_RETURNS(ascdbg::List<uint16_t, 4>)
 }  // namespace returning_
-
-template <class T, class U, GatherMaskMode = GatherMaskMode::VERSION_V2>
-void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<U> pattern, bool reduceMode, uint32_t mask,
-                GatherMaskParams params, uint64_t& kept)
-{
-    kept = returning_::GatherMask(dst, src0, pattern, reduceMode, mask, params);
-}
-
-template <class T, GatherMaskMode = GatherMaskMode::VERSION_V2>
-void GatherMask(LocalTensor<T> dst, LocalTensor<T> src0, uint8_t pattern, bool reduceMode, uint32_t mask,
-                GatherMaskParams params, uint64_t& kept)
-{
-    kept = returning_::GatherMask(dst, src0, pattern, reduceMode, mask, params);
-}
 
 inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning_::GetMrgSortResult().into(a, b, c, d); }
 

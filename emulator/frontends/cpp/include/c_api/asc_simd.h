@@ -52,8 +52,6 @@ constexpr uint64_t ASC_L0B_SIZE = ASCDBG_L0B_SIZE, ASC_L0C_SIZE = ASCDBG_L0C_SIZ
 
 #include "ascdbg/generated/c_api.h"
 
-#define ASCDBG_C_QUERY(name) inline int64_t asc_##name() ASCDBG_RETURNS(int64_t)
-ASCDBG_C_QUERY(get_rsvd_count)
 constexpr int64_t asc_get_vf_len() { return 256; }
 inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
 
@@ -92,14 +90,14 @@ inline void asc_get_vms4_sr(uint16_t counts[4]) { ascdbg::c::asc_get_vms4_sr().i
 
 // Vector operations.
 ASCDBG_C(bitsort) ASCDBG_C(brcb)
-ASCDBG_C(deq_int162b8_h) ASCDBG_C(deq_int162b8_l)
-ASCDBG_C(gather) ASCDBG_C(gather_datablock)
-
-ASCDBG_C(reduce)
 
 
 
 
-ASCDBG_C(set_deq_scale) ASCDBG_C(squeeze) ASCDBG_C(transpose)
-ASCDBG_C(vdeq_int162b8_h) ASCDBG_C(vdeq_int162b8_l) ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
+
+
+
+
+ASCDBG_C(transpose)
+ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
 ASCDBG_C(transto5hd_b32)
