@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from emulator.isa.cube.mmad import nibble_values
 from emulator.isa.debugging import DebugBarrier
 from emulator.library import system
-from emulator.library.copies.moves import move
+from emulator.library.copies.moves import ceil_div, move
 from emulator.library.kernel import Kernel
 from emulator.library.queues import Events
 from emulator.library.refusals import within
@@ -29,11 +30,14 @@ def dump_tensor(
     if not kernel.owns(tensor.space):
         return
     dtype = tensor.dtype
-    length = within("dump_size", dump_size, 0, MAX_DUMP_BYTES // dtype.size) * dtype.size
+    within("dump_size", dump_size, 0, MAX_DUMP_BYTES // dtype.size)
+    length = ceil_div(dump_size * dtype.bits, 8)
     kernel.issue(DebugBarrier())
     data = kernel.core.dcache.as_if_flushed(tensor.buffer.memory, tensor.address, length)
     values = np.frombuffer(data, dtype.numpy)
-    items = [f"{float(value):f}" if dtype.is_float() else str(value) for value in values]
+    if dtype.bits == 4:
+        values = nibble_values(dtype.name, values.view(np.uint8)).ravel()[:dump_size]
+    items = [str(value) if values.dtype.kind in "iu" else f"{float(value):f}" for value in values]
     header = (
         f"DumpTensor: desc={desc}, addr={tensor.address:#x}, data_type={dtype}, "
         f"position={tensor.space.name}, dump_size={dump_size}"

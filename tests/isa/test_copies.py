@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
+from emulator.machine.dtypes import dtype_named
+
 ARCHS = ("dav-2201", "dav-3510")
 UNTOUCHED = 99
 
@@ -310,3 +312,15 @@ def test_the_pad_register_takes_a_whole_word(asc, run, into_ub):
 
     x = ramp(8, np.float32)
     assert into_ub(x, 8, copy).tolist() == [*x[:5], 3, 3, 3]
+
+
+def test_4_bit_elements_are_copied_and_dumped_two_to_a_byte(asc, run, into_ub, capsys):
+    def copy(ub, gm):
+        ub.dtype = gm.dtype = dtype_named("int4")
+        asc.data_copy(ub, gm, 64)
+        asc.dump_tensor(ub, 0, 3)
+        ub.dtype = dtype_named("uint8")
+
+    x = np.full(64, 0xE3, np.uint8)
+    np.testing.assert_array_equal(into_ub(x, 64, copy), laid_out(64, x.dtype, {0: x[:32]}))
+    assert "[3, -2, 3]" in capsys.readouterr().out

@@ -91,6 +91,8 @@ class Values:
             return _FLOATS[type_.size].unpack(data)[0]
         if type_.name == "bfloat16_t":
             return _FLOATS[4].unpack(b"\0\0" + data)[0]
+        if type_.name in ("fp8_e4m3fn_t", "fp8_e5m2_t"):
+            return self.dtype(index).unpack(data)
         whole = self.types[type_.target] if type_.kind == "enum" else type_
         value = int.from_bytes(data, "little", signed=whole.kind == "signed")
         return bool(value) if type_.kind == "bool" else value

@@ -27,6 +27,12 @@ NIBBLES = {
 """The value of each code of the 4-bit types."""
 
 
+def nibble_values(name: str, packed_bytes: Array) -> Array:
+    """The two elements of each byte, along a new last axis."""
+    values: Array = NIBBLES[name][np.stack([packed_bytes & 15, packed_bytes >> 4], axis=-1)]
+    return values
+
+
 def _hifloat8_values() -> Array:
     """After the sign, a prefix says how many bits the exponent takes; the fraction has the rest.
     An exponent has its own sign, and a magnitude whose leading 1 is left out."""
@@ -136,7 +142,7 @@ class Mmad(Operation, code="mmad"):
 
     def _matrix(self, name: str, rows: int, values: Array, extra: Array | None = None) -> Array:
         if name in NIBBLES:
-            values = NIBBLES[name][np.stack([values & 15, values >> 4], axis=-1)]
+            values = nibble_values(name, values)
         elif name == "hifloat8":
             values = HIFLOAT8[values]
         # float64 holds every sum of 8-bit products exactly, and has a fast product.

@@ -140,7 +140,7 @@ def _check(kernel: Issuer, parameter: Parameter, arguments: dict[str, Any]) -> N
         raise BadArgument(
             f"`{name}` must be in {space.name}, and `{value.buffer.name}` is in {value.space.name}",
             "copy the data into a VECIN, VECCALC or VECOUT tensor first"
-            if space is Space.UB
+            if space is Space.UB and "Tensor" in parameter.cpp
             else "",
         )
 

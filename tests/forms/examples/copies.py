@@ -80,5 +80,6 @@ EXAMPLES = {
         "loop0_rp_count": 0,
         "before": strides_of_rows,
     },
+    "SetPadValue": {"T": FP8.name, "padding_value": Spelled("fp8_e4m3fn_t{0x44}", 3.0)},
     "InitOutput": {"size": 64},
 }

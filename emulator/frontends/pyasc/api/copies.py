@@ -2,30 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from enum import IntEnum
-from typing import Any
 
-from emulator.frontends.pyasc.calls import api, params
-from emulator.frontends.pyasc.scalars import at_run_time
+from emulator.frontends.pyasc.calls import params
 from emulator.library.copies import params as copy_params
-from emulator.library.kernel import Kernel
-from emulator.machine.dtypes import DType
-
-
-def typed_setter(
-    setter: Callable[[Kernel, Any, DType], None], name: str, *, raw: bool = False
-) -> Callable[..., None]:
-    """For a call that stores its argument's bits: as in C++, the argument's own type decides."""
-    call = api(setter, name, raw=raw)
-
-    def set_value(*args: Any, pos: Any = None, dtype: DType | None = None, **named: Any) -> None:
-        value, *_ = *args, *named.values()
-        call(value, dtype or at_run_time(value).dtype)
-
-    set_value.__name__ = name
-    return set_value
-
 
 _STRUCTURES = """DataCopyParams DataCopyExtParams DataCopyPadParams DataCopyPadExtParams
     DataCopyEnhancedParams Nd2NzParams Dn2NzParams Nz2NdParamsFull SliceInfo LoopModeParams
