@@ -100,13 +100,8 @@ class Issuer(ABC):
                 help="launch the kernel with a kernel type that has both kinds of core",
             )
 
-    def require(self, feature: str) -> None:
-        """Report a call that this product lacks. It is carried out anyway, so that the one cause
-        gives one finding."""
-        if feature not in self.profile.features:
-            self.lacks(f"`{self.api}`")
-
     def lacks(self, what: str) -> None:
+        """Report what this product lacks. The call goes on, so one cause gives one finding."""
         self.report(
             "not-on-arch",
             f"{what} does not exist on {self.profile.name}",

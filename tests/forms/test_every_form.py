@@ -20,6 +20,7 @@ from emulator.frontends.pyasc.scalars import plain
 from emulator.library.forms.calling import Caller
 from emulator.library.kernel import run_launch
 from emulator.library.tensor import Tensor
+from emulator.library.vector.params import MrgSortSrcList
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Buffer
@@ -126,6 +127,8 @@ def from_python(case, how):
             return Tensor(Buffer(memory, *span, "tensor"), value.address, value.dtype)
         if isinstance(value, Spelled):
             return argument(value.value)
+        if isinstance(value, MrgSortSrcList):
+            return MrgSortSrcList(*map(argument, vars(value).values()))
         return list(map(argument, value)) if type(value) is list else value
 
     def body(kernel):

@@ -76,6 +76,9 @@ VECTOR_REFERENCES |= {
     "asc_deq_int162b8_h": quantising(1, 2, 3),
     "asc_vdeq_int162b8_l": quantising(0, 2, 1),
     "CastDeq(uant)?|asc_vdeq_int162b8_h": quantising(1, 2, 1),
+    "Brcb": lambda src0: np.repeat(src0[:4], 16),
+    "asc_brcb": lambda src: np.repeat(src[:4], 16),
+    "Interleave": lambda src0, src1: np.column_stack([src0, src1]).ravel()[:64],
     "ReduceDataBlock": reducing(np.sum, 8),
     "(Whole|Repeat)ReduceSum|ReduceRepeat|asc_repeat_reduce_sum": reducing(np.sum, 64),
 }

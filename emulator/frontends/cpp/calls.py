@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from emulator.frontends.cpp.addresses import BadAddress
 from emulator.frontends.cpp.compiler.symbols import Function, Symbols, Variable
 from emulator.frontends.cpp.declarations import FORM, RESULT
 from emulator.frontends.cpp.values import Decoder, Scope, Values
 from emulator.library.forms.calling import Caller
 from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import Parameter
+from emulator.library.refusals import Unsupported
 
 
 def layout(function: Function, symbols: Symbols) -> tuple[list[tuple[Variable, int, slice]], int]:
@@ -40,6 +40,8 @@ class Forwarded:
         self._values = values
         variables, self._payload = layout(function, values.symbols)
         self._layout = {variable.name: (index, part) for variable, index, part in variables}
+        if FORM not in self._layout:
+            raise Unsupported("calling the host's runtime from a kernel")
         self.api, self.form = forms[int.from_bytes(body[self._layout[FORM][1]], "little")]
         self.result = result_type(function)
         self._invoke: Callable[[Scope, bytes], Any] | None = None
@@ -69,15 +71,4 @@ class Forwarded:
         index, part = self._layout.get(f"{parameter.name}_") or self._layout[parameter.name]
         if parameter.holds == "type":
             return lambda *_: self._values.dtype(self._values.types[index].target), part
-        decode = self._values.decoder(index)
-        return (_or_none(decode) if parameter.nullable else decode), part
-
-
-def _or_none(decode: Decoder) -> Decoder:
-    def decode_if_there(data: bytes, scope: Scope) -> Any:
-        try:
-            return decode(data, scope)
-        except BadAddress:
-            return None
-
-    return decode_if_there
+        return self._values.decoder(index, parameter.nullable), part

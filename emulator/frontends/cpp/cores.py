@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from emulator.frontends.cpp import old_calls
 from emulator.frontends.cpp.addresses import (
     BadAddress,
     FileScopeArrays,
@@ -58,9 +57,7 @@ class Session:
         known = self._forwarded.get(message.number)
         if known is None:
             function = self.sites.symbols.functions[message.number]
-            if all(variable.name != "form_" for variable in function.variables):
-                known = old_calls.Forwarded(function, self.sites.symbols, self.values)  # type: ignore[assignment]
-            known = known or Forwarded(function, message.body, self.values, self._forms(arch))
+            known = Forwarded(function, message.body, self.values, self._forms(arch))
             self._forwarded[message.number] = known
         return known
 
@@ -119,7 +116,12 @@ class CoreServer:
 
     def _call(self, message: Message) -> bytes | None:
         kernel = self._kernel
-        forwarded = self._session.forwarded(message, kernel.profile.name)
+        try:
+            forwarded = self._session.forwarded(message, kernel.profile.name)
+        except Refusal as refusal:
+            self._reach(message.place)
+            kernel.refuse(refusal)
+            return None
         self._reach(message.place, forwarded.api.spelling, forwarded.api.raw)
         started = kernel.machine.tick
         result: Any = None

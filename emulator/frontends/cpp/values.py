@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from emulator.frontends.cpp.addresses import Addresses, GlobalAddresses
+from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddresses
 from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, Type
 from emulator.frontends.cpp.structures import builder
 from emulator.library.cube.params import QuantModes
@@ -97,14 +97,8 @@ class Values:
         value = int.from_bytes(data, "little", signed=whole.kind == "signed")
         return bool(value) if type_.kind == "bool" else value
 
-    def constant(self, constant: Constant) -> Any:
-        """A template argument: a number, or the element type that a type argument is."""
-        if constant.bits is None:
-            return self.element_type(constant.type)
-        data = constant_bytes(constant, self.types[constant.type])
-        return self.decoder(constant.type)(data, None)  # type: ignore[arg-type]
-
-    def _decoder(self, index: int) -> Decoder:
+    def _decoder(self, index: int, nullable: bool = False) -> Decoder:
+        """If `nullable`, each tensor or pointer in the value that has no memory gives None."""
         type_ = self.types[index]
         name = bare_name(type_)
         if type_.kind in ("signed", "unsigned"):
@@ -114,25 +108,27 @@ class Values:
             enumerator = cache(lambda data: _enumerator(type_, self.number(index, data)))
             return lambda data, scope: enumerator(data)
         if type_.kind == "pointer":
-            return self._pointer_decoder(type_)
+            decode = self._pointer_decoder(type_)
+            return _or_none(decode) if nullable else decode
         if type_.kind == "array":
-            size, item = self.types[type_.target].size, self.decoder(type_.target)
+            size, item = self.types[type_.target].size, self.decoder(type_.target, nullable)
             starts = range(0, type_.size, size)
             return lambda data, scope: [item(data[at : at + size], scope) for at in starts]
         if type_.kind != "record" or name in _ELEMENT_RECORDS:
             return lambda data, scope: self.number(index, data)
         if name in TENSOR_TYPES:
-            return self._tensor_decoder(type_)
+            decode = self._tensor_decoder(type_)
+            return _or_none(decode) if nullable else decode
         if holds_handle(type_):
             return lambda data, scope: scope.objects[int.from_bytes(data[:4], "little")]
         if name == "List":
-            return self.decoder(type_.members[0].type)
+            return self.decoder(type_.members[0].type, nullable)
         if name == "Register":
             is_index = "block_idx" in type_.name
             return lambda data, scope: (
                 scope.kernel.task.block if is_index else scope.kernel.launch.blocks
             )
-        members = [(m, self.types[m.type], self.decoder(m.type)) for m in type_.members]
+        members = [(m, self.types[m.type], self.decoder(m.type, nullable)) for m in type_.members]
         build = builder(name, [member.name for member in type_.members])
         return lambda data, scope: build(
             [decode(member_bytes(m, t, data), scope) for m, t, decode in members]
@@ -190,6 +186,16 @@ class Values:
             encoded, start = self.encode(member.type, each, scope), member.bit_offset // 8
             data[start : start + len(encoded)] = encoded
         return bytes(data)
+
+
+def _or_none(decode: Decoder) -> Decoder:
+    def decode_if_there(data: bytes, scope: Scope) -> Any:
+        try:
+            return decode(data, scope)
+        except BadAddress:
+            return None
+
+    return decode_if_there
 
 
 def _enumerator(type_: Type, number: int) -> int:

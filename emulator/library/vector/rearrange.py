@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from emulator.isa.vector.lanes import BLOCKS
 from emulator.isa.vector.rearrange import ROWS, Interleave, Rearrange, TransposeBlocks
+from emulator.library.forms.types import INTS_16, MOVED, Types
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
@@ -19,13 +21,16 @@ from emulator.library.vector.params import (
     TransposeType,
 )
 from emulator.library.vector.results import all_of_ub
-from emulator.library.vector.support import check_types, in_ub, one_type, shared_type
+from emulator.library.vector.support import in_ub, one_type
 from emulator.machine.dtypes import FLOAT16, UINT64, DType
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import BLOCK
 
 Blocks = Tensor | Sequence[Tensor | int]
 """Sixteen data blocks: a tensor of their addresses, or a list of tensors or of addresses."""
+
+_BLOCK_TYPES = Types(f"{MOVED} i8 u8 b16", *[f"{MOVED} i8 u8"] * 3, f"{INTS_16} f16 i8 u8")
+"""Not in the declaration, since Python's bare addresses bring no type."""
 
 rearrange_of = lru_cache(maxsize=1024)(Rearrange)
 _blocks_of = lru_cache(maxsize=256)(TransposeBlocks)
@@ -39,8 +44,24 @@ class Pointee:
         self.dtype = FLOAT16
 
 
+class AddressRegisters(dict[int, list[Tensor]]):
+    """VA0 to VA7, which hold eight data blocks each."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+
+    def pair(self, first: int) -> list[Tensor]:
+        if first not in self or first + 1 not in self:
+            raise BadArgument(f"VA{first} and VA{first + 1} need addresses from asc_set_va_reg")
+        return self[first] + self[first + 1]
+
+
+def set_address_register(kernel: Kernel, addr: int, src_array: Sequence[Tensor]) -> None:
+    kernel.part(AddressRegisters)[whole("addr", addr, 0, 7)] = list(src_array[:BLOCKS])
+
+
 def brcb(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     src0: Tensor,
     repeat_times: int,
@@ -49,7 +70,7 @@ def brcb(
     resets_mask: bool = True,
 ) -> None:
     """Each element fills one data block."""
-    dtype = shared_type(kernel, "brcb", dst, src0)
+    dtype = dst.dtype
     step = extents.stride(
         repeat_params.dst_blk_stride, repeat_params.dst_rep_stride, "dst", (16, 16)
     )
@@ -64,7 +85,7 @@ def brcb(
         kernel.run(op, dst.operand, src0.operand)
 
 
-def _swap_axes(kernel: Kernel, dst: Tensor, src: Tensor, shape: tuple[int, int, int]) -> None:
+def _swap_axes(kernel: Issuer, dst: Tensor, src: Tensor, shape: tuple[int, int, int]) -> None:
     """The source is a stack of matrices of this shape."""
     (count, rows, columns), size = shape, src.dtype.size
     strides = rows * columns * size, size, columns * size
@@ -73,25 +94,26 @@ def _swap_axes(kernel: Kernel, dst: Tensor, src: Tensor, shape: tuple[int, int, 
         kernel.run(op, dst.operand, src.operand)
 
 
-def transpose(
-    kernel: Kernel,
-    dst: Tensor,
-    src: Tensor,
-    shared_tmp_buffer: Tensor | None = None,
-    params: TransposeParamsExt | None = None,
-) -> None:
-    kind = params.transpose_type if params else TransposeType.TRANSPOSE_ND2ND_B16
+def transpose(kernel: Issuer, dst: Tensor, src: Tensor) -> None:
+    _swap_axes(kernel, dst, src, (1, ROWS, ROWS))
+
+
+def transpose_as(kernel: Issuer, dst: Tensor, src: Tensor, params: TransposeParamsExt) -> None:
+    kind = params.transpose_type
     if kind == TransposeType.TRANSPOSE_TYPE_NONE:
         return
-    if params is None or kind == TransposeType.TRANSPOSE_ND2ND_B16:
-        shared_type(kernel, "transpose", dst, src)
-        return _swap_axes(kernel, dst, src, (1, ROWS, ROWS))
+    if kind == TransposeType.TRANSPOSE_ND2ND_B16:
+        if src.dtype.size != 2:
+            raise BadArgument(f"TRANSPOSE_ND2ND_B16 takes 16-bit elements, not {src.dtype}")
+        return transpose(kernel, dst, src)
     if kind not in (TransposeType.TRANSPOSE_NCHW2NHWC, TransposeType.TRANSPOSE_NHWC2NCHW):
         raise BadArgument(
-            f"`{kernel.call.site.api}` cannot take transpose type {int(kind)}",
+            f"`{kernel.api}` cannot take transpose type {int(kind)}",
             "it takes TRANSPOSE_ND2ND_B16, TRANSPOSE_NCHW2NHWC and TRANSPOSE_NHWC2NCHW",
         )
-    dtype = shared_type(kernel, "transpose_4d", dst, src)
+    if kernel.profile.name == "dav-1001":
+        kernel.lacks(f"`{kernel.api}` with {TransposeType(kind).name}")
+    dtype = dst.dtype
     count, channels = (
         whole("n_size", params.n_size, 0, 0xFFFF),
         whole("c_size", params.c_size, 0, 4095),
@@ -131,7 +153,7 @@ def trans_data_to_5hd(
             rows.append((buffers.setdefault(buffer, len(buffers)), offset))
         operands = [(buffer, buffer.start // BLOCK * BLOCK) for buffer in buffers]
     dtype = dtype or kernel.part(Pointee).dtype
-    check_types(kernel, "trans_data_to_5hd", dtype)
+    _BLOCK_TYPES.check(kernel, dtype)
     strides = (
         whole("dst_rep_stride", params.dst_rep_stride, 0, 0xFFFF),
         whole("src_rep_stride", params.src_rep_stride, 0, 0xFFFF),
@@ -150,8 +172,8 @@ def _sixteen(blocks: Blocks) -> Sequence[Tensor | int]:
     return blocks
 
 
-def _interleave(kernel: Kernel, tensors: tuple[Tensor, ...], count: int, undoes: bool) -> None:
-    dtype = shared_type(kernel, "interleave", *tensors)
+def _interleave(kernel: Issuer, tensors: tuple[Tensor, ...], count: int, undoes: bool) -> None:
+    dtype = tensors[0].dtype
     if whole("count", count, 0, extents.MAX_COUNT):
         op = _interleave_of(dtype.name, count, undoes)
         kernel.run(op, *(tensor.operand for tensor in tensors))
@@ -164,16 +186,19 @@ def _even(count: int) -> int:
 
 
 def interleave(
-    kernel: Kernel, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor, count: int
+    kernel: Issuer, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor, count: int
 ) -> None:
     _interleave(kernel, (dst0, dst1, src0, src1), _even(count), undoes=False)
 
 
 def de_interleave(
-    kernel: Kernel, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor | None, count: int
+    kernel: Issuer, dst0: Tensor, dst1: Tensor, src0: Tensor, src1: Tensor, count: int
 ) -> None:
-    """Without `src1`, `count` is that of the one source."""
-    count = _even(count)
-    if src1 is None:
-        src1, count = src0.at(count // 2), count // 2
-    _interleave(kernel, (dst0, dst1, src0, src1), count, undoes=True)
+    _interleave(kernel, (dst0, dst1, src0, src1), _even(count), undoes=True)
+
+
+def de_interleave_halves(
+    kernel: Issuer, dst0: Tensor, dst1: Tensor, src: Tensor, count: int
+) -> None:
+    half = _even(count) // 2
+    _interleave(kernel, (dst0, dst1, src, src.at(half)), half, undoes=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from emulator.isa.vector.sort import PAIR_BYTES, PROPOSAL_ELEMENTS, Merge, Sort
+from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
@@ -13,8 +14,8 @@ from emulator.library.vector import results
 from emulator.library.vector.extent import MAX_COUNT, repeat_count, whole
 from emulator.library.vector.params import MrgSort4Info, MrgSortSrcList
 from emulator.library.vector.rearrange import rearrange_of
-from emulator.library.vector.support import in_ub, shared_type
-from emulator.machine.dtypes import FLOAT32, UINT16, DType
+from emulator.library.vector.support import one_type
+from emulator.machine.dtypes import UINT16, DType
 
 _sort_of = lru_cache(maxsize=64)(Sort)
 _merge_of = lru_cache(maxsize=64)(Merge)
@@ -23,47 +24,45 @@ PAIRS, PROPOSALS = 32, 16
 """Records in one repeat."""
 
 
-def _has_proposals(kernel: Kernel) -> bool:
+def _has_proposals(kernel: Issuer) -> bool:
     return kernel.profile.name.startswith(("dav-2002", "dav-1001"))
 
 
-def _sort_pairs(kernel: Kernel, tensors: tuple[Tensor, ...], groups: int, size: int) -> None:
-    dtype, indices = shared_type(kernel, "sort32", *tensors[:2]), tensors[2]
-    in_ub(indices)
+def _sort_pairs(kernel: Issuer, tensors: tuple[Tensor, ...], groups: int, size: int) -> None:
+    dtype, indices = tensors[0].dtype, tensors[2]
     if indices.dtype.size != 4:
         raise BadArgument(f"indices are uint32, and `{indices.buffer.name}` is {indices.dtype}")
     if groups * size:
         kernel.run(_sort_of(dtype.name, False, groups, size), *(t.operand for t in tensors))
 
 
-def sort32(kernel: Kernel, dst: Tensor, src0: Tensor, src1: Tensor, repeat_time: int) -> None:
+def sort32(kernel: Issuer, dst: Tensor, src0: Tensor, src1: Tensor, repeat_time: int) -> None:
     _sort_pairs(kernel, (dst, src0, src1), repeat_count(repeat_time), PAIRS)
 
 
 def sort(
-    kernel: Kernel,
+    kernel: Issuer,
     dst: Tensor,
     concat: Tensor,
     index: Tensor,
-    tmp: Tensor,
     repeat_time: int,
     is_full_sort: bool = False,
 ) -> None:
     if _has_proposals(kernel):
-        raise Unsupported(f"`{kernel.call.site.api}` of region proposals", "use rp_sort16")
+        raise Unsupported(f"`{kernel.api}` of region proposals", "use rp_sort16")
     repeats = repeat_count(repeat_time)
     groups, size = (1, repeats * PAIRS) if is_full_sort else (repeats, PAIRS)
     _sort_pairs(kernel, (dst, concat, index), groups, size)
 
 
-def rp_sort16(kernel: Kernel, dst: Tensor, src: Tensor, repeat_time: int) -> None:
-    dtype = shared_type(kernel, "rp_sort16", dst, src)
+def rp_sort16(kernel: Issuer, dst: Tensor, src: Tensor, repeat_time: int) -> None:
+    dtype = dst.dtype
     if repeat_count(repeat_time):
         kernel.run(_sort_of(dtype.name, True, repeat_time, PROPOSALS), dst.operand, src.operand)
 
 
 def _merge(
-    kernel: Kernel, dst: Tensor, src: MrgSortSrcList, params: MrgSort4Info, proposals: bool
+    kernel: Issuer, dst: Tensor, src: MrgSortSrcList, params: MrgSort4Info, proposals: bool
 ) -> None:
     if params.valid_bit not in (3, 7, 15):
         raise BadArgument(f"`valid_bit` is {params.valid_bit}, and must be 3, 7 or 15")
@@ -72,7 +71,7 @@ def _merge(
     lengths = tuple(whole("a list's length", n, 0, 4095) for n in params.element_lengths[:count])
     if len(lists) < count or len(lengths) < count:
         raise BadArgument(f"`valid_bit` is {params.valid_bit}, so {count} lists must be given")
-    dtype = shared_type(kernel, "mrg_sort4" if proposals else "mrg_sort", dst, *lists)
+    dtype = one_type(dst, *lists)
     repeats, stops = repeat_count(params.repeat_times), bool(params.if_exhausted_suspension)
     if stops or count < 4 or len(set(lengths)) > 1:
         repeats = min(repeats, 1)
@@ -82,11 +81,11 @@ def _merge(
         kernel.run(op, dst.operand, register.operand, *(tensor.operand for tensor in lists))
 
 
-def mrg_sort(kernel: Kernel, dst: Tensor, sort_list: MrgSortSrcList, params: MrgSort4Info) -> None:
+def mrg_sort(kernel: Issuer, dst: Tensor, sort_list: MrgSortSrcList, params: MrgSort4Info) -> None:
     _merge(kernel, dst, sort_list, params, proposals=False)
 
 
-def mrg_sort4(kernel: Kernel, dst: Tensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
+def mrg_sort4(kernel: Issuer, dst: Tensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
     _merge(kernel, dst, src, params, proposals=True)
 
 
@@ -95,7 +94,6 @@ def mrg_sort_counting(
     dst: Tensor,
     sort_list: MrgSortSrcList,
     element_count_list: Sequence[int],
-    sorted_num: object,
     valid_bit: int,
     repeat_time: int,
     is_exhausted_suspension: bool = False,
@@ -111,21 +109,21 @@ def get_mrg_sort_result(kernel: Kernel) -> tuple[int, ...]:
     return tuple(results.read(kernel, results.MERGED, UINT16, n) for n in range(4))
 
 
-def get_sort_len(kernel: Kernel, elem_count: int, dtype: DType = FLOAT32) -> int:
+def get_sort_len(kernel: Issuer, elem_count: int, dtype: DType) -> int:
     """The elements that so many sorted records take. GetSortOffset is the same."""
     return elem_count * (PROPOSAL_ELEMENTS if _has_proposals(kernel) else PAIR_BYTES // dtype.size)
 
 
 def _move_field(
-    kernel: Kernel, call: str, dst: Tensor, src: Tensor, repeats: int, field: int
+    kernel: Issuer, fills: bool, dst: Tensor, src: Tensor, repeats: int, field: int
 ) -> None:
-    dtype = shared_type(kernel, call, dst, src)
+    dtype = dst.dtype
     shape = (repeat_count(repeats) * PROPOSALS,)
     strided, offset = (
         (PROPOSAL_ELEMENTS * dtype.size,),
         whole("mode_number", field, 0, 5) * dtype.size,
     )
-    if call == "proposal_concat":
+    if fills:
         op = rearrange_of("fill proposals,", dtype.name, shape, (strided, None), (offset, 0))
     else:
         op = rearrange_of("read proposals,", dtype.name, shape, (None, strided), (0, offset))
@@ -134,12 +132,12 @@ def _move_field(
 
 
 def proposal_concat(
-    kernel: Kernel, dst: Tensor, src: Tensor, repeat_time: int, mode_number: int
+    kernel: Issuer, dst: Tensor, src: Tensor, repeat_time: int, mode_number: int
 ) -> None:
-    _move_field(kernel, "proposal_concat", dst, src, repeat_time, mode_number)
+    _move_field(kernel, True, dst, src, repeat_time, mode_number)
 
 
 def proposal_extract(
-    kernel: Kernel, dst: Tensor, src: Tensor, repeat_time: int, mode_number: int
+    kernel: Issuer, dst: Tensor, src: Tensor, repeat_time: int, mode_number: int
 ) -> None:
-    _move_field(kernel, "proposal_extract", dst, src, repeat_time, mode_number)
+    _move_field(kernel, False, dst, src, repeat_time, mode_number)

@@ -1,4 +1,4 @@
-"""The element types that each vector call takes on each architecture."""
+"""The element types that each high-level call takes on each architecture."""
 
 from __future__ import annotations
 
@@ -19,12 +19,9 @@ _NAMES |= {
 }
 
 _F = "f16 f32"
-_N = "f16 f32 i16 i32"
 _16 = "i16 u16"
 _16_32 = "i16 u16 i32 u32"
-_INTS = "i8 u8 i16 u16 i32 u32 i64 u64"
 _MOVED = f"{_16_32} {_F}"
-_ALL = f"{_INTS} {_F} b16"
 _MIXED = "f16 f32 f16>f32"
 _QUANT = "f16>i8 f32>i8"
 _ADVANCED_MATHS = " ".join(
@@ -36,13 +33,6 @@ _ADVANCED_MATHS = " ".join(
 # One column per architecture, in the order of ARCHS; those left off lack the call.
 # `a>b` is a source of type a with a destination of type b.
 _TABLE: dict[str, tuple[str, ...]] = {
-    "brcb": (_ALL, f"{_MOVED} b16", "", _MOVED),
-    "transpose": (f"{_16} f16",) * 5,
-    "transpose_4d": (f"{_MOVED} i8 u8",) * 4,
-    "trans_data_to_5hd": (f"{_MOVED} i8 u8 b16", *[f"{_MOVED} i8 u8"] * 3, f"{_16} f16 i8 u8"),
-    "interleave": (_ALL,),
-    "sort32 mrg_sort": (_F, _F, _F),
-    "rp_sort16 mrg_sort4 proposal_concat proposal_extract": ("", "", "", _F, "f16"),
     _ADVANCED_MATHS: (_F, _F, "", _F),
     "adv.floor adv.softmax": (_F,) * 4,
     "adv.exp": (_F, _F),

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from emulator.library.vector import rearrange
-
 
 @pytest.mark.parametrize("dtype", ["float16", "uint32"])
 def test_brcb(asc, bench, numbers, dtype):
@@ -70,8 +68,8 @@ def test_interleave_and_back(bench, numbers):
     a, b = numbers("int32", 40), numbers("int32", 40)
 
     def body(mixed, first, second, x, y):
-        bench.call(rearrange.interleave, mixed, mixed[40:], x, y, 40)
-        bench.call(rearrange.de_interleave, first, second, mixed, None, 80)
+        bench.call("Interleave", mixed, mixed[40:], x, y, 40)
+        bench.call("DeInterleave", first, second, mixed, 80)
 
     mixed, first, second, *_ = bench(body, np.zeros((40, 2), np.int32), a * 0, a * 0, a, b)
     assert_array_equal(mixed, np.stack([a, b], axis=1))

@@ -7,13 +7,11 @@ from enum import IntEnum
 from typing import Any
 
 from emulator.frontends.pyasc.calls import api
-from emulator.frontends.pyasc.scalars import Scalar
 from emulator.frontends.pyasc.tensors import GlobalAddress
 from emulator.library.allocators import StaticArrays
-from emulator.library.c_api import all_functions
 from emulator.library.enums import MemDsbT, PipeID
 from emulator.library.kernel import Kernel
-from emulator.machine.dtypes import INT64, DType
+from emulator.machine.dtypes import DType
 from emulator.machine.profiles import Space
 
 _ENUMS: list[Any] = [
@@ -22,17 +20,6 @@ _ENUMS: list[Any] = [
     IntEnum("pipe_t", {pipe.name: pipe.value for pipe in PipeID}),
     IntEnum("ascMutexExecuteMode", {"ASC_LOCK_BLOCK": 0, "ASC_LOCK_NON_BLOCK": 1}),
 ]
-
-
-def _spelled(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
-        kernel.require("c_api")
-        result = function(kernel, *args, **kwargs)
-        if type(result) is int:
-            return Scalar(result, INT64)
-        return result
-
-    return api(call, name, raw=True)
 
 
 def _array_in(space: Space, name: str) -> Callable[..., Any]:
@@ -48,7 +35,6 @@ _ARRAYS = {"ubuf": Space.UB, "cbuf": Space.L1, "ca": Space.L0A, "cb": Space.L0B,
 
 EXPORTS = {
     "asc.c_api": {
-        **{name: _spelled(name, function) for name, function in all_functions().items()},
         **{name: _array_in(space, name) for name, space in _ARRAYS.items()},
         **{enum.__name__: enum for enum in _ENUMS},
         **{member.name: member for enum in _ENUMS for member in enum},

@@ -60,13 +60,6 @@ struct List {
     {
         for (size_t i = 0; i < count && i < N; i++) items[i] = values[i];
     }
-
-    template <class... Targets>
-    void into(Targets&... targets) const
-    {
-        size_t index = 0;
-        ((targets = items[index++]), ...);
-    }
 };
 
 // One of the emulator's objects.

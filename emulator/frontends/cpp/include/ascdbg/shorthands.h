@@ -19,6 +19,17 @@ ASCDBG_BITWISE(&, And) ASCDBG_BITWISE(|, Or)
 ASCDBG_COMPARISON(<, LT) ASCDBG_COMPARISON(>, GT) ASCDBG_COMPARISON(<=, LE) ASCDBG_COMPARISON(>=, GE)
 ASCDBG_COMPARISON(==, EQ) ASCDBG_COMPARISON(!=, NE)
 
+template <class T, bool isExhaustedSuspension = false>
+void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const uint16_t lengths[4], uint32_t sorted[4],
+             uint16_t validBit, int32_t repeatTimes)
+{
+    MrgSort(dst, src, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTimes));
+    if (!isExhaustedSuspension) return;
+    uint16_t counts[4];
+    GetMrgSortResult(counts[0], counts[1], counts[2], counts[3]);
+    for (int list = 0; list < 4; list++) sorted[list] = counts[list];
+}
+
 #define ASCDBG_LIMIT(name, standard, halfBits, bfloatBits)                                     \
     static constexpr T name()                                                                  \
     {                                                                                          \

@@ -1,5 +1,4 @@
-// Memory-based vector operations. Most come in three forms: a count, a mask of leading elements,
-// and a mask of bits.
+// The enumerations and parameter structs of memory-based vector operations.
 #pragma once
 #include "ascdbg/tensors.h"
 #include "c_api/asc_simd.h"
@@ -76,7 +75,6 @@ struct MrgSortSrcList {
     MrgSortSrcList() = default;
     // Lists that a merge does not use may have no memory.
     MrgSortSrcList(LocalTensor<T> a, LocalTensor<T> b, LocalTensor<T> c, LocalTensor<T> d) : src1(a), src2(b), src3(c), src4(d) {}
-    MrgSortSrcList Completed() const { return {src1, src2, src3.address_ ? src3 : src1, src4.address_ ? src4 : src1}; }
 };
 
 struct VdeqInfo {
@@ -103,57 +101,5 @@ ASCDBG_PRECISION(Sqrt, SQRT, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0U
 ASCDBG_PRECISION(Rsqrt, RSQRT, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE)
 ASCDBG_PRECISION(Div, DIV, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE,
                  PRECISION_1ULP_FTZ_FALSE)
-
-template <class T>
-void Brcb(LocalTensor<T> dst, LocalTensor<T> src, uint8_t repeatTimes, BrcbRepeatParams repeatParams) ASCDBG_FORWARD
-
-template <class T>
-void Transpose(LocalTensor<T> dst, LocalTensor<T> src) ASCDBG_FORWARD
-template <class T>
-void Transpose(LocalTensor<T> dst, LocalTensor<T> src, LocalTensor<uint8_t> work, TransposeParamsExt params) ASCDBG_FORWARD
-template <class T>
-void TransDataTo5HD(const LocalTensor<T> (&dstList)[16], const LocalTensor<T> (&srcList)[16], TransDataTo5HDParams params)
-    ASCDBG_FORWARD
-template <class T>
-void TransDataTo5HD(ascdbg::List<uint64_t, 16> dstList, ascdbg::List<uint64_t, 16> srcList, TransDataTo5HDParams params)
-    ASCDBG_FORWARD
-template <class T>
-void TransDataTo5HD(LocalTensor<uint64_t> dstList, LocalTensor<uint64_t> srcList, TransDataTo5HDParams params) ASCDBG_FORWARD
-template <class T>
-void Interleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, int32_t count) ASCDBG_FORWARD
-template <class T>
-void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src0, LocalTensor<T> src1, int32_t count) ASCDBG_FORWARD
-template <class T>
-void DeInterleave(LocalTensor<T> dst0, LocalTensor<T> dst1, LocalTensor<T> src, int32_t count) ASCDBG_FORWARD
-
-template <class T>
-void Sort32(LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<uint32_t> src1, int32_t repeatTimes) ASCDBG_FORWARD
-template <class T, bool isFullSort>
-void Sort(LocalTensor<T> dst, LocalTensor<T> concat, LocalTensor<uint32_t> index, LocalTensor<T> work, int32_t repeatTimes)
-    ASCDBG_FORWARD
-template <class T> void Merge_(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
-template <class T> void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) { Merge_(dst, src.Completed(), params); }
-template <class T> void MrgSort4(LocalTensor<T> dst, MrgSortSrcList<T> src, MrgSort4Info params) ASCDBG_FORWARD
-template <class T> void RpSort16(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes) ASCDBG_FORWARD
-template <class T> void ProposalConcat(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
-template <class T> void ProposalExtract(LocalTensor<T> dst, LocalTensor<T> src, int32_t repeatTimes, int32_t field) ASCDBG_FORWARD
-// A sorted element takes 8 bytes: its score and its index.
-template <class T> uint32_t GetSortLen(uint32_t elements) { return elements * 8 / sizeof(T); }
-template <class T> uint32_t GetSortOffset(uint32_t elements) { return GetSortLen<T>(elements); }
-
-// These return through reference parameters.
-namespace returning_ {
-inline ascdbg::List<uint16_t, 4> GetMrgSortResult() ASCDBG_RETURNS(ascdbg::List<uint16_t, 4>)
-}  // namespace returning_
-
-inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) { returning_::GetMrgSortResult().into(a, b, c, d); }
-
-template <class T, bool isExhaustedSuspension = false>
-void MrgSort(LocalTensor<T> dst, MrgSortSrcList<T> src, const uint16_t lengths[4], uint32_t sorted[4], uint16_t validBit,
-             int32_t repeatTimes)
-{
-    MrgSort(dst, src, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTimes));
-    if (isExhaustedSuspension) returning_::GetMrgSortResult().into(sorted[0], sorted[1], sorted[2], sorted[3]);
-}
 
 }  // namespace AscendC

@@ -5,6 +5,7 @@
 enum asc_mutex_execute_mode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
 using ascMutexExecuteMode = asc_mutex_execute_mode;
 using asc_quant_mode = QuantMode_t;
+enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
 enum class asc_unit_flag_mode : uint8_t { DISABLE, ENABLE_KEEP = 2, ENABLE_UPDATE };
 enum class asc_relu_pre_mode : uint8_t { NONE, NORMAL, SCALAR, VECTOR };
 enum class asc_dual_dst_mode : uint8_t { DUAL_DST_DISABLE, DUAL_DST_SPLIT_M, DUAL_DST_SPLIT_N };
@@ -70,34 +71,3 @@ inline int64_t asc_ffs(uint64_t value) { return __builtin_ffsll(value) - 1; }
 inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
 inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
-
-// These take lists of pointers, or return through their parameters.
-enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
-namespace ascdbg::c {
-template <class T> void asc_set_va_reg(ub_addr8_t addr, List<T*, 8> blocks) ASCDBG_FORWARD
-template <class T, class... Rest> void asc_mrgsort4(T* dst, List<T*, 4> src, Rest... rest) ASCDBG_FORWARD
-inline List<uint16_t, 4> asc_get_vms4_sr() ASCDBG_RETURNS(List<uint16_t, 4>)
-}  // namespace ascdbg::c
-template <class T> void asc_set_va_reg(ub_addr8_t addr, T** blocks) { ascdbg::c::asc_set_va_reg<T>(addr, blocks); }
-template <class T, class... Rest> void asc_mrgsort4(T* dst, T** src, Rest... rest) { ascdbg::c::asc_mrgsort4<T>(dst, src, rest...); }
-template <class... Arguments> void asc_mrgsort4_sync(Arguments... arguments) { asc_mrgsort4(arguments...), asc_sync(); }
-inline void asc_get_vms4_sr(uint16_t counts[4]) { ascdbg::c::asc_get_vms4_sr().into(counts[0], counts[1], counts[2], counts[3]); }
-
-// The `_sync` form of a call ends with a barrier.
-#define ASCDBG_C(name)                                                                   \
-    template <class... Arguments> void asc_##name(Arguments... arguments) ASCDBG_FORWARD \
-    template <class... Arguments> void asc_##name##_sync(Arguments... arguments) { asc_##name(arguments...), asc_sync(); }
-
-// Vector operations.
-ASCDBG_C(bitsort) ASCDBG_C(brcb)
-
-
-
-
-
-
-
-
-ASCDBG_C(transpose)
-ASCDBG_C(transto5hd_b8) ASCDBG_C(transto5hd_b16)
-ASCDBG_C(transto5hd_b32)
