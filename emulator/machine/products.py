@@ -35,6 +35,16 @@ class Product(Struct, frozen=True, array_like=True):
         return self.vector_cores + self.cube_cores
 
     @property
+    def part_name(self) -> str:
+        """What the runtime calls the chip."""
+        return _USUAL_PARTS.get(self.name, self.name)
+
+    @property
+    def l2_bytes(self) -> int:
+        name = self.part_name
+        return next(size for form, size in _L2_MEGABYTES if re.search(form, name)) << 20
+
+    @property
     def registers(self) -> Registers:
         """Those of a core that no kernel has run on."""
         return _KEEPING_INF_NAN if self.keeps_inf_nan else DEFAULT_REGISTERS
@@ -54,6 +64,28 @@ _PARTS = (
     *((DAV_3510, series, _950_PARTS) for series in ("950PR_95", "950DT_95", "950_95", "910_95")),
 )
 """The start of each series' names, and their endings by number of cube cores."""
+
+_USUAL_PARTS = {
+    "dav-3510": "Ascend950PR_9589",
+    "dav-2201": "Ascend910B1",
+    "dav-3002": "Ascend310B1",
+    "dav-2002": "Ascend310P3",
+    "dav-2002-vec": "Ascend310P3",
+    "dav-1001": "Ascend910A",
+}
+_L2_MEGABYTES = (
+    (r"310B", 4),
+    (r"310P|_950z", 16),
+    (r"910A|_950[xy]", 32),
+    (r"_354f", 56),
+    (r"_355e", 64),
+    (r"910B4$|_957d", 96),
+    (r"_95[78][3478bc]", 112),
+    (r"_95", 128),
+    (r"910B4-1|_936", 168),
+    (r"910", 192),
+)
+"""The first pattern that a part's name holds counts."""
 
 _FAMILIES = (
     (r"ascend(950(pr|dt)?|910_95)", "dav-3510"),

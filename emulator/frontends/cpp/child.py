@@ -15,7 +15,7 @@ from typing import NamedTuple
 from emulator.frontends.cpp import processes
 
 HOST = 0
-RESTART = 1 << 31
+RESTART, ON_CUBE = 1 << 31, 1 << 30
 NOWHERE = 2**32 - 1
 
 _HEADER = struct.Struct("<IIIIQQ")

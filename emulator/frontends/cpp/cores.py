@@ -16,7 +16,7 @@ from emulator.frontends.cpp.addresses import (
     is_through_tensor,
 )
 from emulator.frontends.cpp.calls import Forwarded
-from emulator.frontends.cpp.child import RESTART, Child, Kind, Message
+from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element
 from emulator.frontends.cpp.declarations import numbered_forms
 from emulator.frontends.cpp.failures import Crash, crash_of
@@ -91,7 +91,7 @@ class CoreServer:
             Kind.HOST_MEMORY: self._fault,
         }
         self._session.arrays.allocate(kernel, self._scope.addresses)
-        messages = self._session.child.resume(RESTART | fiber)
+        messages = self._session.child.resume(RESTART | (ON_CUBE if kernel.is_cube else 0) | fiber)
         while True:
             answer = None
             for message in messages:

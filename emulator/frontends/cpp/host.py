@@ -224,6 +224,12 @@ class Host:
     def _on_core_count(self, cube: bool) -> int:
         return self._machine.product.cube_cores if cube else self._machine.product.vector_cores
 
+    def _on_cache_bytes(self) -> int:
+        return self._machine.product.l2_bytes
+
+    def _on_part_name(self, name: int, room: int) -> bytes:
+        return self._machine.product.part_name.encode().ljust(room, b"\0")
+
     def _on_configure_launch(self, blocks: int, dynamic_bytes: int) -> None:
         self._blocks, self._dynamic_bytes = blocks, dynamic_bytes
 

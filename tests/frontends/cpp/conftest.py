@@ -61,3 +61,14 @@ def line_of():
     """The number of the line of failures.asc that ends with a comment."""
     lines = (PROGRAMS / "failures.asc").read_text().splitlines()
     return lambda mark: next(n for n, text in enumerate(lines, 1) if text.endswith(f"// {mark}"))
+
+
+@pytest.fixture
+def check_text(check, tmp_path):
+    """Runs a program that is given as text, under the name a.asc."""
+
+    def run(text, **options):
+        (tmp_path / "a.asc").write_text(text)
+        return check(tmp_path / "a.asc", **options)
+
+    return run

@@ -74,7 +74,7 @@ def test_forced_headers_come_in_order(tmp_path, monkeypatch):
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    outcome = ascdbg("check", "src/a.asc", "-include", "one.h", "-include", "inc/two.h")
+    outcome = ascdbg("check", "src/a.asc", "-include", "one.h", "-Iinc", "-include", "two.h")
     assert (outcome.status, outcome.out.split()[0]) == (0, "2")
     outcome = ascdbg("check", "src/a.asc", "-include", "three.h")
     assert outcome.status == 2 and "three.h: no such file" in outcome.err

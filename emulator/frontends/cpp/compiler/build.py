@@ -3,21 +3,23 @@
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import msgspec
 
-from emulator.frontends.cpp.compiler import diagnostics
+from emulator.frontends.cpp.compiler import diagnostics, passes
 from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
+from emulator.frontends.cpp.compiler.device_bodies import device_keywords, emptied_bodies
 from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
-from emulator.frontends.cpp.compiler.headers import Headers, own_headers
+from emulator.frontends.cpp.compiler.headers import Headers, own_headers, stand_in_for
 from emulator.frontends.cpp.compiler.instrument import instrument
+from emulator.frontends.cpp.compiler.passes import Pass
 from emulator.frontends.cpp.compiler.prelude import Prelude
 from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
-from emulator.frontends.cpp.compiler.rewrite import rewrite
+from emulator.frontends.cpp.compiler.rewrite import Edit, rewrite
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import Symbols
 from emulator.frontends.cpp.compiler.toolchain import BuildError, Toolchain
@@ -25,12 +27,19 @@ from emulator.machine.profiles import Profile
 
 RUNTIME = Path(__file__).with_name("runtime.cpp")
 
-_EMIT_IR = (
-    *("-emit-llvm", "-Xclang", "-disable-llvm-passes"),
+_EMIT_IR = ("-emit-llvm", "-Xclang", "-disable-llvm-passes")
+_COMPILE_UNIT = (
+    *_EMIT_IR,
+    # A static kernel needs one name in every pass, whatever other units call theirs.
+    "-funique-internal-linkage-names",
     # For the debugger: constants and types that only the compiler uses.
     *("-fkeep-static-consts", "-Xclang", "-debug-info-kind=unused-types"),
 )
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
+_INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n]+)')
+
+_Texts = dict[Pass, list[Expansion]]
+"""What each pass reads of each unit."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Unit:
     defines: Sequence[str] = ()
     include_dirs: Sequence[Path] = ()
     forced_includes: Sequence[Path] = ()
+    """A relative one is looked for among the folders of headers."""
 
 
 @dataclass(frozen=True)
@@ -80,16 +90,16 @@ class _Build:
 
     def executable(self) -> Executable:
         try:
-            expansions = [self._expand(number) for number in range(len(self._units))]
+            texts = self._expand_passes()
             key = digest(
                 self._driver.identity,
                 self._headers.digest,
                 *(file.read_text("utf-8") for file in sorted(RUNTIME.parent.glob("*.*"))),
                 *((path, source.text) for path, source in self._sources.items()),
                 *(unit.defines for unit in self._units),
-                *(expansion.text for expansion in expansions),
+                *_meanings(texts).values(),
             )
-            entry = self._cache.entry("programs", key, partial(self._make, expansions))
+            entry = self._cache.entry("programs", key, partial(self._make, texts))
         except Failed as failure:
             raise diagnostics.explain_failure(str(failure), self._sources, self._headers) from None
         symbols = msgspec.msgpack.decode((entry / "symbols").read_bytes(), type=Symbols)
@@ -115,10 +125,30 @@ class _Build:
         folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
         return [*(f"-I{folder.absolute()}" for folder in folders), "-Iabsent", f"{number}.cpp"]
 
-    def _expand(self, number: int) -> Expansion:
-        """Every run asks the preprocessor, as only it knows which files the unit reads today."""
-        (self._scratch / f"{number}.cpp").write_bytes(os.fsencode(_opening(self._units[number])))
-        arguments = [*self._preludes[number].macros_only(), *self._inputs(number)]
+    def _expand_passes(self) -> _Texts:
+        """Every run asks the preprocessor, as only it knows which files a unit reads today."""
+        texts: _Texts = {which: [] for which in Pass}
+        for number, unit in enumerate(self._units):
+            opening = self._scratch / f"{number}.cpp"
+            opening.write_bytes(os.fsencode(_opening(unit)))
+            opening.write_bytes(rewrite(Source(opening)).encode("latin-1"))
+            host = self._expand(number, Pass.HOST)
+            read = [*unit.defines, *(self._read(file).code for file in host.files)]
+            varies = passes.may_differ([*read, host.text])
+            for which in Pass:
+                is_hosts = which is Pass.HOST or not varies
+                texts[which].append(host if is_hosts else self._expand_for_cores(number, which))
+        return texts
+
+    def _expand_for_cores(self, number: int, which: Pass) -> Expansion:
+        """An `#error` counts only if some kernel turns out to need the pass."""
+        try:
+            return self._expand(number, which)
+        except Failed as failure:
+            return Expansion(str(failure), (), frozenset(), failure)
+
+    def _expand(self, number: int, which: Pass) -> Expansion:
+        arguments = [*self._preludes[number].macros_only(), which.flag, *self._inputs(number)]
         while True:
             try:
                 expansion = expand(self._driver, self._scratch, arguments, self._headers)
@@ -127,69 +157,112 @@ class _Build:
                 self._stand_in_or_raise(failure)
         for file in expansion.files:
             self._read(file)
-        diagnostics.refuse_core_macros(self._sources.values(), self._units[number].defines)
         return expansion
 
     def _stand_in_or_raise(self, failure: Failed) -> None:
-        """A program may include the vendor's other headers without using them."""
-        name = diagnostics.missing_vendor_header(str(failure))
-        if name is None or (self._scratch / "absent" / name).exists():
-            for file in diagnostics.files_with_errors(str(failure)):
-                if os.path.isabs(file) and os.path.isfile(file):
-                    self._read(file)
+        """Writes the vendor's headers that are wanted, into the folder that is searched last."""
+        wanted = [diagnostics.missing_header(str(failure))]
+        for file in diagnostics.files_with_errors(str(failure)):
+            if os.path.isabs(file) and os.path.isfile(file) and not self._headers.name_of(file):
+                wanted += _INCLUDE.findall(self._read(file).text)  # They would fail one by one.
+        if stand_in_for(wanted[0]) is None or (self._scratch / "absent" / wanted[0]).exists():
             raise failure
-        stand_in = self._scratch / "absent" / name
-        stand_in.parent.mkdir(parents=True, exist_ok=True)
-        stand_in.touch()
+        for name in wanted:
+            if (text := stand_in_for(name)) is not None:
+                (self._scratch / "absent" / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._scratch / "absent" / name).write_text(text)
 
-    def _make(self, expansions: list[Expansion], entry: Path) -> None:
-        self._write_overlay(expansions)
-        ir, symbols, catalogue = instrument(self._linked_ir(expansions), self._sources)
+    def _make(self, texts: _Texts, entry: Path) -> None:
+        modules, kernel_types = self._compile_passes(texts)
+        ir, symbols, catalogue = instrument(self._merged(modules), self._sources, kernel_types)
         (self._scratch / "program.ll").write_text(ir, "latin-1")
         runtime = self._runtime()
         self._driver.link(self._scratch, "program.ll", runtime, "-o", str(entry / "program"))
         (entry / "symbols").write_bytes(msgspec.msgpack.encode(symbols))
         for number in reversed(range(len(self._units))):
-            catalogue.declarations.macros |= self._users_macros(number)
+            which = next(each for each in reversed(Pass) if not texts[each][number].failure)
+            catalogue.declarations.macros |= self._users_macros(number, which)
         (entry / "catalogue").write_bytes(msgspec.msgpack.encode(catalogue))
 
-    def _users_macros(self, number: int) -> dict[str, str]:
+    def _users_macros(self, number: int, which: Pass) -> dict[str, str]:
         names = {define.partition("=")[0] for define in self._units[number].defines}
         for source in self._sources.values():
             names.update(_DEFINE.findall(source.code))
-        arguments = [*self._preludes[number].macros_only(), *self._inputs(number)]
+        arguments = [*self._preludes[number].macros_only(), which.flag, *self._inputs(number)]
         macros = final_macros(self._driver, self._scratch, arguments)
         return {name: text for name, text in macros.items() if name in names}
 
-    def _write_overlay(self, expansions: list[Expansion]) -> None:
+    def _compile_passes(self, texts: _Texts) -> passes.Program:
+        files = [file for each in texts.values() for expansion in each for file in expansion.files]
+        self._write_overlay("overlay", files, lambda source: ())
+        meanings = _meanings(texts)
+        is_one_text = len(set(meanings.values())) == 1
+        compiled: dict[str, str] = {}
+
+        @lru_cache
+        def ir_of(which: Pass) -> str:
+            try:
+                if meanings[which] not in compiled:
+                    compiled[meanings[which]] = self._linked_ir(texts[which], which, "overlay")
+                return compiled[meanings[which]]
+            except Failed:
+                if is_one_text or which is not Pass.HOST:
+                    raise
+            # A device function may use what only the passes for cores declare.
+            keywords = device_keywords(self._sources.values())
+            self._write_overlay("emptied", files, partial(emptied_bodies, keywords=keywords))
+            return self._linked_ir(texts[which], which, "emptied")
+
+        return passes.combine(ir_of, is_one_text)
+
+    def _merged(self, modules: list[str]) -> str:
+        if len(modules) == 1:
+            return modules[0]
+        linked: list[str] = []
+        for number, ir in enumerate(modules):
+            (self._scratch / f"pass{number}.ll").write_text(ir, "latin-1")
+            arguments = "-O0", "-w", "-c", f"pass{number}.ll", "-o", f"pass{number}.bc"
+            self._driver.run(self._scratch, *_EMIT_IR, *arguments)
+            linked += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"pass{number}.bc"]
+        (self._scratch / "nothing.cpp").touch()
+        arguments = "-O0", "-w", "-S", "nothing.cpp", "-o", "merged.ll"
+        self._driver.run(self._scratch, *_EMIT_IR, *linked, *arguments)
+        return (self._scratch / "merged.ll").read_text("latin-1")
+
+    def _write_overlay(
+        self, name: str, files: list[str], edits_of: Callable[[Source], Iterable[Edit]]
+    ) -> None:
         """Has the compiler read the rewritten files, under each name by which it finds them."""
         rewritten = {}
         for number, source in enumerate(self._sources.values()):
-            rewritten[source] = self._scratch / f"{number}.rewritten"
-            rewritten[source].write_bytes(rewrite(source).encode("latin-1"))
+            rewritten[source] = self._scratch / f"{number}.{name}"
+            rewritten[source].write_bytes(rewrite(source, edits_of(source)).encode("latin-1"))
         roots = [
             {"type": "file", "name": file, "external-contents": str(rewritten[self._read(file)])}
-            for file in dict.fromkeys(file for each in expansions for file in each.files)
+            for file in dict.fromkeys(files)
         ]
         overlay = {"version": 0, "use-external-names": False, "roots": roots}
-        (self._scratch / "overlay").write_bytes(
-            os.fsencode(json.dumps(overlay, ensure_ascii=False))
-        )
+        (self._scratch / name).write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
 
-    def _linked_ir(self, expansions: list[Expansion]) -> str:
+    def _linked_ir(self, expansions: list[Expansion], which: Pass, overlay: str) -> str:
         """Each unit's module takes in the one before it, so that the last holds the program."""
         earlier: list[str] = []
         for number, expansion in enumerate(expansions):
-            form, module = ("-S", "a.ll") if expansion is expansions[-1] else ("-c", f"{number}.bc")
-            self._compile(number, expansion, *earlier, form, "-o", module)
+            if expansion.failure:
+                raise expansion.failure
+            is_last = number == len(expansions) - 1
+            form, module = ("-S", "a.ll") if is_last else ("-c", f"{which.value}{number}.bc")
+            self._compile(
+                number, expansion, which.flag, "-ivfsoverlay", overlay, *earlier, form, "-o", module
+            )
             earlier = ["-Xclang", "-mlink-bitcode-file", "-Xclang", module]
         return (self._scratch / "a.ll").read_text("latin-1")
 
-    def _compile(self, number: int, expansion: Expansion, *output: str) -> None:
+    def _compile(self, number: int, expansion: Expansion, *more: str) -> None:
         prelude, included = self._preludes[number], expansion.own_headers
         if any(self._configures_headers(self._read(file)) for file in expansion.files):
             included = frozenset()
-        arguments = [*_EMIT_IR, "-ivfsoverlay", "overlay", *self._inputs(number), *output]
+        arguments = [*_COMPILE_UNIT, *self._inputs(number), *more]
         try:
             self._driver.run(self._scratch, *prelude.precompiled(included), *arguments)
         except Failed as failure:
@@ -213,11 +286,15 @@ class _Build:
         return str(self._cache.entry("runtimes", key, make) / "runtime.o")
 
 
+def _meanings(texts: _Texts) -> dict[Pass, str]:
+    return {which: passes.meaning((each.text for each in texts[which]), which) for which in Pass}
+
+
 def _opening(unit: Unit) -> str:
     """The file that the compiler is given: it defines the unit's macros, and includes the unit."""
-    lines = []
+    lines = ['#include "ascdbg/passes.h"']
     for define in unit.defines:
         name, equals, value = define.partition("\n")[0].partition("=")
         lines.append(f"#define {name} {value if equals else 1}\n")
-    lines += [f'#include "{file.absolute()}"' for file in (*unit.forced_includes, unit.path)]
+    lines += [f'#include "{file}"' for file in (*unit.forced_includes, unit.path.absolute())]
     return "\n".join([*lines, ""])

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,6 @@ MOST_ERRORS = 8
 
 _MORE_FILES = "\nname each other file of the program with --source FILE"
 _VENDOR_NAMES = Path(__file__).with_name("vendor_names.txt")
-_VENDOR_HEADER = re.compile(
-    r"(?:acl|adv_api|aicpu_api|basic_api|c_api|lib|simt_api|tensor_api|tiling|utils)/[\w/]+\.h"
-    r"|kernel_(?:tiling/)?\w+\.h"
-)
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
 _NOT_FOUND = re.compile(r"fatal error: '(.+)' file not found")
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
@@ -26,7 +23,6 @@ _UNKNOWN = re.compile(
     r"(?! in (?!(?:namespace )?'(?:AscendC|platform_ascendc)))"
 )
 _ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
-_CORE_MACRO = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*?\b(__DAV_\w*(?:VEC|CUBE)__)", re.MULTILINE)
 _COLLISION = re.compile(r"redefinition of '(\w+)'|class member cannot be redeclared")
 _ADDRESS_SPACE = re.compile(r"__(?:gm|ubuf|cbuf|ca|cb|cc)__[^,()]*\*")
 
@@ -53,9 +49,9 @@ class _Error(NamedTuple):
     message: str
 
 
-def missing_vendor_header(output: str) -> str | None:
+def missing_header(output: str) -> str:
     missing = _NOT_FOUND.search(output)
-    return missing[1] if missing and _VENDOR_HEADER.fullmatch(missing[1]) else None
+    return missing[1] if missing else ""
 
 
 def files_with_errors(output: str) -> set[str]:
@@ -70,24 +66,8 @@ def is_the_users_alone(output: str, sources: Mapping[str, Source], headers: Head
     )
 
 
-def refuse_core_macros(sources: Iterable[Source], defines: Iterable[str]) -> None:
-    """One executable serves both kinds of core, so code under these macros would be left out."""
-    uses = {
-        found[1]: Use(found[1], "a macro for one kind of core", str(source.path), line)
-        for source in sources
-        for found in _CORE_MACRO.finditer(source.code)
-        for line in [source.line_at(found.start(1))]
-    }
-    if uses and not any(define.startswith("__DAV_") for define in defines):
-        raise Unsupported(
-            list(uses.values()),
-            "write `if ASCEND_IS_AIV` or `if ASCEND_IS_AIC`; "
-            "if every kernel runs on one kind of core, define its macro with -D",
-        )
-
-
 def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers) -> BuildError:
-    errors = list(_errors(output, sources))
+    errors = list(dict.fromkeys(_errors(output, sources)))
     if uses := _unsupported_uses(errors, sources, headers):
         return Unsupported(uses)
     if uses := list(_colliding_overloads(errors, sources)):
@@ -129,9 +109,11 @@ def _errors(output: str, sources: Mapping[str, Source]) -> Iterator[_Error]:
             groups.append([])
         if groups:
             groups[-1].append(_Error(os.path.realpath(file), int(line), int(column), message))
+    latest = None
     for group in groups:
-        where = next((each for each in group if each.file in sources), group[0])
-        yield where._replace(message=group[0].message)
+        # The compiler tells how it came into a template only with the first error there.
+        latest = next((each for each in group if each.file in sources), latest)
+        yield (latest or group[0])._replace(message=group[0].message)
 
 
 def _render(error: _Error, sources: Mapping[str, Source]) -> str:
@@ -156,12 +138,18 @@ def _unsupported_uses(
     """Once the compiler trips on one of the vendor's names, every such name in the program."""
     families = _vendor_families()
     uses: dict[str, Use] = {}
+
+    @cache
+    def is_users(name: str) -> bool:
+        return any(source.defines(name) for source in sources.values())
+
     for error in errors:
         for name in _UNKNOWN.findall(error.message):
             family = "ACL runtime" if _ACL.fullmatch(name) else families.get(name)
             if not family and name.startswith("asc_") and "did you mean" not in error.message:
                 family = "C API"  # The vendor adds names every month.
-            if family:
+            # `AscendC::Sigmoid` is the vendor's, though the user may have a `Sigmoid` too.
+            if family and ("'AscendC" in error.message or not is_users(name)):
                 uses.setdefault(name, Use(name, family, error.file, error.line))
     declared = {word for path in headers.texts for word in re.findall(r"\w+", Source(path).code)}
     failed_lines = {(error.file, error.line) for error in errors}
@@ -177,7 +165,7 @@ def _unsupported_uses(
         for found in re.finditer(
             r"(?:AscendC::|\b(?=asc_|__|Reg::|MicroAPI::))(\w+)(?:::[A-Z]\w+)?", source.code
         )
-        if found[1] in families and found[1] not in declared
+        if found[1] in families and found[1] not in declared and not is_users(found[1])
     ]
     if not uses and not any((use.file, use.line) in failed_lines for use in later):
         return []

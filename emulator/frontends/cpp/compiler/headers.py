@@ -14,6 +14,7 @@ INCLUDE = Path(__file__).parent.with_name("include")
 PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h")
 """Those of these that a program includes are read before it, from a precompiled header."""
 
+_HEADER_NAMES = Path(__file__).with_name("header_names.txt")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", re.MULTILINE)
 
 
@@ -35,7 +36,8 @@ class Headers:
 
     @cached_property
     def tested_macros(self) -> set[str]:
-        conditions = " ".join(_CONDITION.findall("\n".join(self.texts.values())))
+        texts = [text for file, text in self.texts.items() if file.name != "passes.h"]
+        conditions = " ".join(_CONDITION.findall("\n".join(texts)))
         return set(re.findall(r"\w+", conditions))
 
     def name_of(self, file: str) -> str | None:
@@ -57,8 +59,20 @@ def own_headers(profile: Profile, cache: Cache) -> Headers:
     return Headers((INCLUDE, folder), tuple(_product_macros(profile)))
 
 
+def stand_in_for(name: str) -> str | None:
+    """The text of one of the vendor's headers for which we have no file."""
+    if re.fullmatch(r"[\w/]+\.h", name):
+        for row in _HEADER_NAMES.read_text("utf-8").partition("\n\n")[2].splitlines():
+            pattern, ours = row.split()
+            if re.fullmatch(pattern, name):
+                return "" if ours == "-" else f'#include "{ours}"\n'
+    return None
+
+
 def _product_macros(profile: Profile) -> Iterator[str]:
-    yield f"__NPU_ARCH__={profile.name.split('-')[1]}"
+    yield f"ASCDBG_ARCH={profile.name.split('-')[1]}"
+    yield f"ASCDBG_{profile.name.upper().replace('-', '_')}"
+    yield "__NPU_ARCH__=ASCDBG_ARCH"  # Until passes.h, which the precompiled headers precede.
     for space, size in profile.sizes.items():
         yield f"ASCDBG_{space.name}_SIZE={size}"
         yield f"ASCDBG_USABLE_{space.name}_SIZE={profile.usable(space)}"

@@ -13,7 +13,6 @@ from emulator.frontends.cpp.compiler import reads
 from emulator.frontends.cpp.compiler.catalogue import Catalogue, catalogue_of
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
 from emulator.frontends.cpp.compiler.declarations import DeviceFunction
-from emulator.frontends.cpp.compiler.kernel_types import KernelTypes
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import (
     MARKS,
@@ -62,11 +61,13 @@ _JUMP_STATEMENTS = ("break", "continue", "return", "goto")
 _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachable)\b")
 
 
-def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols, Catalogue]:
+def instrument(
+    ir: str, sources: Mapping[str, Source], kernel_types: Mapping[str, str]
+) -> tuple[str, Symbols, Catalogue]:
     info = DebugInfo(ir, sources)
     module = llvm.Module(ir)
-    kernels = KernelTypes(ir, {symbol: each.body for symbol, each in module.functions.items()})
-    marks = reads.marks(module, info, kernels.device_functions)
+    device_functions = module.reached_from(kernel_types)
+    marks = reads.marks(module, info, device_functions)
     tables, users = [_HOOKS], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
@@ -75,8 +76,8 @@ def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols, Ca
         node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
-            frame.function.kernel_type = kernels.type_of(symbol)
-            on_device = symbol in kernels.device_functions
+            frame.function.kernel_type = kernel_types.get(symbol, "")
+            on_device = symbol in device_functions
             lines = frame.hooked(lines, on_device)
             if on_device and info.is_users(node):
                 frame.note_feeds(module.functions[symbol])
@@ -87,7 +88,7 @@ def instrument(ir: str, sources: Mapping[str, Source]) -> tuple[str, Symbols, Ca
     hooked = llvm.FUNCTION.sub(instrumented, ir)
     bodies = {
         symbol: module.functions[symbol].body if symbol in module.functions else ""
-        for symbol in kernels.device_functions
+        for symbol in device_functions
     }
     catalogue = catalogue_of(ir, info, users, bodies)
     return hooked + "\n".join([*tables, catalogue.table(), ""]), info.symbols, catalogue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -129,6 +130,17 @@ class Module:
         self.functions = {found[2]: Function(*found.groups()) for found in FUNCTION.finditer(text)}
         self._types = dict(_TYPE_DEFINITION.findall(text))
         self.layout = cache(self._layout)
+
+    def reached_from(self, roots: Iterable[str]) -> set[str]:
+        """The functions and globals that these mention, and so on."""
+        reached, pending = set(), list(roots)
+        while pending:
+            symbol = pending.pop()
+            if symbol not in reached:
+                reached.add(symbol)
+                if function := self.functions.get(symbol):
+                    pending += function.mentions
+        return reached
 
     def _layout(self, type_: str) -> Layout:
         type_ = self._types.get(type_, type_)

@@ -1,14 +1,17 @@
 """Finds a program's kernels in its IR, and which kinds of core each needs."""
 
 import re
-from collections.abc import Iterable, Mapping
 
-_SYMBOL = r'@[-\w.$]+|@"[^"]*"'
-_TEXT = re.compile(rf'^({_SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
-_ANNOTATION = re.compile(rf"\{{ ptr ({_SYMBOL}), ptr ({_SYMBOL}),")
+from emulator.frontends.cpp.compiler.debug_info import DebugInfo
+from emulator.frontends.cpp.compiler.ir import Module, debug_reference
+
+SYMBOL = r'@[-\w.$]+|@"[^"]*"'
+_TEXT = re.compile(rf'^({SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
+_ANNOTATION = re.compile(rf"\{{ ptr ({SYMBOL}), ptr ({SYMBOL}),")
 _TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_([A-Z\d_]+)")
 _BUFFER_IN_UB = re.compile(r"TPositionE(?:9|10|11)E|HardwareE1E|5arrayINS_2InILm1E")
 """Mangled template arguments. Copies serve both kinds of core, so only their buffers tell."""
+_NUMBERING = re.compile(r"[!#]\d+|@\.str[.\d]*|\.\d+\b")
 _QUALIFIERS = {
     "vector": "AIV_ONLY",
     "cube": "AIC_ONLY",
@@ -19,40 +22,54 @@ _QUALIFIERS = {
 }
 
 
-class KernelTypes:
+class Kernels:
     """Reads the annotations that `__global__`, `__vector__` and the like leave on kernels, and
     those by which a generated declaration says which kind of core it needs."""
 
-    def __init__(self, ir: str, bodies: Mapping[str, str]) -> None:
-        self._bodies = bodies
+    def __init__(self, ir: str) -> None:
+        self.ir, self.module = ir, Module(ir)
         self._notes: dict[str, set[str]] = {}
         texts = dict(_TEXT.findall(ir))
         annotations = re.search(r"^@llvm\.global\.annotations.*", ir, re.MULTILINE)
         for symbol, text in _ANNOTATION.findall(annotations[0] if annotations else ""):
             self._notes.setdefault(symbol, set()).add(texts.get(text, ""))
-        self._kernels = [symbol for symbol, notes in self._notes.items() if "kernel" in notes]
-        self.device_functions = self._reached_from(self._kernels)
+        self.symbols = {each for each in self.module.functions if "kernel" in self.notes(each)}
 
-    def _reached_from(self, roots: Iterable[str]) -> set[str]:
-        reached, pending = set(), list(roots)
-        while pending:
-            symbol = pending.pop()
-            if symbol not in reached:
-                reached.add(symbol)
-                pending += re.findall(_SYMBOL, self._bodies.get(symbol, ""))
-        return reached
+    def notes(self, symbol: str) -> set[str]:
+        return self._notes.get(symbol, set())
 
-    def type_of(self, symbol: str) -> str:
-        """The vendor's name for the kernel's type, or nothing if `symbol` is no kernel."""
-        if symbol not in self._kernels:
-            return ""
-        for note in self._notes[symbol] & _QUALIFIERS.keys():
+    def name_of(self, symbol: str) -> str:
+        function = self.module.functions.get(symbol)
+        reference = debug_reference(function.header if function else "")
+        return DebugInfo(self.ir, ()).node(reference).get("name", symbol[1:])
+
+    def stated_type(self, kernel: str) -> str:
+        """The vendor's name for the type that the kernel states, if it does."""
+        for note in self.notes(kernel) & _QUALIFIERS.keys():
             return _QUALIFIERS[note]
-        reached = self._reached_from([symbol])
-        called = " ".join(reached)
-        if stated := _TASK_TYPE.search(called):
-            return stated[1]
-        needed = {note for each in reached for note in self._notes.get(each, ())}
-        if "cube" not in needed:
-            return "AIV_ONLY"
-        return "MIX_AIC_1_2" if "vector" in needed or _BUFFER_IN_UB.search(called) else "AIC_ONLY"
+        stated = _TASK_TYPE.search(" ".join(sorted(self.module.reached_from([kernel]))))
+        return stated[1] if stated else ""
+
+    def needs(self, kernel: str, kind: str) -> bool:
+        reached = self.module.reached_from([kernel])
+        uses_ub = kind == "vector" and any(map(_BUFFER_IN_UB.search, reached))
+        return uses_ub or any(kind in self.notes(each) for each in reached)
+
+    def code_of(self, kernel: str) -> set[str]:
+        functions = map(self.module.functions.get, self.module.reached_from([kernel]))
+        return {without_numbering(each.body) for each in functions if each}
+
+
+def without_numbering(code: str) -> str:
+    """Equal code in two modules differs in the numbers of its metadata, strings and types."""
+    return _NUMBERING.sub("", code)
+
+
+def inferred_type(kernel: str, cube: Kernels, vector: Kernels) -> str:
+    """For a kernel that states none. One whose passes differ has work for both kinds of core."""
+    if not cube.needs(kernel, "cube"):
+        return "AIV_ONLY"
+    is_mixed = vector.needs(kernel, "vector") or (
+        kernel in vector.symbols and cube.code_of(kernel) != vector.code_of(kernel)
+    )
+    return "MIX_AIC_1_2" if is_mixed else "AIC_ONLY"

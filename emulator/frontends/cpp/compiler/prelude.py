@@ -11,6 +11,8 @@ _FLAGS = (
     *("-O0", "-g", "-fstandalone-debug"),
     # As on the device, whatever the host's habits; and equal runs for equal inputs.
     *("-fsigned-char", "-ffp-contract=off", "-ftrivial-auto-var-init=zero"),
+    *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-unknown-warning-option"),
+    *("-ftemplate-backtrace-limit=0", "-fmacro-backtrace-limit=0"),  # to reach the user's line
     *("-w", "-Wno-c++11-narrowing", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
 )
 _STANDARD = ("-x", "c++", str(INCLUDE / "ascdbg/standard.h"))

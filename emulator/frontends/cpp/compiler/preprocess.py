@@ -7,19 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.driver import Driver
+from emulator.frontends.cpp.compiler.driver import Driver, Failed
 from emulator.frontends.cpp.compiler.headers import Headers
 
-_LINE_MARKER = re.compile(r'^# \d+ "(.*)"((?: \d)*)$', re.MULTILINE)
+_LINE_MARKER = re.compile(r'^# (\d+) "(.*)"((?: \d)*)$', re.MULTILINE)
 _ENTERS, _SYSTEM = "1", "3"
 
 
 @dataclass(frozen=True)
 class Expansion:
     text: str
+    """Without what comes from our own headers."""
     files: tuple[str, ...]
     """The user's files, as the compiler spells them."""
     own_headers: frozenset[str]
+    failure: Failed | None = None
 
 
 def expand(driver: Driver, folder: Path, arguments: Sequence[str], headers: Headers) -> Expansion:
@@ -30,20 +32,24 @@ def expand(driver: Driver, folder: Path, arguments: Sequence[str], headers: Head
     passed_on = [word for flag in flags for word in ("-Xclang", flag)]
     driver.run(folder, *arguments, *passed_on, "-E", "-o", "expanded")
     text = (folder / "expanded").read_text("latin-1")
-    files, own = [], set()
-    for escaped, flags in dict.fromkeys(_LINE_MARKER.findall(text)):
+    files, own, kept = [], set(), []
+    pieces = _LINE_MARKER.split(text)
+    for line, escaped, flags, code in zip(
+        *(pieces[start::4] for start in (1, 2, 3, 4)), strict=True
+    ):
         file = os.fsdecode(codecs.decode(escaped, "unicode_escape").encode("latin-1"))
-        # The files that we write for the compiler have relative names, or are arguments.
-        if _ENTERS not in flags or not os.path.isabs(file) or file in arguments:
-            continue
         if name := headers.name_of(file):
             own.add(name)
-        elif _SYSTEM not in flags or _is_users(file, driver.system_folders):
+            continue
+        kept += [line, escaped, code]
+        # The files that we write for the compiler have relative names, or are arguments.
+        is_entered = _ENTERS in flags and os.path.isabs(file) and file not in arguments
+        if is_entered and (_SYSTEM not in flags or _is_users(file, driver.system_folders)):
             files.append(file)
     real = set(map(os.path.realpath, files))
     listed = re.sub(r"\\(.)", r"\1", os.fsdecode(listing.read_bytes())).split("\n")
     files += [name for name in sorted(set(listed)) if os.path.realpath(name) in real]
-    return Expansion(text, tuple(dict.fromkeys(files)), frozenset(own))
+    return Expansion(" ".join(kept), tuple(dict.fromkeys(files)), frozenset(own))
 
 
 def final_macros(driver: Driver, folder: Path, arguments: Sequence[str]) -> dict[str, str]:

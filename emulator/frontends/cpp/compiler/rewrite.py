@@ -1,7 +1,7 @@
 """Rewrites Ascend C's extensions into C++. Every line keeps its number, and calls their column."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from emulator.frontends.cpp.compiler.source import Source
@@ -40,7 +40,11 @@ _NAMED_CAST = re.compile(
 _LAUNCH = re.compile(r"(?<!operator)<<<(?P<configuration>[^;]*?)>>>(?=\s*\()")
 _CALLEE_NAME = re.compile(r"(?:::\s*)?(?:\w+\s*(?:::|##)\s*)*\w+\s*$")
 _ASSERT = re.compile(r"\b(?:AscendC::)?assert(?=\()")
-_CORE_TYPE_TEST = re.compile(r"\bif\s+(constexpr)\s*\((?=[^;{]*\bg_coreType\b)")
+_PROCESSORS = re.compile(
+    r"(?:^|#[ \t]*define[ \t]+\w+[ \t]|[;{}>]|\b(?:inline|static|extern|constexpr|__\w+__))[ \t]*"
+    r"(\[\s*(?:(?:host\s*,\s*)?aicore|aicore\s*,\s*host)\s*\])(?!\s*[({])",
+    re.MULTILINE,
+)
 
 
 class Edit(NamedTuple):
@@ -49,13 +53,16 @@ class Edit(NamedTuple):
     text: str
 
 
-def rewrite(source: Source) -> str:
-    edits = sorted([*_launches(source), *_arrays(source), *_casts(source), *_keywords(source)])
+def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
+    """The edits in `first` win over those that begin within them."""
+    own = sorted([*_launches(source), *_arrays(source), *_casts(source), *_keywords(source)])
+    edits = sorted([*first, *own], key=lambda edit: edit.start)
     pieces, position = [], 0
     for start, end, text in edits:
         if start >= position:
-            lost_lines = source.text.count("\n", start, end) - text.count("\n")
-            pieces += [source.text[position:start], text.ljust(end - start), "\n" * lost_lines]
+            first_line, *later = source.text[start:end].split("\n")
+            pieces += [source.text[position:start], text.ljust(len(first_line))]
+            pieces += ["\n" + " " * len(line) for line in later[text.count("\n") :]]
             position = end
     return "".join([*pieces, source.text[position:]])
 
@@ -123,9 +130,9 @@ def _casts(source: Source) -> Iterator[Edit]:
 
 
 def _keywords(source: Source) -> Iterator[Edit]:
-    # One executable serves both kinds of core, so their tests happen at run time.
-    for test in _CORE_TYPE_TEST.finditer(source.code):
-        yield Edit(*test.span(1), "")
+    # What `__aicore__` and `__host_aicore__` stand for in the vendor's headers.
+    for processors in _PROCESSORS.finditer(source.code):
+        yield Edit(*processors.span(1), "")
     # A kernel's `assert` may go on with a format and its values.
     for call in _ASSERT.finditer(source.code):
         arguments = source.code[call.end() + 1 : source.closing(call.end())]

@@ -50,12 +50,14 @@ struct Fiber {
     Frame* frame;
     bool in_kernel;  // False while the launch's arguments are still being copied.
     uint32_t idle_lines, loops;
+    bool is_cube;
 };
 
 constexpr uint32_t NOWHERE = ~0u;
 constexpr uint32_t PURPOSE_BITS = 3u << 29, RELAYS = 1u << 28;  // In a place: see symbols.py.
 constexpr uint32_t INDIRECT = 1u << 31;  // In a size: send what the variable refers to.
 constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew.
+constexpr uint32_t ON_CUBE = 1u << 30;   // With RESTART: the fiber is a cube core.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
 constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << 20, BATCH_BYTES = 1 << 16;
 constexpr uint32_t MAX_CALLERS = 6;
@@ -364,9 +366,9 @@ Fiber* new_fiber()
     return made;
 }
 
-void restart(Fiber* core)
+void restart(Fiber* core, bool is_cube)
 {
-    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0};
+    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0, is_cube};
     if (per_core_bytes()) memcpy(core->globals, __start_ascdbg_per_core, per_core_bytes());
     getcontext(&core->context);
     core->context.uc_stack = {core->stack, 0, STACK_BYTES};
@@ -422,6 +424,12 @@ void ascdbg_enter(Frame* entered, uint32_t function, uint32_t place, const uint3
 }
 
 void ascdbg_leave(Frame* left) { frame = left->caller; }
+
+// It cannot be defined in a precompiled header, where clang takes its section for read-only.
+__attribute__((section("ascdbg_per_core"))) uint8_t* ascdbg_system_workspace;
+
+// Chooses between the copies of a kernel that the passes made; see carving.py.
+int ascdbg_on_cube() { return fiber && fiber->is_cube; }
 
 // Follows a kernel's prologue. A launch first runs this far alone, to learn which kernel it calls.
 void ascdbg_kernel(uint32_t function)
@@ -559,13 +567,13 @@ void ascdbg_launch(void (*call)(void*), void* closure)
     fflush(stdout);
     probing = true;
     for (uint32_t id = RESTART | 1; id; id = next_fiber_or_fork()) {
-        size_t index = (id & ~RESTART) - 1;
+        size_t index = (id & ~(RESTART | ON_CUBE)) - 1;
         while (cores.size <= index * sizeof(Fiber*)) {
             Fiber* made = new_fiber();
             cores.add(&made, sizeof made);
         }
         fiber = reinterpret_cast<Fiber**>(cores.data)[index];
-        if (id & RESTART) restart(fiber);
+        if (id & RESTART) restart(fiber, id & ON_CUBE);
         frame = fiber->frame;
         swap_globals(fiber);
         swapcontext(&scheduler, &fiber->context);

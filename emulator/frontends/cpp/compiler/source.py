@@ -19,6 +19,7 @@ _NOT_CODE = re.compile(
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
 _ENDS_STATEMENT = re.compile(r"(?:[;{})]|(?<!:):|\b(?:else|do))$")
 _ASSIGNED = re.compile(r"(\w+)(?:\[[^\]]*\])*\s*=(?!=)[^=;]*$")
+_NO_TYPE = r"(?:return|else|do|case|new|delete|throw|template|namespace|ASC\w*_IS_\w+)\b"
 _DECLARED = re.compile(r"\w+")
 _CALLEE = re.compile(r"\*?[\w:]+(?:<[^;(){}]*>(?=\s*\())?(?:\s*(?=\())?")
 _STORE_TARGET = re.compile(r"(?:[-+*/%&|^]|<<|>>)?=")
@@ -69,6 +70,15 @@ class Source:
     def _characters_before(self, line_start: int, bytes_before: int) -> int:
         before = self.text[line_start : line_start + bytes_before]
         return len(self._decoded(before, line_start))
+
+    def defines(self, name: str) -> bool:
+        """Whether the name is given to a macro, a type, a namespace, a function or a variable."""
+        introduced = rf"\b(?:define|struct|class|enum|union|(?<!using )namespace)\s+{name}\b"
+        typed = rf"(?:\b(?!{_NO_TYPE})\w+(?:<[^;(){{}}]*>)?[*&]*\s+[*&]*){name}\s*[(=;,{{\[)]"
+        return name in self.code and any(
+            re.search(form, code)
+            for form, code in ((introduced, self.code), (typed, self.code_without_directives))
+        )
 
     def closing(self, opening: int) -> int:
         """The offset of the bracket that closes the one at `opening`."""

@@ -86,7 +86,6 @@ def test_a_missing_header_is_shown_where_it_is_included(check, tmp_path):
 
 
 def test_the_compiler_may_have_a_relative_path(check, tmp_path):
-    compiler = Path(find_toolchain().command[0])
-    Path("tools").symlink_to(compiler.parent)
+    compiler = os.path.relpath(find_toolchain().command[0])
     Path("a.asc").write_text('int main() { puts("4"); }')
-    assert check(tmp_path / "a.asc", compiler=os.path.join("tools", compiler.name)).numbers == [4]
+    assert check(tmp_path / "a.asc", compiler=compiler).numbers == [4]

@@ -26,7 +26,10 @@ def source(tmp_path):
         ("f((__ca__ half*)0);", "f((half*)(_InA)0);"),
         ("reinterpret_cast<__ubuf__ int*>(n);", "_In_cast<_InU,int*>(n);"),
         ('assert(f(a) > 0, "%d", a);', 'ascendc_assert(f(a)>0,"%d",a);'),
-        ("if constexpr (g_coreType == AIV) {}", "if(g_coreType==AIV){}"),
+        (
+            "#define __aicore__ [aicore]\ninline [ host, aicore ] T f();",
+            "#define__aicore__inlineTf();",
+        ),
     ],
 )
 def test_extensions_become_cpp_on_the_same_lines(source, text, expected):
@@ -42,6 +45,7 @@ def test_extensions_become_cpp_on_the_same_lines(source, text, expected):
         "void f(__ubuf__ int a[4], __ubuf__ int*) noexcept;",
         'assert(strcmp(a, "b") == 0);',
         "__ubuf__ half* rows[16];",
+        "n = counts[aicore]; [aicore]() {};",
         "n = sizeof(__ubuf__ int*) + 1'000;",
     ],
 )

@@ -23,6 +23,8 @@ constexpr uint32_t ACL_STREAM_FAST_LAUNCH = 1, ACL_STREAM_FAST_SYNC = 2;
 enum aclrtMemMallocPolicy {
     ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY,
     ACL_MEM_MALLOC_HUGE_FIRST_P2P, ACL_MEM_MALLOC_HUGE_ONLY_P2P, ACL_MEM_MALLOC_NORMAL_ONLY_P2P,
+    ACL_MEM_MALLOC_HUGE1G_ONLY, ACL_MEM_MALLOC_HUGE1G_ONLY_P2P,
+    ACL_MEM_TYPE_LOW_BAND_WIDTH = 0x100, ACL_MEM_TYPE_HIGH_BAND_WIDTH = 0x1000,
 };
 enum aclrtMemcpyKind {
     ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST,
@@ -32,6 +34,8 @@ enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
 enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 enum aclrtDevAttr {
     ACL_DEV_ATTR_AICORE_CORE_NUM = 101, ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM = 201,
+    ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE = 204, ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE = 204,
+    ACL_DEV_ATTR_L2_CACHE_SIZE = 302, ACL_DEV_ATTR_NPU_ARCH = 601,
 };
 
 namespace ascdbg::acl {
@@ -47,6 +51,8 @@ inline void CopyOnDevice(void* dst, const void* src, size_t count) ASCDBG_FORWAR
 inline void Fill(void* dst, uint8_t value, size_t count) ASCDBG_FORWARD
 inline void SeveralDevices() ASCDBG_FORWARD
 inline int64_t CoreCount(bool cube) ASCDBG_RETURNS(int64_t)
+inline int64_t CacheBytes() ASCDBG_RETURNS(int64_t)
+inline void PartName(char* name, size_t room) { ascdbg_forward(name, room, nullptr, 0); }
 
 inline bool on_device(const void* address) { return ((uintptr_t)address >> 44) - 1 < 2; }
 
@@ -162,7 +168,24 @@ inline aclError aclrtSetDevice(int32_t device)
 
 inline aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attribute, int64_t* value)
 {
-    return ascdbg::acl::give(value, ascdbg::acl::CoreCount(attribute != ACL_DEV_ATTR_VECTOR_CORE_NUM));
+    using namespace ascdbg::acl;
+    switch (attribute) {
+        case ACL_DEV_ATTR_AICORE_CORE_NUM:
+        case ACL_DEV_ATTR_CUBE_CORE_NUM: return give(value, CoreCount(true));
+        case ACL_DEV_ATTR_VECTOR_CORE_NUM: return give(value, CoreCount(false));
+        case ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE:
+            return give(value, ASCDBG_ARCH == 3510 ? ASCDBG_USABLE_UB_SIZE : ASCDBG_UB_SIZE);
+        case ACL_DEV_ATTR_L2_CACHE_SIZE: return give(value, CacheBytes());
+        case ACL_DEV_ATTR_NPU_ARCH: return give(value, ASCDBG_ARCH);
+    }
+    return ACL_ERROR_INVALID_PARAM;
+}
+
+inline const char* aclrtGetSocName()
+{
+    static char name[32];
+    ascdbg::acl::PartName(name, sizeof name);
+    return name;
 }
 
 inline aclError aclrtGetDevice(int32_t* device) { return ascdbg::acl::give(device, 0); }

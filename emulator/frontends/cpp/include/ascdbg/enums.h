@@ -34,7 +34,7 @@ enum class RoundMode : uint8_t {
     CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID,
 };
 
-constexpr int32_t AIC = 1, AIV = 2;
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 constexpr int32_t ONE_BLK_SIZE = 32, DEFAULT_C0_SIZE = 32, BLOCK_CUBE = 16, CUBE_MAX_SIZE = 256;
 constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256, MAX_REPEAT_TIMES = 255, ONE_BYTE_BIT_SIZE = 8;
 constexpr int32_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8;
@@ -43,8 +43,8 @@ constexpr int32_t PAD_SIZE = 4, MRG_SORT_ELEMENT_LEN = 4, NCHW_CONV_ADDR_LIST_SI
 constexpr int32_t VDEQ_TENSOR_SIZE = 16, K_MAX_DIM = 8;
 constexpr uint64_t FULL_MASK = ~0ull, MASK_PLACEHOLDER = 0, MASK_PLACEHOLDER_LIST[2] = {};
 
-// build.py defines the ASCDBG_*_SIZE macros from the architecture's profile.
-constexpr uint32_t TOTAL_UB_SIZE = __NPU_ARCH__ == 3510 ? ASCDBG_USABLE_UB_SIZE : ASCDBG_UB_SIZE;
+// headers.py defines the ASCDBG_*_SIZE macros from the architecture's profile.
+constexpr uint32_t TOTAL_UB_SIZE = ASCDBG_ARCH == 3510 ? ASCDBG_USABLE_UB_SIZE : ASCDBG_UB_SIZE;
 constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = ASCDBG_UB_SIZE - 8 * 1024;
 constexpr uint32_t TOTAL_L1_SIZE = ASCDBG_USABLE_L1_SIZE, TOTAL_L0C_SIZE = ASCDBG_L0C_SIZE;
 constexpr uint32_t TOTAL_L0A_SIZE = ASCDBG_L0A_SIZE, TOTAL_L0B_SIZE = ASCDBG_L0B_SIZE;

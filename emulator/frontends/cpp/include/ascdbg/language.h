@@ -12,7 +12,7 @@
 #include "ascdbg/forward.h"
 #include "ascdbg/numbers.h"
 
-#define __global__ __attribute__((annotate("ascdbg kernel")))
+#define __global__ __attribute__((used, annotate("ascdbg kernel")))
 #define __vector__ __attribute__((annotate("ascdbg vector")))
 #define __cube__ __attribute__((annotate("ascdbg cube")))
 #define __mix__(cubes, vectors) __attribute__((annotate("ascdbg mix " #cubes " " #vectors)))
@@ -31,7 +31,6 @@
 #define __cc__
 #define __biasbuf__
 #define __fbuf__
-#define __CCE_AICORE__ (__NPU_ARCH__ == 3510 ? 310 : __NPU_ARCH__ / 10)
 #define GM_ADDR uint8_t*
 
 template <class A, class B> constexpr auto min(A a, B b) -> std::common_type_t<A, B> { return b < a ? b : a; }
@@ -60,7 +59,7 @@ namespace ascdbg {
 constexpr uint64_t LOCAL_ADDRESSES = 3ull << 44;
 constexpr uint64_t THROUGH_TENSOR = 1ull << 44;
 
-constexpr uint32_t SYSTEM_WORKSPACE = (__NPU_ARCH__ <= 2002 ? 2 : 16) << 20;
+constexpr uint32_t SYSTEM_WORKSPACE = (ASCDBG_ARCH <= 2002 ? 2 : 16) << 20;
 
 // An offset in one of the local memories, on its way to becoming a pointer.
 template <uint64_t space>
@@ -79,7 +78,7 @@ struct In {
 };
 
 template <class Space, class Reference>
-Reference array(const char* name)
+__attribute__((annotate("ascdbg array"))) Reference array(const char* name)
 {
     using Whole = std::remove_reference_t<Reference>;
     uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
@@ -173,13 +172,20 @@ struct Register {
 constexpr ascdbg::Register<get_block_idx> block_idx;
 constexpr ascdbg::Register<get_block_num> block_num;
 
-#define ASCEND_IS_AIC (::ascdbg::IsCube())
-#define ASCEND_IS_AIV (!::ascdbg::IsCube())
-#define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
-#define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
+// passes.h defines `g_coreType`. The vendor's CPU twin has it as a variable.
+#ifdef ASCENDC_CPU_DEBUG
+#define ASCDBG_IF_CORE(test) (g_coreType test)
+#else
+#define ASCDBG_IF_CORE(test) constexpr(g_coreType test)
+#endif
+#define ASCEND_IS_AIC ASCDBG_IF_CORE(== 1)
+#define ASCEND_IS_AIV ASCDBG_IF_CORE(== 2)
+#define ASCEND_IS_NOT_AIC ASCDBG_IF_CORE(!= 1)
+#define ASCEND_IS_NOT_AIV ASCDBG_IF_CORE(!= 2)
 #define ASC_IS_AIC ASCEND_IS_AIC
 #define ASC_IS_AIV ASCEND_IS_AIV
-#define g_coreType (::ascdbg::IsCube() ? 1 : 2)
+#define ASC_IS_NOT_AIC ASCEND_IS_NOT_AIC
+#define ASC_IS_NOT_AIV ASCEND_IS_NOT_AIV
 
 // kernel_types.py looks for a call to one of these.
 #define ASCDBG_TASK_TYPE(type) inline void ascdbg_task_type_##type() {}

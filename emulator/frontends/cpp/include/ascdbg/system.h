@@ -6,6 +6,9 @@
 #include "ascdbg/tensors.h"
 #include "c_api/asc_simd.h"
 
+extern "C" GM_ADDR ascdbg_system_workspace;  // One for each core.
+inline GM_ADDR GetSysWorkSpacePtr() { return ascdbg_system_workspace; }
+
 namespace AscendC {
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
@@ -17,7 +20,9 @@ using SaturationMode = asc_saturation_mode;
 using OverrideStrategy = asc_override_strategy;
 
 // The library's own part of a workspace comes first. Nothing here uses it.
-inline void SetSysWorkspace(GM_ADDR) {}
+inline void SetSysWorkspaceForce(GM_ADDR workspace) { ascdbg_system_workspace = workspace; }
+inline void SetSysWorkspace(GM_ADDR workspace) { if (!ascdbg_system_workspace) SetSysWorkspaceForce(workspace); }
+using ::GetSysWorkSpacePtr;
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::SYSTEM_WORKSPACE; }
 
 // Profiling marks change nothing that a kernel can see.
@@ -29,7 +34,7 @@ void Nop() { if (count > 0) pipe_barrier(PIPE_ALL); }
 
 enum class EngineType { AIC = 1, AIV };
 template <EngineType engine, auto function, class... Arguments>
-void Async(Arguments... arguments) { if (g_coreType == static_cast<int>(engine)) function(arguments...); }
+void Async(Arguments... arguments) { if (ascdbg::IsCube() == (engine == EngineType::AIC)) function(arguments...); }
 
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return b ? (a + b - 1) / b : 0; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }

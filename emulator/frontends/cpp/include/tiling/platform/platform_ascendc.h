@@ -4,7 +4,7 @@
 
 namespace platform_ascendc {
 
-enum class CoreMemType { L0_A, L0_B, L0_C, L1, UB = 5, FB = 7, BT };
+enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, FB = 7, BT };
 
 struct PlatformAscendC {
     uint32_t GetCoreNumAic() const { return ascdbg::acl::CoreCount(true); }
@@ -16,7 +16,7 @@ struct PlatformAscendC {
     {
         const uint64_t sizes[] = {ASCDBG_L0A_SIZE, ASCDBG_L0B_SIZE, ASCDBG_L0C_SIZE, ASCDBG_USABLE_L1_SIZE, 0,
                                   ASCDBG_USABLE_UB_SIZE, 0, ASCDBG_FIXBUF_SIZE, ASCDBG_BIAS_SIZE};
-        size = sizes[static_cast<int>(memory)];
+        size = memory == CoreMemType::L2 ? ascdbg::acl::CacheBytes() : sizes[static_cast<int>(memory)];
     }
 };
 
