@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -39,11 +38,7 @@ def _calls_for(core: Core) -> frozenset[str]:
 
 
 def _has_vector_work(names: frozenset[str]) -> bool:
-    asc = sys.modules["asc"]
-    homes = (getattr(vars(asc).get(name), "__module__", None) for name in names - _ALSO_SCALAR)
-    if _calls_for("vector") & names - _ALSO_SCALAR:
-        return True
-    return bool(names & _IN_UB) or any(".vector" in home for home in homes if home)
+    return bool(names & (_IN_UB | _calls_for("vector") - _ALSO_SCALAR))
 
 
 def cores_per_block(options: dict[str, Any], names: frozenset[str]) -> Cores:
