@@ -24,6 +24,10 @@ SCENES = {
     ),
     "hang": ("hang.py", ["c"]),
     "race": ("race.py", ["c"]),
+    "cpp": (
+        "cpp_add.asc",
+        [":break Add if tile == 1", ":continue", ":display tileLength * sizeof(T)", "escape"],
+    ),
 }
 """The sample, and what the user does: a key, or a command after a colon."""
 SIZES = {"": LARGE, "-80x24": SMALL}
@@ -81,4 +85,5 @@ if __name__ == "__main__":
         os.environ.pop(variable, None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        os.environ["XDG_CONFIG_HOME"] = folder  # The default layout, whatever the user has saved.
         asyncio.run(main())

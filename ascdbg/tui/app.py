@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -67,6 +68,8 @@ class DebuggerApp(App[None], inherit_bindings=False):
         self._repeated = ""
         self._has_new_steps = False
         self._printed_until = -1
+        if debugger.live:
+            debugger.live.on_progress = lambda line: self.deliver(partial(self._note, line))
         self.ansi_theme_dark = themes.terminal_colours(themes.DARK)
         self.ansi_theme_light = themes.terminal_colours(themes.LIGHT)
         self.register_theme(themes.DARK)
@@ -109,6 +112,9 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
         with suppress(RuntimeError):  # The event loop has closed.
             self.call_later(unless_leaving)
+
+    def _note(self, line: str) -> None:
+        self.workspace.console_pane.append([Row(Text(safe(line), "dim"))])
 
     def rested(self) -> None:
         self._show_progress()
@@ -277,6 +283,12 @@ class DebuggerApp(App[None], inherit_bindings=False):
 
     def action_maximise(self) -> None:
         self.workspace.toggle_maximised()
+
+    def action_grow(self, is_width: bool, cells: int) -> None:
+        self.workspace.grow(is_width, cells)
+
+    def action_reset_layout(self) -> None:
+        self.workspace.reset_layout()
 
     async def action_back(self) -> None:
         workspace = self.workspace

@@ -62,7 +62,8 @@ class Deck(Widget):
     def retitle(self) -> None:
         shown, room = list(self.panes), (self.outer_size.width or 999) - 2 * _TITLE_STARTS - 2
         while len(_SEPARATOR.join(pane.title for pane in shown)) > room and len(shown) > 1:
-            shown.pop(0 if shown[-1] is self.pane else -1)
+            # The first pane names the box, so it goes last.
+            shown.remove([pane for pane in shown if pane is not self.pane][-1])
         title, self._tabs = Text.assemble((f"{self.digit} ", "dim")), []
         for pane in shown:
             title.append(_SEPARATOR * (pane is not shown[0]), "dim")

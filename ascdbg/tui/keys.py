@@ -51,6 +51,11 @@ WINDOW = [
     key("right_square_bracket", "turn_pane(1)", "Next pane of this box"),
     key("left_square_bracket", "turn_pane(-1)", "Previous pane of this box"),
     key("z", "maximise", "Maximise this pane, or restore it", "maximise"),
+    key("L,ctrl+right", "grow(True, 4)", "Widen this box (or drag its border)"),
+    key("H,ctrl+left", "grow(True, -4)", "Narrow it"),
+    key("J,ctrl+down", "grow(False, 1)", "Make it taller"),
+    key("K,ctrl+up", "grow(False, -1)", "Make it shorter"),
+    key("R", "reset_layout", "Give every box its usual size"),
     key("escape", "back", "Leave the prompt, restore, or return to Source"),
     key("colon", "prompt", "Type a command; `help` lists them", "command"),
     key("ctrl+p,p", "command_palette", "Search commands and panes", "palette"),
@@ -82,6 +87,7 @@ def bindings_of(*classes: type) -> list[Binding]:
 def key_names(binding: Binding) -> list[str]:
     return [
         _NAMES.get(name)
+        or (name[5:] in _NAMES and name[:5].title() + _NAMES[name[5:]])
         or (name not in ("tab", "enter") and key_to_character(name))
         or name.title()
         for name in binding.key.split(",")

@@ -20,6 +20,7 @@ _LINES_PER_ENTRY = 2
 _ACTIONS = {
     "toggle_theme": ("Theme: light or dark", "T"),
     "maximise": ("Maximise or restore the pane", "z"),
+    "reset_layout": ("Reset the sizes of the boxes", "R"),
     "help": ("Keys and help for the pane", "?"),
 }
 

@@ -6,10 +6,11 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.geometry import Region
+from textual.geometry import Offset, Region
 from textual.widget import Widget
 
 from ascdbg.debugger.worker import Refusal
+from ascdbg.text import safe
 from ascdbg.tui import layout
 from ascdbg.tui.deck import Deck
 from ascdbg.tui.engine import Engine
@@ -18,9 +19,10 @@ from ascdbg.tui.panes.console import ConsolePane, StepsPane
 from ascdbg.tui.panes.memory import MemoryPane
 from ascdbg.tui.panes.output import OutputPane
 from ascdbg.tui.panes.source import SourcePane
-from ascdbg.tui.panes.state import StatePane, synchronisation_in_use
+from ascdbg.tui.panes.state import LocalsPane, StatePane, synchronisation_in_use
 from ascdbg.tui.panes.tensor import TensorPane
 from ascdbg.tui.panes.timeline import TimelinePane
+from ascdbg.tui.saved_layout import layout_file, load_shares, save_shares
 
 
 class Workspace(Widget):
@@ -47,7 +49,7 @@ class Workspace(Widget):
             Deck(layout.DCACHE, *state("DCache")),
             Deck(layout.GM, self.gm, self.tensor),
             Deck(layout.UB, self.ub, *state("Buffers")),
-            Deck(layout.LOCALS, *state("Locals Tensors Stack")),
+            Deck(layout.LOCALS, LocalsPane(engine), *state("Tensors Stack Displays")),
             Deck(layout.TIMELINE, self.timeline, *state("Launches")),
             Deck(
                 layout.CONSOLE,
@@ -70,6 +72,11 @@ class Workspace(Widget):
         self._engine = engine
         self._placed: dict[str, Region] = {}
         self._is_revealed = False
+        self._shares = load_shares()
+        self._arrangement: layout.Arrangement | None = None
+        """None while a pane is maximised."""
+        self._dragged: tuple[layout.Divider, Offset] | None = None
+        """The divider under the mouse when its button went down, and where that was."""
 
     def compose(self) -> ComposeResult:
         for deck in self.decks.values():
@@ -134,9 +141,14 @@ class Workspace(Widget):
         size = self.size.with_height(max(self.size.height - is_partial, 0))
         if self.is_maximised:
             self._placed = {self.deck_of(self.current).digit: size.region}
+            self._arrangement = None
         else:
             wanted = {d: deck.wanted_rows() + layout.BORDER for d, deck in self.decks.items()}
-            self._placed = layout.arrange(size, self._second, wanted)
+            if self.current is self.timeline:
+                wanted[layout.CONSOLE] = 0
+            width = self.source.wanted_columns + layout.BORDER
+            self._arrangement = layout.Arrangement(size, self._second, wanted, self._shares, width)
+            self._placed = self._arrangement.boxes
         for digit, deck in self.decks.items():
             region = self._placed.get(digit)
             deck.display = self._is_revealed and region is not None
@@ -146,6 +158,52 @@ class Workspace(Widget):
             for pane in deck.panes:
                 pane.set_shown(region is not None and pane is deck.pane)
         self.refresh()
+
+    def grow(self, is_width: bool, cells: int) -> None:
+        """Resizes the current box."""
+        box = self.deck_of(self.current).digit
+        if move := self._arrangement and self._arrangement.grown(box, is_width, cells):
+            self._move(*move)
+            self._remember()
+
+    def reset_layout(self) -> None:
+        self._shares = {}
+        self.rearrange()
+        self._remember()
+
+    def _move(self, divider: layout.Divider, at: int) -> None:
+        self._shares[divider.name] = divider.allowed(at) / max(divider.extent, 1)
+        self.rearrange()
+
+    def _remember(self) -> None:
+        try:
+            save_shares(self._shares)
+        except OSError as error:
+            self.app.clear_notifications()
+            message = f"The layout cannot be saved in {layout_file()}: {error.strerror}"
+            self.notify(safe(message), severity="warning", markup=False)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        point = event.screen_offset - self.region.offset
+        dividers = self._arrangement.dividers if self._arrangement else []
+        self._dragged = next(((one, point) for one in dividers if one.touches(point)), None)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        """The mouse is captured only once it moves, so that a click on a title still works."""
+        if self._dragged and event.button:
+            divider, start = self._dragged
+            cells = divider.cells_to(event.screen_offset - self.region.offset) - divider.cells_to(
+                start
+            )
+            if cells or self.app.mouse_captured is self:
+                self.capture_mouse()
+                self._move(divider, divider.at + cells)
+
+    def on_mouse_up(self) -> None:
+        self._dragged = None
+        if self.app.mouse_captured is self:
+            self.release_mouse()
+            self._remember()
 
     def render(self) -> Text:
         text = Text(no_wrap=True)

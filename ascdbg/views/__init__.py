@@ -16,7 +16,8 @@ from ascdbg.views.pipes import cores, pipes
 from ascdbg.views.registers import registers
 from ascdbg.views.rows import Row
 from ascdbg.views.session import bookmarks, breakpoints, findings, launches
-from ascdbg.views.variables import args, locals_, tensors
+from ascdbg.views.trees import args, locals_
+from ascdbg.views.variables import tensors
 
 View = Callable[[Debugger], list[Row]]
 

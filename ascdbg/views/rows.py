@@ -33,6 +33,8 @@ class Row:
     """Where each aside starts. A narrow pane leaves asides out, the last first."""
     may_fold: bool = False
     """A pane may show only its start, since `command` shows it all."""
+    branch: str | None = None
+    """In a tree, the expression whose children the row can show or hide."""
 
 
 def row(*parts: Part, command: str | None = None, asides: Iterable[str] = ()) -> Row:

@@ -15,7 +15,7 @@ from emulator.history.recording import Recording
 from emulator.machine.settings import Settings
 from emulator.running.live import LiveRun
 
-LARGE, SMALL = (160, 48), (80, 24)
+LARGE, SMALL = (160, 45), (80, 24)
 PATIENCE = 60
 """Seconds after which the app counts as frozen."""
 

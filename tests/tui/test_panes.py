@@ -64,6 +64,7 @@ async def test_pipes_mutexes_and_the_instruction():
         assert "MTE2 waits" in user.pane("Mutexes")
         assert "i = 1" in user.pane("Locals") and ">" in user.pane("UB")
         await user.show("Instruction")
+        await user.press("z")
         assert "repeat 1  z_ub[192:256]" in user.pane("Instruction")
         await user.show("Buffers")
         assert row_with(user.pane("Buffers"), "y_ub").split()[:2] == ["0x00400", "1,024"]

@@ -12,7 +12,7 @@ from ascdbg.views.rows import QUIET, row
 
 MAX_ROWS = 5000
 
-_USUAL_ROWS = 8
+_USUAL_ROWS = 6
 _WELCOME = (
     ("n N", "run a line, or take it back"),
     ("c C", "run to a breakpoint or a fault, forwards or backwards"),

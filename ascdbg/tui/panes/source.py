@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from pygments.token import Token, _TokenType
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
@@ -180,6 +181,8 @@ class SourcePane(RowsPane):
         self.listing: Listing | None = None
         self._chosen: tuple[str, tuple[int, ...]] | None = None
         self._sought = ""
+        self.wanted_columns = 0
+        """For the longest line so far. Never shrinking keeps the boxes still."""
         self._is_coloured = False
         self.set_rows([Row(Text("Running the program up to its first kernel…", "dim"))])
 
@@ -197,6 +200,10 @@ class SourcePane(RowsPane):
         if old is None or old.rows is not listing.rows or old.remarks != listing.remarks:
             self.margin = _PIPE_CELLS + len(str(len(listing.rows))) + 4
             self.set_rows(_remarked(listing))
+            longest = max(cell_len(one.text.plain.expandtabs(4)) for one in listing.rows)
+            if (columns := self.margin + longest + 1) > self.wanted_columns:
+                self.wanted_columns = columns
+                self.post_message(self.Reshaped())
         if old is None or (old.visit, old.file) != (listing.visit, listing.file):
             self.cursor = max(min(listing.line, len(self.rows)) - 1, 0)
             self.resized()

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import inspect
 from functools import partial
+from typing import ClassVar
+
+from textual.binding import BindingType
 
 from ascdbg.commands.inspecting import backtrace
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.worker import Question
 from ascdbg.tui.engine import Engine
+from ascdbg.tui.keys import key
 from ascdbg.tui.panes.rows import RowsPane, lines_of
 from ascdbg.views import VIEWS, Row, View
 from ascdbg.views.flags import counters_in_use
 from ascdbg.views.rows import QUIET, row
+from ascdbg.views.trees import CLOSED, OPEN, locals_
 from emulator.isa.sync import MUTEX_IDS, CrossCoreOperation, FlagOperation, MutexOperation
 from emulator.machine.core import FIRST_MUTEX_COUNTER
 
@@ -66,7 +71,15 @@ _PANES: dict[str, tuple[View, str]] = {
         "is older than memory.",
     ),
     "Buffers": (VIEWS["ub"], "A map of local memory: buffers, queue slots and free space."),
-    "Locals": (VIEWS["locals"], "The variables of the selected frame. Enter prints one."),
+    "Locals": (
+        VIEWS["locals"],
+        "The variables of the selected frame: plain ones, then structs and `this` as trees, then "
+        "template arguments. Enter opens a branch (▸), closes it (▾), or prints a value.",
+    ),
+    "Displays": (
+        VIEWS["displays"],
+        "The expressions that `display EXPR` has added, at this stop. `undisplay N` removes one.",
+    ),
     "Tensors": (VIEWS["tensors"], "Every tensor in scope. Enter opens one as a grid."),
     "Stack": (_stack, "The focused core's calls, innermost first. Enter selects a frame."),
     "Launches": (VIEWS["launches"], "The kernel launches so far. Enter goes to the start of one."),
@@ -86,9 +99,10 @@ def _height(rows: list[Row], width: int) -> int:
     return sum(len(lines_of(one, width)) for one in rows)
 
 
-def _fitted(title: str, width: int, height: int, debugger: Debugger) -> tuple[list[Row], int]:
+def _fitted(
+    title: str, view: View, width: int, height: int, debugger: Debugger
+) -> tuple[list[Row], int]:
     """The rows to show, and the height that the view would like."""
-    view = _PANES[title][0]
     rows = view(debugger)
     wanted = _height(rows[:_MOST_WANTED], width)
     if "most" in inspect.signature(view).parameters:
@@ -123,9 +137,14 @@ class StatePane(RowsPane):
     def __init__(self, engine: Engine, title: str) -> None:
         super().__init__(engine, title, _PANES[title][1])
 
+    def view(self) -> View:
+        return _PANES[self.title][0]
+
     def question(self) -> Question[tuple[list[Row], int]] | None:
         width, height = self.outer_size
-        return partial(_fitted, self.title, max(width - 1, 20), height) if width else None
+        return (
+            partial(_fitted, self.title, self.view(), max(width - 1, 20), height) if width else None
+        )
 
     def show(self, answer: tuple[list[Row], int]) -> None:
         rows, wanted = answer
@@ -137,9 +156,9 @@ class StatePane(RowsPane):
         self.want_at_least(wanted)
 
     def _follow(self) -> None:
-        """Keep in sight what is selected or has changed; of the variables, the newest."""
+        """Keep in sight what is selected or has changed."""
         marks = (n for n, one in enumerate(self.rows) if one.text.plain.lstrip()[:1] in (">", "*"))
-        target = next(marks, len(self.rows) if self.title == "Locals" else 0)
+        target = next(marks, 0)
         self.scroll_to_line(self.top_of(target) if self.title == "Findings" else 0)
         self.put_cursor(target)
 
@@ -153,3 +172,47 @@ class StatePane(RowsPane):
             self.post_message(self.TensorChosen(command.removeprefix(_TENSOR_COMMAND)))
         else:
             super().action_choose()
+
+
+class LocalsPane(StatePane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key(
+            "enter,space",
+            "choose",
+            "Open or close a branch, or print a value (or click it)",
+            "open",
+        ),
+        key("right", f"unfold({CLOSED!r})", "Open a branch"),
+        key("left", f"unfold({OPEN!r})", "Close a branch"),
+        key("equals_sign", "run('print')", "Print it"),
+        key("plus", "run('display')", "Show it at every stop (`display`)", "display"),
+    ]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, "Locals")
+        self._toggled = frozenset[str]()
+
+    def view(self) -> View:
+        return partial(locals_, toggled=self._toggled)
+
+    def _follow(self) -> None:
+        """Keep the newest plain variable in sight. They come first."""
+        trees = (n for n, one in enumerate(self.rows) if one.text.plain[:1] in (OPEN, "─"))
+        self.scroll_to_line(0)
+        self.put_cursor(next(trees, len(self.rows)) - 1)
+
+    def action_choose(self) -> None:
+        if self.rows and (branch := self.rows[self.cursor].branch):
+            self._toggled ^= {branch}
+            self.ask_again()
+        else:
+            super().action_choose()
+
+    def action_unfold(self, sign: str) -> None:
+        if self.rows and self.rows[self.cursor].text.plain.lstrip().startswith(sign):
+            self.action_choose()
+
+    def action_run(self, verb: str) -> None:
+        command = (self.rows[self.cursor].command if self.rows else None) or ""
+        if command.startswith("print "):
+            self.engine.run(command.replace("print", verb, 1))
