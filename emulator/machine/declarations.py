@@ -55,7 +55,8 @@ class Declaration(Struct, omit_defaults=True):
 
 
 class DeclaredScope(Struct, omit_defaults=True):
-    """A namespace, a class, an enumeration or a function. The first is the global namespace."""
+    """A namespace, a class, an enumeration or a function. The first only holds the others:
+    directly inside it lies the global namespace of each compilation."""
 
     parent: int = 0
     names: dict[str, Declaration] = {}

@@ -88,8 +88,8 @@ class Names:
 
     def _only(self, found: list[Found], name: Name) -> Operand | Type:
         first = found[0].declaration
-        if any(each.declaration != first for each in found):
-            choices = sorted(self._program.path_of(each) for each in found)
+        choices = sorted(set(map(self._program.path_of, found))) if found[1:] else []
+        if choices[1:] and any(each.declaration != first for each in found):
             raise CommandError(f"`{name}` could be {', '.join(choices[:6])}")
         if first.kind == "namespace":
             raise CommandError(f"`{name}` is a namespace")
@@ -100,9 +100,9 @@ class Names:
         )
 
     def _declarations(self, name: Name) -> list[Found]:
-        program, (first, *rest) = self._program, name.parts
+        program, start, (first, *rest) = self._program, self._scope.number, name.parts
         found = self._chosen(
-            program.visible(0 if name.is_global else self._scope.number, first.name), first
+            program.visible(program.root(start) if name.is_global else start, first.name), first
         )
         for part in rest:
             scopes = dict.fromkeys(self._scope_of(each) for each in found)

@@ -103,12 +103,20 @@ class Program:
         for each in self.enclosing(scope):
             if found := self.inside(each, name):
                 return found
-        return self._in_namespaces.get(name, [])
+        anywhere = self._in_namespaces.get(name, [])
+        own = [each for each in anywhere if self.root(each.scope) == self.root(scope)]
+        return own or anywhere
+
+    def root(self, scope: int) -> int:
+        """The global namespace around a scope."""
+        return [0, *self.enclosing(scope)][-2]
 
     def path_of(self, found: Found) -> str:
         """Its name, with the namespaces around it."""
-        path = found.name
-        for scope in list(self.enclosing(found.scope))[:-1]:
+        path, owner = found.name, self.scopes[found.scope].owner
+        if owner is not None:
+            return f"{self.types[owner].name}::{path}"
+        for scope in list(self.enclosing(found.scope))[:-2]:
             for name, each in self.scopes[self.scopes[scope].parent].names.items():
                 if each.kind == "namespace" and each.type == scope:
                     path = f"{name}::{path}"

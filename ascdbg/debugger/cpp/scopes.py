@@ -37,7 +37,7 @@ class Scope:
     ) -> None:
         self.program, self._frames, self._notes = program, frames, notes
         self.function, self.line = frames[0].function, frames[0].line
-        self.number = self.function.scope if self.function else 0
+        self.number = next((each.function.scope for each in frames if each.function), 0)
 
     @classmethod
     def at(cls, viewpoint: Viewpoint) -> Scope:

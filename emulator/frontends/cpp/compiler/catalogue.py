@@ -1,11 +1,12 @@
 """What only a debugged run needs of a program: its declarations and its global variables."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from emulator.frontends.cpp.compiler.debug_info import DebugInfo, unescape
+from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node, unescape
 from emulator.frontends.cpp.compiler.declarations import Collector, DeviceFunction
 from emulator.machine.declarations import Declarations
 
@@ -15,7 +16,8 @@ MAX_UNUSED_BYTES = 256
 """Of a constant that device code does not load. A larger one is the host's data."""
 
 _SYMBOL = r'@[-\w.$]+|@"[^"]*"'
-_DEFINITION = re.compile(rf"^({_SYMBOL}) = (?:\w+ )*?(global|constant) .*, !dbg (!\d+)", re.M)
+_DEFINITION = re.compile(rf"^({_SYMBOL}) = (?:\w+ )*?(global|constant) .*?((?:, !dbg !\d+)+)", re.M)
+_ALIAS = re.compile(rf"^({_SYMBOL}) = (?:\w+ )*?alias .*, ptr ({_SYMBOL})$", re.M)
 _ROW = "{ptr, i64, i64}"
 
 
@@ -52,17 +54,20 @@ def catalogue_of(
     """`functions` are the user's and `bodies` all that a kernel reaches, both by symbol."""
     collector = Collector(info)
     uses = {symbol: set(re.findall(_SYMBOL, body)) for symbol, body in bodies.items()}
-    collector.add_functions(
-        {
-            each.number: (each, _callees(symbol, uses, functions))
-            for symbol, each in functions.items()
-        }
-    )
-    collector.add_users_types()
+    units = defaultdict[str, dict[int, tuple[DeviceFunction, list[int]]]](dict)
+    for symbol, function in functions.items():
+        unit = info.node(function.reference)["unit"]
+        units[unit][function.number] = function, _callees(symbol, uses, functions)
+    found, definitions = list[Global](), _definitions(ir, info)
+    used = {*bodies, *(symbol for alias, symbol in _ALIAS.findall(ir) if alias in bodies)}
+    for unit, own in units.items():
+        collector.begin_unit(info.node(unit))
+        collector.add_functions(own)
+        found += _globals(info.node(unit), definitions, info, collector)
     room, kept = {True: MAX_CONSTANT_BYTES, False: MAX_VARIABLE_BYTES}, []
-    for each in sorted(_globals(ir, info, collector), key=lambda each: each.size):
+    for each in sorted(found, key=lambda each: each.size):
         is_small_constant = each.is_constant and each.name and each.size <= MAX_UNUSED_BYTES
-        if (each.symbol in bodies or is_small_constant) and each.size <= room[each.is_constant]:
+        if (each.symbol in used or is_small_constant) and each.size <= room[each.is_constant]:
             room[each.is_constant] -= each.size
             kept.append(each)
     return Catalogue(collector.declarations, sorted(kept, key=lambda each: each.is_constant))
@@ -80,12 +85,31 @@ def _callees(
     return sorted(functions[symbol].number for symbol in seen & functions.keys())
 
 
-def _globals(ir: str, info: DebugInfo, collector: Collector) -> Iterator[Global]:
+def _definitions(ir: str, info: DebugInfo) -> dict[str, re.Match[str]]:
+    """By the references to their debug information, and by `_identity` if units can share them."""
+    definitions = {}
+    for found in _DEFINITION.finditer(ir):
+        for reference in re.findall(r"!dbg (!\d+)", found[3]):
+            definitions[reference] = found
+            variable = info.node(info.node(reference)["var"])
+            if found[2] == "global" or variable.get("isLocal") == "false":
+                definitions[_identity(variable, info)] = found
+    return definitions
+
+
+def _identity(variable: Node, info: DebugInfo) -> str:
+    name = variable.get("linkageName", variable.get("name"))
+    return f"{name} in {info.file(variable)}" if variable.get("isLocal") == "true" else str(name)
+
+
+def _globals(
+    unit: Node, definitions: Mapping[str, re.Match[str]], info: DebugInfo, collector: Collector
+) -> Iterator[Global]:
     """Declares each of them, and yields those that lie in memory."""
-    definitions = {found[3]: found for found in _DEFINITION.finditer(ir)}
-    for reference in info.references("DIGlobalVariableExpression"):
+    for reference in info.references(unit, "globals"):
         expression = info.node(reference)
-        variable, definition = info.node(expression["var"]), definitions.get(reference)
+        variable = info.node(expression["var"])
+        definition = definitions.get(reference) or definitions.get(_identity(variable, info))
         if info.is_standard(variable):
             continue
         name, scope = unescape(variable.get("name", "")), 0

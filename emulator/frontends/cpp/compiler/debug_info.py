@@ -73,12 +73,11 @@ class DebugInfo:
             self._nodes[reference] = {**found, "is": kind}
         return self._nodes[reference]
 
-    def references(self, *kinds: str) -> list[str]:
-        return [each for each, text in self._definitions.items() if text.startswith(kinds)]
+    def references(self, node: Node, field: str) -> list[str]:
+        return re.findall(r"!\d+", self._definitions.get(node.get(field, ""), ""))
 
     def listed(self, node: Node, field: str) -> list[Node]:
-        listed = self._definitions.get(node.get(field, ""), "")
-        return [self.node(reference) for reference in re.findall(r"!\d+", listed)]
+        return [self.node(reference) for reference in self.references(node, field)]
 
     def file(self, node: Node) -> str:
         reference = node.get("file", "")

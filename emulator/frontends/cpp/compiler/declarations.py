@@ -41,20 +41,23 @@ class DeviceFunction(NamedTuple):
 class Collector:
     def __init__(self, info: DebugInfo) -> None:
         self._info = info
-        self.declarations = Declarations(
-            [DeclaredType("void", "void")], [DeclaredScope(is_namespace=True)], {}
-        )
+        self.declarations = Declarations([DeclaredType("void", "void")], [DeclaredScope()], {})
         self._types: dict[str, int] = {"null": 0}
         self._scopes: dict[str, int] = {}
+        self._root = 0
         self._prefixes = [""]
         """How the name of a type in each scope begins."""
 
-    def add_users_types(self) -> None:
-        for reference in self._info.references("DICompositeType", "DIDerivedType"):
-            node = self._info.node(reference)
-            is_type = node.get("tag") in (*_KEYWORDS, "DW_TAG_typedef")
-            if is_type and self._info.is_users(node):
-                self._type(reference)
+    def begin_unit(self, unit: Node) -> None:
+        """Each file, and each pass over it, has its own global namespace: a name may differ."""
+        self._types, self._scopes = {"null": 0}, {}
+        self._root = self._new_scope(0, "")
+        self.declarations.scopes[self._root].is_namespace = True
+        for field in ("enums", "retainedTypes"):
+            for reference in self._info.references(unit, field):
+                node = self._info.node(reference)
+                if "tag" in node and self._info.is_users(node):
+                    self._type(reference)
 
     def add_global(self, variable: Node, kind: str, bits: int | None = None) -> int:
         """Returns its scope. A static member is declared in its class, and defined outside."""
@@ -105,7 +108,7 @@ class Collector:
         if node["is"].startswith("DILexicalBlock"):
             return self._scope(node["scope"])
         if node["is"] not in ("DINamespace", "DISubprogram"):
-            return 0
+            return self._root
         parent = self._scope(node.get("scope", ""))
         if reference in self._scopes:
             return self._scopes[reference]
