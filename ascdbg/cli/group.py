@@ -27,6 +27,8 @@ _MODULES = {
     "record": "check",
     "replay": "debug",
     "explore": "explore",
+    "dap": "editors",
+    "vscode": "editors",
     "demo": "samples",
     "samples": "samples",
     "explain": "explain",

@@ -40,6 +40,14 @@ def evaluated(at: Viewpoint, expression: str) -> Variable:
     return _variable(at, expression, expression if is_postfix else f"({expression})", value)
 
 
+def locals_of(at: Viewpoint) -> dict[str, Value]:
+    """The variables of its frame; outside any, the launch's arguments."""
+    stack = at.stack()
+    if not stack:
+        return at.timeline.launch_at(at.position).launch.arguments
+    return stack[min(at.frame, len(stack) - 1)].variables
+
+
 def named(at: Viewpoint, variables: Iterable[tuple[str, Value]]) -> list[Variable]:
     """For a frame's variables, a launch's arguments or `tensors_in_scope`."""
     return [_variable(at, name, name, value) for name, value in variables]

@@ -63,7 +63,7 @@ class Worker:
     def submit(
         self, question: Question[Answer], then: Callable[[Answer | Refusal], object]
     ) -> None:
-        self._add(lambda: self._listener.deliver(partial(then, self._answer(question))))
+        self._add(lambda: self._listener.deliver(partial(then, self.answer(question))))
 
     def subscribe(
         self, key: Hashable, question: Question[Answer], show: Callable[[Answer | Refusal], None]
@@ -141,7 +141,7 @@ class Worker:
         return any(answers)
 
     def _work(self) -> None:
-        refusal = self._answer(sessions.begin)
+        refusal = self.answer(sessions.begin)
         self._listener.deliver(partial(self._listener.began, refusal))
         while refusal is None and (job := self._next_job()):
             job()
@@ -163,12 +163,13 @@ class Worker:
         with self._wake:
             due = [entry for key, entry in self._standing.items() if key in self._stale]
             self._stale.clear()
-        answers = [(show, self._answer(question)) for question, show in due]
+        answers = [(show, self.answer(question)) for question, show in due]
         # One delivery, so that no frame mixes two positions.
         self._listener.deliver(lambda: [show(answer) for show, answer in answers])
         self._refreshed = time.monotonic()
 
-    def _answer(self, question: Question[Answer]) -> Answer | Refusal:
+    def answer(self, question: Question[Answer]) -> Answer | Refusal:
+        """At once; only for code that already runs on the worker's thread."""
         try:
             return question(self._debugger)
         except (CommandError, RecordingError, OSError) as error:

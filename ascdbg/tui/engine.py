@@ -38,11 +38,11 @@ class Engine(Worker):
         """Queue a command. One whose text depends on the state is given as a question."""
 
         def job() -> None:
-            text = line if isinstance(line, str) else self._answer(line)
+            text = line if isinstance(line, str) else self.answer(line)
             if isinstance(text, Refusal):
                 return self._listener.deliver(partial(self._refuse, text))
             reply = execute(self._debugger, text)
-            rows = self._answer(partial(rows_of, reply))
+            rows = self.answer(partial(rows_of, reply))
             if isinstance(rows, Refusal):
                 self._listener.deliver(partial(self._refuse, rows))
             else:
