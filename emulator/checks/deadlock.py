@@ -145,7 +145,7 @@ class Deadlock(HangObserver):
     def _signal(self, core: Core, wait: Instruction, op: CrossCoreWait) -> Stall:
         machine = self._machine
         assert machine.launch is not None
-        is_barrier = wait.site.api.lower().replace("_", "").endswith("syncall")
+        is_barrier = wait.site.role == "all_cores"
         flag = f"cross-core flag {op.id}"
         site = at_instruction(wait, f"waits for {'the others' if is_barrier else flag}")
         message = f"`{wait.site.api}` waits for cores that never arrive"

@@ -77,7 +77,7 @@ class Mutexes(Observer):
             self._misuse(lock, "is locked again before it is unlocked", "locked again here", first)
             self._reported[lock.task.core][Kind.LOCK, counter, first.op.pipe] += 1
         held[counter] = lock
-        if not self._follows_work and "lock" in lock.site.api.lower():
+        if not self._follows_work and lock.site.role == "mutex":
             self._follow_work()
 
     def _unlock_issued(self, unlock: Instruction) -> None:

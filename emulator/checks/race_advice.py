@@ -19,8 +19,6 @@ from emulator.machine.machine import Machine
 from emulator.machine.memory import Lease
 from emulator.machine.profiles import Pipe, Space
 
-_FLAG_APIS = ("wait", "flag", "sync_mte2", "sync_mte3", "sync_vec")
-
 
 class Advice:
     def __init__(
@@ -129,7 +127,7 @@ class Advice:
                 fault = "but not awaited in time" if flag.issued > start else early
                 yield f"{op.flag} is set at {line}, {fault}"
                 return
-            by_hand = flag.site.api.lower().endswith(_FLAG_APIS)
+            by_hand = flag.site.role == "flag"
             if by_hand and op.kind is Kind.WAIT_FLAG and flag.issued > start:
                 if op.target is second.pipe:
                     fault = f"awaits a flag from {op.source.name}, not {first.pipe.name}"

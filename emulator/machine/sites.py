@@ -6,8 +6,12 @@ import tokenize
 from functools import lru_cache
 from itertools import count, repeat
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct, field
+
+Role = Literal["", "flag", "mutex", "all_cores"]
+"""What a call is for, where a check must tell the user's own flag or lock from a queue's."""
 
 _ids = count()
 
@@ -40,6 +44,7 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     id: int = field(default_factory=lambda: next(_ids))
     only_printed: bool = False
     """What is read here goes to a print and nowhere else."""
+    role: Role = ""
 
     def __post_init__(self) -> None:
         LIVE_SITES[self.id] = self

@@ -12,7 +12,7 @@ from emulator.frontends.cpp.compiler.catalogue import Catalogue
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT, Function, Place
 from emulator.frontends.dataflow.purposes import site_fields
-from emulator.machine.sites import Site
+from emulator.machine.sites import Role, Site
 
 _NAMED_BY_ARGUMENT = (
     "InitBuffer",
@@ -66,7 +66,7 @@ class Sites:
             function.file, source.statement_line(place.line), qualified_name(function)
         )
 
-    def _call(self, number: int, api: str = "", raw: bool = False) -> Site:
+    def _call(self, number: int, api: str = "", raw: bool = False, role: Role = "") -> Site:
         if number == NOWHERE:  # such as the constructor of a global
             return Site(next(iter(self._sources)), 1, api=api, raw=raw)
         place, function, source = self._locate(number)
@@ -81,6 +81,7 @@ class Sites:
             target=named(*position),
             discards=source.is_statement(*position),
             raw=raw,
+            role=role,
             **site_fields(number >> PURPOSE_SHIFT),
         )
 

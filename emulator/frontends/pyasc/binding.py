@@ -26,7 +26,9 @@ _DTYPES = {cpp: DTYPES[name] for name, cpp in CPP_TYPES.items() if name in DTYPE
 
 def function_of(declared: Api) -> Callable[..., Any]:
     name = declared.python.removeprefix("asc.").removeprefix("c_api.")
-    function = api(partial(_choose, declared, name), name, raw=declared.raw, chooses=True)
+    function = api(
+        partial(_choose, declared, name), name, raw=declared.raw, role=declared.role, chooses=True
+    )
     first = declared.forms[0].python_parameters
     deduces = first and first[0].holds == "number" and first[0].cpp in ELEMENTS
     return _deducing(function, first[0].name) if deduces else function

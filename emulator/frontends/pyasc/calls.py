@@ -18,6 +18,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.machine.dtypes import DType
 from emulator.machine.layout import TooLargeError
+from emulator.machine.sites import Role
 
 Params = TypeVar("Params")
 
@@ -30,6 +31,7 @@ def api(
     *,
     returns: DType | None = None,
     raw: bool = False,
+    role: Role = "",
     chooses: bool = False,
 ) -> Callable[..., Any]:
     """`function` gets the kernel first, standing at the caller's line, and then plain numbers.
@@ -51,7 +53,7 @@ def api(
             while frame.f_back and is_ours(frame):
                 frame, key = frame.f_back, (0, 0, "")
             site, is_final = kernel.part(purposes_of).refine(
-                site_of(frame, spelling, raw=raw), frame
+                site_of(frame, spelling, raw=raw, role=role), frame
             )
             kernel.at(site)
             if key[0] and is_final:

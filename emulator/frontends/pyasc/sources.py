@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from emulator.machine.sites import Site
+from emulator.machine.sites import Role, Site
 
 _OUR_FOLDER = str(Path(__file__).parents[2]) + "/"
 _NOT_THE_USERS = (_OUR_FOLDER, *(f"{Path(each.__file__ or '').parent}/" for each in (ast, np)))
@@ -113,20 +113,20 @@ def use_of(frame: FrameType, api: str) -> ast.expr | None:
     return _uses[key][0]
 
 
-def site_of(frame: FrameType, api: str, *, raw: bool = False) -> Site:
+def site_of(frame: FrameType, api: str, *, raw: bool = False, role: Role = "") -> Site:
     code = frame.f_code
     key = id(code), frame.f_lasti, api
     if key not in _sites:
-        _sites[key] = _make_site(frame, api, raw), code
+        _sites[key] = _make_site(frame, api, raw, role), code
     return _sites[key][0]
 
 
-def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
+def _make_site(frame: FrameType, api: str, raw: bool, role: Role) -> Site:
     file, function = frame.f_code.co_filename, frame.f_code.co_name
     source = source_file(file)
     use = use_of(frame, api)
     if use is None:
-        return Site(file, frame.f_lineno, function, api, raw=raw)
+        return Site(file, frame.f_lineno, function, api, raw=raw, role=role)
     statement, assigned = source.statement_of.get(use), source.target_of.get(use)
     return Site(
         file,
@@ -137,4 +137,5 @@ def _make_site(frame: FrameType, api: str, raw: bool) -> Site:
         ast.unparse(assigned) if assigned else "",
         discards=isinstance(statement, ast.Expr),
         raw=raw,
+        role=role,
     )

@@ -13,9 +13,9 @@ from emulator.isa.sync import BarrierAll
 from emulator.library.forms.parameters import Number, Parameter
 from emulator.library.forms.types import EVERYWHERE, Archs, Types, having
 from emulator.library.issuer import Issuer
+from emulator.machine.sites import Role
 
 Lowering = Callable[..., Any]
-Role = Literal["", "flag", "mutex", "all_cores"]
 Core = Literal["", "vector", "cube"]
 Header = Literal["builtin", "basic", "c_api"]
 
