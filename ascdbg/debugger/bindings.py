@@ -51,7 +51,7 @@ def _bindings(timeline: Timeline, span: LaunchSpan) -> Iterator[tuple[TensorValu
         at_start = [dtype for address, dtype in own if address == start]
         candidates = set(at_start[:1] or (dtype for _, dtype in own or touched))
         if len(candidates) == 1:
-            dtype = DTYPES[candidates.pop()]
+            dtype = DTYPES.get(candidates.pop(), UINT8)
             count = pointer.count // dtype.size
             yield pointer, structs.replace(pointer, dtype=dtype.name, count=count)
 

@@ -48,7 +48,8 @@ def printed(viewpoint: Viewpoint, text: str, form: str = "") -> Printed:
     value = evaluator.loaded(result)
     if isinstance(value, np.ndarray) and value.size > MAX_PRINTED:
         raise CommandError(f"`{text}` has {value.size:,} elements: print a slice")
-    shown = values.summary(value, viewpoint.timeline.recording)
+    viewpoint.timeline.seek(viewpoint.position)
+    shown = values.summary(value, viewpoint.timeline)
     form = form or ("x" if text in ("$ctrl", "$mask") else "d")
     if form in _BASES:
         raw = region.read(viewpoint.timeline, viewpoint.position) if region else value

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascdbg.debugger.regions import Region
-from emulator.history.recording import Recording
+from emulator.history.timeline import Timeline
 from emulator.machine.dtypes import Array
 from emulator.machine.events import ListValue, RecordValue, TensorValue
 from emulator.machine.profiles import Space
@@ -47,10 +47,11 @@ def type_name(value: Any) -> str:
     return value.name if isinstance(value, RecordValue) else type(value).__name__
 
 
-def summary(value: Any, recording: Recording, depth: int = 0) -> str:
-    """A variable on one line, without reading memory."""
+def summary(value: Any, timeline: Timeline, depth: int = 0) -> str:
+    """A variable on one line, without reading memory. Memories have the names of the launch that
+    the timeline is in."""
     if isinstance(value, TensorValue):
-        info = recording.memories[value.memory]
+        info = timeline.memories.info(value.memory)
         if info.space is Space.GM:
             offset = f" + {value.address:#x}" if value.address else ""
             return f"{type_name(value)} at GM {info.name}{offset}"
@@ -59,15 +60,13 @@ def summary(value: Any, recording: Recording, depth: int = 0) -> str:
         if depth > 2 or not value.fields:
             return value.name
         fields = (
-            f"{name}={summary(item, recording, depth + 1)}" for name, item in value.fields.items()
+            f"{name}={summary(item, timeline, depth + 1)}" for name, item in value.fields.items()
         )
         return f"{value.name}({', '.join(fields)})"
     if isinstance(value, ListValue | tuple):
         items = value.onward if isinstance(value, ListValue) else value
         is_pointer = isinstance(value, ListValue) and value.start is not None and value.address
         address = f"{value.address:#x} → " if is_pointer else ""  # type: ignore[union-attr]
-        shown = [
-            summary(item, recording, depth + 1) for item in items[:SHOWN_ELEMENTS] if depth < 3
-        ]
+        shown = [summary(item, timeline, depth + 1) for item in items[:SHOWN_ELEMENTS] if depth < 3]
         return f"{address}[{', '.join(shown)}{', …' if len(items) > len(shown) else ''}]"
     return numbers(value) if isinstance(value, np.ndarray) else number(value)

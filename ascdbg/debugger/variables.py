@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from ascdbg.debugger import values
-from ascdbg.debugger.debugger import Viewpoint
+from ascdbg.debugger.debugger import StackFrame, Viewpoint
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.regions import Region
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 
 PREVIEWED_ELEMENTS = 4
+RECEIVERS = ("this", "self")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Variable:
     members: int = 0
     elements: int = 0
     """Along the first axis."""
+    place: str = ""
+    """Of a tensor: its type and where it lies. `text` ends with it."""
 
 
 def evaluated(at: Viewpoint, expression: str) -> Variable:
@@ -44,8 +47,27 @@ def locals_of(at: Viewpoint) -> dict[str, Value]:
     """The variables of its frame; outside any, the launch's arguments."""
     stack = at.stack()
     if not stack:
-        return at.timeline.launch_at(at.position).launch.arguments
-    return stack[min(at.frame, len(stack) - 1)].variables
+        return at.arguments()
+    return _listed(stack[min(at.frame, len(stack) - 1)])
+
+
+def _listed(frame: StackFrame) -> dict[str, Value]:
+    """Plain locals, then structs, then `this`, then template arguments and static constants.
+    Members are left to `this`, and a variable whose block has ended is left out."""
+    variables, line = frame.variables, frame.site.line
+    this = variables.get("this")
+    members = this.fields if isinstance(this, RecordValue) else {}
+    if frame.declared is None:
+        own, constants = [name for name in variables if name not in members], []
+    else:
+        declared = frame.declared.locals
+        in_scope = (one for one in declared if one.first_line - 1 <= line <= one.last_line)
+        own = [one.name for one in declared if one.is_parameter] + [one.name for one in in_scope]
+        taken = {*members, *(one.name for one in declared)}
+        constants = [name for name in variables if name not in taken]
+    own = [name for name in dict.fromkeys(own) if name in variables]
+    own.sort(key=lambda name: (name in RECEIVERS, bool(getattr(variables[name], "fields", None))))
+    return {name: variables[name] for name in (*own, *constants)}
 
 
 def named(at: Viewpoint, variables: Iterable[tuple[str, Value]]) -> list[Variable]:
@@ -79,15 +101,17 @@ def _member(at: Viewpoint, record: RecordValue, path: str, name: str) -> Variabl
 
 
 def _variable(at: Viewpoint, name: str, expression: str, value: Any) -> Variable:
-    recording = at.timeline.recording
+    at.timeline.seek(at.position)
     if isinstance(value, TensorValue):
         try:
             value = Region.of(at.timeline, value)
         except CommandError as error:
-            return Variable(name, expression, None, f"{values.summary(value, recording)}: {error}")
+            return Variable(
+                name, expression, None, f"{values.summary(value, at.timeline)}: {error}"
+            )
     if isinstance(value, Region):
         return _in_memory(at, name, expression, value)
-    text = values.summary(value, recording)
+    text = values.summary(value, at.timeline)
     if isinstance(value, RecordValue):
         return Variable(name, expression, value, text, value.name, members=len(value.fields))
     items = value.onward if isinstance(value, ListValue) else value
@@ -105,9 +129,9 @@ def _in_memory(at: Viewpoint, name: str, expression: str, region: Region) -> Var
     start = region.index((*first_row, slice(PREVIEWED_ELEMENTS))).read(at.timeline, at.position)
     preview = values.numbers(start)[:-1] + (", …]" if view.size > start.size else "]")
     tensor = TensorValue(region.memory.id, region.address, dtype, view.size, view.shape)
-    text = f"{preview} {values.summary(tensor, at.timeline.recording)}"
-    type_name = f"{dtype}[{' × '.join(map(str, view.shape))}]"
-    return Variable(name, expression, region, text, type_name, elements=len(view))
+    place = values.summary(tensor, at.timeline)
+    text, type_name = f"{preview} {place}", values.type_name(region)
+    return Variable(name, expression, region, text, type_name, elements=len(view), place=place)
 
 
 def tensors_in(name: str, value: Value, depth: int = 0) -> Iterator[tuple[str, TensorValue]]:

@@ -253,5 +253,5 @@ class OnVariable(Trigger):
         values: list[tuple[str, Value]] = [("new", event.value)]
         if self.name in variables:
             values.insert(0, ("old", variables[self.name]))
-        details = "\n".join(f"{k} = {summary(v, timeline.recording)}" for k, v in values)
+        details = "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
         return Stop("watchpoint", after(index), event.core, details=details)

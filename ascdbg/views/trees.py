@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import islice
 
 from ascdbg.debugger.debugger import Debugger, Viewpoint
-from ascdbg.debugger.frames import RECEIVERS, listed_variables
 from ascdbg.debugger.regions import Region
-from ascdbg.debugger.variables import Variable, children, named
+from ascdbg.debugger.variables import RECEIVERS, Variable, children, locals_of, named
 from ascdbg.views.rows import PLACE, QUIET, Row, nothing, row
 from emulator.machine.events import Value
 
@@ -20,12 +19,8 @@ MAX_ROWS, MAX_CHILDREN = 1000, 256
 def locals_(debugger: Debugger, toggled: Collection[str] = ()) -> list[Row]:
     """The variables of the selected frame; outside any, the launch's arguments. `toggled` has the
     expressions that the user has opened, or closed if they start open."""
-    stack = debugger.viewpoint.stack()
-    if not stack:
-        return args(debugger, toggled)
-    frame = stack[min(debugger.frame, len(stack) - 1)]
-    rows = _forest(debugger, listed_variables(frame), toggled)
-    return rows or nothing(f"{frame.function} has no variables yet")
+    rows = _forest(debugger, locals_of(debugger.viewpoint).items(), toggled)
+    return rows or nothing(f"{debugger.viewpoint.site().function} has no variables yet")
 
 
 def args(debugger: Debugger, toggled: Collection[str] = ()) -> list[Row]:
@@ -37,7 +32,6 @@ def args(debugger: Debugger, toggled: Collection[str] = ()) -> list[Row]:
 def _forest(
     debugger: Debugger, variables: Iterable[tuple[str, Value]], toggled: Collection[str]
 ) -> list[Row]:
-    debugger.settle()
     at = debugger.viewpoint
     rows = (one for root in named(at, variables) for one in _tree(at, root, toggled, ""))
     return list(islice(rows, MAX_ROWS))
@@ -48,8 +42,16 @@ def _tree(at: Viewpoint, node: Variable, toggled: Collection[str], indent: str) 
     count = node.members or (0 if isinstance(node.value, Region) else node.elements)
     is_open = bool(count) and _starts_open(node) != (node.expression in toggled)
     sign = f"{OPEN if is_open else CLOSED} " if count else "  " if indent else ""
-    value = (f"  {node.type}", QUIET) if is_open else f" = {node.text}"
-    made = row(indent, (sign, QUIET), (node.name, PLACE), value, command=f"print {node.expression}")
+    value = (f"  {node.type}", QUIET) if is_open else f" = {node.place or node.text}"
+    preview = node.text.removesuffix(node.place).strip() if node.place else ""
+    made = row(
+        indent,
+        (sign, QUIET),
+        (node.name, PLACE),
+        value,
+        command=f"print {node.expression}",
+        asides=[preview],
+    )
     yield replace(made, may_fold=True, branch=node.expression if count else None)
     if is_open:
         for child in children(at, node, 0, MAX_CHILDREN):

@@ -1,4 +1,4 @@
-"""Variables, and tensors as typed grids."""
+"""Tensors, as a list and as typed grids."""
 
 from __future__ import annotations
 
@@ -11,35 +11,10 @@ from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.variables import tensors_in_scope
 from ascdbg.views.rows import BAD, CHANGED, HEADING, PLACE, QUIET, Row, nothing, row
 from emulator.machine.dtypes import Array
-from emulator.machine.events import Value
 
 MAX_TENSORS = 64
 SCANNED_ELEMENTS = 1 << 16
 """A list of tensors looks for NaN and infinity only this far into each."""
-
-
-def _listed(debugger: Debugger, variables: dict[str, Value]) -> list[Row]:
-    texts = {
-        name: row((name, PLACE), f" = {values.summary(value, debugger.recording)}").text
-        for name, value in variables.items()
-    }
-    return [Row(text, f"print {name}", may_fold=True) for name, text in texts.items()]
-
-
-def locals_(debugger: Debugger) -> list[Row]:
-    """The variables of the selected frame; outside any, the launch's arguments."""
-    stack = debugger.viewpoint.stack()
-    if not stack:
-        return args(debugger)
-    frame = stack[min(debugger.frame, len(stack) - 1)]
-    return _listed(debugger, frame.variables) or nothing(f"{frame.function} has no variables yet")
-
-
-def args(debugger: Debugger) -> list[Row]:
-    """The arguments of the launch."""
-    return _listed(debugger, debugger.launch.launch.arguments) or nothing(
-        "the kernel takes no arguments"
-    )
 
 
 def tensors(debugger: Debugger) -> list[Row]:
@@ -48,7 +23,7 @@ def tensors(debugger: Debugger) -> list[Row]:
     rows = []
     for name, tensor in found[:MAX_TENSORS]:
         command = f"info tensors {name}"
-        summary = values.summary(tensor, debugger.recording)
+        summary = values.summary(tensor, debugger.settle())
         rows.append(row((name, PLACE), f"  {summary}", command=command))
         info = debugger.recording.memories.get(tensor.memory)
         if info is None or not 0 <= tensor.address < info.size:

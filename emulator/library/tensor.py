@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emulator.machine.dtypes import DType
+from emulator.machine.dtypes import NARROW_TYPES, DType
 from emulator.machine.events import TensorValue
 from emulator.machine.memory import Buffer, Operand
 from emulator.machine.profiles import Space
@@ -62,4 +62,5 @@ class Tensor:
     def describe(self) -> TensorValue:
         buffer, address = self.operand
         count = max(self.size, 0)
-        return TensorValue(buffer.memory.id, address, self.dtype.name, count, self.shape)
+        dtype = self.dtype.numpy.name if self.dtype.name in NARROW_TYPES else self.dtype.name
+        return TensorValue(buffer.memory.id, address, dtype, count, self.shape)

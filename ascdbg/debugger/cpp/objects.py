@@ -24,6 +24,8 @@ from emulator.machine.events import ListValue, RecordValue, TensorValue
 from emulator.machine.profiles import Space
 
 TENSOR_METHODS = ("GetValue", "GetSize", "GetLength", "GetPhyAddr", "ReinterpretCast", "Get")
+_WHOLE_TENSOR = ("GetSize", "GetPhyAddr")
+_PACKED = ("int4b_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
 
 
 class Objects:
@@ -118,6 +120,8 @@ class Objects:
             return made if base.bound else replace(made, address=self.moved(base, index).get)
         if type_.kind != "tensor":
             return typed(UNKNOWN, get)
+        if type_.target.bare.name in _PACKED:
+            return typed(UNKNOWN, get)
         onward = Operand(base.declared, lambda: _from(self._tensor(base), index()))
         return replace(
             typed(type_.target if type_.target.bare.is_number else UNKNOWN, get), onward=onward
@@ -169,6 +173,11 @@ class Objects:
         if base.type.kind != "tensor":
             raise CommandError(
                 f"an expression runs none of the program's code: it calls `{name}` only on a tensor"
+            )
+
+        if base.type.target.bare.name in _PACKED and (arguments or name not in _WHOLE_TENSOR):
+            raise CommandError(
+                f"`{name}` does not know 4-bit elements here: `[]` gives their bytes"
             )
 
         def index() -> int:

@@ -206,6 +206,10 @@ def test_memory_has_the_kernels_names_and_types(run):
     assert shown(run, "*(float*)(x + 8)") == "2.5"  # As in the kernel, it moves by bytes.
     assert shown(run, "len(tiling)") == "20"
     go_to(run, "bind")
+    assert "x = float32[32] at GM x" in run.command("info locals")
     go_to(run, "after")
     trail = run.command("why y[9]")
     assert trail.startswith("y[9] = 9.5") and "x[9] = 9.5" in trail and "p[" not in trail
+    go_to(run, "bind")  # The second launch swaps the two allocations.
+    listed = run.command("info args")
+    assert "x = float32[32] at GM x" in listed and "y = float32[32] at GM y" in listed

@@ -56,7 +56,8 @@ class Collector:
         for field in ("enums", "retainedTypes"):
             for reference in self._info.references(unit, field):
                 node = self._info.node(reference)
-                if "tag" in node and self._info.is_users(node):
+                is_wanted = field == "enums" or self._info.is_users(node)
+                if "tag" in node and is_wanted and not self._info.is_standard(node):
                     self._type(reference)
 
     def add_global(self, variable: Node, kind: str, bits: int | None = None) -> int:
