@@ -17,7 +17,7 @@ def site_json(site: FindingSite) -> dict[str, Any]:
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:
-    keys = ("code", "severity", "message", "count", "tick", "notes", "help", "knock_on")
+    keys = ("code", "severity", "message", "count", "tick", "notes", "help", "knock_on", "test")
     sites = [site_json(site) for site in finding.sites]
     return {key: getattr(finding, key) for key in keys} | {"sites": sites}
 

@@ -50,7 +50,8 @@ def render(finding: Finding, source_of: Callable[[str], str]) -> Text:
                 label = safe(_label(site, finding))
                 text.append(f"{_underline(line, site, mark)} {label}".rstrip(), colour)
     repeats = [f"{finding.count - 1:,} more like this"] if finding.count > 1 else []
-    for kind, lines in (("note", [*finding.notes, *repeats]), ("help", [finding.help])):
+    notes = [*finding.notes, finding.test and f"in the test {finding.test}", *repeats]
+    for kind, lines in (("note", notes), ("help", [finding.help])):
         for line in filter(None, lines):
             text.append(f"\n{margin} = ", _FRAME).append(f"{kind}: ", "bold").append(safe(line))
     return text

@@ -186,7 +186,7 @@ def guard_outputs(options: dict[str, Any], recording: str | None = None) -> Inpu
     inputs.add(
         "a command file", *("/dev/stdin" if f == "-" else f for f in options.get("files", ()))
     )
-    inputs.add("a header", *options["include"])
+    inputs.add("a header", *options.get("include", ()))
     inputs.add("golden data", *(path for _, path in options.get("expect", ())))
     json_file = None if options["json_file"] == "-" else options["json_file"]
     for output, content in ((recording, "the recording"), (json_file, "the JSON")):

@@ -40,6 +40,7 @@ SEVERITIES: dict[str, Severity] = {
     "not-on-arch": "error",
     "unsupported": "error",
     "mismatch": "error",
+    "command-failed": "warning",
 }
 
 INCOMPLETE = ("unsupported", "tick-limit")
@@ -84,6 +85,8 @@ class Finding(Struct):
     """For a race's first occurrences, the ticks at which the two instructions were issued."""
     in_loop: bool = False
     """Whether it recurs in later rounds of a loop than the one that the sites show."""
+    test: str = ""
+    """The C++ test in which it first showed."""
 
 
 def at_instruction(instruction: Instruction, label: str) -> FindingSite:
@@ -119,6 +122,8 @@ class Findings:
         self.all: list[Finding] = []
         self.left_out: list[Finding] = []
         """Those that the user has asked to ignore."""
+        self.test = ""
+        """The C++ test that is running."""
         self._by_cause: dict[Hashable, Finding] = {}
         self._now, self._announce, self._ignored = now, announce, ignored
 
@@ -153,6 +158,7 @@ class Findings:
     def add(self, finding: Finding, cause: Hashable) -> bool:
         """False if the user has asked to ignore it."""
         self._by_cause[finding.code, cause] = finding
+        finding.test = finding.test or self.test
         if finding.code not in INCOMPLETE and self._is_ignored(finding):
             self.left_out.append(finding)
             return False

@@ -18,14 +18,15 @@ from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.cpp.cores import Session
 from emulator.frontends.cpp.failures import Crash
-from emulator.frontends.cpp.host import Host
 from emulator.frontends.cpp.projects.finding import targets_of
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.cpp.twin import Progress, TwinHost
 from emulator.frontends.program import Exit, Program, ProgramError, tell_user
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
+from emulator.machine.profiles import Space
 from emulator.machine.sites import Site
 
 MOST_NAMES = 12
@@ -38,8 +39,16 @@ def run(machine: Machine, program: Program) -> Exit:
     with TemporaryDirectory(prefix="ascdbg-", ignore_cleanup_errors=True) as scratch:
         waiting = partial(_let_observers_work, machine)
         request = Request(program, machine.settings, Path(scratch), waiting)
-        outcomes = [_run_target(machine, request, target) for target in targets_of(request)]
-    return next((outcome for outcome in outcomes if outcome.status), Exit())
+        outcomes, errors = [], []
+        for target in targets_of(request):
+            try:
+                outcomes.append(_run_target(machine, request, target))
+            except ProgramError as error:
+                errors.append(str(error))
+    outcome = _first_failure(outcomes)
+    if errors:
+        raise ProgramError("\n".join([*errors, outcome.message]).rstrip())
+    return outcome
 
 
 def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
@@ -94,6 +103,36 @@ def _pass_on(text: str, is_error: bool) -> None:
 
 
 def _execute(machine: Machine, request: Request, target: Target, executable: Executable) -> Exit:
+    """A fault ends the program's process. If it has tests left, another process runs those."""
+    progress, outcomes = Progress(), []
+    while True:
+        outcome = _execute_once(machine, request, target, executable, progress)
+        test, progress.running = progress.running, ""
+        if test and outcome.message:
+            outcome = replace(outcome, message=f"in the test {test}: {outcome.message}")
+        outcomes.append(outcome)
+        if test:
+            _pass_on(f"[  FAILED  ] {test}\n", is_error=False)
+        if not (test and progress.left):
+            return _first_failure(outcomes)
+        for memory in [each for each in machine.memories.values() if each.space is Space.GM]:
+            machine.free(memory)
+
+
+def _first_failure(outcomes: list[Exit]) -> Exit:
+    """With the messages of all, since each may have failed for a reason of its own."""
+    failures = sorted((each for each in outcomes if each.status), key=lambda each: not each.message)
+    messages = "\n".join(each.message for each in failures if each.message)
+    return replace(failures[0], message=messages) if failures else Exit()
+
+
+def _execute_once(
+    machine: Machine,
+    request: Request,
+    target: Target,
+    executable: Executable,
+    progress: Progress,
+) -> Exit:
     with running(
         [target.name, *request.program.arguments],
         executable.path,
@@ -104,7 +143,8 @@ def _execute(machine: Machine, request: Request, target: Target, executable: Exe
         waiting=request.waiting,
     ) as child:
         machine.after_fork.append(fork := lambda: child.fork(tracing=machine.log is not None))
-        host = Host(machine, Session(child, Sites(executable), GlobalAddresses(machine)))
+        session = Session(child, Sites(executable), GlobalAddresses(machine))
+        host = TwinHost(machine, session, progress, target.environment)
         try:
             host.serve()
         except Exited as exited:
@@ -121,6 +161,7 @@ def _execute(machine: Machine, request: Request, target: Target, executable: Exe
             return Exit(1)
         finally:
             machine.after_fork.remove(fork)
+            host.close()
 
 
 def _report_unsupported(machine: Machine, error: Unsupported) -> None:

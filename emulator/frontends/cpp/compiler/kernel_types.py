@@ -34,6 +34,18 @@ class Kernels:
         for symbol, text in _ANNOTATION.findall(annotations[0] if annotations else ""):
             self._notes.setdefault(symbol, set()).add(texts.get(text, ""))
         self.symbols = {each for each in self.module.functions if "kernel" in self.notes(each)}
+        self.symbols |= self._launched_directly()
+
+    def _launched_directly(self) -> set[str]:
+        """The CPU twin launches any function. One that leads to no `__global__` is the kernel."""
+        functions = self.module.functions
+        return {
+            callee
+            for symbol, function in functions.items()
+            if "launcher" in self.notes(symbol)
+            for callee in functions.keys() & re.findall(SYMBOL, function.body)
+            if self.symbols.isdisjoint(self.module.reached_from([callee]))
+        }
 
     def notes(self, symbol: str) -> set[str]:
         return self._notes.get(symbol, set())

@@ -291,16 +291,13 @@ bool on_fiber_stack(const void* pointer)
     return fiber && static_cast<size_t>(static_cast<const char*>(pointer) - fiber->stack) < STACK_BYTES;
 }
 
-void count_store(const void* address) { stores += !on_fiber_stack(address) && !on_device(address); }
+void count_store(const void* address) { stores += !on_fiber_stack(address) && !(fiber && on_device(address)); }
 
-// Whether the emulator must serve an access. The host cannot reach the device's memory, and a
-// kernel has only its stack and the program's globals besides.
+// Whether the emulator must serve an access. Of the device's memory, the host has only what
+// GmAlloc has mapped. A kernel has only its stack and the program's globals besides.
 bool is_remote(const void* pointer)
 {
-    if (on_device(pointer)) {
-        if (!fiber) fail(SIGNAL, SIGSEGV, pointer);
-        return true;
-    }
+    if (on_device(pointer)) return fiber;
     if (fiber && fiber->in_kernel) {
         const char* byte = static_cast<const char*>(pointer);
         bool is_global = byte >= &__ehdr_start && byte < &_end;
@@ -485,7 +482,7 @@ void* ascdbg_target(void* address, void* scratch) { return is_remote(address) ? 
 void ascdbg_stored(void* address, size_t size, Element element, const void* scratch)
 {
     count_store(address);
-    if (on_device(address)) store(address, scratch, size, element);
+    if (fiber && on_device(address)) store(address, scratch, size, element);
 }
 
 void* ascdbg_memmove(void* target, const void* source, size_t size)

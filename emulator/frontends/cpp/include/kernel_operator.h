@@ -6,6 +6,7 @@
 #include "ascdbg/memory.h"
 #include "ascdbg/sync.h"
 #include "ascdbg/system.h"
+#include "ascdbg/tiling.h"
 #include "ascdbg/vector.h"
 #include "c_api/asc_simd.h"
 

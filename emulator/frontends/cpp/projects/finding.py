@@ -6,6 +6,8 @@ from pathlib import Path
 
 from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.projects import unit_tests
+from emulator.frontends.cpp.projects.operators import TESTS
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.program import ProgramError
 
@@ -17,8 +19,12 @@ def targets_of(request: Request) -> list[Target]:
 
 def _described(request: Request) -> list[Target]:
     path = Path(request.program.path)
+    if tests := unit_tests.tests_at(request):
+        return unit_tests.targets(request, tests)
     if path.is_dir():
-        raise ProgramError(f"{path}: this folder holds no kernel test")
+        raise ProgramError(
+            f"{path}: this folder holds no kernel test, as an operator has in {TESTS}/test_*.cpp"
+        )
     return [_whole_program(request)]
 
 

@@ -1,7 +1,6 @@
 // What the vendor's build of an operator gives its files, before their first line.
 #pragma once
 #include "kernel_operator.h"
-#include "ascdbg/tiling.h"
 
 // Macros, since kernels write `#if ORIG_DTYPE_X == DT_FLOAT`.
 #define DT_FLOAT 0

@@ -23,7 +23,11 @@ using OverrideStrategy = asc_override_strategy;
 inline void SetSysWorkspaceForce(GM_ADDR workspace) { ascdbg_system_workspace = workspace; }
 inline void SetSysWorkspace(GM_ADDR workspace) { if (!ascdbg_system_workspace) SetSysWorkspaceForce(workspace); }
 using ::GetSysWorkSpacePtr;
+#ifdef ASCENDC_CPU_DEBUG  // The CPU twin keeps that part elsewhere.
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
+#else
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::SYSTEM_WORKSPACE; }
+#endif
 
 // Profiling marks change nothing that a kernel can see.
 inline void PrintTimeStamp(uint32_t) {}
@@ -102,10 +106,6 @@ private:
 };
 
 }  // namespace AscendC
-
-#define REGISTER_TILING_DEFAULT(Tiling) using DefaultTiling_ = Tiling
-#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(DefaultTiling_, name, address)
-#define GET_TILING_DATA_WITH_STRUCT(Tiling, name, address) Tiling name = *reinterpret_cast<const Tiling*>(address)
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -1,0 +1,1 @@
+constexpr int FLOATS_PER_BLOCK = 8;

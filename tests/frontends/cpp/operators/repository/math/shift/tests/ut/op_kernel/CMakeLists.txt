@@ -1,0 +1,7 @@
+# AddOpTestCase(shift "ascend310p" "-DDTYPE_X=int")
+set(options "-DDTYPE_X=float")
+list(APPEND options -DCORES=2)
+if(OP_KERNEL_UT)
+    AddOpTestCase(shift "ascend950pr_9599" "-DDTYPE_X=half")
+    AddOpTestCase(shift "ascend910B1" "${options}")
+endif()

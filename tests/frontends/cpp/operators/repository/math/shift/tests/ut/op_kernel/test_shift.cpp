@@ -1,0 +1,97 @@
+#include "gtest/gtest.h"
+#ifdef __CCE_KT_TEST__
+#include "data_utils.h"
+#include "tikicpulib.h"
+#endif
+
+extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling);
+
+constexpr size_t BYTES = 32 * sizeof(float);
+
+class Shift : public testing::Test {
+protected:
+    static void SetUpTestCase() { puts("the suite begins"); }
+    void SetUp() override
+    {
+        x = (uint8_t*)AscendC::GmAlloc(BYTES);
+        y = (uint8_t*)AscendC::GmAlloc(BYTES);
+        workspace = (uint8_t*)AscendC::GmAlloc(32);
+        tiling = (ShiftTiling*)AscendC::GmAlloc(sizeof(ShiftTiling));
+        *tiling = {2, {{2, 5}}};
+    }
+    void TearDown() override
+    {
+        for (void* each : {x, y, workspace, (uint8_t*)tiling}) AscendC::GmFree(each);
+    }
+    void Launch(int key)
+    {
+        ICPU_SET_TILING_KEY(key);
+        AscendC::SetKernelMode(KernelMode::AIV_MODE);
+        ICPU_RUN_KF(shift, CORES, x, y, workspace, (uint8_t*)tiling);
+    }
+    void WithScripts()
+    {
+        system("cp -r ../../../../math/shift/tests/ut/op_kernel/shift_data ./");
+        system("cd shift_data && python3 gen_data.py");
+        Load("shift_data/x.bin", x, BYTES);
+        Launch(1);
+        Save("shift_data/y.bin", y, BYTES);
+        system("cd shift_data && python3 compare_data.py > /dev/null 2>&1");
+    }
+    uint8_t *x, *y, *workspace;
+    ShiftTiling* tiling;
+};
+
+TEST_F(Shift, good_scripts) { WithScripts(); }
+
+TEST_F(Shift, good_in_place)
+{
+    EXPECT_EQ(system("cd ../../../../math/shift/tests/ut/op_kernel/shift_data && python3 gen_data.py"), 0);
+}
+
+TEST_F(Shift, good_twice)
+{
+    Launch(1);
+    EXPECT_FLOAT_EQ(((float*)y)[31], 5);
+    ASSERT_TRUE(workspace[0]);
+    ((float*)x)[31] = 10;
+    Launch(1);
+    EXPECT_NEAR(((float*)y)[31], 25, 1e-6);
+}
+
+__aicore__ void follow(GM_ADDR table) { **(__gm__ int* __gm__*)table = 7; }
+
+TEST_F(Shift, good_callables)
+{
+    *(uint8_t**)x = y;
+    ICPU_RUN_KF(follow, 1, x);
+    EXPECT_EQ(*(int*)y, 7);
+    auto wrapper = [](GM_ADDR a, GM_ADDR b, GM_ADDR c, GM_ADDR d) { shift(a, b, c, d); };
+    ICPU_SET_TILING_KEY(1);
+    ICPU_RUN_KF(wrapper, 1, y, x, workspace, (uint8_t*)tiling);
+    EXPECT_EQ(((float*)x)[1], 5);
+}
+
+class Values : public testing::TestWithParam<int> {};
+TEST_P(Values, good_each) { printf("value %d\n", GetParam()); }
+INSTANTIATE_TEST_CASE_P(Two, Values, testing::Values(3, 4));
+
+TEST(Plain, good_skip) { GTEST_SKIP() << "not today"; FAIL(); }
+TEST(Plain, DISABLED_good) { FAIL(); }
+
+TEST_F(Shift, stuck) { Launch(3); }
+TEST_F(Shift, crashes) { *(volatile int*)8 = 1; }
+TEST_F(Shift, racy) { Launch(2); }
+TEST_F(Shift, idle) { Launch(9); }
+TEST_F(Shift, overruns) { workspace[35] = 1; }
+TEST_F(Shift, leaks) { void* kept = AscendC::GmAlloc(64); }
+TEST_F(Shift, wrong_results) { tiling->amounts.steps[1] = 6, WithScripts(); }
+TEST(Scripts, absent_module) { system("python3 -c 'import not_installed' 2> /dev/null; true"); }
+TEST(Scripts, absent_folder) { system("cp -r absent ./"), system("cd absent"); }
+
+TEST(Plain, asserts)
+{
+    EXPECT_LT(2 + 2, 3) << "a remark";
+    ASSERT_FLOAT_EQ(1.0f, 1.001f);
+    puts("not reached");
+}
