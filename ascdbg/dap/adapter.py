@@ -63,7 +63,7 @@ class Adapter:
                     self._wire.respond(request)
                     if request.command == "disconnect":
                         return
-                    self._wire.notify("terminated")
+                    self._wire.notify_terminated()
                     continue
                 try:
                     with self._lock:
@@ -140,7 +140,7 @@ class Adapter:
             if refusal:
                 session.events.output()
                 self._give_up(refusal.message)
-                self._wire.notify("terminated")
+                self._wire.notify_terminated()
                 return
             self._state = "started"
             self._wire.respond(self._launch)

@@ -221,7 +221,8 @@ class Session:
         self._is_running = True
         self._inspection.forget()
         with self._interrupter.working(gives_way=gives_way):
-            if not self._has_stopped and debugger.stop.cursor == debugger.first_stop.cursor:
+            is_at_start = debugger.stop.cursor == debugger.first_stop.cursor
+            if is_at_start and gives_way and not (backwards or self._has_stopped):
                 stop = motions.run_again(debugger)
             else:
                 stop = motions.move(debugger, motion, backwards=backwards)
@@ -253,7 +254,7 @@ class Session:
             if end.message and not self._has_stopped:
                 self._wire.show(f"{end.message}\n", "stderr")
             self._wire.notify("exited", {"exitCode": end.status})
-        self._wire.notify("terminated")
+        self._wire.notify_terminated()
 
     # The console.
 
@@ -292,7 +293,7 @@ class Session:
             gone = {"id": key, "verified": False}
             self._wire.notify("breakpoint", {"reason": "removed", "breakpoint": gone})
         if reply.quits:
-            self._sequel = partial(self._wire.notify, "terminated")
+            self._sequel = self._wire.notify_terminated
         elif may_run or debugger.stop is not stop or debugger.core != core:
             self.events.catch_up(is_replied=True)
             self._sequel = partial(self._arrived, is_replied=True)

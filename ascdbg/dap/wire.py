@@ -38,6 +38,7 @@ class Wire:
     def __init__(self, source: IO[bytes], sink: int) -> None:
         self._source, self._sink = source, sink
         self._lock, self._sent = threading.Lock(), 0
+        self._is_terminated = False
 
     def requests(self) -> Iterator[Request]:
         """Until the client closes the stream. It answers malformed messages itself."""
@@ -90,6 +91,12 @@ class Wire:
 
     def notify(self, event: str, body: Body | None = None) -> None:
         self._send({"type": "event", "event": event} | ({} if body is None else {"body": body}))
+
+    def notify_terminated(self) -> None:
+        """Only once: some editors answer it with a `terminate` request."""
+        if not self._is_terminated:
+            self._is_terminated = True
+            self.notify("terminated")
 
     def show(self, text: str, category: str = "console", place: Body | None = None) -> None:
         """In the debug console."""

@@ -87,7 +87,9 @@ def test_the_program_cannot_touch_the_stream(editor, write, tmp_path):
     for text in ("['-a b', '--'] data fast ['']", "Content-Length: 2", "from a child"):
         assert text in editor.output("stdout")
     assert editor.output("stderr") == "\\x1b[2J\n"
+    editor.ask("terminate")
     editor.ask("disconnect")
+    assert [one.get("event") for one in editor.seen].count("terminated") == 1
     assert editor.process.wait(PATIENCE) == 0
 
 
