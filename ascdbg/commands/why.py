@@ -12,32 +12,46 @@ from ascdbg.commands.table import Link, Reply, command
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.origins import origins_of
+from ascdbg.debugger.regions import Region
 from ascdbg.debugger.values import number, numbers
 from ascdbg.text import safe
 from emulator.history.provenance import MAX_ELEMENTS, Elements, Step, Trail
 from emulator.history.recording import untrusted
 from emulator.history.timeline import Timeline
 from emulator.machine.findings import at_instruction
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import MAX_ORIGINS, Instruction, Kind
 from emulator.machine.registers import ALL_ONES
 
 MAX_STEPS = 200
 SHOWN_VALUES = 4
 
+_NO_READ = "no read of memory is known behind it, only constants, arguments, registers or branches"
+_TOO_MANY = (
+    f"only the latest {MAX_ORIGINS} reads behind a scalar are followed; "
+    "for the others, `goto` the oldest of these and ask `why` of the variable"
+)
+
 
 @command("why EXPR", "Investigating")
 def why(debugger: Debugger, argument: str) -> Reply:
-    """Walk back from an element, through every instruction that made it, to the host's input.
-    It crosses atomics, the DCache and launches, and ends early at undefined bytes or a race."""
+    """Walk back from an element or a variable, through every instruction and scalar that made it,
+    to the host's input. It crosses atomics, the DCache and launches. It says why it stops."""
     evaluator = Evaluator(debugger.viewpoint)
-    region = evaluator.region(argument)
-    if not 0 < region.view.size <= MAX_ELEMENTS:
-        raise CommandError(f"`why` takes 1 to {MAX_ELEMENTS} elements, as in `why {argument}[0]`")
-    value = evaluator.loaded(region)
-    shown = numbers(value, 8) if isinstance(value, np.ndarray) else number(value)
-    reply = Reply(Text.assemble((safe(f"{argument} = {shown}"), "bold")), sites=[])
-    memory, addresses = region.memory, region.addresses(np.arange(region.view.size))
-    start = Elements(memory, memory.info.name, 0, region.dtype, np.sort(addresses))
+    value = evaluator.evaluate(argument)
+    start: Elements | tuple[int, ...]
+    if isinstance(value, Region):
+        start, value = _start(value, argument), evaluator.loaded(value)
+    else:
+        start = origins_of(debugger, evaluator, argument)
+    heading = argument
+    if isinstance(value, np.ndarray | np.generic | int | float):
+        heading += f" = {numbers(value, 8) if isinstance(value, np.ndarray) else number(value)}"
+    reply = Reply(Text.assemble((safe(heading), "bold")), sites=[])
+    if isinstance(start, tuple) and (0 in start or not start):
+        advice = f"`watch {argument}` and `reverse-continue` find the line that set it"
+        stop = _TOO_MANY if start else f"{_NO_READ}; {advice}"
+        reply.text.append(safe(f"\n  {stop}"), "yellow")
     timeline = debugger.timeline
     with untrusted():
         trail = Trail(timeline, debugger.position, start, debugger.poll).steps()
@@ -62,6 +76,13 @@ def why(debugger: Debugger, argument: str) -> Reply:
     return reply
 
 
+def _start(region: Region, text: str) -> Elements:
+    if not 0 < region.view.size <= MAX_ELEMENTS:
+        raise CommandError(f"`why` takes 1 to {MAX_ELEMENTS} elements, as in `why {text}[0]`")
+    memory, addresses = region.memory, region.addresses(np.arange(region.view.size))
+    return Elements(memory, memory.info.name, 0, region.dtype, np.sort(addresses))
+
+
 def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
     instruction = step.instruction
     if instruction is None:
@@ -75,7 +96,7 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
         inputs = [f"{verb}{_elements(timeline, read, None)} = {seen}" for read in step.read]
     else:
         inputs = [_elements(timeline, read, step.position - 1) for read in step.read]
-    label = ", ".join(inputs)
+    label = ", ".join([*inputs, *_scalars(step.scalars)])
     if step.written:
         if getattr(instruction.op, "cached", False) and isinstance(instruction.value, bytes):
             stored = number(step.written.dtype.unpack(instruction.value[: step.written.dtype.size]))
@@ -92,10 +113,29 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
             f" {instruction.site.api} ({where}, iteration {instruction.iteration})\n      {label}"
         ),
     )
+    if stop := _stop(step, instruction):
+        text.append(f"\n      {stop}", "yellow")
     for fault in _faults(timeline, step, instruction):
         text.append(safe(f"\n      {fault}"), "bold red")
         label += f"; {fault}"
     return text, label
+
+
+def _scalars(ticks: list[int]) -> Iterator[str]:
+    if len(ticks) > SHOWN_VALUES:
+        yield f"{len(ticks)} scalars read from tick {ticks[0]} to {ticks[-1]}"
+    elif ticks:
+        plural = "s" * (len(ticks) > 1)
+        yield f"the scalar{plural} read at tick{plural} {', '.join(map(str, ticks))}"
+
+
+def _stop(step: Step, instruction: Instruction) -> str:
+    if 0 in instruction.origins:
+        return _TOO_MANY
+    is_data = instruction.op.kind is not Kind.CACHE and not step.is_implicit
+    if is_data and step.written and not (step.read or instruction.origins or step.remark):
+        return f"{_NO_READ}; `goto instruction {instruction.executed}` shows the call"
+    return ""
 
 
 def _faults(timeline: Timeline, step: Step, instruction: Instruction) -> Iterator[str]:

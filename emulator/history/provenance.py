@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Step:
     """None where the trail ends: at the host, or at bytes that nothing wrote."""
     written: Elements | None = None
     read: list[Elements] = field(default_factory=list)
+    scalars: list[int] = field(default_factory=list)
+    """The ticks of the scalar reads that its operands were computed from."""
     remark: str = ""
     race: Race | None = None
     is_implicit: bool = False
@@ -61,8 +63,13 @@ class Trail:
     """One sweep back in time, carrying the set of bytes whose writer is still to be found."""
 
     def __init__(
-        self, timeline: Timeline, position: int, start: Elements, poll: Callable[[], None]
+        self,
+        timeline: Timeline,
+        position: int,
+        start: Elements | tuple[int, ...],
+        poll: Callable[[], None],
     ) -> None:
+        """`start` is some memory, or a scalar's origins."""
         self._timeline, self._position, self._poll = timeline, position, poll
         self._wanted: dict[Place, Array] = {}
         self._described = defaultdict[Memory, list[Elements]](list)
@@ -71,7 +78,16 @@ class Trail:
         self._winners: set[int] = set()
         """Writes that overtook a read on the trail, by tick of issue."""
         self._index: dict[Place, set[int]] = {}
-        self._want((start.memory, None), start)
+        self._execution_of = cache(self._find_execution)
+        if isinstance(start, Elements):
+            self._want((start.memory, None), start)
+        else:
+            self._want_reads(start)
+
+    def _want_reads(self, origins: tuple[int, ...]) -> list[int]:
+        ticks = sorted(filter(None, map(self._execution_of, filter(None, origins))))
+        self._reads.update(ticks)
+        return ticks
 
     def _want(self, place: Place, elements: Elements) -> None:
         addresses = elements.byte_addresses()
@@ -199,12 +215,12 @@ class Trail:
             if len(read.addresses) and not any(_same(read, known) for known in step.read):
                 step.read.append(read)
         if is_step and self._goes_on(step, instruction):
-            self._reads.update(map(self._execution_of, instruction.origins))
+            step.scalars = self._want_reads(instruction.origins)
             for read in step.read:
                 self._want((read.memory, cache), read)
         return self._through_cache(instruction, step) if not is_step or cache is not None else step
 
-    def _execution_of(self, issued: int) -> int:
+    def _find_execution(self, issued: int) -> int:
         timeline = self._timeline
         for _, event, tick in timeline.events(timeline.position_after(issued), self._position):
             if type(event) is Instruction and event.issued == issued:

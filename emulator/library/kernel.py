@@ -139,6 +139,7 @@ class Kernel(ScalarUnit, Issuer):
 
     def _exit(self, site: Site) -> None:
         self.at(site)
+        self.origins = ()
         while self.at_exit:
             self.at_exit.pop()()
         self.issue(BARRIER_ALL)

@@ -49,6 +49,10 @@ class ListValue(Struct, frozen=True, tag="list", omit_defaults=True):
 Value: TypeAlias = bool | int | float | str | TensorValue | RecordValue | ListValue | None
 """A variable's value as plain data."""
 
+Origins: TypeAlias = dict[str, tuple[int, ...]]
+"""The scalar reads behind each number in a variable, as in `Instruction.origins`. A key is a path
+such as `.shape[1]`, or empty for the variable itself."""
+
 
 class Enter(Struct, array_like=True, gc=False, tag=2):
     """A function is called; `site` is its first line."""
@@ -72,6 +76,7 @@ class Bind(Struct, array_like=True, gc=False, tag=4, omit_defaults=True):
     value: Value
     up: int = 0
     """How many calls above the innermost one it belongs."""
+    origins: Origins | None = None
 
 
 class Leave(Struct, array_like=True, gc=False, tag=5):

@@ -19,6 +19,8 @@ from emulator.machine.sites import Site
 AnyCore: TypeAlias = Any
 """A `Core` queues instructions, so its module imports this one. Overrides name the real type."""
 
+MAX_ORIGINS = 64
+
 
 class Kind(IntEnum):
     """The families of operations that observers subscribe to."""
@@ -187,7 +189,8 @@ class Instruction(Struct, eq=False, gc=False):
     value: Payload = None
     """What a scalar store or atomic brings along."""
     origins: tuple[int, ...] = ()
-    """The scalar reads, by tick of issue, that its scalar operands were computed from."""
+    """The scalar reads, by tick of issue, that its scalar operands were computed from.
+    Past `MAX_ORIGINS`, the latest are kept, and a 0 stands for the others."""
     executed: int = 0
     ordinal: int = 0
     """Which advance of its counter a set or an unlock is."""

@@ -27,7 +27,7 @@ class ScalarUnit(Reporter):
         self.core, self.launch = core, launch
         self.profile = machine.profile
         self.origins: tuple[int, ...] = ()
-        """Set by the front end for the next instruction: see `Instruction.origins`."""
+        """Set by the front end at each call, for its instructions: see `Instruction.origins`."""
         self.last_read: Instruction | None = None
         self.turn, self.loops = Turn(), LoopWatch(self)
         self._pipes = Pipes(machine, core, random, self.out_of_ticks)
@@ -53,7 +53,7 @@ class ScalarUnit(Reporter):
             op, operands, self.task, call.site, call.count, tick, core.registers, value
         )
         if self.origins and not op.implied:
-            instruction.origins, self.origins = self.origins, ()
+            instruction.origins = self.origins
         if op.counter:
             op.admit(core, instruction)
         queue.append(instruction)

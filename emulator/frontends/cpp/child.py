@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emulator.frontends.cpp import processes
+from emulator.machine.instruction import MAX_ORIGINS
 
 HOST = 0
 RESTART, ON_CUBE = 1 << 31, 1 << 30
 NOWHERE = 2**32 - 1
 
-_HEADER = struct.Struct("<IIIIQQ")
+_HEADER = struct.Struct("<HHIIIQQ")
+_TICKS = [struct.Struct(f"<{count}Q") for count in range(MAX_ORIGINS + 2)]
 _SECONDS_BETWEEN_WAITS = 0.1
 _SECONDS_FOR_FORKS = 5
 """How long the forks that a program did not wait for may outlive it."""
@@ -37,6 +39,8 @@ class Kind(IntEnum):
     DONE = 9
     SIGNAL = 10
     HOST_MEMORY = 11
+    SCALAR = 12
+    ORIGINS = 13
 
 
 class Message(NamedTuple):
@@ -47,6 +51,8 @@ class Message(NamedTuple):
     address: int
     stack: bytes
     body: bytes
+    origins: tuple[int, ...]
+    """Of the numbers in a request: see `Instruction.origins`."""
 
 
 class Exited(Exception):
@@ -110,14 +116,17 @@ class Child:
             select.select(self._strays, [], [], _SECONDS_FOR_FORKS if self._strays else 0)
             self._pass_output()
             raise Exited(status)
-        messages, end = [], 0
+        messages, end, unpack = [], 0, _HEADER.unpack_from
         while end < size:
-            kind, place, number, stack_size, address, body_size = _HEADER.unpack_from(batch, end)
-            stack = end + _HEADER.size
+            kind, count, place, number, stack_size, address, body_size = unpack(batch, end)
+            stack, origins = end + _HEADER.size, ()
+            if count:
+                origins = _TICKS[count].unpack_from(batch, stack)
+                stack += 8 * count
             body = stack + stack_size
             end = body + body_size
             messages.append(
-                Message(kind, place, number, address, batch[stack:body], batch[body:end])
+                Message(kind, place, number, address, batch[stack:body], batch[body:end], origins)
             )
         return messages
 

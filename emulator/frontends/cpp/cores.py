@@ -20,6 +20,7 @@ from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element
 from emulator.frontends.cpp.declarations import numbered_forms
 from emulator.frontends.cpp.failures import Crash, crash_of
+from emulator.frontends.cpp.scalar_faults import ScalarFaults
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.values import Scope, Values
 from emulator.frontends.cpp.variables import Tracer
@@ -69,8 +70,6 @@ class CoreServer:
         kernel.part(Handles).dynamic_bytes = dynamic_bytes
         self._loops = defaultdict[tuple[int, int], Loop](Loop)
         self._busy_since, self._busy_loops = 0, 0
-        self._reads: dict[int, int] = {}
-        """When the run is debugged, the tick of the latest scalar read at each place."""
         log = kernel.machine.log
         self._tracer = None
         if log is not None:
@@ -89,6 +88,8 @@ class CoreServer:
             Kind.BUSY: self._busy,
             Kind.SIGNAL: self._fault,
             Kind.HOST_MEMORY: self._fault,
+            Kind.SCALAR: ScalarFaults(kernel, self._sites).report,
+            Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
         }
         self._session.arrays.allocate(kernel, self._scope.addresses)
         messages = self._session.child.resume(RESTART | (ON_CUBE if kernel.is_cube else 0) | fiber)
@@ -102,27 +103,24 @@ class CoreServer:
                 answer = handlers[message.kind](message)
             messages = self._session.child.resume(fiber, answer or b"")
 
-    def _reach(self, place: int, api: str = "", raw: bool = False) -> None:
-        kernel = self._kernel
-        kernel.at(self._sites.call(place, api, raw))
-        if self._reads:
-            feeds = self._sites.feeds
-            kernel.origins = tuple(tick for read, tick in self._reads.items() if feeds(read, place))
+    def _reach(self, message: Message, api: str = "", raw: bool = False) -> None:
+        self._kernel.at(self._sites.call(message.place, api, raw))
+        self._kernel.origins = message.origins
 
-    def _note_read(self, place: int, since: int) -> None:
+    def _with_origin(self, answer: bytes, since: int) -> bytes:
+        """An answer ends with the tick of the scalar read that it came from, or with 0."""
         read = self._kernel.last_read
-        if self._tracer and read and read.issued > since:
-            self._reads[place] = read.issued
+        return answer + (read.issued if read and read.issued > since else 0).to_bytes(8, "little")
 
     def _call(self, message: Message) -> bytes | None:
         kernel = self._kernel
         try:
             forwarded = self._session.forwarded(message, kernel.profile.name)
         except Refusal as refusal:
-            self._reach(message.place)
+            self._reach(message)
             kernel.refuse(refusal)
             return None
-        self._reach(message.place, forwarded.api.spelling, forwarded.api.raw)
+        self._reach(message, forwarded.api.spelling, forwarded.api.raw)
         started = kernel.machine.tick
         result: Any = None
         try:
@@ -133,11 +131,11 @@ class CoreServer:
             raise Crash(str(trap), [kernel.call.site]) from None
         if forwarded.result is None:
             return None
-        self._note_read(message.place, started)
-        return self._session.values.encode(forwarded.result, result, self._scope)
+        answer = self._session.values.encode(forwarded.result, result, self._scope)
+        return self._with_origin(answer, started)
 
     def _place_of(self, message: Message, verb: str, size: int) -> Tensor | None:
-        self._reach(message.place, verb, raw=not is_through_tensor(message.address))
+        self._reach(message, verb, raw=not is_through_tensor(message.address))
         dtype = DTYPES.get(f"{_ELEMENT_NAMES.get(message.number)}{8 * size}", UINT8)
         try:
             return Tensor(*self._scope.addresses.operand(message.address), dtype)
@@ -149,21 +147,20 @@ class CoreServer:
         size, started = int.from_bytes(message.body, "little"), self._kernel.machine.tick
         place = self._place_of(message, "load", size)
         if place is None:
-            return bytes([POISON]) * size
+            return self._with_origin(bytes([POISON]) * size, started)
         data = scalar.load_bytes(self._kernel, place, size // place.dtype.size)
-        self._note_read(message.place, started)
-        return data
+        return self._with_origin(data, started)
 
     def _store(self, message: Message) -> None:
         if place := self._place_of(message, "store", len(message.body)):
             scalar.store_bytes(self._kernel, place, message.body)
 
     def _print(self, message: Message) -> None:
-        self._reach(message.place, "printf")
+        self._reach(message, "printf")
         system.printf(self._kernel, "%s", message.body.decode(errors="replace"))
 
     def _round(self, message: Message) -> None:
-        self._reach(message.place)
+        self._reach(message)
         self._kernel.went_round(self._loops[message.number, message.place], message.address)
 
     def _busy(self, message: Message) -> None:
@@ -173,7 +170,7 @@ class CoreServer:
         self._busy_loops += message.number
         kernel.pause()
         if self._busy_loops > QUIET_LOOPS_PER_TICK * kernel.machine.settings.max_ticks:
-            self._reach(message.place)
+            self._reach(message)
             kernel.stop(
                 "tick-limit",
                 f"this loop went round {self._busy_loops:,} times without issuing an instruction",
@@ -182,7 +179,7 @@ class CoreServer:
 
     def _fault(self, message: Message) -> None:
         kernel = self._kernel
-        self._reach(message.place)
+        self._reach(message)
         if message.kind == Kind.HOST_MEMORY and message.address >= _NULL_PAGES:
             refusal = bad_pointer(message.address, "this pointer")
             kernel.stop(refusal.code, str(refusal), help=refusal.help)

@@ -99,7 +99,3 @@ class Sites:
             or variable.scope in (place.scopes if variable.line < line else ready)
         ]
         return {name: index for _, name, index in sorted(found)}
-
-    def feeds(self, read: int, use: int) -> bool:
-        """Whether a value read at one place may reach an argument at another."""
-        return use & ~MARKS in self.symbols.feeds.get(read & ~MARKS, ())

@@ -12,6 +12,7 @@ from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddres
 from emulator.frontends.cpp.child import Kind, Message
 from emulator.frontends.cpp.compiler.symbols import MARKS, Constant, Member, Type
 from emulator.frontends.cpp.global_variables import GlobalNotes
+from emulator.frontends.cpp.origins import StackOrigins
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.stack import Frame, Stack
 from emulator.frontends.cpp.values import (
@@ -35,6 +36,7 @@ from emulator.machine.events import (
     Leave,
     Line,
     ListValue,
+    Origins,
     RecordValue,
     TensorValue,
     Value,
@@ -223,6 +225,8 @@ class _Logged:
     data: dict[str, bytes] = field(default_factory=dict)
     followed: dict[str, list[tuple[int, bytes]]] = field(default_factory=dict)
     """What each variable's pointers led to."""
+    origins: dict[str, tuple[int, Origins]] = field(default_factory=dict)
+    """With the version of the stack's origins that they were taken from."""
 
 
 class Tracer:
@@ -233,6 +237,11 @@ class Tracer:
         self._describer = Describer(values, scope.addresses, scope.objects)
         self._globals = GlobalNotes(core, sites, self._describer.describe)
         self._logged: list[_Logged] = []
+        self._last_stack = b""
+        self._origins = StackOrigins(values.types)
+
+    def note_origins(self, message: Message) -> None:
+        self._origins.update(message.body)
         self._last_stack = b""
 
     def follow(self, message: Message) -> None:
@@ -296,7 +305,13 @@ class Tracer:
         self, name: str, index: int, data: bytes, at: int, stack: Stack, up: int
     ) -> bool:
         known = self._logged[-1 - up]
-        if known.data.get(name) == data and _still_holds(stack, known.followed[name]):
+        is_same = known.data.get(name) == data and _still_holds(stack, known.followed[name])
+        version, old = known.origins.get(name, (-1, {}))
+        if is_same and version == self._origins.version:
+            return False
+        origins = self._origins.of(index, at, data)
+        known.origins[name] = self._origins.version, origins
+        if is_same and origins == old:
             return False
         known.data[name] = data
         known.followed[name] = stack.followed = []
@@ -304,7 +319,7 @@ class Tracer:
             value = self._describer.receiver(index, data, stack)
         else:
             value = self._describer.describe(index, data, stack, at=at)
-        self._log.append(Bind(self._core, name, value, up))
+        self._log.append(Bind(self._core, name, value, up, origins or None))
         return True
 
 

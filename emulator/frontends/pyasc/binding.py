@@ -59,7 +59,7 @@ def _arranged(form: Form, positional: int, keywords: list[str]) -> list[Paramete
 
 def _choose(
     declared: Api, name: str, kernel: Kernel, values: Sequence[Any], keywords: list[str]
-) -> Bound:
+) -> tuple[Bound, list[str]]:
     forms = [form for form in declared.forms_for(kernel.profile.name) if form.python is not False]
     closest: list[tuple[Parameter, Any]] = []
     for form in forms:
@@ -70,7 +70,7 @@ def _choose(
             (p, value) for p, value in zip(given, values, strict=True) if not p.accepts(value)
         ]
         if not misfits:
-            return _bound(declared, form, given, values)
+            return _bound(declared, form, given, values), [each.name for each in given]
         closest = min(closest or misfits, misfits, key=len)
     if closest:
         parameter, value = closest[0]
@@ -121,11 +121,11 @@ def _with_result(
         return reading(kernel, dtypes[0], lambda: caller(kernel, values))
     result = caller(kernel, values)
     if len(dtypes) > 1:
-        return tuple(map(_typed, result, dtypes))
-    return _typed(result, dtypes[0])
+        return tuple(map(partial(_typed, kernel), result, dtypes))
+    return _typed(kernel, result, dtypes[0])
 
 
-def _typed(value: Any, dtype: DType | None) -> Any:
+def _typed(kernel: Kernel, value: Any, dtype: DType | None) -> Any:
     if isinstance(value, list | tuple):
-        return tuple(_typed(each, dtype) for each in value)
-    return Scalar(value, dtype) if dtype else value
+        return tuple(_typed(kernel, each, dtype) for each in value)
+    return Scalar(value, dtype, kernel.origins) if dtype else value

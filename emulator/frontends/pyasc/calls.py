@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
 
+from emulator.frontends.overflows import is_data
 from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.purposes import purposes_of
-from emulator.frontends.pyasc.scalars import Scalar, plain
+from emulator.frontends.pyasc.scalars import Scalar, Wrapped, plain
 from emulator.frontends.pyasc.sources import is_ours, site_of
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
@@ -22,7 +24,7 @@ from emulator.machine.sites import Role
 
 Params = TypeVar("Params")
 
-_NEEDS_UNWRAPPING = frozenset({Scalar, list, tuple, *np.sctypeDict.values()})
+_NEEDS_UNWRAPPING = frozenset({Scalar, Wrapped, list, tuple, *np.sctypeDict.values()})
 
 
 def api(
@@ -38,9 +40,9 @@ def api(
     As a method, it gets `self` second.
 
     One that `chooses` gets the kernel, the arguments' values and the keywords, and returns what
-    serves every call with those keywords and types of value."""
+    serves every call with those keywords and types of value, and the parameters' names."""
     spelling = name or function.__name__
-    chosen: dict[tuple[object, ...], Callable[[Kernel, list[Any]], Any]] = {}
+    chosen: dict[tuple[object, ...], tuple[Callable[[Kernel, list[Any]], Any], list[str]]] = {}
     get_kernel, get_frame = KERNEL.get, sys._getframe
 
     @wraps(function)
@@ -61,21 +63,28 @@ def api(
         else:
             known.count += 1
             kernel.call = known
-        values = []
+        values, has_wrapped, kernel.origins = [], False, ()
         for value in args:
             if type(value) in _NEEDS_UNWRAPPING:
-                is_bare = type(value) is Scalar and not value.origins
-                value = value.value if is_bare else _unwrapped(kernel, value)
+                if type(value) is Scalar and not value.origins:
+                    value = value.value
+                else:
+                    has_wrapped |= type(value) is Wrapped
+                    value = _unwrapped(kernel, value)
             values.append(value)
         try:
             if kwargs:
-                kwargs = {key: _unwrapped(kernel, value) for key, value in kwargs.items()}
+                kwargs = {key: _unwrapped(kernel, value, key) for key, value in kwargs.items()}
             if chooses:
                 values += kwargs.values()
                 shape = kernel.profile, *kwargs, *map(type, values)
-                if (serve := chosen.get(shape)) is None:
-                    serve = chosen[shape] = function(kernel, values, list(kwargs))
-                return serve(kernel, values)
+                if (choice := chosen.get(shape)) is None:
+                    choice = chosen[shape] = function(kernel, values, list(kwargs))
+                if has_wrapped:
+                    _check_widths(choice[1], args)
+                return choice[0](kernel, values)
+            if has_wrapped:
+                _check_widths(list(inspect.signature(function).parameters)[1:], args)
             result = function(kernel, *values, **kwargs)
         except (Refusal, TooLargeError) as error:
             kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))
@@ -86,9 +95,17 @@ def api(
     return call
 
 
-def _unwrapped(kernel: Kernel, argument: Any) -> Any:
-    if type(argument) is Scalar:
+def _check_widths(names: Iterable[str], values: Iterable[Any]) -> None:
+    for name, value in zip(names, values, strict=False):
+        if type(value) is Wrapped and name != "args" and not is_data(name):
+            value.goes_into(f"the argument `{name}`")
+
+
+def _unwrapped(kernel: Kernel, argument: Any, keyword: str = "") -> Any:
+    if isinstance(argument, Scalar):
         kernel.origins += argument.origins
+        if keyword and type(argument) is Wrapped:
+            _check_widths([keyword], [argument])
     return plain(argument) if type(argument) in _NEEDS_UNWRAPPING else argument
 
 
@@ -102,6 +119,8 @@ def params(kind: type[Params]) -> type[Params]:
     """A library parameter class whose fields may be given run-time scalars."""
 
     def set_field(self: Params, name: str, value: Any) -> None:
+        if type(value) is Wrapped:
+            _check_widths([name], [value])
         object.__setattr__(self, name, plain(value))
 
     return type(kind.__name__, (kind,), {"__setattr__": set_field})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from emulator.frontends.pyasc.current import KERNEL
-from emulator.frontends.pyasc.scalars import Scalar, cast, plain
+from emulator.frontends.pyasc.scalars import Scalar, cast, number, plain
 from emulator.frontends.pyasc.tracing import note_mutation
 from emulator.machine.dtypes import DType
 
@@ -41,10 +41,12 @@ class Field(BaseField):
         self.dtype, self.default = dtype, default
 
     def _shown(self, value: Any) -> Any:
-        return Scalar(value, self.dtype) if KERNEL.get() else value
+        return (
+            Scalar(value, self.dtype) if KERNEL.get() and not isinstance(value, Scalar) else value
+        )
 
     def _stored(self, value: Any) -> Any:
-        return cast(plain(value), self.dtype)
+        return number(value, self.dtype) if KERNEL.get() else cast(plain(value), self.dtype)
 
 
 class StructField(BaseField):
@@ -79,11 +81,11 @@ class Struct:
 
 class Array:
     def __init__(self, dtype: DType, length_or_values: Any, fill_value: Any = None) -> None:
-        values = plain(length_or_values)
-        if isinstance(values, int):
-            values = [plain(fill_value) or 0] * values
+        values = length_or_values
+        if isinstance(length := plain(values), int):
+            values = [0 if fill_value is None else fill_value] * length
         self.dtype = dtype
-        self.values = [Scalar(cast(value, dtype), dtype) for value in values]
+        self.values = [number(value, dtype) for value in values]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -95,6 +97,5 @@ class Array:
         return self.values[int(index)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        origins = getattr(value, "origins", ())
-        self.values[int(index)] = Scalar(cast(plain(value), self.dtype), self.dtype, origins)
+        self.values[int(index)] = number(value, self.dtype)
         note_mutation()

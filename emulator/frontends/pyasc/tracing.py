@@ -14,11 +14,11 @@ import numpy as np
 
 from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
-from emulator.frontends.pyasc.scalars import Scalar
+from emulator.frontends.pyasc.scalars import Scalar, Wrapped
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32, DType
-from emulator.machine.events import Bind, Enter, Leave, Line, ListValue, RecordValue, Value
+from emulator.machine.events import Bind, Enter, Leave, Line, ListValue, Origins, RecordValue, Value
 from emulator.machine.loops import Loop
 from emulator.machine.sites import Site
 
@@ -34,7 +34,7 @@ LONG_RANGE = 1 << 16
 def describe(value: Any, depth: int = 0) -> Value:
     """A variable as plain data. It never runs the program's own `__repr__`."""
     kind = type(value)
-    if kind is Scalar:
+    if kind is Scalar or kind is Wrapped:
         number: int | float = value.value
         return number
     if isinstance(value, Tensor):
@@ -59,12 +59,30 @@ def describe(value: Any, depth: int = 0) -> Value:
     return RecordValue(kind.__name__, shown)
 
 
+def _origins(value: Any, path: str = "", depth: int = 0) -> Origins:
+    if isinstance(value, Scalar):
+        return {path: value.origins} if value.origins else {}
+    if depth >= MAX_DEPTH or isinstance(value, Tensor | Enum | DType) or callable(value):
+        return {}
+    if isinstance(value, list | tuple):
+        parts = [(f"[{index}]", item) for index, item in enumerate(value[:MAX_ITEMS])]
+    else:
+        fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        parts = [(f".{k}", v) for k, v in fields.items() if isinstance(k, str) and k[:1] != "_"]
+    found: Origins = {}
+    for name, part in parts[:MAX_ITEMS]:
+        found |= _origins(part, path + name, depth + 1)
+    return found
+
+
+def _own(local_names: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in local_names.items():
+        if not name.startswith(HIDDEN) and value is not run_time_range:
+            yield name, value
+
+
 def _variables(local_names: Mapping[str, Any]) -> dict[str, Value]:
-    return {
-        name: describe(value)
-        for name, value in local_names.items()
-        if not name.startswith(HIDDEN) and value is not run_time_range
-    }
+    return {name: describe(value) for name, value in _own(local_names)}
 
 
 class Tracer:
@@ -89,15 +107,16 @@ class Tracer:
         log = self._log
         if self.depth <= self.stale_depth:
             self.stale_depth = self.depth - 1
-            for name, value in _variables(sys._getframe(levels).f_locals).items():
-                log.append(Bind(self._core, name, value))
+            for name, value in _own(sys._getframe(levels).f_locals):
+                self.bind(name, value)
         log.append(Line(self._core, site))
         if len(log) > LONG_RANGE:
             self._kernel.pause()
         return True
 
     def bind(self, name: str, value: Any) -> None:
-        self._log.append(Bind(self._core, name, describe(value)))
+        origins = _origins(value) if self._kernel.last_read else None
+        self._log.append(Bind(self._core, name, describe(value), 0, origins or None))
 
     def mutated(self, name: str, value: Any) -> None:
         """A statement has changed an object in place, and callers may hold it too."""

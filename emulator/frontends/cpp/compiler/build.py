@@ -16,6 +16,7 @@ from emulator.frontends.cpp.compiler.device_bodies import device_keywords, empti
 from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
 from emulator.frontends.cpp.compiler.headers import Headers, own_headers, stand_in_for
 from emulator.frontends.cpp.compiler.instrument import instrument
+from emulator.frontends.cpp.compiler.narrowed_constants import narrowed_constants
 from emulator.frontends.cpp.compiler.passes import Pass
 from emulator.frontends.cpp.compiler.prelude import Prelude
 from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
@@ -174,7 +175,10 @@ class _Build:
 
     def _make(self, texts: _Texts, entry: Path) -> None:
         modules, kernel_types = self._compile_passes(texts)
-        ir, symbols, catalogue = instrument(self._merged(modules), self._sources, kernel_types)
+        narrowed = narrowed_constants(self._driver.warnings, self._sources)
+        ir, symbols, catalogue = instrument(
+            self._merged(modules), self._sources, kernel_types, narrowed
+        )
         (self._scratch / "program.ll").write_text(ir, "latin-1")
         runtime = self._runtime()
         self._driver.link(self._scratch, "program.ll", runtime, "-o", str(entry / "program"))
@@ -282,7 +286,8 @@ class _Build:
             except Failed as failure:
                 raise BuildError(f"cannot compile ascdbg's runtime:\n{failure}") from None
 
-        key = digest(self._driver.identity, RUNTIME.read_text("utf-8"))
+        files = RUNTIME, *sorted(RUNTIME.parent.glob("*.h"))
+        key = digest(self._driver.identity, *(file.read_text("utf-8") for file in files))
         return str(self._cache.entry("runtimes", key, make) / "runtime.o")
 
 

@@ -1,6 +1,7 @@
 """Runs the compiler, and tells the user when that takes long."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from emulator.frontends.cpp.compiler.toolchain import BuildError, Toolchain
 
 _COMMON_FLAGS = ("-std=c++17", "-fno-sanitize=undefined", "-fno-stack-protector")
 _LINK_FLAGS = ("-O0", "-s", "-pthread")
+_WARNING = re.compile(r"^.*?: warning: .*\n(?:(?:.*?: note: |In file included from ).*\n)*", re.M)
 _FIRST_REPORT_SECONDS, _SECONDS_BETWEEN_REPORTS = 6, 10
 
 
@@ -31,6 +33,8 @@ class Driver:
     def __init__(self, toolchain: Toolchain, progress: Callable[[str], None]) -> None:
         self._toolchain, self._progress = toolchain, progress
         self._started, self._reports = time.monotonic(), 0
+        self.warnings: list[str] = []
+        """Each with its notes. They are not shown."""
         self.system_folders = folders_in("CPLUS_INCLUDE_PATH")
         self.identity = digest(toolchain.identity, self.system_folders)
         # The compiler runs in another folder, so it cannot be left to read relative paths.
@@ -48,8 +52,9 @@ class Driver:
         command = [*self._toolchain.command, *_COMMON_FLAGS, *arguments]
         environment = self._environment | {"ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
         status, output = processes.run(command, self.waiting, cwd=folder, env=environment)
+        self.warnings += _WARNING.findall(output)
         if status:
-            raise Failed(output)
+            raise Failed(_WARNING.sub("", output))
 
     def link(self, folder: Path, *arguments: str) -> None:
         if self._toolchain.is_zig:

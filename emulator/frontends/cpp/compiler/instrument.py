@@ -13,6 +13,8 @@ from emulator.frontends.cpp.compiler import reads
 from emulator.frontends.cpp.compiler.catalogue import Catalogue, catalogue_of
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
 from emulator.frontends.cpp.compiler.declarations import DeviceFunction
+from emulator.frontends.cpp.compiler.following import DECLARATIONS, Following
+from emulator.frontends.cpp.compiler.narrowed_constants import Narrowed
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import (
     MARKS,
@@ -62,17 +64,18 @@ _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachab
 
 
 def instrument(
-    ir: str, sources: Mapping[str, Source], kernel_types: Mapping[str, str]
+    ir: str, sources: Mapping[str, Source], kernel_types: Mapping[str, str], narrowed: Narrowed
 ) -> tuple[str, Symbols, Catalogue]:
     info = DebugInfo(ir, sources)
     module = llvm.Module(ir)
     device_functions = module.reached_from(kernel_types)
     marks = reads.marks(module, info, device_functions)
-    tables, users = [_HOOKS], dict[str, DeviceFunction]()
+    following = Following(ir, module, info, device_functions, sources, narrowed)
+    tables, users = [_HOOKS, DECLARATIONS], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
-        lines = body.split("\n")
+        lines = following.lines(symbol)
         node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
@@ -80,7 +83,6 @@ def instrument(
             on_device = symbol in device_functions
             lines = frame.hooked(lines, on_device)
             if on_device and info.is_users(node):
-                frame.note_feeds(module.functions[symbol])
                 users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
@@ -147,18 +149,6 @@ class _Frame:
             self._places[place] = len(self._info.symbols.places)
             self._info.symbols.places.append(place)
         return self._places[place]
-
-    def note_feeds(self, function: llvm.Function) -> None:
-        places = {
-            each: self._place(location)
-            for each in function.instructions
-            if each.callee or each.opcode in ("load", "store")
-            if int((location := self._info.node(each.location)).get("line", 0))
-        }
-        for read, reached in reads.feeds(function):
-            if read in places:
-                fed = self._info.symbols.feeds.setdefault(places[read], set())
-                fed.update(places[each] for each in reached if each in places)
 
     def _entry(self) -> Iterator[str]:
         yield f"  %ascdbg.frame = alloca [{_FRAME_WORDS + len(self._addresses)} x ptr], align 8"

@@ -79,7 +79,7 @@ class Function:
         for text in whole_instructions(self.body.split("\n")):
             if found := _LABEL.match(text):
                 label = found[1]
-            elif (found := _INSTRUCTION.match(text)) and "@llvm.dbg." not in text:
+            elif found := is_instruction(text):
                 blocks[label].instructions.append(_instruction(found))
         for block in blocks.values():
             block.successors = [blocks[label] for label in block.instructions[-1].labels]
@@ -111,7 +111,7 @@ class Function:
     @cached_property
     def mentions(self) -> set[str]:
         """The functions and globals that it names."""
-        return set(_GLOBAL.findall(self.body))
+        return globals_in(self.body)
 
 
 class Layout(NamedTuple):
@@ -159,6 +159,14 @@ class Module:
             members.append((start := end + -end % step, member))
             end, alignment = start + layout.size, max(alignment, step)
         return Layout(end + -end % alignment, alignment, tuple(members))
+
+
+def is_instruction(text: str) -> re.Match[str] | None:
+    return None if "@llvm.dbg." in text else _INSTRUCTION.match(text)
+
+
+def globals_in(text: str) -> set[str]:
+    return set(_GLOBAL.findall(text))
 
 
 def debug_reference(text: str) -> str:

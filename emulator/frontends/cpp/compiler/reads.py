@@ -1,14 +1,14 @@
-"""What the device code's reads are for: which poll or are only printed, and which they feed."""
+"""What the device code's reads are for: which poll, and which are only printed."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection
 from functools import cache
 
 from emulator.frontends.cpp.compiler import ir
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo
-from emulator.frontends.cpp.compiler.lowering import CONSTRUCTOR, Lowering, Place
+from emulator.frontends.cpp.compiler.lowering import Lowering, Place
 from emulator.frontends.cpp.compiler.symbols import PURPOSE_BITS, PURPOSE_SHIFT, RELAYS
 from emulator.frontends.dataflow.api import role_of
 from emulator.frontends.dataflow.graph import Role
@@ -55,48 +55,3 @@ def marks(
     for place, bits in found.items():
         by_function[place.function][place.instruction] = bits
     return by_function
-
-
-def feeds(function: ir.Function) -> Iterator[tuple[ir.Instruction, set[ir.Instruction]]]:
-    """Each load or call that may read the device, with the instructions that its value may reach
-    within the function."""
-
-    @cache
-    def variable(pointer: str) -> Hashable:
-        """Equal for pointers to one local, or to one member behind a pointer."""
-        made = function.definitions.get(pointer)
-        if made is None or made.opcode not in ("load", "getelementptr"):
-            return pointer
-        base = variable(made.operands[0].value)
-        if made.opcode == "load":
-            return "*", base
-        is_member = made.type.startswith("%") and not isinstance(base, str)
-        return (base, made.operands[-1].value) if is_member else base
-
-    takers = defaultdict[Hashable, list[ir.Instruction]](list)
-    for instruction in function.instructions:
-        if instruction.opcode == "load" or instruction.callee:
-            for operand in instruction.operands:
-                takers[variable(operand.value)].append(instruction)
-
-    @cache
-    def onward(instruction: ir.Instruction) -> list[ir.Instruction]:
-        target = _assigned(instruction)
-        later = takers[variable(target)] if target else []
-        return [*function.users.get(instruction.result, ()), *later]
-
-    for each in function.instructions:
-        is_load = each.opcode == "load" and not isinstance(variable(each.operands[0].value), str)
-        if is_load or (each.callee and each.result):
-            yield each, closure(onward(each), onward)
-
-
-def _assigned(instruction: ir.Instruction) -> str:
-    """The pointer to what it writes, if anything."""
-    if instruction.opcode == "store":
-        return instruction.operands[1].value
-    if not instruction.callee or not instruction.operands:
-        return ""
-    first, callee = instruction.operands[0], instruction.callee
-    fills = "sret(" in first.type or callee.startswith("@llvm.mem") or CONSTRUCTOR.search(callee)
-    return first.value if fills else ""

@@ -16,6 +16,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "labels.h"
+
 extern "C" char __ehdr_start, _end;
 // The variables that are declared __BLOCK_LOCAL__, if there are any.
 extern "C" __attribute__((weak)) char __start_ascdbg_per_core[], __stop_ascdbg_per_core[];
@@ -24,14 +26,15 @@ extern "C" const struct Global { const void* address; uint64_t size, is_constant
 
 namespace {
 
-enum Kind : uint32_t {
-    CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY
+enum Kind : uint16_t {
+    CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS
 };
 
 enum Element : uint32_t { BYTES, INTEGER, FLOAT };
 
 struct Header {
-    uint32_t kind, place, number, stack_size;
+    uint16_t kind, origin_count;
+    uint32_t place, number, stack_size;
     uint64_t address, body_size;
 };
 
@@ -51,15 +54,15 @@ struct Fiber {
     bool in_kernel;  // False while the launch's arguments are still being copied.
     uint32_t idle_lines, loops;
     bool is_cube;
+    Labels labels;
 };
 
-constexpr uint32_t NOWHERE = ~0u;
 constexpr uint32_t PURPOSE_BITS = 3u << 29, RELAYS = 1u << 28;  // In a place: see symbols.py.
 constexpr uint32_t INDIRECT = 1u << 31;  // In a size: send what the variable refers to.
 constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew.
 constexpr uint32_t ON_CUBE = 1u << 30;   // With RESTART: the fiber is a cube core.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
-constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << 20, BATCH_BYTES = 1 << 16;
+constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << STACK_BITS, BATCH_BYTES = 1 << 16;
 constexpr uint32_t MAX_CALLERS = 6;
 constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
 // Stops in a long stretch of pure scalar code, or in a runaway recursion, would swamp the history.
@@ -152,26 +155,36 @@ void add_globals(Kind kind)
     }
 }
 
+void tell_changed_origins();
+
 // Adds a message to the batch and returns where its body goes.
 char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
     if (is_stray) refuse_stray();
-    Header header{kind, frame ? frame->place : NOWHERE, number, 0, address, body_size};
+    Header header{kind, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size};
     for (Frame* each = frame; each && !(header.place & PURPOSE_BITS) && (each->place & RELAYS);) {
         each = each->caller;
         if (each) header.place |= each->place & PURPOSE_BITS;
     }
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
     bool with_stack = fiber && frame && kind < DONE && (tracing || kind == LAUNCH);
+    if (with_stack && tracing) tell_changed_origins();
+    uint64_t origins[MAX_ORIGINS + 1];
+    if (fiber && kind <= STORE && fiber->labels.given) {
+        header.origin_count = list_origins(fiber->labels.given, origins);
+        fiber->labels.given = 0;
+    }
     size_t start = batch.size;
     batch.add(&header, sizeof header);
+    batch.add(origins, header.origin_count * sizeof origins[0]);
+    size_t stack = batch.size;
     if (with_stack) {
         const char* top = fiber->stack + STACK_BYTES;
         const void* anchors[] = {bottom, top, frame};
         batch.add(anchors, sizeof anchors);
         batch.add(bottom, top - bottom);
         add_globals(kind);
-        header.stack_size = batch.size - start - sizeof header;
+        header.stack_size = batch.size - stack;
         memcpy(batch.data + start, &header, sizeof header);
     }
     if (kind <= STORE) host_loops = 0;
@@ -239,7 +252,16 @@ void ask(void* answer, size_t size)
         send_batch();
         next_fiber();
     }
-    receive(answer, size);
+    if (!fiber || !size) return receive(answer, size);
+    // A core's answer ends with the tick of the read that it came from, or with 0.
+    static Bytes whole;
+    uint64_t tick;
+    whole.size = 0;
+    char* bytes = whole.grow(size + sizeof tick);
+    receive(bytes, whole.size);
+    memcpy(answer, bytes, size);
+    memcpy(&tick, bytes + size, sizeof tick);
+    fiber->labels.read = tick ? origin_sets.add({tick, {}}) : 0;
 }
 
 // A core runs ahead of the emulator until it needs an answer or its batch is full.
@@ -365,7 +387,7 @@ Fiber* new_fiber()
 
 void restart(Fiber* core, bool is_cube)
 {
-    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0, is_cube};
+    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0, is_cube, cleared(core->labels)};
     if (per_core_bytes()) memcpy(core->globals, __start_ascdbg_per_core, per_core_bytes());
     getcontext(&core->context);
     core->context.uc_stack = {core->stack, 0, STACK_BYTES};
@@ -406,6 +428,8 @@ __attribute__((constructor(101))) void connect_to_emulator()
 }
 
 }  // namespace
+
+#include "label_hooks.h"
 
 extern "C" {
 
@@ -472,12 +496,13 @@ void ascdbg_loop(uint64_t* last_state)
 // `*p` becomes `*ascdbg_source(p)`, and `*p = v` becomes `*ascdbg_target(p) = v; ascdbg_stored(p)`.
 const void* ascdbg_source(const void* address, size_t size, Element element, void* scratch)
 {
+    if (fiber && fiber->labels.is_diverted) return memset(scratch, 0, size);
     if (!is_remote(address)) return address;
     load(scratch, address, size, element);
     return scratch;
 }
 
-void* ascdbg_target(void* address, void* scratch) { return is_remote(address) ? scratch : address; }
+void* ascdbg_target(void* address, void* scratch) { return skips_access() || is_remote(address) ? scratch : address; }
 
 void ascdbg_stored(void* address, size_t size, Element element, const void* scratch)
 {
@@ -487,7 +512,7 @@ void ascdbg_stored(void* address, size_t size, Element element, const void* scra
 
 void* ascdbg_memmove(void* target, const void* source, size_t size)
 {
-    if (!size) return target;
+    if (!size || skips_access()) return target;
     count_store(target);
     bool from_device = is_remote(source), to_device = is_remote(target);
     if (from_device && to_device) {
@@ -497,6 +522,7 @@ void* ascdbg_memmove(void* target, const void* source, size_t size)
         free(bytes);
     } else if (from_device) {
         load(target, source, size);
+        label_answer(target, size);
     } else if (to_device) {
         store(target, source, size);
     } else {
@@ -507,6 +533,7 @@ void* ascdbg_memmove(void* target, const void* source, size_t size)
 
 void* ascdbg_memset(void* target, int value, size_t size)
 {
+    if (skips_access()) return target;
     if (!size || !is_remote(target)) return memset(target, value, size);
     memset(post(STORE, BYTES, reinterpret_cast<uintptr_t>(target), size), value, size);
     tell();
@@ -536,6 +563,7 @@ void ascdbg_forward(void* result, size_t result_size, const void* payload, size_
     Frame* call = frame;
     frame = call->caller;
     const uint32_t count = call->sizes[0], *sizes = call->sizes + 1;
+    const uint32_t given = fiber ? fiber->labels.given : 0;
     size_t body_size = payload_size;
     for (uint32_t index = 0; index < count; index++) body_size += sizes[index] & ~INDIRECT;
     size_t start = batch.size;
@@ -549,8 +577,10 @@ void ascdbg_forward(void* result, size_t result_size, const void* payload, size_
     }
     if (payload_size) memcpy(body, payload, payload_size);
     batch.size = end;
-    if (result_size) ask(result, result_size);
-    else tell();
+    if (!result_size) return tell();
+    ask(result, result_size);
+    if (fiber && !fiber->labels.read) fiber->labels.read = given;  // Such as a count of bits.
+    label_answer(result, result_size);
 }
 
 // Serves the emulator's choice of cores until it names none.

@@ -1,7 +1,7 @@
 """What the emulator knows of a compiled program: its types, functions and source positions."""
 
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -23,6 +23,49 @@ class Element(IntEnum):
     BYTES = 0
     INTEGER = 1
     FLOAT = 2
+
+
+class Operation(IntEnum):
+    """On integers, as label_hooks.h numbers them."""
+
+    ADD = 0
+    SUBTRACT = 1
+    MULTIPLY = 2
+    SHIFT_LEFT = 3
+    DIVIDE = 4
+    REMAINDER = 5
+    SHIFT_RIGHT = 6
+    AND = 7
+    CONVERT = 8
+
+
+class Use(IntEnum):
+    """What a scalar decides. The numbers after these stand for `Symbols.arguments`."""
+
+    ADDRESS = 0
+    BRANCH = 1
+    DIVISOR = 2
+    STORED = 3
+    LOOP_COUNT = 4
+    LENGTH = 5
+    INDEX = 6
+
+
+class Argument(NamedTuple):
+    """A parameter of an API call, or a field of one."""
+
+    name: str
+    is_address: bool
+
+
+class Local(NamedTuple):
+    """A variable without an initialiser, or an array, on a kernel's stack."""
+
+    name: str
+    type: int
+    file: str
+    line: int
+    """0 if it is not known."""
 
 
 class Member(msgspec.Struct, array_like=True):
@@ -89,5 +132,5 @@ class Symbols(msgspec.Struct):
     places: list[Place] = []
     stops: list[int] = []
     """The places in device code at which a line begins."""
-    feeds: dict[int, set[int]] = {}
-    """For the place of a read, those in its function that the value may reach."""
+    locals: list[Local] = []
+    arguments: list[Argument] = []

@@ -3,7 +3,6 @@
 import pytest
 
 from emulator.frontends.cpp.compiler.ir import Module
-from emulator.frontends.cpp.compiler.reads import feeds
 
 TEXT = """\
 %"struct.Pair<a, b>" = type { i8, [3 x i32], ptr }
@@ -65,9 +64,3 @@ def test_types_are_laid_out_as_in_c():
     layout = Module(TEXT).layout
     assert layout('%"struct.Pair<a, b>"')[:3] == (24, 8, ((0, "i8"), (4, "[3 x i32]"), (16, "ptr")))
     assert layout("[2 x %packed]").size == 18
-
-
-def test_a_read_feeds_only_what_takes_its_value(function):
-    ((read, reached),) = feeds(function)
-    assert read.callee == "@read"
-    assert {each.callee for each in reached} - {""} == {"@use"}

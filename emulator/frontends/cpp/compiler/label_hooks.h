@@ -1,0 +1,427 @@
+// Part of runtime.cpp: the hooks that following.py inserts. They work out labels, and tell the
+// emulator where a labelled value matters; scalar_faults.py words that. The host has no labels.
+#pragma once
+
+namespace {
+
+// symbols.py and scalar_faults.py have the same numbers.
+enum Operation : uint32_t { ADD, SUBTRACT, MULTIPLY, SHIFT_LEFT, DIVIDE, REMAINDER, SHIFT_RIGHT, AND, CONVERT };
+enum Fault : uint32_t { OVERFLOWED, WRAP_USED, UNSET_USED, PAST_ARRAY };
+enum Use : uint32_t { AS_ADDRESS, AS_BRANCH, AS_DIVISOR, AS_STORED, AS_LOOP_COUNT, AS_LENGTH, AS_INDEX };
+
+// What is known of an operation when the program is built.
+struct How {
+    Operation operation : 4;
+    Sign sign : 2, left : 2, right : 2;
+    uint32_t width : 7;    // Of the result.
+    uint32_t is_cause : 1; // Otherwise a wrap here is meant, and only an earlier one is followed.
+};
+
+struct Report {
+    Whole truth, used_truth, used;  // Of an array: the offset and the size of the access, and its own size.
+    uint64_t bits;
+    uint32_t use, subject, offset, width, sign, operation;  // `subject`: a place, a variable or an array.
+};
+
+constexpr uint32_t MAX_REPEATS = 1000;
+
+Label* labels_at(const void* address, size_t size)
+{
+    if (!on_fiber_stack(address)) return nullptr;
+    size_t offset = static_cast<const char*>(address) - fiber->stack;
+    return size <= STACK_BYTES - offset ? fiber->labels.stack + offset : nullptr;
+}
+
+Label* labels_to_write(const void* address, size_t size)
+{
+    Label* bytes = labels_at(address, size);
+    if (!bytes) return nullptr;
+    size_t offset = bytes - fiber->labels.stack;
+    if (offset < fiber->labels.lowest) fiber->labels.lowest = offset;
+    return bytes;
+}
+
+uint32_t users_place()
+{
+    Frame* each = frame;
+    while (each && each->place == NOWHERE) each = each->caller;
+    return each ? each->place : NOWHERE;
+}
+
+// A loop that issues nothing could repeat a fault for ever, so only so many are counted.
+void report(Fault fault, const Report& details)
+{
+    static struct { uint64_t key; uint32_t count; } recent[1021];
+    const uint32_t place = users_place();
+    const uint64_t key = uint64_t{place} << 32 ^ details.subject << 2 ^ fault;
+    auto& seen = recent[key % 1021];
+    if (seen.key != key) seen = {key, 0};
+    if (seen.count == MAX_REPEATS) return;
+    seen.count++;
+    memcpy(post(SCALAR, fault, place, sizeof details), &details, sizeof details);
+    tell();
+}
+
+void report_wrap(Fault fault, const Cause& cause, uint32_t use, Whole truth, Whole used)
+{
+    report(fault, {cause.truth, truth, used, cause.bits, use, cause.place, 0, cause.width, cause.sign, cause.operation});
+}
+
+void require_set(Label label, uint32_t use)
+{
+    label = collapsed(label);
+    if (tag_of(label) == UNSET) report(UNSET_USED, {0, 0, 0, 0, use, number_in(label), uint32_t(label), 0, 0, 0});
+}
+
+void require_right(uint64_t bits, uint32_t width, Sign sign, Label label, uint32_t use)
+{
+    require_set(label, use);
+    Number number(bits, width, label);
+    number.settle(sign);
+    if (number.wrap) report_wrap(WRAP_USED, number.cause(sign), use, number.truth(sign), number.as(sign));
+}
+
+void give(Label label) { fiber->labels.given = united(fiber->labels.given, origins_in(collapsed(label))); }
+
+uint32_t nonzero_bytes(uint64_t bits)
+{
+    uint32_t bytes = 0;
+    for (uint32_t at = 0; at < 8; at++) bytes |= uint32_t{(bits >> 8 * at & 0xff) != 0} << at;
+    return bytes;
+}
+
+// The parts of a label that can still show in the result, given the other operand.
+Label surviving(Label label, Operation operation, uint64_t other, Label others)
+{
+    if (tag_of(others) >= UNSET) return label;
+    if ((operation == AND || operation == MULTIPLY) && !other) return origins_in(label);
+    return operation == AND ? collapsed(label, nonzero_bytes(other)) : label;
+}
+
+// A large odd factor is there to scramble bits.
+bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 && factor.as(UNKNOWN) >> 24 > 0; }
+
+Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
+{
+    if (!fiber) return 0;
+    const uint32_t width = how.width;
+    const Operation operation = how.operation;
+    Label label = 0;
+    if (a_label | b_label) {
+        if (operation == DIVIDE || operation == REMAINDER) require_set(b_label, AS_DIVISOR);
+        if (operation == SHIFT_RIGHT && b < width) a_label = collapsed(a_label, ~0u << b / 8);
+        label = joined(surviving(a_label, operation, b, b_label), surviving(b_label, operation, a, a_label));
+        if (tag_of(label) == UNSET) return label;
+    }
+    Number left(a, width, a_label), right(b, width, b_label);
+    if (operation == REMAINDER || (operation > SHIFT_LEFT && !left.wrap && !right.wrap)) return label;
+    if (how.sign == SIGNED || operation == DIVIDE || operation == SHIFT_RIGHT) left.settle(how.sign), right.settle(how.sign);
+    const Number& earlier = left.wrap && (!right.wrap || left.wrap->cause.place != NOWHERE) ? left : right;
+    if (!earlier.wrap && !how.is_cause) return label;
+
+    // All ones, as from `~0u`, stand for -1 in a sum.
+    auto truth_of = [&](const Number& number, Sign sign) {
+        bool is_minus_one = operation == ADD && number.bits == low_bits(-1, width);
+        return number.truth(is_minus_one ? SIGNED : sign);
+    };
+    const Whole x = truth_of(left, how.left), y = truth_of(right, how.right);
+    Whole truth;
+    uint64_t bits;
+    if (operation == DIVIDE) {
+        if (!b || !y) return label;
+        truth = x / y, bits = low_bits(left.as(how.sign) / right.as(how.sign), width);
+    } else if (operation == SHIFT_RIGHT) {
+        // Keeping the top bits reduces a hash, and shifting back clears bits.
+        if (!left.wrap || b >= width / 2 || left.wrap->cause.operation == SHIFT_LEFT) return label;
+        truth = x >> b, bits = low_bits(left.as(how.sign) >> b, width);
+    } else {
+        if (operation == ADD) truth = x + y;
+        else if (operation == SUBTRACT) truth = x - y;
+        else if (operation == AND) truth = y == -1 && !right.wrap ? a : x & y;
+        else if (operation == SHIFT_LEFT && (b >= width || (x < 0 && !left.wrap))) return label;
+        else if (__builtin_mul_overflow(x, operation == MULTIPLY ? y : Whole{1} << b, &truth)) return label;
+        bits = operation == ADD ? a + b : operation == SUBTRACT ? a - b : operation == AND ? a & b : operation == MULTIPLY ? a * b : a << b;
+        bits = low_bits(bits, width);
+    }
+    const bool is_right = how.sign == SIGNED ? truth == Number(bits, width, 0).as(SIGNED) : is_plainly(truth, bits, width);
+    if (is_right) return label;
+    if (!earlier.wrap && how.sign == SIGNED) {
+        Cause cause{truth, bits, users_place(), width, operation, SIGNED};
+        report_wrap(OVERFLOWED, cause, 0, 0, 0);
+        return wrapped(cause, truth, bits, width, label);
+    }
+    // Only a hash goes round so many times.
+    if ((truth < 0 ? -truth : truth) >> 120) return label;
+    if (operation == MULTIPLY && how.sign != SIGNED && (scrambles(left) || scrambles(right))) return label;
+    if (earlier.wrap && (earlier.wrap->cause.place != NOWHERE || truth < 0)) {
+        // An operand that was still right as it stood is not to blame.
+        bool was_right = !earlier.wrap->excess && earlier.wrap->cause.sign == UNKNOWN && how.sign != SIGNED;
+        if (!was_right) return wrapped(earlier.cause(how.sign), truth, bits, width, label);
+    }
+    return how.is_cause ? wrapped({truth, bits, users_place(), width, operation, UNKNOWN}, truth, bits, width, label) : label;
+}
+
+// To a wider type, a narrower one, or from a signed to an unsigned one.
+Label converted(uint64_t bits, uint32_t from, Label label, How how)
+{
+    if (!fiber) return 0;
+    const uint32_t width = how.width;
+    if (tag_of(label) == BUNDLE && width < from) return collapsed(label, (1u << width / 8) - 1);
+    if (tag_of(label) >= UNSET) return width == from ? label : joined(label, 0);
+    Number number(bits, from, label);
+    if (width > from) {
+        number.settle(how.left);
+        if (!number.wrap) return origins_in(label);
+        return wrapped(number.cause(how.left), number.truth(how.left), low_bits(number.as(how.left), width), width, label);
+    }
+    if (number.wrap && how.left != UNKNOWN) number.settle(how.left);
+    const Whole truth = number.truth(how.left);
+    bits = low_bits(bits, width);
+    if (is_plainly(truth, bits, width) || (!how.is_cause && width < from)) return origins_in(label);
+    if (number.wrap) return wrapped(number.wrap->cause, truth, bits, width, label);
+    return wrapped({truth, bits, how.is_cause ? users_place() : NOWHERE, width, CONVERT, UNKNOWN}, truth, bits, width, label);
+}
+
+// A loop goes on while `a < b`, or while `a <= b`.
+void bounded(uint64_t a, uint64_t b, Label a_label, Label b_label, How how, bool or_equal)
+{
+    if (tag_of(a_label) != WRAPPED && tag_of(b_label) != WRAPPED) return;
+    Number left(a, how.width, a_label), right(b, how.width, b_label);
+    left.settle(how.sign), right.settle(how.sign);
+    const bool goes_on = left.as(how.sign) < right.as(how.sign) + or_equal;
+    if (goes_on == (left.truth(how.sign) < right.truth(how.sign) + or_equal)) return;
+    const Number& wrong = right.wrap ? right : left;
+    // Counting down until the counter wraps is an idiom.
+    if (!goes_on && wrong.truth(how.sign) < 0) return;
+    report_wrap(WRAP_USED, wrong.cause(how.sign), AS_LOOP_COUNT, wrong.truth(how.sign), wrong.as(how.sign));
+}
+
+How how_from(uint32_t code) { return __builtin_bit_cast(How, code); }
+
+// Tells a debugger of the variables whose origins have changed: an address, a size, and the ticks.
+void tell_changed_origins()
+{
+    static Bytes changes;
+    changes.size = 0;
+    for (Frame* each = frame; each; each = each->caller) {
+        for (uint32_t index = 0; each->place != NOWHERE && index < each->sizes[0]; index++) {
+            const size_t length = each->sizes[index + 1];
+            const Label* bytes = labels_at(each->variables[index], length);
+            if (!bytes) continue;
+            uint32_t* told = fiber->labels.told + (bytes - fiber->labels.stack);
+            for (size_t at = 0; at < length;) {
+                const uint32_t set = origins_in(bytes[at]);
+                const size_t first = at;
+                while (at < length && origins_in(bytes[at]) == set && told[at] != set) told[at++] = set;
+                if (at == first && ++at) continue;
+                uint64_t ticks[MAX_ORIGINS + 1];
+                const uint64_t head[] = {reinterpret_cast<uintptr_t>(each->variables[index] + first), at - first,
+                                         set ? list_origins(set, ticks) : 0};
+                changes.add(head, sizeof head);
+                changes.add(ticks, head[2] * sizeof ticks[0]);
+            }
+        }
+    }
+    if (changes.size) memcpy(post(ORIGINS, 0, 0, changes.size), changes.data, changes.size);
+}
+
+// The emulator's answer has just filled these bytes.
+void label_answer(void* address, size_t size)
+{
+    if (Label* bytes = labels_to_write(address, size)) scatter(fiber->labels.read, bytes, size);
+}
+
+// Whether the access that is about to be made must be left out.
+bool skips_access()
+{
+    if (!fiber || !fiber->labels.is_diverted) return false;
+    fiber->labels.is_diverted = false;
+    return true;
+}
+
+}  // namespace
+
+extern "C" {
+
+#define ASCDBG_FOR_WIDTH(width)                                                                             \
+    Label ascdbg_arithmetic##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how)    \
+    {                                                                                                       \
+        /* Most numbers are small, and most have no label. */                                               \
+        const Operation operation = how_from(how).operation;                                                \
+        const bool is_small = !((a | b) >> (operation == MULTIPLY ? width / 2 - 1 : width - 2));            \
+        if (!(x | y) && is_small && operation != SHIFT_LEFT && (operation != SUBTRACT || a >= b)) return 0; \
+        return arithmetic(a, b, x, y, how_from(how));                                                       \
+    }                                                                                                       \
+    Label ascdbg_convert##width(uint##width##_t bits, Label label, uint32_t how)                            \
+    {                                                                                                       \
+        return !label && bits < 128 ? 0 : converted(bits, width, label, how_from(how));                     \
+    }                                                                                                       \
+    void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t or_equal) \
+    {                                                                                                       \
+        bounded(a, b, x, y, how_from(how), or_equal);                                                       \
+    }
+ASCDBG_FOR_WIDTH(8)
+ASCDBG_FOR_WIDTH(16)
+ASCDBG_FOR_WIDTH(32)
+ASCDBG_FOR_WIDTH(64)
+
+Label ascdbg_join(Label one, Label other) { return joined(one, other); }
+
+// A constant that the compiler has narrowed.
+Label ascdbg_narrowed(int64_t truth, uint32_t width)
+{
+    const uint64_t bits = low_bits(truth, width);
+    return fiber ? wrapped({truth, bits, users_place(), width, CONVERT, UNKNOWN}, truth, bits, width, 0) : 0;
+}
+
+Label ascdbg_select(Label condition, Label chosen)
+{
+    condition = collapsed(condition);
+    return tag_of(condition) == UNSET ? condition : chosen;
+}
+
+// A member of a struct that is held as a value.
+Label ascdbg_part(Label label, uint32_t offset, uint32_t size)
+{
+    if (tag_of(label) != BUNDLE) return label;
+    const Bundle* bundle = bundles.find(number_in(label));
+    return bundle && offset + size <= 32 ? gathered(bundle->bytes + offset, size) : 0;
+}
+
+void ascdbg_branch(Label one, Label other)
+{
+    if (one | other) require_set(tag_of(collapsed(one)) == UNSET ? one : other, AS_BRANCH);
+}
+
+// A callee takes every argument, so a caller passes only those that may have a label.
+void ascdbg_pass(uint32_t position, Label label)
+{
+    if (fiber) fiber->labels.arguments[position] = label;
+}
+
+Label ascdbg_take(uint32_t position)
+{
+    if (!fiber) return 0;
+    Label label = fiber->labels.arguments[position];
+    fiber->labels.arguments[position] = 0;
+    return label;
+}
+
+void ascdbg_return(Label label)
+{
+    if (fiber) fiber->labels.result = label;
+}
+
+Label ascdbg_returned()
+{
+    if (!fiber) return 0;
+    Label label = fiber->labels.result;
+    fiber->labels.result = 0;
+    return label;
+}
+
+// After a call that may have gone to code without labels.
+void ascdbg_forget_arguments()
+{
+    if (fiber) memset(fiber->labels.arguments, 0, sizeof fiber->labels.arguments);
+}
+
+// A pointer into the array at `start`. One that is already within a larger array keeps that.
+Label ascdbg_array(const void* start, Label label, uint32_t number, uint32_t size)
+{
+    if (!on_fiber_stack(start) || tag_of(label) == ARRAY) return label;
+    const Label offset = static_cast<const char*>(start) - fiber->stack;
+    return ARRAY << 61 | Label{number} << 2 * STACK_BITS | offset << STACK_BITS | size;
+}
+
+// A pointer that has moved by an index.
+Label ascdbg_move(Label pointer, uint64_t index, Label label)
+{
+    if (!label) return pointer;
+    if (tag_of(pointer) == ARRAY) return require_right(index, 64, SIGNED, label, AS_INDEX), pointer;
+    const Label both = joined(pointer, label);
+    if (tag_of(both) == UNSET) return both;
+    if (tag_of(pointer) == WRAPPED) return labelled(WRAPPED, number_in(pointer), both);
+    Number number(index, 64, label);
+    number.settle(SIGNED);
+    return number.wrap ? wrapped(number.cause(SIGNED), number.truth(SIGNED) - number.as(SIGNED), 0, 64, both) : both;
+}
+
+// Precedes an access. `is_checked` is 0 where the library may read past what the user gave it.
+void ascdbg_access(const void* address, size_t size, Label label, uint32_t writes, uint32_t is_checked)
+{
+    if (!label || !size) return;
+    if (tag_of(label) != ARRAY) {
+        require_right(reinterpret_cast<uintptr_t>(address), 64, UNSIGNED, label, AS_ADDRESS);
+        if (on_device(address)) give(label);
+        return;
+    }
+    const size_t length = label % STACK_BYTES;
+    const int64_t offset = static_cast<const char*>(address) - (fiber->stack + (label >> STACK_BITS) % STACK_BYTES);
+    if (offset >= 0 && size <= length && size_t(offset) <= length - size) return;
+    const uint32_t array = (label << 3 >> 3) >> 2 * STACK_BITS;
+    if (is_checked) report(PAST_ARRAY, {offset, size, length, 0, writes, array, 0, 0, 0, 0});
+    fiber->labels.is_diverted = true;
+}
+
+// A reference has no label, so what is wrong with its address shows as it is bound.
+void ascdbg_bind(const void* address, Label label)
+{
+    if (tag_of(label) != ARRAY) require_right(reinterpret_cast<uintptr_t>(address), 64, UNSIGNED, label, AS_ADDRESS);
+}
+
+void ascdbg_length(uint64_t size, Label label) { require_right(size, 64, UNSIGNED, label, AS_LENGTH); }
+
+// Follows a load.
+Label ascdbg_load(const void* address, size_t size)
+{
+    if (!fiber) return 0;
+    if (skips_access()) return 0;
+    if (const Label* bytes = labels_at(address, size)) return gathered(bytes, size);
+    return on_device(address) ? fiber->labels.read : 0;
+}
+
+// Precedes a store. A value that is partly set is a struct, which may be copied.
+void ascdbg_store(void* address, size_t size, Label label)
+{
+    if (!fiber || fiber->labels.is_diverted) return;
+    if (Label* bytes = labels_to_write(address, size)) return scatter(label, bytes, size);
+    if (!label || !on_device(address)) return;
+    if (tag_of(label) == UNSET) require_set(label, AS_STORED);
+    give(label);
+}
+
+void ascdbg_unset(void* address, size_t size, uint32_t variable, uint32_t offset)
+{
+    Label* bytes = labels_to_write(address, size);
+    for (size_t at = 0; bytes && at < size; at++) bytes[at] = labelled(UNSET, variable, offset + at);
+}
+
+// Precedes a copy.
+void ascdbg_copy(void* target, const void* source, size_t size)
+{
+    if (!fiber || fiber->labels.is_diverted) return;
+    const Label* from = labels_at(source, size);
+    if (Label* to = labels_to_write(target, size)) {
+        if (from) memmove(to, from, size * sizeof(Label));
+        else memset(to, 0, size * sizeof(Label));
+    } else if (from && on_device(target)) {
+        for (size_t at = 0; at < size; at++) give(from[at]);
+    }
+}
+
+// A forwarder is about to send a number that lies in its variable, or in what that refers to.
+void ascdbg_send(const char* variable, uint32_t is_indirect, uint32_t offset, uint32_t size, Sign sign, uint32_t use)
+{
+    const char* address = (is_indirect ? *reinterpret_cast<char* const*>(variable) : variable) + offset;
+    const Label* bytes = labels_at(address, size);
+    const Label label = bytes ? gathered(bytes, size) : 0;
+    if (!label) return;
+    uint64_t bits = 0;
+    memcpy(&bits, address, size);
+    if (sign == UNKNOWN) require_set(label, use);  // Data, which may wrap.
+    else require_right(bits, 8 * size, sign, label, use);
+    give(label);
+}
+
+}  // extern "C"

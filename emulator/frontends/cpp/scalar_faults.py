@@ -1,0 +1,139 @@
+"""Words what compiler/label_hooks.h finds as it follows a kernel's scalars."""
+
+from __future__ import annotations
+
+import struct
+from enum import IntEnum
+from typing import NamedTuple
+
+from emulator.frontends.cpp.child import Message
+from emulator.frontends.cpp.compiler.source_types import Sign, Spot, descend
+from emulator.frontends.cpp.compiler.symbols import Local, Operation, Use
+from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
+from emulator.library.kernel import Kernel
+from emulator.machine.findings import FindingSite, at_site
+from emulator.machine.sites import Site
+
+_REPORT = struct.Struct("<16s16s16sQ6I")
+_PURPOSES: dict[int, str] = {
+    Use.ADDRESS: "an address",
+    Use.BRANCH: "a branch",
+    Use.DIVISOR: "a divisor",
+    Use.STORED: "a stored value",
+    Use.LOOP_COUNT: "a loop's count",
+    Use.LENGTH: "a length",
+    Use.INDEX: "an index",
+}
+_WIDEN = "compute in a wider type: cast an operand first, as in `static_cast<int64_t>(a) * b`"
+_KEEP_WIDE = (
+    "keep the value in a wider type; if a call's own parameter or field is too narrow, "
+    "split the work or use a form with wider ones"
+)
+
+
+class Fault(IntEnum):
+    OVERFLOWED = 0
+    WRAP_USED = 1
+    UNSET_USED = 2
+    PAST_ARRAY = 3
+
+
+class _Report(NamedTuple):
+    """A `Report` of label_hooks.h."""
+
+    truth: int
+    used_truth: int
+    used: int
+    bits: int
+    use: int
+    subject: int
+    offset: int
+    width: int
+    sign: int
+    operation: int
+
+
+class ScalarFaults:
+    def __init__(self, kernel: Kernel, sites: Sites) -> None:
+        self._kernel, self._sites, self._symbols = kernel, sites, sites.symbols
+
+    def report(self, message: Message) -> None:
+        fields = _REPORT.unpack_from(message.body)
+        wide = (int.from_bytes(each, "little", signed=True) for each in fields[:3])
+        report, site = _Report(*wide, *fields[3:]), self._sites.call(message.address)
+        if message.number == Fault.OVERFLOWED:
+            self._kernel.part(Overflows).happened(self._overflow(report))
+        elif message.number == Fault.WRAP_USED:
+            purpose = self._purpose(report.use)
+            values = "" if "address" in purpose else f"{report.used} instead of {report.used_truth}"
+            self._kernel.part(Overflows).used(self._overflow(report), site, purpose, values)
+        elif message.number == Fault.UNSET_USED:
+            self._unset(report, site)
+        else:
+            self._past_array(report, site)
+
+    def _purpose(self, use: int) -> str:
+        if use in _PURPOSES:
+            return _PURPOSES[use]
+        name, is_address = self._symbols.arguments[use - len(Use)]
+        return f"the address of `{name}`" if is_address else f"the argument `{name}`"
+
+    def _overflow(self, report: _Report) -> Overflow:
+        is_signed, width = report.sign == Sign.SIGNED, report.width
+        value = report.bits - (report.bits >> (width - 1) << width if is_signed else 0)
+        is_narrowing = report.operation == Operation.CONVERT
+        help = _KEEP_WIDE if is_narrowing or width < 32 else _WIDEN
+        return Overflow(
+            self._sites.call(report.subject),
+            report.truth,
+            value,
+            f"{'' if is_signed else 'u'}int{width}_t",
+            is_narrowing,
+            NEGATIVE_HELP if report.truth < 0 and not is_signed else help,
+        )
+
+    def _at(self, site: Site, label: str) -> FindingSite:
+        return at_site(site, label, self._kernel.machine.tick, self._kernel.task)
+
+    def _declared(self, local: Local, name: str, remark: str = "") -> list[FindingSite]:
+        label, tick = f"`{name}` is declared here{remark}", self._kernel.machine.tick
+        return [FindingSite(local.file, local.line, label, tick)] if local.line else []
+
+    def _unset(self, report: _Report, site: Site) -> None:
+        local, findings = self._symbols.locals[report.subject], self._kernel.machine.findings
+        *outer, part = descend(self._symbols.types, Spot(local.type, report.offset, local.name))
+        # The items of one array are one cause.
+        cause = local.file, local.line, local.name, part.name.rpartition("]")[2]
+        if findings.recurs("uninit-read", cause):
+            return
+        purpose = self._purpose(report.use)
+        remark = "" if outer else ", without a value"
+        findings.report(
+            "uninit-read",
+            f"nothing has set `{part.name}`, and it decides {purpose}",
+            [self._at(site, f"decides {purpose}"), *self._declared(local, local.name, remark)],
+            cause=cause,
+            notes=["it is 0 here; on a device it is whatever the stack or a register held"],
+            help=f"give `{part.name}` a value on every path that leads here",
+        )
+
+    def _past_array(self, report: _Report, site: Site) -> None:
+        local, types = self._symbols.locals[report.subject], self._symbols.types
+        offset, size, length, is_write = report.truth, report.used_truth, report.used, report.use
+        item = types[local.type]
+        while item.kind == "array":
+            item = types[item.target]
+        unit, step = ("element", item.size) if 0 < size <= item.size else ("byte", 1)
+        first, last = offset // step, (offset + size - 1) // step
+        span = f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
+        name = f"`{local.name}`" if local.name else "an array"
+        variable = local.name.partition(".")[0].partition("[")[0]
+        self._kernel.machine.findings.report(
+            "out-of-bounds",
+            f"the kernel {'writes' if is_write else 'reads'} {span} of {name}, "
+            f"which has {length // step} {unit}s on its stack",
+            [self._at(site, ""), *self._declared(local, variable)],
+            notes=["the write is skipped" if is_write else "the read gives 0"],
+            help="check the index, or make the array longer",
+        )
