@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from emulator.machine.sites import read_source, source_line
 
 if TYPE_CHECKING:
     from emulator.machine.findings import Finding, FindingSite
@@ -10,10 +16,22 @@ if TYPE_CHECKING:
 
 SCHEMA = 1
 
+_NOT_CODE = re.compile(r"(?<=[;,{}])\s*//.*|#.*|/\*.*?\*/|\s+")
+
 
 def site_json(site: FindingSite) -> dict[str, Any]:
     keys = ("file", "line", "core", "block", "pipe", "tick", "iteration", "label")
     return {key: getattr(site, key) for key in keys}
+
+
+def fingerprint(finding: Finding) -> str:
+    """It stays the same when the finding's lines move, are indented or get a comment."""
+    lines = {
+        (Path(site.file).name, _NOT_CODE.sub("", source_line(read_source(site.file), site.line)))
+        for site in finding.sites
+    }
+    identity = ascii((finding.code, finding.severity, sorted(lines)))
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:
@@ -22,13 +40,19 @@ def finding_json(finding: Finding) -> dict[str, Any]:
     return {key: getattr(finding, key) for key in keys} | {"sites": sites}
 
 
-def result_json(result: Result) -> dict[str, Any]:
+def result_json(result: Result, known: Sequence[Finding] = ()) -> dict[str, Any]:
+    """`known` are the findings that a baseline has. They are listed too."""
+    findings = [
+        finding_json(finding) | {"fingerprint": fingerprint(finding), "in_baseline": is_known}
+        for listed, is_known in ((result.findings, False), (known, True))
+        for finding in listed
+    ]
     return {
         "schema": SCHEMA,
         "arch": result.arch,
         "launches": result.launches,
         "ticks": result.ticks,
         "program_exit": result.program_exit,
-        "findings": [finding_json(finding) for finding in result.findings],
+        "findings": findings,
         "ignored": len(result.ignored),
     } | ({"error": result.message} if result.message else {})

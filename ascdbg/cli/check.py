@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import structs
 
 from ascdbg.cli import progress
+from ascdbg.cli.baseline import Baseline
 from ascdbg.cli.options import (
     FILE,
     Failure,
@@ -20,6 +22,7 @@ from ascdbg.cli.options import (
     program_options,
     settings_of,
 )
+from ascdbg.cli.sarif import repository_of, sarif
 from ascdbg.cli.verdicts import (
     even_if_stopped,
     exit_status,
@@ -32,6 +35,7 @@ from ascdbg.cli.verdicts import (
 from ascdbg.json_forms import result_json
 from ascdbg.text import safe
 from emulator.frontends.program import INTERRUPTED
+from emulator.machine.findings import Finding
 from emulator.running.files import recorded_to
 from emulator.running.own_faults import INTERNAL_ERROR
 from emulator.running.run import Result, Run
@@ -73,6 +77,13 @@ _TOLERANCE = click.FloatRange(0, 1e300)
 )
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance of --expect.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance of --expect.")
+@click.option("--sarif", type=FILE, metavar="FILE", help="Write the findings as SARIF 2.1.0.")
+@click.option(
+    "--baseline",
+    type=FILE,
+    metavar="FILE",
+    help="An earlier --json report. Its findings are counted, and fail nothing.",
+)
 @click.option("--record", "output", type=FILE, metavar="FILE.ascrec", help="Also save the run.")
 def check(**options: Any) -> int:
     """Run a program to its end with every check.
@@ -101,14 +112,45 @@ def record(**options: Any) -> int:
 
 
 def _run(options: dict[str, Any]) -> int:
-    guard_outputs(options, options["output"])
-    with json_report(options["json_file"]) as write_json:
+    _guard_files(options)
+    baseline = Baseline(options["baseline"]) if options.get("baseline") else None
+    known: list[Finding] = []
+
+    def as_sarif(result: Result) -> dict[str, Any]:
+        return sarif(result, known if baseline else None, repository_of(options["program"]))
+
+    with (
+        json_report(options["json_file"]) as write_json,
+        json_report(options.get("sarif"), as_sarif) as write_sarif,
+    ):
         result, saved_in = _outcome(options)
-        write_json(result_json(result))
+        if baseline:
+            known += baseline.known(result.findings)
+            old = set(map(id, known))
+            result = structs.replace(
+                result, findings=[f for f in result.findings if id(f) not in old]
+            )
+        if options["json_file"]:
+            write_json(result_json(result, known))
+        if options.get("sarif"):
+            write_sarif(as_sarif(result))
     if has_readers(result):
-        report(result)
+        report(result, known)
     _report_recording(result, options["output"], saved_in)
     return exit_status(result, options["strict"])
+
+
+def _guard_files(options: dict[str, Any]) -> None:
+    inputs = guard_outputs(options, options["output"])
+    baseline, report = options.get("baseline"), options.get("sarif")
+    if baseline:
+        if role := inputs.role_of(baseline, or_named=False):
+            raise Failure(f"{baseline} cannot be both the baseline and {role}")
+        inputs.add("the baseline", baseline)
+    if report == "-" == options["json_file"]:
+        raise Failure("only one of --json and --sarif can go to the standard output")
+    if report and report != "-" and (role := inputs.role_of(report)):
+        raise Failure(f"cannot write {report}: the SARIF would overwrite {role}")
 
 
 def _outcome(options: dict[str, Any]) -> tuple[Result, Path | None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from ascdbg.cli.options import FILE, Failure, open_for_json, show, together
 from ascdbg.json_forms import result_json
 from ascdbg.text import ignored_tally, plural, safe
 from emulator.frontends.program import INTERRUPTED, OUTPUT_CLOSED, Exit, OutputClosed
+from emulator.machine.findings import Finding
 from emulator.machine.profiles import DAV_3510
 from emulator.machine.sites import read_source
 from emulator.running.run import Result, Run
@@ -51,7 +52,9 @@ def exit_status(result: Result, strict: bool) -> int:
 
 
 @contextmanager
-def json_report(path: str | None) -> Iterator[Callable[[dict[str, Any]], None]]:
+def json_report(
+    path: str | None, form: Callable[[Result], dict[str, Any]] = result_json
+) -> Iterator[Callable[[dict[str, Any]], None]]:
     """Gives the function that writes the report, if one is wanted."""
     if not path:
         yield lambda report: None
@@ -67,12 +70,14 @@ def json_report(path: str | None) -> Iterator[Callable[[dict[str, Any]], None]]:
 
         if is_plain:
             # This stands if a signal kills the process, which the program shares.
-            write(result_json(not_run("the program was killed before it ended")))
+            write(form(not_run("the program was killed before it ended")))
         yield write
 
 
-def report(result: Result) -> None:
-    verdict = "no verdict" if result.could_not_run else "no findings"
+def report(result: Result, known: Sequence[Finding] = ()) -> None:
+    """`known` are the findings that a baseline has, which are only counted."""
+    old = sum(not finding.knock_on for finding in known)
+    verdict = "no verdict" if result.could_not_run else "no new findings" if old else "no findings"
     if result.findings:
         from ascdbg import reports  # Most runs have nothing to report.
 
@@ -91,8 +96,12 @@ def report(result: Result) -> None:
         summary = f"{verdict} in {launches}, {plural(result.ticks, 'tick')} on {result.arch}"
         if result.findings and result.could_not_run:
             summary += "; there may be more"
+        if old:
+            summary += f"; {old:,} in the baseline"
         if result.ignored:
             summary += f"; {ignored_tally(finding.code for finding in result.ignored)}"
         click.echo(f"ascdbg: {safe(summary)}", err=True)
+    elif old:
+        click.echo(f"ascdbg: {verdict}, and no launch; {old:,} in the baseline", err=True)
     elif not result.message and not result.findings:
         click.echo("ascdbg: the program launched no kernel, so nothing was checked", err=True)
