@@ -27,7 +27,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True, rename="kebab"):
 
 
 def settings_for(
-    folder: Path,
+    place: Path,
     arch: str | None,
     ignore: str | Iterable[str],
     *,
@@ -36,8 +36,8 @@ def settings_for(
     include: AnyPath | Iterable[AnyPath] = (),
     **rest: Any,
 ) -> Settings:
-    """For a program in `folder`. Raises ValueError, with a message for the user."""
-    usual = _configured(folder)
+    """`place` is the program, or its folder. Raises ValueError, with a message for the user."""
+    usual = _configured(place)
     if not -(1 << 63) <= (rest.get("seed") or 0) < 1 << 64:
         raise ValueError("a seed has at most 64 bits")
     if not 0 < rest.get("max_ticks", 1) <= MAX_TICKS:
@@ -84,9 +84,10 @@ def _codes(given: str | Iterable[str]) -> tuple[str, ...]:
     return codes
 
 
-def _configured(folder: Path) -> Settings:
+def _configured(place: Path) -> Settings:
     """The nearest table counts, from the program's folder up to the top of its project."""
-    start = Path(os.path.realpath(folder))
+    start = Path(os.path.realpath(place))
+    start = start if os.path.isdir(start) else start.parent
     for path in (above / "pyproject.toml" for above in (start, *start.parents)):
         try:
             data = path.read_bytes() if os.path.isfile(path) else b""

@@ -164,7 +164,7 @@ def program_of(options: dict[str, Any]) -> Program:
 def settings_of(options: dict[str, Any]) -> Settings:
     try:
         return settings_for(
-            Path(os.path.realpath(options["program"])).parent,
+            Path(options["program"]),
             options["arch"],
             options["ignore"],
             cce_auto_sync=options["cce_auto_sync"],

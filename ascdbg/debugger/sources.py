@@ -27,7 +27,7 @@ def sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
     yield from debugger.recording.sources.items()
     if program := debugger.program:
         suffixes = (".py",) if program.suffix == ".py" else (*CPP_SUFFIXES, ".h", ".hpp")
-        folder = program.resolve().parent
+        folder = program.resolve() if program.is_dir() else program.resolve().parent
         for pattern in ("*", "*/*"):
             for path in islice(folder.glob(pattern), MAX_NEIGHBOURS):
                 is_new = path.suffix in suffixes and str(path) not in debugger.recording.sources

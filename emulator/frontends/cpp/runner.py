@@ -40,7 +40,12 @@ def run(machine: Machine, program: Program) -> Exit:
         waiting = partial(_let_observers_work, machine)
         request = Request(program, machine.settings, Path(scratch), waiting)
         outcomes, errors = [], []
-        for target in targets_of(request):
+        try:
+            targets = targets_of(request)
+        except Unsupported as error:
+            _report_unsupported(machine, error)
+            return Exit(1)
+        for target in targets:
             try:
                 outcomes.append(_run_target(machine, request, target))
             except ProgramError as error:
@@ -70,7 +75,8 @@ def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
     )
     if target.prepare and (failure := script(target.prepare)):
         raise ProgramError(failure.message)
-    outcome = _execute(machine, request, target, executable)
+    with scripts.logged(target.log):
+        outcome = _execute(machine, request, target, executable)
     if target.verify and not outcome.status:
         return script(target.verify) or outcome
     return outcome
@@ -134,7 +140,7 @@ def _execute_once(
     progress: Progress,
 ) -> Exit:
     with running(
-        [target.name, *request.program.arguments],
+        [target.name, *(request.program.arguments or target.arguments)],
         executable.path,
         cwd=target.cwd,
         environment=target.environment,

@@ -39,7 +39,7 @@ def __getattr__(name):
     raise ModuleNotFoundError("No module named 'tensorflow'", name="tensorflow")
 """
 _VERDICT = re.compile(r"(?<![1-9A-Za-z_])(?<!\b0 )FAIL(?:ED)?\b(?!\W*0\b)")
-_MISSING = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
+MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 
 
 class Failure(NamedTuple):
@@ -77,7 +77,7 @@ def script_failures(environment: Mapping[str, str]) -> Iterator[Failure]:
         script = command.partition(" ")[0]
         lines = [line[:_LONGEST_LINE] for line in f"{output}\n{errors}".splitlines() if line]
         verdict = next((at for at, line in enumerate(lines) if _VERDICT.search(line)), None)
-        if missing := status != "0" and _MISSING.search(errors):
+        if missing := status != "0" and MISSING_MODULE.search(errors):
             yield Failure(
                 f"`{script}` needs the Python module `{missing[1]}`",
                 (script, missing[1]),

@@ -4,37 +4,44 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.compiler.build import Unit
-from emulator.frontends.cpp.projects import unit_tests
-from emulator.frontends.cpp.projects.operators import TESTS
+from emulator.frontends.cpp.projects import examples, unit_tests
+from emulator.frontends.cpp.projects.launch_stubs import with_launch_stubs
+from emulator.frontends.cpp.projects.operators import KERNEL, TESTS
+from emulator.frontends.cpp.projects.recipe import Recipe
+from emulator.frontends.cpp.projects.script_commands import script_commands, values_of
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.program import ProgramError
 
 
 def targets_of(request: Request) -> list[Target]:
-    """To run in turn. Raises `ProgramError`."""
-    return [target.with_users_options(request) for target in _described(request)]
-
-
-def _described(request: Request) -> list[Target]:
+    """To run in turn. Raises `ProgramError` or `Unsupported`."""
     path = Path(request.program.path)
     if tests := unit_tests.tests_at(request):
-        return unit_tests.targets(request, tests)
-    if path.is_dir():
+        return [each.with_users_options(request) for each in unit_tests.targets(request, tests)]
+    if not path.is_dir():
+        return [with_launch_stubs(_whole_program(request).with_users_options(request))]
+    if (path / KERNEL).is_dir() and not examples.is_project(path):
         raise ProgramError(
-            f"{path}: this folder holds no kernel test, as an operator has in {TESTS}/test_*.cpp"
+            f"{path}: this operator has no kernel test in {TESTS}/test_*.cpp; "
+            "`ascdbg.load` calls its kernels from Python"
         )
-    return [_whole_program(request)]
+    if (path / examples.LISTS).is_file():
+        return [*map(with_launch_stubs, examples.targets(request))]
+    raise ProgramError(
+        f"{path}: this folder holds no kernel to run: no {examples.LISTS}, as an example has, "
+        f"and no {TESTS}/test_*.cpp, as an operator has{_suggestion(path)}"
+    )
+
+
+def _suggestion(folder: Path) -> str:
+    inner = (file.parent for file in sorted(folder.glob(f"*/{examples.LISTS}")))
+    return next((f"; try {each}" for each in (*sorted(folder.glob("*.asc")), *inner)), "")
 
 
 def _whole_program(request: Request) -> Target:
     program = request.program
-    prepare, verify = (
-        () if arguments is None else scripts.command_for(script, arguments, program)
-        for script, arguments in (
-            (scripts.GEN_DATA, program.gen_data),
-            (scripts.VERIFY, program.verify),
-        )
-    )
+    folder, values = Path(program.path).resolve().parent, values_of(program.defines)
+    recipe = Recipe(folder, values)
+    prepare, verify = script_commands(program, folder, recipe, values, unasked=False)
     return Target(program.path, [Unit(Path(program.path))], prepare=prepare, verify=verify)

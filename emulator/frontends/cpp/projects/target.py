@@ -36,6 +36,10 @@ class Target:
     cwd: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     """Added to ours, for the program and its scripts."""
+    arguments: Sequence[str] = ()
+    """For the program, if the user gives none."""
+    log: Path | None = None
+    """A file that gets the program's output, for `verify` to read."""
     prepare: Sequence[str] = ()
     """A command that makes the inputs."""
     verify: Sequence[str] = ()
