@@ -16,6 +16,7 @@ AnyPath = str | PathLike[str]
 MAX_SCANNED = 1 << 22
 """Bytes of a source file that are searched for the names of other files."""
 
+_PROJECT_FILES = ("**/CMakeLists.txt", "**/*.cmake", "README*.md", "run.sh", "scripts/*")
 _NAME = re.compile(rb"""(?=["'<]([^"'<>\n\0]{1,1024})["'>])""")
 
 
@@ -63,6 +64,11 @@ def _named_by(program: Program) -> Iterator[tuple[str, str]]:
     for argument in program.arguments:
         for name in {argument, argument.partition("=")[2]}:
             yield os.path.join(here, name), "an argument of the program"
+    if os.path.isdir(program.path):
+        for pattern in _PROJECT_FILES:
+            yield from (
+                (str(file), "a file of the project") for file in Path(program.path).glob(pattern)
+            )
     waiting = [program.path, *program.sources]
     seen, folders = set[str](), [here, os.path.dirname(program.path), *program.includes]
     for source in waiting:

@@ -70,3 +70,12 @@ def test_copying_never_overwrites(tmp_path):
 def test_a_wrong_name_gets_a_suggestion():
     outcome = ascdbg("demo", "softmx", "--batch")
     assert outcome.status == 2 and "did you mean `softmax`" in outcome.err
+
+
+@pytest.mark.parametrize(("program", "fix"), [(".", ["-D", "FIXED"]), ("example", ["-D", "FIXED"])])
+def test_the_operator_project_shows_its_fault_each_way(program, fix, tmp_path):
+    assert ascdbg("samples", "scale_shift", "--copy", tmp_path).status == 0
+    faulty = ascdbg("check", tmp_path / "scale_shift" / program)
+    assert faulty.status == 1 and "error[race]: `yLocal` is read by MTE3" in faulty.err
+    fixed = ascdbg("check", tmp_path / "scale_shift" / program, *fix)
+    assert fixed.status == 0 and "no findings in 1 launch" in fixed.err

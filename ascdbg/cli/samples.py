@@ -14,12 +14,14 @@ from ascdbg.text import safe, suggestion
 
 DEFAULT_DEMO = "mutex_pipeline"
 _SUFFIXES = (".py", ".asc", ".cpp")
+_README = "README.md"
 
 
 def bundled() -> dict[str, Path]:
-    """Each sample by its name, which is that of its file without the suffix."""
+    """Each sample by its name, which is that of its file without the suffix, or of its folder."""
     files = sorted(Path(sample_kernels.__file__).parent.iterdir(), key=lambda path: path.stem)
-    return {p.stem: p for p in files if p.suffix in _SUFFIXES and not p.name.startswith("_")}
+    shown = (path for path in files if path.suffix in _SUFFIXES or (path / _README).is_file())
+    return {path.stem: path for path in shown if not path.name.startswith("_")}
 
 
 def _find(name: str) -> Path:
@@ -32,7 +34,8 @@ def _find(name: str) -> Path:
 
 
 def _summary(path: Path) -> str:
-    return path.read_text("utf-8").partition("\n")[0].strip('"/# ')
+    file = path / _README if path.is_dir() else path
+    return file.read_text("utf-8").partition("\n")[0].strip('"/# ')
 
 
 @click.command(cls=DebuggerCommand)
@@ -64,15 +67,20 @@ def samples(names: tuple[str, ...], folder: str | None) -> None:
 
 
 def _copy(sources: list[Path], folder: Path) -> None:
-    copies = {folder / source.name: source.read_bytes() for source in sources}
+    copies = {
+        folder / file.relative_to(source.parent): file.read_bytes()
+        for source in sources
+        for file in (source, *sorted(source.rglob("*")))
+        if file.is_file() and file.suffix != ".pyc"
+    }
     try:
         taken = [
             path for path, data in copies.items() if path.exists() and path.read_bytes() != data
         ]
         if taken:
             raise Failure(f"{taken[0]} exists and differs from the sample; nothing was copied")
-        folder.mkdir(parents=True, exist_ok=True)
         for path, data in copies.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             if not path.exists():
                 with path.open("xb") as file:
                     file.write(data)

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emulator.frontends.cpp.compiler.headers import Headers
+from emulator.frontends.cpp.compiler.libraries import library_of
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.toolchain import BuildError
+from emulator.machine.sites import read_source
 
 MOST_ERRORS = 8
 
@@ -17,6 +19,7 @@ _MORE_FILES = "\nname each other file of the program with --source FILE"
 _VENDOR_NAMES = Path(__file__).with_name("vendor_names.txt")
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
 _NOT_FOUND = re.compile(r"fatal error: '(.+)' file not found")
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
 _UNKNOWN = re.compile(
     r"(?:undeclared identifier|unknown type name|no \w+ named) '(\w+)'"
@@ -68,6 +71,8 @@ def is_the_users_alone(output: str, sources: Mapping[str, Source], headers: Head
 
 def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers) -> BuildError:
     errors = list(dict.fromkeys(_errors(output, sources)))
+    if uses := _library_headers(missing_header(output), errors, headers):
+        return Unsupported(uses, "call the kernels that need none of these with `ascdbg.load`")
     if uses := _unsupported_uses(errors, sources, headers):
         return Unsupported(uses)
     if uses := list(_colliding_overloads(errors, sources)):
@@ -88,6 +93,19 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     if len(errors) > MOST_ERRORS:
         shown.append(f"... and {len(errors) - MOST_ERRORS} more")
     return BuildError("\n".join([f"{program} does not compile", *(shown or [output.strip()])]))
+
+
+def _library_headers(missing: str, errors: list[_Error], headers: Headers) -> list[Use]:
+    """The compiler stops at the first that is missing, so the rest are found in that file."""
+    if not (errors and library_of(missing)):
+        return []
+    first = errors[0]
+    included = _INCLUDE.findall(read_source(first.file))
+    ours = {headers.name_of(str(file)) for file in headers.texts}
+    names = dict.fromkeys([missing, *(name for name in included if name not in ours)])
+    libraries = {name: library for name in names if (library := library_of(name))}
+    family = " and ".join(sorted(set(libraries.values())))
+    return [Use(name, family, first.file, first.line) for name in libraries]
 
 
 def _colliding_overloads(errors: list[_Error], sources: Mapping[str, Source]) -> Iterator[Use]:

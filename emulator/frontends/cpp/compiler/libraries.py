@@ -1,0 +1,15 @@
+"""The libraries that a program may want, and that cannot run on the emulator."""
+
+import re
+
+_HEADERS = {
+    "HCCL": r"(?:.+/)?(?:hccl|hcomm?)/.+|(?:hccl|hcom)\w*\.h|(?:acl)?shmem\w*\.h",
+    "the toolkit's libraries": (
+        r"(?:aclnn|aclnnop|aclnn_kernels|opdev|exe_graph|ge|graph|register|platform|runtime|toolchain"
+        r"|profiling|experiment|atb|mmpa|driver|torch_npu)/.+|aclnn_\w+\.h|ge_\w+\.h|all_ops\.h"
+    ),
+}
+
+
+def library_of(header: str) -> str | None:
+    return next((name for name, form in _HEADERS.items() if re.fullmatch(form, header)), None)

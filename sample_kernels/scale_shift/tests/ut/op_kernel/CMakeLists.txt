@@ -1,0 +1,1 @@
+AddOpTestCase(scale_shift "ascend910B1" "")
