@@ -99,6 +99,32 @@ def long(x, y):
         asc.duplicate(tile(1), 1.0, 64)
 
 
+class Totals(asc.Struct):
+    best = asc.Field(asc.float32)
+
+
+@asc.jit
+def twice(value):
+    return value + value
+
+
+@asc.jit
+def through_scalars(x, y):
+    given, totals, count = tile(0), Totals(best=0.0), 8
+    asc.data_copy(given, in_gm(x), 64)
+    hand_over(Event.MTE2_V)
+    firsts = [given.get_value(3), given.get_value(5)]
+    totals.best = twice(firsts[1])
+    asc.muls(tile(1), given, totals.best, count)
+    asc.duplicate(tile(1)[8:], 2.0, count)
+    hand_over(Event.V_MTE3)
+    asc.data_copy(in_gm(y), tile(1), 16)
+    total = firsts[0]
+    for i in range(70):
+        total += given.get_value(i % 8 + 32)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)  # scalars are set
+
+
 name = sys.argv[1]
 blocks = {"overlapping": 2, "leftovers": 65}.get(name, 1)
 x, y = np.arange(1, 65, dtype=np.float32), np.zeros(64, np.float32)

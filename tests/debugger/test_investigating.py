@@ -28,6 +28,27 @@ def test_why_lists_every_atomic(debug):
     assert lines.count(lines[0]) == 8 and "stock[0:2] = [100, 3]: the host's input" in text
 
 
+def inputs(text):
+    return {line.split()[0] for line in text.splitlines() if line.endswith("the host's input")}
+
+
+def test_why_follows_a_scalar_argument_and_says_where_it_stops(debug):
+    assert inputs(why(debug, "through_scalars", "y[4]")[1]) == {"x[4:6]"}
+    _, constant = why(debug, "through_scalars", "y[9]")
+    assert not inputs(constant) and "no read of memory is known behind it" in constant
+
+
+def test_why_takes_a_variable(debug, line):
+    names = "totals.best", "firsts[1 - 1]", "count", "total", "count + 1"
+    commands = f"break {line('scalars are set')}", "continue", *(f"why {one}" for one in names)
+    *_, best, first, count, total, sum_ = debug("through_scalars", *commands, may_fail=True)
+    assert best["text"].startswith("totals.best = 12.0") and inputs(best["text"]) == {"x[5]"}
+    assert inputs(first["text"]) == {"x[3]"}
+    assert "`watch count`" in count["text"]
+    assert "only the latest 64 reads" in total["text"] and inputs(total["text"]) == {"x[32:40]"}
+    assert not sum_["ok"]
+
+
 def test_why_ends_at_undefined_bytes(debug):
     assert "sums[0]: never written" in why(debug, "unset_sum", "y[0]")[1]
 

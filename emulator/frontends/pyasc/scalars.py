@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from msgspec import Struct
 
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
 from emulator.frontends.pyasc.current import KERNEL
-from emulator.frontends.pyasc.sources import is_ours, site_of
+from emulator.frontends.pyasc.sources import is_ours, site_of, use_of
 from emulator.machine.dtypes import DTYPES, FLOAT32, INT8, INT32, DType, dtype_named
 from emulator.machine.instruction import MAX_ORIGINS
 from emulator.machine.sites import Site
@@ -199,11 +201,26 @@ class Wrapped(Scalar, eq=False, gc=False):
             kernel.part(Overflows).used(self.overflow, _users_site(), purpose, values)
 
 
-def _users_site() -> Site:
+def _users_frame() -> FrameType:
     frame = sys._getframe()
-    while frame.f_back and is_ours(frame):
+    # A dataclass's constructor has no file.
+    while frame.f_back and (is_ours(frame) or frame.f_code.co_filename == "<string>"):
         frame = frame.f_back
-    return site_of(frame, "")
+    return frame
+
+
+def _users_site() -> Site:
+    return site_of(_users_frame(), "")
+
+
+def _extracts(dtype: DType) -> bool:
+    """Whether the running cast takes bits from a hash, or a part of a packed word."""
+    match use_of(_users_frame(), ""):
+        case ast.Call(ast.Attribute(ast.BinOp(op=ast.RShift(), right=ast.Constant(int(count))))):
+            return count >= dtype.bits and not count % 8
+        case ast.Call(ast.Attribute(ast.BinOp(op=ast.RShift() | ast.BitXor()))):
+            return True
+    return False
 
 
 def _overflow(truth: int, dtype: DType, *, is_narrowing: bool = False) -> Overflow:
@@ -284,6 +301,8 @@ def number(value: Any, dtype: DType) -> Scalar:
     held, origins = cast(plain(value), dtype), getattr(value, "origins", ())
     truth = value.truth if type(value) is Wrapped else plain(value)
     if truth == held or not isinstance(truth, int) or dtype not in _RANGES or not KERNEL.get():
+        return Scalar(held, dtype, origins)
+    if _extracts(dtype):
         return Scalar(held, dtype, origins)
     overflow = getattr(value, "overflow", None)
     if not overflow and (truth >= 0 or type(value) is Scalar):

@@ -77,7 +77,7 @@ class BaseTensor(Tensor):
             if start.stop is not None or start.step is not None:
                 raise TypeError("a tensor slice takes only a start, as in `t[i:]`")
             start = start.start
-        elements = start.value if type(start) is Scalar else int(start or 0)
+        elements = start.value if type(start) is Scalar else 0 if start is None else int(start)
         view = object.__new__(type(self))
         buffer, address = self.operand
         view.dtype = dtype = self.dtype

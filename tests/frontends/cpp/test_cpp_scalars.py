@@ -1,5 +1,7 @@
 """Integers that do not fit, scalars that nothing set, and arrays on a kernel's stack."""
 
+import ascdbg
+
 EXPECTED = {
     "signed": ("int-overflow", f"{65536**2} does not fit in int32_t and wraps to 0"),
     "product": ("int-overflow", f"{2**32} does not fit in uint32_t and wraps to 0"),
@@ -37,3 +39,24 @@ def test_each_fault_is_found_at_its_lines(check, programs):
 def test_the_twins_and_the_idioms_are_silent(check):
     outcome = check("scalars.asc", "fixed", arch="dav-2201")
     assert outcome.faults == [] and outcome.numbers == [0]
+
+
+def test_why_follows_members_arrays_and_calls(programs, tmp_path):
+    """Every element of x is 0, so no value can show the way."""
+    program, recording = programs / "scalars.asc", tmp_path / "run.ascrec"
+    line = program.read_text().partition("// applying")[0].count("\n") + 1
+    ascdbg.check(program, ["fixed"], record=recording, arch="dav-2201")
+    with ascdbg.open_recording(recording) as run:
+
+        def inputs(expression):
+            steps = run.command(f"why {expression}").splitlines()
+            return {step.split()[0] for step in steps if step.endswith("the host's input")}
+
+        run.command(f"break {line}")
+        run.command("continue")
+        assert inputs("scale_") == inputs("this->scale_") == {"x[5]"}
+        assert (inputs("picked[1]"), inputs("*picked")) == ({"x[11]"}, {"x[9]"})
+        run.command("up")
+        assert inputs("scaler.scale_") == {"x[5]"} and inputs("one") == set()
+        run.command("goto end")
+        assert (inputs("y[1]"), inputs("y[4]")) == ({"x[9]"}, {"x[4:6]"})
