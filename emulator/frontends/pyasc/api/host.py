@@ -1,33 +1,13 @@
-"""`asc.lib.host`: Matmul tiling on the host. Setters return 0 for success, as the vendor's do."""
+"""`asc.lib.host`: Matmul's tiling, for the product being emulated."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 from emulator.frontends.pyasc import config, current
 from emulator.frontends.pyasc.calls import unsupported
-from emulator.frontends.pyasc.tilings import LAYOUT_FIELDS
-from emulator.library.advanced.tiling import FREE, Axis, Request, Tiling, search
-from emulator.machine.profiles import Space
-
-TPosition = IntEnum(
-    "TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC LCM SPM SHM TSCM MAX", start=0
-)
-CubeFormat = IntEnum(
-    "CubeFormat", "ND NZ ZN ZZ NN ND_ALIGN SCALAR VECTOR ROW_MAJOR COLUMN_MAJOR", start=0
-)
-DequantType = IntEnum("DequantType", "SCALAR TENSOR", start=0)
-MatrixMadType = IntEnum("MatrixMadType", "NORMAL HF32 MXMODE", start=0)
-MatrixTraverse = IntEnum("MatrixTraverse", "NOSET FIRSTM FIRSTN", start=0)
-ScheduleType = IntEnum("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT", start=0)
-
-_TYPES = """FLOAT FLOAT16 INT8 INT16 UINT8 UINT16 INT64 INT32 UINT64 UINT32 BOOL STRING DOUBLE
-    COMPLEX64 COMPLEX128 QINT16 QINT32 QINT8 QUINT8 QUINT16 STRING_REF DUAL BF16 VARIANT INT4
-    UNDEFINED UINT1 INT2 BFLOAT16 MAX"""
-DataType = IntEnum("DataType", [f"DT_{name}" for name in _TYPES.split()], start=0)  # type: ignore[misc]
-_INPUT_SIZES = {"DT_FLOAT": 4, "DT_INT8": 1, "DT_INT4": 1}
+from emulator.frontends.pyasc.namespaces import named
+from emulator.library.advanced import matmul_tiling
 
 
 class PlatformAscendC:
@@ -44,199 +24,23 @@ def get_ascendc_platform() -> PlatformAscendC:
     return PlatformAscendCManager.get_instance(config.current_platform())
 
 
-@dataclass
-class MatmulConfigParams:
-    mm_config_type: int = 1
-    enable_l1_cache_ub: bool = False
-    schedule_type: int = ScheduleType.INNER_PRODUCT
-    traverse: int = MatrixTraverse.NOSET
-    en_vec_nd2nz: bool = False
+def _on_this_product(kind: Any) -> type:
+    def start(self: Any, arg0: PlatformAscendC | None = None) -> None:
+        kind.__init__(self, current.machine().product)
+
+    members = {"__init__": start, "__module__": __name__, "set_sparse": unsupported("set_sparse")}
+    return type(kind.__name__, (kind,), members)
 
 
-def _tuning(self: object, *args: Any, **kwargs: Any) -> int:
-    """The setting cannot make a tiling invalid, and speed is not modelled."""
-    return 0
-
-
-def _silent_tuning(self: object, *args: Any, **kwargs: Any) -> None:
-    """The same, for the setters that return no status."""
-
-
-class MatmulApiTiling:
-    def __init__(self, arg0: PlatformAscendC | None = None) -> None:
-        self._request = Request()
-        self._fields = dict.fromkeys(("step_m", "step_n", "step_k_a", "step_k_b", "db_l0c"), 1)
-        self._fields |= dict.fromkeys(("depth_a1", "depth_b1", "db_l0a", "db_l0b"), 1)
-        self._found: Tiling | None = None
-
-    set_bias_type = set_dequant_type = set_double_buffer = set_mad_type = _tuning
-    set_matmul_config_params = _silent_tuning
-    set_sparse = unsupported("set_sparse")
-
-    def _ask(self, name: str, *values: int) -> int:
-        request = self._request
-        axes: tuple[Axis, ...] = request.m, request.n, request.k
-        for axis, value in zip(axes, values, strict=True):
-            setattr(axis, name, int(value))
-        return 0
-
-    def set_a_type(self, pos: int, type: int, data_type: Any, is_trans: bool = False) -> int:
-        self._request.input_size = _INPUT_SIZES.get(DataType(data_type).name, 2)
-        return 0
-
-    set_b_type = set_a_type
-
-    def set_c_type(self, pos: int, type: int, data_type: Any) -> int:
-        self._request.c_in_ub = TPosition.VECIN <= pos <= TPosition.LCM
-        return 0
-
-    def enable_bias(self, is_bias_in: bool = False) -> int:
-        self._fields["is_bias"] = int(is_bias_in)
-        return 0
-
-    def set_shape(self, m: int, n: int, k: int) -> int:
-        return self._ask("size", m, n, k)
-
-    def set_org_shape(
-        self,
-        org_m_in: int,
-        org_n_in: int,
-        org_ka_in: int = FREE,
-        org_kb_in: int = FREE,
-        org_k_in: int = FREE,
-    ) -> int:
-        k_a = max(org_ka_in, org_k_in)
-        k_b = k_a if org_kb_in == FREE else org_kb_in
-        self._fields |= {"m": org_m_in, "n": org_n_in, "k_a": k_a, "k_b": k_b}
-        return 0
-
-    def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
-        return self._ask("base", base_m_in, base_n_in, base_k_in)
-
-    def set_split_range(
-        self,
-        max_base_m: int = FREE,
-        max_base_n: int = FREE,
-        max_base_k: int = FREE,
-        min_base_m: int = FREE,
-        min_base_n: int = FREE,
-        min_base_k: int = FREE,
-    ) -> int:
-        self._ask("most_base", max_base_m, max_base_n, max_base_k)
-        return self._ask("least_base", min_base_m, min_base_n, min_base_k)
-
-    def set_buffer_space(
-        self, l1_size: int = FREE, l0_c_size: int = FREE, ub_size: int = FREE, bt_size: int = FREE
-    ) -> int:
-        self._request.l0c_size = l0_c_size
-        return 0
-
-    def set_traverse(self, traverse: int) -> int:
-        self._fields["iterate_order"] = int(traverse == MatrixTraverse.FIRSTN)
-        return 0
-
-    def _set_layout(self, matrix: str, *sizes: int) -> int:
-        self._fields.update(zip(LAYOUT_FIELDS[matrix], sizes, strict=True))
-        return 0
-
-    def set_a_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set_layout("a", b, s, n, g, d)
-
-    def set_b_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set_layout("b", b, s, n, g, d)
-
-    def set_c_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set_layout("c", b, s, n, g, d)
-
-    def set_batch_num(self, batch: int) -> int:
-        self._fields["batch_num"] = batch
-        return 0
-
-    def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
-        self.set_a_layout(batch_a, m, 1, 1, k)
-        self.set_b_layout(batch_b, k, 1, 1, n)
-        self.set_c_layout(max(batch_a, batch_b), m, 1, 1, n)
-        return self.set_batch_num(max(batch_a, batch_b))
-
-    def get_tiling(self, tiling: Any) -> int:
-        request, fields = self._request, self._fields
-        if request.m.size == FREE and "m" in fields:
-            self.set_shape(fields["m"], fields["n"], fields["k_a"])
-        if fields.get("batch_num"):
-            request.cores = 1  # The matrices of a batch are never split.
-        profile = current.machine().profile
-        found = self._found = search(request, profile)
-        if found is None:
-            return -1
-        values = {"m": request.m.size, "n": request.n.size, "k_a": request.k.size}
-        values |= {"k_b": request.k.size, "used_core_num": found.used_cores}
-        values |= {"share_l1_size": profile.usable(Space.L1)}
-        values |= {"share_l0c_size": profile.usable(Space.L0C)}
-        for axis, single, base in zip("mnk", found.single, found.base, strict=True):
-            values |= {f"single_core_{axis}": single, f"base_{axis}": base}
-        for name, value in (values | fields).items():
-            setattr(tiling, name, value)
-        return 0
-
-    def get_base_m(self) -> int:
-        return self._found.base[0] if self._found else self._request.m.base
-
-    def get_base_n(self) -> int:
-        return self._found.base[1] if self._found else self._request.n.base
-
-    def get_base_k(self) -> int:
-        return self._found.base[2] if self._found else self._request.k.base
-
-
-class BatchMatmulTiling(MatmulApiTiling):
-    def get_core_num(self) -> tuple[int, ...] | None:
-        """The cores in all, along M and N, and along the batches of each: it never splits."""
-        return (1,) * 5 if self._found else None
-
-
-class MultiCoreMatmulTiling(MatmulApiTiling):
-    def __init__(self, arg0: PlatformAscendC | None = None) -> None:
-        super().__init__(arg0)
-        self.set_dim(current.machine().product.vector_cores)
-
-    enable_multi_core_split_k = _silent_tuning
-
-    def get_core_num(self) -> tuple[int, ...] | None:
-        """The cores in all, along M and along N."""
-        if not self._found:
-            return None
-        single, request = self._found.single, self._request
-        return self._found.used_cores, request.m.parts(single[0]), request.n.parts(single[1])
-
-    def set_dim(self, dim: int) -> int:
-        self._request.cores = int(dim)
-        return 0
-
-    def set_single_shape(
-        self, single_m_in: int = FREE, single_n_in: int = FREE, single_k_in: int = FREE
-    ) -> int:
-        return self._ask("single", single_m_in, single_n_in, single_k_in)
-
-    def get_single_shape(self) -> tuple[int, ...] | None:
-        return self._found.single if self._found else None
-
-    def set_align_split(self, align_m: int, align_n: int, align_k: int) -> int:
-        return self._ask("alignment", align_m, align_n, align_k)
-
-    def set_single_range(
-        self,
-        max_m: int = FREE,
-        max_n: int = FREE,
-        max_k: int = FREE,
-        min_m: int = FREE,
-        min_n: int = FREE,
-        min_k: int = FREE,
-    ) -> int:
-        self._ask("most_single", max_m, max_n, max_k)
-        return self._ask("least_single", min_m, min_n, min_k)
-
-
-_NAMES = """BatchMatmulTiling CubeFormat DataType DequantType MatmulApiTiling MatmulConfigParams
-    MatrixMadType MatrixTraverse MultiCoreMatmulTiling PlatformAscendC PlatformAscendCManager
-    ScheduleType TPosition get_ascendc_platform"""
-EXPORTS = {"asc.lib.host": {name: globals()[name] for name in _NAMES.split()}}
+_TILINGS = named(matmul_tiling, "BatchMatmulTiling MatmulApiTiling MultiCoreMatmulTiling")
+_OPTIONS = """CubeFormat DataType DequantType MatmulConfigParams MatrixMadType MatrixTraverse
+    ScheduleType TPosition"""
+EXPORTS = {
+    "asc.lib.host": {
+        **{name: _on_this_product(kind) for name, kind in _TILINGS.items()},
+        **named(matmul_tiling, _OPTIONS),
+        "PlatformAscendC": PlatformAscendC,
+        "PlatformAscendCManager": PlatformAscendCManager,
+        "get_ascendc_platform": get_ascendc_platform,
+    }
+}

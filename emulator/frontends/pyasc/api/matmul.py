@@ -5,25 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from emulator.frontends.pyasc import matmul_configs
-from emulator.frontends.pyasc.calls import api, method, unsupported
+from emulator.frontends.pyasc.calls import api, method, params, unsupported
 from emulator.frontends.pyasc.jit import Options
 from emulator.frontends.pyasc.namespaces import named
 from emulator.frontends.pyasc.scalars import Scalar
 from emulator.frontends.pyasc.tensors import GlobalTensor
-from emulator.frontends.pyasc.tilings import LAYOUT_FIELDS
-from emulator.library.advanced import matmul, matmul_types
-from emulator.library.advanced.matmul_types import Axes, MatmulType, ScheduleType, Shapes
+from emulator.frontends.pyasc.tilings import MatmulApiStaticTiling
+from emulator.library.advanced import matmul, matmul_configs, matmul_types
+from emulator.library.advanced.matmul_tiling import shapes_of
+from emulator.library.advanced.matmul_types import MatmulType, ScheduleType
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32
-
-
-def _shapes_of(tiling: Any) -> Shapes:
-    fields = vars(tiling)
-    axes = tuple(Axes(*(fields[name] for name in names)) for names in LAYOUT_FIELDS.values())
-    return Shapes(*(fields[name] for name in Shapes._fields[:-1]), axes)  # type: ignore[call-arg]
 
 
 def _no_effect(kernel: Kernel, self: Matmul, *args: Any, **kwargs: Any) -> None:
@@ -65,7 +59,7 @@ class Matmul:
 
     @method()
     def init(self, kernel: Kernel, tiling: Any) -> None:
-        self._matmul.init(_shapes_of(tiling))
+        self._matmul.init(shapes_of(tiling))
 
     @method()
     def set_tensor_a(
@@ -240,19 +234,23 @@ class Matmul:
     set_sparse_index = unsupported("set_sparse_index")
 
 
+def get_matmul_api_tiling(mm_cfg: Any, *types: Any, **named_types: Any) -> Any:
+    return MatmulApiStaticTiling(**matmul_configs.static_tiling(mm_cfg))
+
+
 def register_matmul(
     kernel: Kernel, pipe: Any, workspace: Tensor, matmul: Matmul, tiling: Any = None
 ) -> None:
     cube_only = bool(kernel.part(Options).values.get("matmul_cube_only"))
     matmul._matmul.link.register(cube_only=cube_only)
     if tiling is None and matmul._config.single_core_m:
-        tiling = matmul_configs.get_matmul_api_tiling(matmul._config)
+        tiling = get_matmul_api_tiling(matmul._config)
     if tiling is not None:
-        matmul._matmul.init(_shapes_of(tiling))
+        matmul._matmul.init(shapes_of(tiling))
 
 
-_CONFIGS = """MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams
-    get_basic_config get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config
+_RECORDS = "MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams"
+_MAKERS = """get_basic_config get_ib_share_norm_config get_mdl_config get_mm_config
     get_normal_config get_special_basic_config get_special_mdl_config"""
 
 EXPORTS = {
@@ -261,7 +259,9 @@ EXPORTS = {
         **named(matmul_configs, "BatchMode IterateMode MatmulConfigMode"),
     },
     "asc.adv": {
-        **named(matmul_configs, _CONFIGS),
+        **{name: params(kind) for name, kind in named(matmul_configs, _RECORDS).items()},
+        **named(matmul_configs, _MAKERS),
+        "get_matmul_api_tiling": get_matmul_api_tiling,
         "Matmul": Matmul,
         "MatmulType": MatmulType,
         "register_matmul": api(register_matmul),

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict, field, make_dataclass
+from dataclasses import field, make_dataclass
 from enum import IntEnum
 from typing import Any
-
-from emulator.frontends.pyasc.calls import params
-from emulator.frontends.pyasc.tilings import MatmulApiStaticTiling
 
 BatchMode = IntEnum(
     "BatchMode", "NONE BATCH_LESS_THAN_L1 BATCH_LARGE_THAN_L1 SINGLE_LARGE_THAN_L1", start=0
@@ -30,7 +27,7 @@ def _record(name: str, fields: str) -> Any:
     """`fields` lists names, in order, each with `=default` unless that is 0."""
     pairs = (word.partition("=") for word in fields.split())
     members = [(key, int, field(default=int(default or 0))) for key, _, default in pairs]
-    return params(make_dataclass(name, members))
+    return make_dataclass(name, members)
 
 
 _SINGLE = "single_core_m single_core_n single_core_k"
@@ -75,8 +72,8 @@ _FIELD_OF = {
 
 
 def _config_of(*records: Any) -> Any:
-    values = (item for record in records for item in asdict(record).items())
-    return MatmulConfig(**{_FIELD_OF.get(name, name): value for name, value in values})
+    values = (item for record in records for item in vars(record).items())
+    return MatmulConfig(**{_FIELD_OF.get(name, name): int(value) for name, value in values})
 
 
 def _maker(name: str, parameters: str) -> Callable[..., Any]:
@@ -110,18 +107,16 @@ def get_mm_config(*args: Any, **kwargs: Any) -> Any:
     return _config_of(*(part for part in (*args, *kwargs.values()) if not isinstance(part, int)))
 
 
-def get_matmul_api_tiling(mm_cfg: Any, *types: Any, **named_types: Any) -> Any:
-    """The tiling that a configuration's constant shapes amount to."""
-    m, n, k = (getattr(mm_cfg, name) for name in _SINGLE.split())
-    bases = {f"base_{axis}": getattr(mm_cfg, f"basic_{axis}") for axis in "mnk"}
-    return MatmulApiStaticTiling(
-        **{
-            name: getattr(mm_cfg, name) for name in f"{_SINGLE} step_m step_n iterate_order".split()
-        },
-        **bases,
-        m=m,
-        n=n,
-        k_a=k,
-        k_b=k,
-        is_bias=mm_cfg.enable_set_bias,
-    )
+def static_tiling(config: Any) -> dict[str, int]:
+    """The fields of the tiling that a configuration's constant shapes amount to."""
+    m, n, k = (getattr(config, name) for name in _SINGLE.split())
+    kept = f"{_SINGLE} step_m step_n iterate_order".split()
+    return {
+        **{name: getattr(config, name) for name in kept},
+        **{f"base_{axis}": getattr(config, f"basic_{axis}") for axis in "mnk"},
+        "m": m,
+        "n": n,
+        "k_a": k,
+        "k_b": k,
+        "is_bias": config.enable_set_bias,
+    }
