@@ -8,6 +8,7 @@ from emulator.checks.definedness import Definedness
 from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.ordering import Ordering
+from emulator.checks.overlaps import Overlaps
 from emulator.checks.race_advice import Advice
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
@@ -27,6 +28,7 @@ def watch(machine: Machine) -> None:
         debug_order,
         flags,
         bounds,
+        Overlaps(machine),
         races,
         Coherence(machine, races),
         Definedness(machine),

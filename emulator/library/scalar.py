@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from emulator.isa.scalar import Atomic, CacheFlush, CacheScope, Load, Preload, ScalarAccess, Store
+from emulator.library import given_sizes
 from emulator.library.enums import CacheLine, DcciDst
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
@@ -52,12 +53,16 @@ def store_bytes(kernel: Kernel, place: Tensor, data: bytes, *, bypass: bool = Fa
 
 
 def load(kernel: Kernel, tensor: Tensor, index: int = 0, *, bypass: bool = False) -> Any:
+    if index >= tensor.size:
+        given_sizes.exceeded(kernel, tensor, (index + 1) * tensor.dtype.size, False, by_block=False)
     return tensor.dtype.unpack(load_bytes(kernel, tensor.at(index), 1, bypass=bypass))
 
 
 def store(
     kernel: Kernel, tensor: Tensor, index: int, value: float, *, bypass: bool = False
 ) -> None:
+    if index >= tensor.size:
+        given_sizes.exceeded(kernel, tensor, (index + 1) * tensor.dtype.size, True, by_block=False)
     store_bytes(kernel, tensor.at(index), tensor.dtype.pack(value), bypass=bypass)
 
 

@@ -24,6 +24,7 @@ SEVERITIES: dict[str, Severity] = {
     "queue-misuse": "error",
     "out-of-bounds": "error",
     "misaligned": "error",
+    "overlap": "error",
     "short-copy": "warning",
     "bad-argument": "error",
     "int-overflow": "warning",

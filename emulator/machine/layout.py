@@ -56,6 +56,14 @@ class Layout(ABC):
         starts = self.offsets()
         return starts, starts + self.dtype.size
 
+    def repeated_byte(self) -> int | None:
+        """The first byte that belongs to two elements."""
+        starts, ends = self.runs
+        if (ends - starts).sum() == self.count * self.dtype.size:
+            return None
+        offsets = np.sort(self.offsets())
+        return int(offsets[1:][np.diff(offsets) < self.dtype.size][0])
+
     def reach_within(self, pitch: int) -> int:
         """How many columns it spans, from that of `low`, if memory is cut into rows."""
         return self.width if self.pitch and not self.pitch % pitch else self.high - self.low

@@ -20,6 +20,7 @@ from emulator.machine.products import DEFAULT_PRODUCT, product_named
 from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space
 from emulator.machine.registers import CARELESS_STATES, Registers
 from emulator.machine.settings import Settings
+from emulator.machine.sites import Site
 
 Hook = Callable[[Instruction], None]
 
@@ -91,6 +92,8 @@ class Machine:
         """Each gets the launch and a function that runs it, to call in a forked process."""
         self.after_fork: list[Callable[[], None]] = []
         """Such a process calls these first, so that it shares nothing with its parent."""
+        self.overlap_rules: dict[Site, int] = {}
+        """The calls whose instructions may break their page's rule, each with its `Overlap`."""
         self.task_ids = count()
         self.next_allocation = FIRST_ALLOCATION
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emulator.isa.vector.lanes import Lanes, Stride, VectorOperation, lane_access, listed
+from emulator.isa.vector.lanes import Lanes, Repeating, Stride, VectorOperation, lane_access, listed
 from emulator.machine.dtypes import UINT8, UINT32, Array, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import packed
@@ -55,6 +55,11 @@ class Compare(VectorOperation, code="compare"):
             *(lane_access(n, self.lanes, dtype, step) for n, step in enumerate(self.strides, 1)),
             Access(0, packed(UINT8, self.length), writes=True, grid=BLOCK),
         )
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        if access.writes:
+            return Repeating(access.layout, np.arange(self.length) * 8 // self.lanes.width)
+        return super().by_repeat(access)
 
     def compute(self, *inputs: Array) -> Array:
         truths = np.append(self._relation(*_sides(self, inputs)), False)

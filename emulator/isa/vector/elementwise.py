@@ -10,7 +10,7 @@ import numpy as np
 
 from emulator.isa.arithmetic import saturate_float
 from emulator.isa.vector.functions import FUNCTIONS
-from emulator.isa.vector.lanes import Lanes, Stride, lane_access
+from emulator.isa.vector.lanes import Lanes, Repeating, Stride, lane_access
 from emulator.isa.vector.rounding import RoundMode, convert, is_integer, to_whole
 from emulator.isa.vector.saturation import PLAIN, Saturating, Saturation
 from emulator.machine.core import Core
@@ -132,6 +132,9 @@ class Chained(Elementwise, code="elementwise_chained"):
     def is_needed(self) -> bool:
         fed = any((feeders >= 0).any() for feeders in self._feeders.values())
         return fed or len(self._survivors) < self._written.count
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        return super().by_repeat(Access(0, self._written) if access.writes else access)
 
     def _feeders_of(self, read: Access, positions: Array) -> Array:
         """Per lane, the lane of an earlier repeat whose result it reads, or -1."""

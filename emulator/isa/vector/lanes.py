@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,10 +107,28 @@ def lane_access(
     return Access(operand, layout_of(lanes, dtype, stride), writes=writes, grid=grid)
 
 
+class Repeating(NamedTuple):
+    layout: Layout
+    repeats: Array
+    """For each element, the repeat that touches it."""
+
+
 class VectorOperation(Operation):
     pipe = Pipe.V
     misalignment = ""
     """What is wrong with the offsets that the operation was given or found in memory."""
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        """None if the access does not follow the repeats."""
+        lanes: Lanes | None = getattr(self, "lanes", None)
+        if lanes is None:
+            return None
+        repeats = lanes.positions() // lanes.width
+        # Two 4-bit lanes are one element.
+        for each in (repeats, repeats[::2]):
+            if len(each) == access.layout.count > 0:
+                return Repeating(access.layout, each)
+        return None
 
 
 def offset_fault(offsets: Array, grid: int) -> str:

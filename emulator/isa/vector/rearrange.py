@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emulator.isa.vector.lanes import VectorOperation, listed, offset_fault
+from emulator.isa.vector.lanes import Repeating, VectorOperation, listed, offset_fault
 from emulator.machine.dtypes import UINT8, UINT64, Array, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Strided, packed
@@ -147,6 +147,12 @@ class TransposeBlocks(Routing, code="transpose_blocks"):
         turned = numbers.transpose(0, 2, 1).reshape(numbers.shape)
         routes = {write: turned[:, part].reshape(-1) for write, part in accesses(0)}
         self.route([source for source, _ in sources], routes, *self._tables)
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        if access in self._tables:
+            return None
+        each = access.layout.count // self.repeats
+        return Repeating(access.layout, np.repeat(np.arange(self.repeats), each))
 
     def lineage(self, write: Access, elements: Array) -> Lineage:
         every_row = np.broadcast_to(np.arange(ROWS), (len(elements), ROWS))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from emulator.isa.vector.lanes import Lanes, Stride, lane_access, listed
+from emulator.isa.vector.lanes import Lanes, Repeating, Stride, lane_access, listed
 from emulator.isa.vector.rounding import convert
 from emulator.isa.vector.saturation import Saturating, Saturation
 from emulator.machine.dtypes import UINT32, UNSIGNED, Array, DType, dtype_named
@@ -136,6 +136,12 @@ class ReduceGroups(Reduction, code="reduce_groups"):
         starts = (repeat * self.repeat_stride * per_repeat + place) * size
         stores = self._stores(DESTINATION, starts, min(size * per_repeat, BLOCK), self._groups)
         self.declare(self._source, *stores, *self._register_stores())
+        self._repeats = repeat
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        if access in self._rows:
+            return Repeating(access.layout, self._repeats)
+        return super().by_repeat(access)
 
     def compute(self, *inputs: Array) -> tuple[Array, ...]:
         results = self._stored(self._reduced(inputs[0], self._groups))

@@ -8,6 +8,8 @@ from __future__ import annotations
 from functools import lru_cache
 
 from emulator.isa.composite.maths import Extract, Function
+from emulator.isa.overlap import Overlap
+from emulator.library.forms.planning import watch_overlap
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
@@ -15,10 +17,13 @@ from emulator.library.vector.extent import after_count, counted, saturation_of, 
 from emulator.library.vector.support import check_types, in_ub, one_type, shared_type
 from emulator.machine.dtypes import DType
 from emulator.machine.instruction import Operation
+from emulator.machine.layout import common_bytes, packed
 
 UNARY = """acos acosh asin asinh atan atanh ceil cos cosh digamma erf erfc floor frac lgamma log
     round sign sin sinh tan tanh trunc""".split()
 BINARY = ("power", "xor")
+_IN_PLACE = ("round", "trunc", "quant")
+"""The pages of all others forbid the destination to overlap a source."""
 MOST_ELEMENTS = 1 << 20
 
 _function_of = lru_cache(maxsize=1024)(Function)
@@ -34,6 +39,11 @@ def as_element(value: float, dtype: DType) -> float:
     return float(dtype.scalar(value))
 
 
+def _meet(one: Tensor, other: Tensor, count: int) -> bool:
+    first, second = (packed(each.dtype, count) for each in (one, other))
+    return common_bytes(first, one.address, second, other.address) is not None
+
+
 def _elementwise(
     kernel: Kernel,
     function: str,
@@ -45,6 +55,9 @@ def _elementwise(
     result = tensors[0].dtype
     saturates = function == "quant" or (result.is_float() and saturation_of(kernel, result).clamps)
     dtypes = tuple(tensor.dtype.name for tensor in tensors)
+    # Axpy's last source is its destination.
+    if function not in _IN_PLACE and (function != "axpy" or _meet(tensors[0], tensors[1], count)):
+        watch_overlap(kernel, Overlap.APART)
     if count:
         run_step(kernel, _function_of(function, dtypes, count, scalars, saturates), *tensors)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
+from emulator.isa.overlap import Overlap
 from emulator.isa.vector.lanes import Stride
 from emulator.library.api.shapes import (
     BINARY_STRIDES,
@@ -62,6 +63,8 @@ from emulator.library.vector.elementwise import computing
 from emulator.library.vector.params import BinaryConfig, CopyRepeatParams, RoundMode
 
 F, N = FLOATS, NUMBERS
+_ACCUMULATING = Overlap.BY_REPEAT | Overlap.ACCUMULATES
+_NOT_WIDENING = Overlap.BY_REPEAT | Overlap.APART_IF_WIDENING
 
 
 def _precision(name: str) -> Templates:
@@ -107,9 +110,11 @@ def c_binary_forms(function: str, types: Types, result: str = T) -> list[Form]:
     return c_forms(computing(function), *_sources(result, ub_pointer), types=types)
 
 
-def binary(name: str, function: str, types: Types, c: str, more: Templates = ()) -> None:
-    api(name, binary_forms(function, more=more), py=True, types=types)
-    c_vector(c, c_binary_forms(function, types))
+def binary(
+    name: str, function: str, types: Types, c: str, more: Templates = (), **shared: Any
+) -> None:
+    api(name, binary_forms(function, more=more), py=True, types=types, **shared)
+    c_vector(c, c_binary_forms(function, types), **shared)
 
 
 def scalar_forms(lower: Lowering, *last: Parameter) -> Iterator[Form]:
@@ -187,11 +192,17 @@ api(
 )
 
 _ORDERED = Types(ALL, N, N, N, "f16 f32 i32")
-binary("Add", "add", _ORDERED, "asc_add")
-binary("Sub", "sub", _ORDERED, "asc_sub")
-binary("Max", "max", _ORDERED, "asc_max")
-binary("Min", "min", _ORDERED, "asc_min")
-binary("Mul", "mul", Types(f"{MOVED} b16 i64 u64", N, N, N, "f16 f32 i32"), "asc_mul")
+binary("Add", "add", _ORDERED, "asc_add", overlap=_ACCUMULATING)
+binary("Sub", "sub", _ORDERED, "asc_sub", overlap=_ACCUMULATING)
+binary("Max", "max", _ORDERED, "asc_max", overlap=_ACCUMULATING)
+binary("Min", "min", _ORDERED, "asc_min", overlap=_ACCUMULATING)
+binary(
+    "Mul",
+    "mul",
+    Types(f"{MOVED} b16 i64 u64", N, N, N, "f16 f32 i32"),
+    "asc_mul",
+    overlap=_ACCUMULATING,
+)
 binary("Div", "div", Types(f"{MOVED} i64 u64", F, F, F, F), "asc_div", _precision("Div"))
 binary("FusedMulAdd", "fused_mul_add", Types(f"{F} b16 i64 u64", F, F, F), "asc_mul_add")
 _MUL_ADD_RELU = Types(f"{F} i64 u64", F, F, F)
@@ -218,17 +229,25 @@ def _with_relu(name: str, function: str) -> None:
     same = Types(f"{F} i16 i64 u64", f"{F} i16", F, f"{F} i16")
     narrower = "f16>i8 i16>i8 f32>f16"
     converting = Types(f"{narrower} i64>f32 i64>i32", narrower, "f16>i8 f32>f16", narrower)
-    api(name, binary_forms(function), py=True, types=same)
+    api(name, binary_forms(function), py=True, types=same, overlap=_ACCUMULATING)
     api(f"{name}Cast", binary_forms(function, R, count=UNSIGNED_COUNT), py=True, types=converting)
-    c_vector(f"asc_{function}", c_binary_forms(function, same | converting, R))
+    c_vector(
+        f"asc_{function}", c_binary_forms(function, same | converting, R), overlap=_ACCUMULATING
+    )
 
 
 _with_relu("AddRelu", "add_relu")
 _with_relu("SubRelu", "sub_relu")
 
 _MUL_ADD_DST = Types(f"{MIXED} i64 u64", MIXED, MOVED, MIXED)
-api("MulAddDst", binary_forms("mul_add_dst", R, bits=CONST_MASK_BITS), py=True, types=_MUL_ADD_DST)
-c_vector("asc_fma", c_binary_forms("mul_add_dst", _MUL_ADD_DST, R))
+api(
+    "MulAddDst",
+    binary_forms("mul_add_dst", R, bits=CONST_MASK_BITS),
+    py=True,
+    types=_MUL_ADD_DST,
+    overlap=_NOT_WIDENING,
+)
+c_vector("asc_fma", c_binary_forms("mul_add_dst", _MUL_ADD_DST, R), overlap=_NOT_WIDENING)
 
 _TO_BYTES = "f16>i8 f16>u8"
 _MUL_CAST = Types(f"{_TO_BYTES} i64>f32 i64>i32", *[_TO_BYTES] * 3)
@@ -300,8 +319,9 @@ api(
     masked(_axpy, *_AXPY_OPERANDS, after=UNARY_STRIDES, templates=(R, T, SET_MASK)),
     py=True,
     types=_AXPY,
+    overlap=_NOT_WIDENING,
 )
-c_vector("asc_axpy", c_scalar_forms("mul_add_dst", R), types=_AXPY)
+c_vector("asc_axpy", c_scalar_forms("mul_add_dst", R), types=_AXPY, overlap=_NOT_WIDENING)
 
 
 def _shift_right(kernel: Issuer, round_en: bool = False, **rest: Any) -> None:
@@ -337,7 +357,7 @@ api(
         after=(REPEATS, U16("dst_block_stride"), U8("dst_repeat_stride", 8)),
         repeats=destination_strides,
     ),
-    counted(_duplicate, in_ub("dst"), in_ub("scalar"), on=ON_3510),
+    counted(_duplicate, in_ub("dst"), in_ub("scalar"), on=ON_3510, overlap=Overlap.ANY),
     py=True,
     types=_DUPLICATE,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from emulator.isa.overlap import Overlap
 from emulator.library.api.copy_shapes import (
     BLOCKS_WITH_GAPS,
     FIRST_BLOCKS,
@@ -109,4 +110,5 @@ c_api(
         for mode in cache_modes("load")
     ),
     on=ON_3510,
+    overlap=Overlap.WRITES_APART,
 )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+from emulator.isa.overlap import Overlap
 from emulator.library.copies import arrays, blocks, loops, nz, padded, slices
 from emulator.library.copies.params import (
     DataCopyEnhancedParams,
@@ -126,6 +127,7 @@ api(
         on=ON_3510,
     ),
     py=True,
+    overlap=Overlap.WRITES_APART,
 )
 api("NdDmaDci", form(arrays.invalidate_cache), py=True, on=ON_3510)
 
@@ -157,6 +159,7 @@ api(
         for rows in _ROWS
     ),
     py=True,
+    overlap=Overlap.WRITES_APART,
     on=EVERYWHERE - {"dav-2002", "dav-2002-vec", "dav-1001"},
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from emulator.isa.overlap import Overlap
 from emulator.library.copies import bursts
 from emulator.library.forms.declaring import Form, c_api, form
 from emulator.library.forms.parameters import (
@@ -48,7 +49,7 @@ def c_copy(
         )
         for each in forms
     )
-    c_api(f"asc_copy_{name}", whole, synced=True, **shared)
+    c_api(f"asc_copy_{name}", whole, synced=True, overlap=Overlap.WRITES_APART, **shared)
 
 
 def cache_modes(direction: str, name: str = "l2_cache_mode") -> tuple[Parameter, Parameter]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from emulator.isa.overlap import Overlap
 from emulator.library import aipp
 from emulator.library.cube import fixpipe, images, loads, mmad
 from emulator.library.cube import params as structs
@@ -74,6 +75,7 @@ api(
     "LoadDataWithTranspose",
     _load(loads.load_squares, structs.LoadData2dTransposeParams),
     _load(loads.load_squares_by_fractals, structs.LoadData2dTransposeParamsV2).but(on=ON_3510),
+    overlap=Overlap.WRITES_APART,
     py=True,
     core="cube",
 )
@@ -166,6 +168,7 @@ api(
     ),
     py=True,
     templates=(T, U, _LAYOUT),
+    overlap=Overlap.WRITES_APART,
     core="cube",
 )
 _SCALES, _CLEARS = local("quant_pre"), BOOL("is_unit_flag", False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from emulator.isa.overlap import Overlap
 from emulator.isa.vector.lanes import Stride
 from emulator.library.api.shapes import (
     CONST_MASK_BITS,
@@ -79,12 +80,19 @@ def _by_offsets(lower: Lowering, side: str, stride: Parameter, bits: int) -> lis
     ]
 
 
-api("Gather", _by_offsets(gather.gather, "src", U16("dst_rep_stride"), 16), py=True, types=_GATHER)
+api(
+    "Gather",
+    _by_offsets(gather.gather, "src", U16("dst_rep_stride"), 16),
+    py=True,
+    types=_GATHER,
+    overlap=Overlap.APART,
+)
 api(
     "Scatter",
     _by_offsets(gather.scatter, "dst", U8("src_rep_stride"), 8),
     py=True,
     types=Types(ALL, "", f"{MOVED} i8 u8", f"{FLOATS} u16 u32"),
+    overlap=Overlap.IN_PLACE | Overlap.WRITES_APART,
 )
 api(
     "Gatherb",
@@ -99,6 +107,7 @@ api(
     ),
     py=True,
     types=_GATHERB,
+    overlap=Overlap.APART,
     core="vector",
     direct=True,
 )
@@ -128,6 +137,7 @@ c_vector(
     c_counted(gather.gather, *_POINTERS),
     form(_c_gather, *_POINTERS, U16("dst_repeat_stride"), U8("repeat"), core="vector"),
     types=_GATHER,
+    overlap=Overlap.IN_PLACE,
     direct=True,
 )
 c_vector(
@@ -136,6 +146,7 @@ c_vector(
         _c_gather_blocks, *_POINTERS, U16("dst_repeat_stride"), U8("dst_block_stride"), U8("repeat")
     ),
     types=_GATHERB,
+    overlap=Overlap.IN_PLACE,
     core="vector",
     direct=True,
 )
@@ -258,6 +269,7 @@ api(
     ),
     py=True,
     types=Types("f16", "f16", "", "f16"),
+    overlap=Overlap.SOURCES_APART | Overlap.WRITES_APART,
     core="vector",
     direct=True,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from emulator.isa.overlap import Overlap
 from emulator.isa.vector.rearrange import ROWS
 from emulator.library.api.shapes import (
     REPEATS,
@@ -55,6 +56,7 @@ api(
     ),
     py=True,
     types=_BRCB,
+    overlap=Overlap.APART,
     core="vector",
 )
 
@@ -76,6 +78,7 @@ c_vector(
     "asc_brcb",
     form(_c_brcb, *_POINTERS, *U16.each("dst_block_stride dst_repeat_stride"), U8("repeat")),
     types=_BRCB,
+    overlap=Overlap.APART,
     core="vector",
 )
 
@@ -92,11 +95,12 @@ api(
     ),
     py=True,
     templates=(T,),
+    overlap=Overlap.IN_PLACE,
     core="vector",
 )
 c_api(
     "asc_transpose",
-    form(rearrange.transpose, *_POINTERS),
+    form(rearrange.transpose, *_POINTERS, overlap=Overlap.IN_PLACE),
     synced=True,
     types=Types.everywhere(_HALVES),
     core="vector",
@@ -178,6 +182,7 @@ api(
     "Interleave",
     form(rearrange.interleave, *_TWO_SOURCES),
     templates=(T,),
+    overlap=Overlap.APART,
     types=Types(ALL),
     core="vector",
 )
@@ -186,6 +191,7 @@ api(
     form(rearrange.de_interleave, *_TWO_SOURCES),
     form(rearrange.de_interleave_halves, *_DESTINATIONS, in_ub("src"), I32("count")),
     templates=(T,),
+    overlap=Overlap.APART,
     types=Types(ALL),
     core="vector",
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from emulator.isa.overlap import Overlap
 from emulator.library.api.shapes import (
     c_vector,
     ub_pointer,
@@ -62,6 +63,7 @@ _sorting(
         templates=(T, BOOL("is_full_sort").optional_in_python(False)),
     ),
     types=Types(F, F, F, F),
+    overlap=Overlap.APART,
 )
 _TENSORS = in_ub("dst"), in_ub("src"), _REPEAT_TIME
 _sorting("RpSort16", form(sort.rp_sort16, *_TENSORS), types=_PROPOSALS)
@@ -91,12 +93,14 @@ _sorting(
         cpp=False,
     ),
     types=_PAIRS,
+    overlap=Overlap.APART,
     direct=True,
 )
 _sorting(
     "MrgSort4",
     form(sort.mrg_sort4, in_ub("dst"), _LISTS.named("src"), _INFO),
     types=_PROPOSALS,
+    overlap=Overlap.APART,
     direct=True,
 )
 api(
@@ -166,6 +170,7 @@ c_api(
     synced=True,
     types=_PAIRS,
     core="vector",
+    overlap=Overlap.APART,
     direct=True,
 )
 c_vector(

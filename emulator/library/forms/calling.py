@@ -9,9 +9,11 @@ from typing import Any
 
 import msgspec
 
+from emulator.isa.overlap import Overlap
+from emulator.library import given_sizes
 from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import ELEMENTS, REQUIRED, Parameter, R, T
-from emulator.library.forms.planning import Planner, Step
+from emulator.library.forms.planning import Planner, Step, watch_overlap
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
@@ -20,6 +22,10 @@ from emulator.machine.layout import TooLargeError
 from emulator.machine.profiles import Space
 
 MOST_PLANS = 8192
+
+Plan = tuple[list[Step], list[tuple[int, int, int, bool]]]
+"""The steps, and for each tensor that they touch: its number, the elements and the bytes that it
+needs, and whether the last is written."""
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 """Numbers as a key. Unlike a tuple, it tells 64 from 64.0, and 0.0 from -0.0."""
@@ -47,6 +53,7 @@ class Caller:
         self._shared = [p for p in known.values() if p.holds == "tensor" and p.element in ELEMENTS]
         self._stated = [p for p in known.values() if p.holds == "type"]
         self._is_direct = form.direct or form.returns is not None or bool(form.outputs)
+        self._has_rule = form.core == "vector" or form.overlap is not Overlap.BY_REPEAT
         self._positions = [n for n, each in enumerate(given) if each.holds == "tensor"]
         self._tensors = _picker(self._positions)
         self._numbers = _picker([n for n in range(len(given)) if n not in self._positions])
@@ -54,6 +61,8 @@ class Caller:
 
     def __call__(self, kernel: Kernel, values: Sequence[Any]) -> Any:
         if self._is_direct:
+            if self._has_rule:
+                watch_overlap(kernel, self.form.overlap)
             return self.lower(kernel, values)
         numbers = self._numbers(values)
         try:
@@ -75,7 +84,11 @@ class Caller:
             if len(kernel.plans) >= MOST_PLANS:
                 kernel.plans.clear()
             plan = kernel.plans[frozen] = self._plan(kernel, values, key)
-        for step in plan:
+        steps, reaches = plan
+        for index, elements, reach, writes in reaches:
+            if tensors[index].size < elements:
+                given_sizes.exceeded(kernel, tensors[index], reach, writes, by_block=True)
+        for step in steps:
             if callable(step):
                 step(kernel, tensors)
             elif operands:
@@ -84,8 +97,9 @@ class Caller:
                 kernel.issue(step)
         return None
 
-    def _plan(self, kernel: Kernel, values: Sequence[Any], key: list[Any]) -> list[Step]:
-        planner, values = Planner(kernel.context, kernel.registers), list(values)
+    def _plan(self, kernel: Kernel, values: Sequence[Any], key: list[Any]) -> Plan:
+        planner = Planner(kernel.context, kernel.registers, self.form.overlap)
+        values = list(values)
         placed = iter(key[len(key) - 3 * len(self._positions) :])
         for position in self._positions:
             values[position] = planner.stand_in(next(placed), next(placed), next(placed))
@@ -95,7 +109,11 @@ class Caller:
             planner.refuse(refusal)
         except TooLargeError as error:
             planner.refuse(BadArgument(str(error)))
-        return planner.steps
+        sizes = [each.dtype.size for each in self._tensors(values)]
+        reaches = planner.reaches.items()
+        return planner.steps, [
+            (n, -(-end // sizes[n]), end, writes) for n, (end, writes) in reaches
+        ]
 
     def lower(self, kernel: Issuer, values: Sequence[Any]) -> Any:
         form, arguments = self.form, self._fixed | dict(zip(self._names, values, strict=True))

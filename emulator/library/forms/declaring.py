@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from emulator.isa.overlap import Overlap
 from emulator.isa.sync import BarrierAll
 from emulator.library.forms.parameters import Number, Parameter
 from emulator.library.forms.types import EVERYWHERE, Archs, Types, having
@@ -39,6 +40,8 @@ class Form(Struct, frozen=True, eq=False):
     """The lowering takes the `Kernel` and is not planned: it needs addresses, sizes or state."""
     reads: bool = False
     """The result is read from memory or from a register that a pipe writes."""
+    overlap: Overlap = Overlap.BY_REPEAT
+    """Its page's rule. The general one holds only for vector instructions with repeats."""
     cpp: bool = True
     python: tuple[Parameter, ...] | bool = True
     """Python's parameters, unless they are the C++ ones followed by the valued templates."""

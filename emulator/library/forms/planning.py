@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
+from emulator.isa.overlap import Overlap, clash_in
 from emulator.isa.state import WriteRegisters
 from emulator.library.issuer import Context, Fact, Issuer
 from emulator.library.kernel import Kernel
@@ -48,11 +49,18 @@ def _worded(text: str, kernel: Kernel, tensors: Sequence[Tensor]) -> str:
     return text.translate(dict(enumerate(names, _API_MARK)))
 
 
+def watch_overlap(kernel: Kernel, rule: Overlap) -> None:
+    """Have the checks judge the current call's instructions as they execute."""
+    kernel.machine.overlap_rules[kernel.call.site] = rule.value
+
+
 class Planner(Issuer):
-    def __init__(self, context: Context, registers: Registers) -> None:
+    def __init__(self, context: Context, registers: Registers, overlap: Overlap) -> None:
         self.context, self.profile, self.is_cube = context, context.product.profile, context.is_cube
         self.steps: list[Step] = []
-        self._registers = registers
+        self.reaches: dict[int, tuple[int, bool]] = {}
+        """By tensor: how far from its address it is touched, and whether that is a write."""
+        self._registers, self._overlap = registers, overlap
         self._tensors: list[Tensor] = []
 
     def stand_in(self, dtype: DType, space: Space, shift: int) -> Tensor:
@@ -72,6 +80,10 @@ class Planner(Issuer):
         return _MEMORIES[space]
 
     def run(self, op: Operation, *operands: Operand, value: Payload = None) -> None:
+        self._note_reach(op, operands)
+        rule = self._overlap
+        if (op.depends_on_data and rule & ~Overlap.BY_REPEAT) or clash_in(op, operands, rule):
+            self.steps.append(lambda kernel, _: watch_overlap(kernel, rule))
         if (
             operands
             and value is None
@@ -85,6 +97,14 @@ class Planner(Issuer):
                 op, *[find(kernel, tensors) for find in finders], value=value
             )
         )
+
+    def _note_reach(self, op: Operation, operands: tuple[Operand, ...]) -> None:
+        for access in op.accesses:
+            buffer, address = operands[access.operand]
+            for index, tensor in enumerate(self._tensors):
+                if tensor.buffer is buffer and access.layout.count:
+                    reach = address + access.high - tensor.address, access.writes
+                    self.reaches[index] = max(reach, self.reaches.get(index, reach))
 
     def _finder(
         self, buffer: Buffer, address: int

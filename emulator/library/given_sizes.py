@@ -1,0 +1,37 @@
+"""An access past the size that a tensor was given, though still within its buffer."""
+
+from __future__ import annotations
+
+from emulator.library.kernel import Kernel
+from emulator.library.tensor import Tensor
+from emulator.machine.profiles import BLOCK, Space
+
+
+def exceeded(kernel: Kernel, tensor: Tensor, reach: int, writes: bool, *, by_block: bool) -> None:
+    """The current call touches `reach` bytes from the tensor's address. If it works `by_block`,
+    filling out the last block is harmless, except where that overwrites GM."""
+    buffer, address = tensor.operand
+    given = tensor.size * tensor.dtype.size
+    is_lenient = by_block and not (writes and tensor.space is Space.GM)
+    allowed = given + -given % BLOCK if is_lenient else given
+    site = kernel.call.site
+    # A pointer has no size, and leaving the buffer is an error that the checks report.
+    if reach <= allowed or site.raw or address + reach > buffer.end:
+        return
+    findings, cause = kernel.machine.findings, (site.file, site.line, "given size")
+    if findings.recurs("out-of-bounds", cause):
+        return
+    verb, start = "writes" if writes else "reads", address - buffer.start
+    findings.report(
+        "out-of-bounds",
+        f"`{site.api}` {verb} {reach - given:,} bytes past the size given to a tensor "
+        f"in `{buffer.name}`",
+        [kernel.here(f"{verb} here")],
+        cause=cause,
+        notes=[
+            f"the tensor ends at byte {start + given:,} of `{buffer.name}`, and this call "
+            f"{verb} up to byte {start + reach:,}, on core {kernel.task.core}"
+        ],
+        help="check the offset, the length and the strides; if they are right, the size is wrong",
+        severity="warning",
+    )
