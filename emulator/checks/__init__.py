@@ -28,11 +28,11 @@ def watch(machine: Machine) -> None:
         debug_order,
         flags,
         bounds,
-        Overlaps(machine),
         races,
         Coherence(machine, races),
         Definedness(machine),
         mutexes,
         State(machine),
+        Overlaps(machine),
         Deadlock(machine, flags, races),
     ]

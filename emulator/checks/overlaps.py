@@ -22,6 +22,8 @@ class Overlaps(Observer):
         clash = clash_in(instruction.op, instruction.operands, Overlap(self._rules[site]))
         if clash is None or self._findings.recurs("overlap", (site.file, site.line)):
             return
+        if self._is_symptom(instruction):
+            return
         buffer, address = instruction.operands[clash.first]
         message, reason, help = _worded(clash, instruction)
         self._findings.report(
@@ -31,6 +33,15 @@ class Overlaps(Observer):
             cause=(site.file, site.line),
             notes=[f"at byte {address + clash.place - buffer.start} of `{buffer.name}`, {reason}"],
             help=help,
+        )
+
+    def _is_symptom(self, instruction: Instruction) -> bool:
+        """Whether it overlaps only by leaving its buffer, or through an inherited register."""
+        place = instruction.site.file, instruction.site.line
+        return any(
+            (finding.sites[0].file, finding.sites[0].line) == place
+            for finding in self._findings.all
+            if finding.code in ("out-of-bounds", "state-inherited") and finding.severity == "error"
         )
 
 

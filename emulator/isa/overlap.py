@@ -129,13 +129,12 @@ def _by_repeat(
     if len(late) and not accumulates:
         place, reader = divmod(int(loads[late[0]]), repeats)
         return place, (int(first_stores[late[0]] % repeats), reader)
+    # Sides of two sizes cannot coincide, and the vendor's own kernels cast and reduce in place.
+    if not is_lane_for_lane:
+        return None
     both = np.intersect1d(stores, loads, assume_unique=True)
-    common, *sides = (
-        np.bincount(keys % repeats, minlength=repeats) for keys in (both, stores, loads)
-    )
-    # Where the two sides differ in size, the most that can coincide is all of the smaller.
-    whole = np.maximum(*sides) if is_lane_for_lane else np.minimum(*sides)
-    partial = both[((common > 0) & (common < whole))[both % repeats]]
+    common, *sides = (np.bincount(k % repeats, minlength=repeats) for k in (both, stores, loads))
+    partial = both[(common < np.maximum(*sides))[both % repeats]]
     if not len(partial):
         return None
     place, repeat = divmod(int(partial[0]), repeats)

@@ -214,5 +214,5 @@ def test_races_are_those_of_the_oracle_under_every_seed(
             races = [finding for finding in run.findings if finding.code == "race"]
             found = {frozenset(site.line for site in race.sites) for race in races}
             assert found == expected, f"{path} on {kernel.arch}, seed {seed}"
-            assert set(run.codes) <= {"race", "uninit-read", "mutex-no-effect"}, path
+            assert set(run.codes) <= {"race", "uninit-read", "mutex-no-effect", "overlap"}, path
             assert not races or not all(race.knock_on for race in races), path

@@ -13,6 +13,7 @@ import numpy as np
 from emulator.isa.vector.lanes import (
     BLOCKS,
     Lanes,
+    Repeating,
     Stride,
     VectorOperation,
     lane_access,
@@ -119,6 +120,12 @@ class Compact(VectorOperation, code="compact"):
         for bits in self._bits:
             resolved._choose(bits.load(operands))
         return resolved
+
+    def by_repeat(self, access: Access) -> Repeating | None:
+        repeats = self.lanes.positions() // self.lanes.width
+        if access is self.reads[0]:
+            return Repeating(layout_of(self.lanes, access.layout.dtype, self.stride), repeats)
+        return Repeating(access.layout, repeats[self._chosen]) if access is self.writes[0] else None
 
     def compute(self, *inputs: Array) -> tuple[Array, ...]:
         return inputs[0], np.array([len(inputs[0])], np.uint64)

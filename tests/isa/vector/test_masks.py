@@ -8,8 +8,11 @@ ONES = (1 << 64) - 1
 
 
 def one_by_one(memory, size, starts, enabled, strides):
-    """Adds lane by lane, as the vendor's guide describes; a repeat reads before it writes."""
+    """Adds lane by lane, as the vendor's guide describes; a repeat reads before it writes.
+    Also says whether the operands overlap as the guide forbids."""
     memory, per_block = memory.copy(), 32 // size
+    written, is_illegal = set(), False
+    accumulates = size == 4 and 0 in (strides[3], strides[5])
     for repeat, lanes in enumerate(enabled):
         to, a, b = (
             [
@@ -19,7 +22,10 @@ def one_by_one(memory, size, starts, enabled, strides):
             for start, blk, rep in zip(starts, strides[:3], strides[3:], strict=True)
         )
         memory[to] = memory[a] + memory[b]
-    return memory
+        is_illegal |= any(set(to) & set(source) and set(to) != set(source) for source in (a, b))
+        is_illegal |= not written.isdisjoint(a if accumulates else a + b)
+        written.update(to)
+    return memory, is_illegal
 
 
 @pytest.mark.parametrize("overlapping", [False, True])
@@ -49,8 +55,10 @@ def test_random_masks_and_strides(asc, bench, numbers, seed, dtype, overlapping)
         asc.add(*(ub[n:] for n in starts), mask=mask, repeat_times=repeats, repeat_params=params)
         asc.set_mask_norm()
 
-    (result,) = bench.on(["dav-3510", "dav-2201"][seed % 2])(body, memory)
-    assert_array_equal(result, one_by_one(memory, size, starts, enabled, strides))
+    expected, is_illegal = one_by_one(memory, size, starts, enabled, strides)
+    codes = ["overlap"] if is_illegal else []
+    (result,) = bench.on(["dav-3510", "dav-2201"][seed % 2])(body, memory, codes=codes)
+    assert_array_equal(result, expected)
 
 
 def accumulate(asc, total, rows):
@@ -74,7 +82,9 @@ def test_an_accumulation_depends_on_every_repeat(asc, bench, filled, codes):
 
 
 def test_a_count_form_that_overtakes_its_source_goes_repeat_by_repeat(asc, bench):
-    (result,) = bench(lambda x: asc.adds(x[64:], x, 1, 192), np.zeros(256, np.int32))
+    (result,) = bench(
+        lambda x: asc.adds(x[64:], x, 1, 192), np.zeros(256, np.int32), codes=["overlap"]
+    )
     assert_array_equal(result, np.repeat([0, 1, 2, 3], 64))
 
 
