@@ -7,6 +7,7 @@ from typing import Any
 from emulator.library.allocators import Arena, StaticArrays
 from emulator.library.enums import TPosition, space_of
 from emulator.library.kernel import Kernel
+from emulator.library.mutex import MutexIds
 from emulator.library.queues import Pair, Queue, pipes_between, positions_of
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import Pool, Scratch, TPipe
@@ -96,6 +97,10 @@ def dequeue(kernel: Kernel, queue: Queue, source: int, destination: int, dtype: 
     return _over(_queue(kernel, queue).dequeue(_pair(source, destination)), dtype, queue.position)
 
 
+def dequeue_in_place(kernel: Kernel, queue: Queue, tensor: Tensor) -> None:
+    _queue(kernel, queue).dequeue_in_place(tensor.buffer)
+
+
 def free(kernel: Kernel, queue: Queue, tensor: Tensor) -> None:
     _queue(kernel, queue).free(tensor.buffer)
 
@@ -105,7 +110,7 @@ def place(kernel: Kernel, queue: Queue, index: int, count: int, address: int, le
     buffer = kernel.buffer(space_of(queue.position), address, length, f"{queue.name}[{index}]")
     placed[queue] = [*placed.get(queue, [])[:index], buffer]
     if len(placed[queue]) == count:
-        queue.provide(placed[queue])
+        queue.provide(placed[queue], kernel.part(MutexIds).take)
         kernel.at_exit.append(queue.free_all_events)
 
 

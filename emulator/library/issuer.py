@@ -110,3 +110,8 @@ class Issuer(ABC):
 
     def assume(self, message: str) -> None:
         self.report("assumption", message, notes=("the vendor's documents leave this open",))
+
+    def follows_source(self, message: str) -> None:
+        """Where the vendor's library does not do what its page says."""
+        why = "the vendor's page says otherwise, but a device runs the library's source"
+        self.report("assumption", message, notes=(why,))

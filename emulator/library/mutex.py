@@ -30,6 +30,7 @@ class MutexIds:
         self._hand_picked: dict[int, FindingSite] = {}
         self.usable: set[int] = set()
         """Ids that the user may lock with nothing more to check."""
+        self._beside_pipe = False
 
     def take(self, queue: str | None = None) -> int:
         kernel = self._kernel
@@ -54,9 +55,11 @@ class MutexIds:
                 "release only ids that AllocMutexID gave, each once",
             )
         del self._owners[number]
+        self.usable.discard(number)
         self._kernel.note("mutex", str(number), None)
 
-    def clear(self) -> None:
+    def clear(self, *, beside_pipe: bool) -> None:
+        self._beside_pipe = beside_pipe
         for number in self._owners:
             self._kernel.note("mutex", str(number), None)
         self._owners.clear()
@@ -80,6 +83,12 @@ class MutexIds:
         if number in self._owners:
             queue, taken = self._owners[number]
             self._collide(number, queue, here, taken)
+        elif self._beside_pipe and number < USER_IDS:
+            kernel.report(
+                "mutex-misuse",
+                f"mutex id {number} is not allocated, so the kernel's TPipe may give it to a queue",
+                help="beside a TPipe, get ids from AllocMutexID, and release them last",
+            )
         self.usable.add(number)
 
     def _collide(self, number: int, queue: str | None, *sites: FindingSite) -> None:

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
 from emulator.isa.sync import AUTO_FLAG, FLAG_IDS, MUTEX_IDS
 from emulator.library.enums import TPosition, space_of
 from emulator.library.kernel import Kernel
-from emulator.library.mutex import MutexIds, lock_of, unlock_of
+from emulator.library.mutex import lock_of, unlock_of
 from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.sync import barrier_of, set_of, wait_of
-from emulator.machine.findings import at_site
+from emulator.machine.findings import FindingSite, at_site
+from emulator.machine.launch import LaunchEnded
 from emulator.machine.memory import NEVER, Buffer, Lease, Memory
 from emulator.machine.profiles import DAV_3510, Pipe, Space
 from emulator.machine.sites import Site
 
 Pair = tuple[Pipe, Pipe]
+Step = tuple[Site, int, int]
+"""A call's site, its iteration and its tick."""
 
+MOST_NOTES = 8
 _HOME_OF_QUEUE = {
     **dict.fromkeys((TPosition.VECIN, TPosition.A1, TPosition.B1, TPosition.C1), TPosition.GM),
     TPosition.TSCM: TPosition.GM,
@@ -74,8 +79,9 @@ class Slot:
     lease: Buffer
     """Made anew by each allocation, so that a tensor from an earlier one can be told apart."""
     mutex: int | None = None
-    taken_at: Site | None = None
+    taken_at: Step | None = None
     """None while it is free."""
+    queued_at: Step | None = None
     filled: tuple[Pair, int] | None = None
     emptied: tuple[Pair, int] | None = None
     """The flags that are set for it and not yet awaited."""
@@ -119,6 +125,11 @@ class Events:
         self.release(pair, number)
 
 
+def pass_mutex(kernel: Kernel, mutex: int, pipe: Pipe, *, blocking: bool) -> None:
+    kernel.issue(lock_of(pipe, mutex, blocking))
+    kernel.issue(unlock_of(pipe, mutex, blocking))
+
+
 class Queue:
     def __init__(self, kernel: Kernel, source: int, destination: int, depth: int) -> None:
         self._kernel, self._events = kernel, kernel.part(Events)
@@ -129,12 +140,14 @@ class Queue:
         self.position = source if holds_source else destination
         self.slots: list[Slot] = []
         self.fifo = deque[Slot]()
+        self.rejoins: list[Queue] | None = None
+        """After a reset, the list in which it must be again once it is used."""
         self._cursor = 0
         self._uses_mutexes = kernel.profile is DAV_3510 and not kernel.is_cube
         self._is_here = all(pipe in kernel.core.pipes for pipe in self.pair)
         """False on the other kind of core of a mixed kernel, where nothing is issued."""
 
-    def provide(self, buffers: list[Buffer]) -> None:
+    def provide(self, buffers: list[Buffer], mutex_for: Callable[[str], int]) -> None:
         """InitBuffer."""
         self.slots, self._cursor = [Slot(buffer.name, buffer) for buffer in buffers], 0
         self.fifo.clear()
@@ -145,7 +158,7 @@ class Queue:
         for slot in self.slots:
             self._events.slots[slot.lease.memory, slot.lease.start] = slot
             if self._uses_mutexes and self._is_here:
-                slot.mutex = self._kernel.part(MutexIds).take(slot.name) % MUTEX_IDS
+                slot.mutex = mutex_for(slot.name) % MUTEX_IDS
             self._kernel.note("slot", slot.name, "free")
 
     def allocate(self) -> Buffer:
@@ -157,12 +170,15 @@ class Queue:
         else:
             self._starve()
         self._cursor = (self._cursor + step + 1) % count
+        if self.rejoins is not None:
+            self.rejoins.append(self)
+            self.rejoins = None
         site, old = kernel.call.site, slot.lease
-        slot.taken_at = site
+        slot.taken_at = self._now()
         name = site.target or slot.name
         slot.lease = Lease(old.memory, old.start, old.end, name, NEVER, self.pair)
         if slot.mutex is not None:
-            self._pass_mutex(slot.mutex, self.pair[0], blocking=True)
+            pass_mutex(self._kernel, slot.mutex, self.pair[0], blocking=True)
         elif slot.emptied:
             self._events.consume(slot.emptied)
             slot.emptied = None
@@ -180,8 +196,9 @@ class Queue:
                 help="dequeue first, or declare the queue deeper",
             )
         self.fifo.append(slot)
+        slot.queued_at = self._now()
         if slot.mutex is not None:
-            self._pass_mutex(slot.mutex, pair[0], blocking=False)
+            pass_mutex(self._kernel, slot.mutex, pair[0], blocking=False)
         elif pair[0] is pair[1]:
             self._kernel.issue(barrier_of(pair[0]))
         elif self._is_here:
@@ -201,9 +218,22 @@ class Queue:
             if slot.taken_at is None:
                 return self.allocate()
             return slot.lease
-        slot = self.fifo.popleft()
+        return self._await(self.fifo.popleft(), pair)
+
+    def dequeue_in_place(self, buffer: Buffer) -> None:
+        """Waits for this very tensor, wherever it stands in the queue."""
+        slot = self._slot_of(buffer, "dequeued")
+        if slot not in self.fifo:
+            raise QueueMisuse(
+                f"`{buffer.name}` is dequeued in place, but is not in `{self.name}`",
+                "enqueue this tensor first, on every path",
+            )
+        self.fifo.remove(slot)
+        self._await(slot, None)
+
+    def _await(self, slot: Slot, pair: Pair | None) -> Buffer:
         if slot.mutex is not None:
-            self._pass_mutex(slot.mutex, (pair or self.pair)[1], blocking=True)
+            pass_mutex(self._kernel, slot.mutex, (pair or self.pair)[1], blocking=True)
         elif slot.filled:
             self._events.consume(slot.filled)
             slot.filled = None
@@ -216,7 +246,7 @@ class Queue:
         if isinstance(buffer, Lease):
             buffer.freed_at = self._kernel.call.site
         if slot.mutex is not None:
-            self._pass_mutex(slot.mutex, self.pair[1], blocking=False)
+            pass_mutex(self._kernel, slot.mutex, self.pair[1], blocking=False)
         elif self._is_here:
             slot.emptied = self._events.signal(self.pair[::-1])
         self._kernel.note("slot", slot.name, "free")
@@ -242,9 +272,13 @@ class Queue:
         # The library works on any buffer's handle, even another queue's or a TBuf's.
         return self._events.slots.setdefault(key, Slot(buffer.name, buffer))
 
-    def _pass_mutex(self, mutex: int, pipe: Pipe, *, blocking: bool) -> None:
-        self._kernel.issue(lock_of(pipe, mutex, blocking))
-        self._kernel.issue(unlock_of(pipe, mutex, blocking))
+    def _now(self) -> Step:
+        call = self._kernel.call
+        return call.site, call.count, self._kernel.machine.tick
+
+    def _held(self, step: Step, label: str) -> FindingSite:
+        site, iteration, tick = step
+        return at_site(site, label, tick, self._kernel.task, iteration)
 
     def _starve(self) -> NoReturn:
         kernel = self._kernel
@@ -252,11 +286,21 @@ class Queue:
             kernel.stop(
                 "queue-misuse", f"`{self.name}` has no buffers", help="call InitBuffer first"
             )
-        holders = {slot.taken_at for slot in self.slots if slot.taken_at} - {kernel.call.site}
-        label = "a buffer taken here is still held"
-        kernel.stop(
+        notes: list[str] = []
+        sites: dict[Site, FindingSite] = {}
+        for slot in self.slots:
+            is_queued = slot in self.fifo
+            if step := slot.queued_at if is_queued else slot.taken_at:
+                fate = "enqueued, and never dequeued" if is_queued else "allocated, and never freed"
+                notes.append(f"`{slot.name}` was {fate}: {step[0].place}, iteration {step[1]}")
+                sites.setdefault(step[0], self._held(step, fate))
+        sites.pop(kernel.call.site, None)
+        remedy = "dequeue and free" if self.fifo else "free"
+        kernel.report(
             "deadlock",
             f"`{self.name}` has no free buffer, and waits for one for ever",
-            related=tuple(at_site(s, label, kernel.machine.tick, kernel.task) for s in holders),
-            help=f"all {len(self.slots)} are allocated: free each tensor after its last use",
+            notes=tuple(notes[:MOST_NOTES]),
+            related=tuple(sites.values()),
+            help=f"{remedy} each tensor after its last use, also on a path that skips the work",
         )
+        raise LaunchEnded

@@ -8,19 +8,20 @@ import numpy as np
 
 from emulator.isa.cube.mmad import nibble_values
 from emulator.isa.debugging import DebugBarrier
+from emulator.isa.vector.lanes import REPEAT
 from emulator.library import system
 from emulator.library.copies.moves import ceil_div, move
 from emulator.library.kernel import Kernel
 from emulator.library.queues import Events
 from emulator.library.refusals import within
-from emulator.library.sync import order
+from emulator.library.sync import barrier_of, order
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
 from emulator.library.vector import elementwise
+from emulator.library.vector.extent import MAX_REPEATS
 from emulator.machine.profiles import BLOCK, Pipe, Space
 
 MAX_DUMP_BYTES = 1 << 20
-FILL_BYTES = 255 * BLOCK
 
 
 def dump_tensor(
@@ -57,16 +58,25 @@ def free_ub(kernel: Kernel) -> tuple[int, int]:
     return arena.next, arena.end - arena.next
 
 
-def init_output(kernel: Kernel, dst: Tensor, size: int, value: float) -> None:
-    """Fills GM by way of free UB. As on a device, later work must still wait for MTE3."""
-    if kernel.is_cube or not size:
-        return
+def _fill(kernel: Kernel, dst: Tensor, size: int, value: float, most_bytes: int) -> None:
+    """Fills GM by way of free UB, of which it overwrites `most_bytes` however small `size` is."""
     start, room = free_ub(kernel)
-    chunk = min(
-        size, within("the free UB", min(room, FILL_BYTES), BLOCK, FILL_BYTES) // dst.dtype.size
-    )
-    scratch = Tensor(kernel.buffer(Space.UB, start, room, "InitOutput's buffer"), start, dst.dtype)
+    chunk = within("the free UB", min(room, most_bytes), BLOCK, most_bytes) // dst.dtype.size
+    scratch = Tensor(kernel.buffer(Space.UB, start, room, "the free UB"), start, dst.dtype)
     elementwise.duplicate(kernel, scratch, value, chunk)
     order(kernel, Pipe.V, Pipe.MTE3, kernel.part(Events).lowest_free((Pipe.V, Pipe.MTE3)))
     for first in range(0, size, chunk):
-        move(kernel, dst.at(first), scratch, (min(chunk, size - first),))
+        move(kernel, dst.at(first), scratch, (min(chunk, size - first),), unaligned=True)
+
+
+def init_output(kernel: Kernel, dst: Tensor, size: int, value: float) -> None:
+    """As on a device, later work must still wait for MTE3."""
+    if not kernel.is_cube and size:
+        _fill(kernel, dst, size, value, MAX_REPEATS * BLOCK)
+
+
+def init_global_memory(kernel: Kernel, dst: Tensor, size: int, value: float) -> None:
+    """Its barrier holds back only MTE3: V may overwrite the free UB too early."""
+    if not kernel.is_cube and size:
+        _fill(kernel, dst, size, value, MAX_REPEATS * REPEAT)
+        kernel.issue(barrier_of(Pipe.MTE3))

@@ -61,6 +61,7 @@ _call("NewQueue", "InitBuffer", handles.new_queue, *_ENDS, I32("depth"), returns
 _call("AllocTensor", "", handles.allocate, _QUEUE, **_TENSOR)
 _call("EnQue", "", handles.enqueue, _QUEUE, local("tensor"), *_ENDS)
 _call("DeQue", "", handles.dequeue, _QUEUE, *_ENDS, **_TENSOR)
+_call("DeQueInPlace", "DeQue", handles.dequeue_in_place, _QUEUE, local("tensor"))
 _call("FreeTensor", "", handles.free, _QUEUE, local("tensor"))
 _call("GetTensorCountInQue", "", lambda _, queue: queue and len(queue.fifo), _QUEUE, returns=I32)
 _call("HasIdleBuffer", "", lambda _, queue: queue and queue.has_idle_buffer(), _QUEUE, returns=BOOL)
@@ -80,6 +81,7 @@ _call("InitQueue", "InitBuffer", handles.init_queue, _POOL, _QUEUE, _COUNT, _LEN
 _call("InitScratch", "InitBuffer", handles.init_scratch, _POOL, _SCRATCH, _LENGTH)
 _call("Reset", "", lambda kernel, pool: (pool or kernel.part(TPipe)).reset(), _POOL)
 
+_call("ClosePool", "~TBufPool", lambda _, pool: pool.await_free_events(), _POOL)
 _call("InitPipe", "TPipe", lambda kernel: kernel.part(TPipe).init())
 _call("Destroy", "", lambda kernel: kernel.part(TPipe).destroy())
 _call(

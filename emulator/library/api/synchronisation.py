@@ -106,7 +106,7 @@ api(
         cross_core.sync_all_in_software,
         *_WORKSPACES,
         I32("used_cores", 0),
-        templates=(_AIV_ONLY.ignored,),
+        templates=(_AIV_ONLY,),
     ),
     form(cross_core.sync_all, templates=(_AIV_ONLY, _ALL_PIPES), **_CROSS_CORE),
     py=True,
@@ -117,7 +117,7 @@ api(
 for _name, _to in (("IBSet", 1), ("IBWait", 0)):
     _slot = *_WORKSPACES, I32("block_idx"), _EVENT_ID
     _flipping = partial(cross_core.flip_slot, to=_to)
-    api(_name, form(_flipping, *_slot, templates=(_AIV_ONLY.ignored,)), py=True, direct=True)
+    api(_name, form(_flipping, *_slot, templates=(_AIV_ONLY,)), py=True, direct=True)
 
 _TURNS = [each.mutable for each in _WORKSPACES]
 api("InitDetermineComputeWorkspace", form(block_order.start_turns, *_TURNS), direct=True)

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from emulator.library import whole_tensors
 from emulator.library.forms.declaring import api, c_api, form
-from emulator.library.forms.parameters import U32, T, in_gm, local, pointer, scalar, structure
+from emulator.library.forms.parameters import U32, U64, T, in_gm, local, pointer, scalar, structure
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Shape, ShapeInfo, Tensor
 from emulator.machine.profiles import Space
 
 _FILL = in_gm("dst"), U32("size"), scalar("value", deduces=True).optional(0)
 api("InitOutput", form(whole_tensors.init_output, *_FILL, templates=(T,), direct=True))
+FILL_GM = form(
+    whole_tensors.init_global_memory,
+    *(in_gm("dst").mutable, U64("size"), scalar("value", deduces=True)),
+    templates=(T,),
+    direct=True,
+)
+api("InitGlobalMemory", FILL_GM)
 
 
 def _dump(

@@ -44,6 +44,7 @@ EXAMPLES = {
     "ReleaseMutexID": {"id": 0, "before": mutex.alloc_mutex_id},
     r"CrossCore\w+|asc_sync_\w+_(arrive|wait)": {"pipe": PipeID.PIPE_MTE2, "mode_id": 0},
     "CrossCoreWaitFlag|asc_sync_inter_wait": signalled(0),
+    "asc_sync_(subblock|block|intra)_arrive": {"cores": "mixed"},
     "asc_sync_subblock_wait": signalled(1),
     "asc_sync_block_wait": signalled(2),
     "asc_sync_intra_wait": signalled(4),

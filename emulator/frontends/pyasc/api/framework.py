@@ -69,6 +69,8 @@ class TQueBind:
         tensor: Any = None,
     ) -> Any:
         pair = None if src_user_pos is None else pipes_between(src_user_pos, dst_user_pos)
+        if isinstance(given := dtype or tensor, LocalTensor) and not kernel.ignores_user_sync:
+            return self._queue.dequeue_in_place(given.operand[0])
         buffer = (kernel.ignores_user_sync and self._latest) or self._queue.dequeue(pair)
         return _tensor(buffer, self._queue.position, dtype or tensor)
 

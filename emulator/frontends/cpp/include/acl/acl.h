@@ -16,7 +16,9 @@ constexpr aclError ACL_SUCCESS = 0;
 constexpr aclError ACL_ERROR_NONE = 0;
 constexpr aclError ACL_ERROR_INVALID_PARAM = 100000;
 constexpr aclError ACL_ERROR_REPEAT_INITIALIZE = 100002;
+constexpr aclError ACL_ERROR_REPEAT_FINALIZE = 100037;
 constexpr aclError ACL_ERROR_BAD_ALLOC = 200000;
+constexpr aclError ACL_ERROR_RT_FEATURE_NOT_SUPPORT = 207000;
 constexpr uint32_t ACL_EVENT_SYNC = 1, ACL_EVENT_TIME_LINE = 8;
 constexpr uint32_t ACL_STREAM_FAST_LAUNCH = 1, ACL_STREAM_FAST_SYNC = 2;
 
@@ -53,6 +55,13 @@ inline void SeveralDevices() ASCDBG_FORWARD
 inline int64_t CoreCount(bool cube) ASCDBG_RETURNS(int64_t)
 inline int64_t CacheBytes() ASCDBG_RETURNS(int64_t)
 inline void PartName(char* name, size_t room) { ascdbg_forward(name, room, nullptr, 0); }
+
+enum class Stage { NEW, STARTED, ENDED };
+inline aclError enter(Stage next, aclError if_repeated)
+{
+    static Stage stage;
+    return stage == next ? if_repeated : (stage = next, ACL_SUCCESS);
+}
 
 inline bool on_device(const void* address) { return ((uintptr_t)address >> 44) - 1 < 2; }
 
@@ -125,6 +134,7 @@ inline aclError aclrtMemcpy(void* dst, size_t dst_max, const void* src, size_t c
 inline aclError aclrtMemcpy2d(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
                               size_t height, aclrtMemcpyKind kind)
 {
+    if (width && height && (width > dst_pitch || width > src_pitch)) return ACL_ERROR_INVALID_PARAM;
     aclError status = ACL_SUCCESS;
     for (size_t row = 0; row < height && !status; row++) {
         status = aclrtMemcpy((char*)dst + row * dst_pitch, dst_pitch, (const char*)src + row * src_pitch, width, kind);
@@ -145,6 +155,7 @@ inline aclError aclrtMemset(void* dst, size_t dst_max, int32_t value, size_t cou
 inline aclError aclrtMemcpyAsync(void* dst, size_t dst_max, const void* src, size_t count, aclrtMemcpyKind kind,
                                  aclrtStream)
 {
+    if (count && kind == ACL_MEMCPY_HOST_TO_HOST) return ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
     return aclrtMemcpy(dst, dst_max, src, count, kind);
 }
 
@@ -198,6 +209,10 @@ inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint3
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascdbg::acl::give_token(event); }
 inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+inline aclError aclrtDestroyStream(aclrtStream stream) { return stream ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM; }
+inline aclError aclrtDestroyStreamForce(aclrtStream stream) { return aclrtDestroyStream(stream); }
+inline aclError aclInit(const char*) { return ascdbg::acl::enter(ascdbg::acl::Stage::STARTED, ACL_ERROR_REPEAT_INITIALIZE); }
+inline aclError aclFinalize() { return ascdbg::acl::enter(ascdbg::acl::Stage::ENDED, ACL_ERROR_REPEAT_FINALIZE); }
 // No time is modelled.
 inline aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent, aclrtEvent) { return ascdbg::acl::give(milliseconds, 0); }
 
@@ -208,14 +223,10 @@ ASCDBG_NEEDS_PEERS(aclrtDeviceDisablePeerAccess(int32_t))
 ASCDBG_NEEDS_PEERS(aclrtMemP2PMap(void*, size_t, int32_t, uint64_t))
 
 #define ASCDBG_SUCCEEDS(signature) inline aclError signature { return ACL_SUCCESS; }
-ASCDBG_SUCCEEDS(aclInit(const char*))
-ASCDBG_SUCCEEDS(aclFinalize())
 ASCDBG_SUCCEEDS(aclrtResetDevice(int32_t))
 ASCDBG_SUCCEEDS(aclrtResetDeviceForce(int32_t))
 ASCDBG_SUCCEEDS(aclrtSetCurrentContext(aclrtContext))
 ASCDBG_SUCCEEDS(aclrtDestroyContext(aclrtContext))
-ASCDBG_SUCCEEDS(aclrtDestroyStream(aclrtStream))
-ASCDBG_SUCCEEDS(aclrtDestroyStreamForce(aclrtStream))
 ASCDBG_SUCCEEDS(aclrtSynchronizeStream(aclrtStream))
 ASCDBG_SUCCEEDS(aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t))
 ASCDBG_SUCCEEDS(aclrtSynchronizeDevice())

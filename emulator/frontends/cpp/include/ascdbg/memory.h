@@ -27,7 +27,7 @@ struct TQueBind {
     template <TPosition from, TPosition to, class T>
     bool EnQue(const LocalTensor<T>& tensor) { return calls_::EnQue(handle_, tensor, from, to), true; }
     template <class T> LocalTensor<T> DeQue() { return DeQue<TPosition::MAX, TPosition::MAX, T>(); }
-    template <class T> void DeQue(LocalTensor<T>& tensor) { tensor = DeQue<T>(); }
+    template <class T> void DeQue(LocalTensor<T>& tensor) { calls_::DeQueInPlace(handle_, tensor); }
     template <TPosition from, TPosition to, class T> LocalTensor<T> DeQue() { return calls_::DeQue<T>(handle_, from, to); }
     int32_t GetTensorCountInQue() { return calls_::GetTensorCountInQue(handle_); }
     bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
@@ -102,6 +102,7 @@ struct BufferProvider_ {
 template <TPosition pos, uint32_t bufIDSize = 4>
 struct TBufPool : BufferProvider_ {
     static constexpr TPosition poolPos = pos;
+    ~TBufPool() { if (handle_.number) calls_::ClosePool(handle_); }
     void SetCurAddr(uint32_t) {}
 };
 
