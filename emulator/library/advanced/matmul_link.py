@@ -16,6 +16,7 @@ from emulator.library.advanced.matmul_steps import (
     copy_matrix,
     write_out,
 )
+from emulator.library.copies.relayed import Relay
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.sync import order
@@ -64,6 +65,7 @@ class Link:
             if kernel.is_cube:
                 cube_service.serve(kernel)
             self._client = kernel.part(Client)
+            kernel.part(Relay).is_served = True
 
     def _staging(self, name: str, dtype: DType, count: int) -> Tensor:
         """GM for data that passes between the two kinds of core. It is not the program's

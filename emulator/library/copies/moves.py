@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, cast
 
 from emulator.isa.copy import Accumulation, Copy
 from emulator.isa.padded_copy import PaddedCopy, Padding
+from emulator.library.copies.relayed import relayed_pipe
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, NotOnArch
@@ -14,7 +15,7 @@ from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType, dtype_named
 from emulator.machine.layout import Strided
 from emulator.machine.memory import Buffer
-from emulator.machine.profiles import BLOCK, Pipe, Space
+from emulator.machine.profiles import BLOCK, DAV_2201, Pipe, Space
 from emulator.machine.registers import ATOMIC_OPS, ATOMIC_TYPE_BITS, ATOMIC_TYPES
 
 Sizes = tuple[int, ...]
@@ -54,13 +55,14 @@ def only_paths(dst: Tensor, src: Tensor, what: str, *paths: tuple[Space, Space])
 def route(kernel: Issuer, destination: Space, source: Space) -> Pipe | None:
     """The pipe of a copy, or None if the block's other kind of core makes it."""
     pipe = kernel.profile.paths.get((source, destination))
-    if pipe is None:
+    is_relayed = kernel.profile is DAV_2201 and (source, destination) == (Space.UB, Space.L1)
+    if pipe is None and not is_relayed:
         raise NotOnArch(
             f"{kernel.profile.name} has no path from {source.name} to {destination.name}"
         )
     local = destination if source is Space.GM else source
     if kernel.owns(local):
-        return pipe
+        return pipe or relayed_pipe(kernel)
     kernel.skip(local.name)
     return None
 

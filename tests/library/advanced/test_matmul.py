@@ -333,3 +333,25 @@ def test_a_bad_tiling_is_reported(run, launch, tiling):
     c = np.zeros(256, FLOAT)
     launch(block_by_block, (16,) * 3, whole(16, 16), whole(16, 16), c, tiling=tiling)
     assert run.codes == ["bad-argument"]
+
+
+@pytest.mark.parametrize("is_registered", [True, False])
+def test_ub_reaches_l1_on_dav_2201_once_a_matmul_is_registered(asc, gm, run, is_registered):
+    run.machine.select("dav-2201")
+    seen = []
+
+    @asc.jit
+    def kernel(x):
+        kind = asc.adv.MatmulType(asc.TPosition.GM, 0, asc.float16)
+        if is_registered:
+            asc.adv.register_matmul(asc.TPipe(), x, asc.adv.Matmul(kind, kind, kind))
+        ub, l1 = local(asc, asc.float16, 64), asc.LocalTensor(asc.float16, asc.TPosition.A1, 0, 64)
+        if asc.get_sub_block_idx() == 0:
+            asc.duplicate(ub, 3.0, 64)
+            asc.data_copy(l1, ub, 64)
+            seen.append(l1.buffer.memory)
+
+    kernel[1](whole(64))
+    assert [f.code for f in run.machine.findings.all] == ([] if is_registered else ["not-on-arch"])
+    if is_registered:
+        assert np.frombuffer(seen[0].data[:128], HALF).tolist() == [3] * 64
