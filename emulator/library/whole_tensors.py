@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emulator.isa.cube.mmad import nibble_values
+from emulator.isa.cube.mmad import HIFLOAT8, nibble_values
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.vector.lanes import REPEAT
 from emulator.library import system
@@ -38,6 +38,8 @@ def dump_tensor(
     values = np.frombuffer(data, dtype.numpy)
     if dtype.bits == 4:
         values = nibble_values(dtype.name, values.view(np.uint8)).ravel()[:dump_size]
+    elif dtype.name == "hifloat8":
+        values = HIFLOAT8[values.view(np.uint8)]
     items = [str(value) if values.dtype.kind in "iu" else f"{float(value):f}" for value in values]
     header = (
         f"DumpTensor: desc={desc}, addr={tensor.address:#x}, data_type={dtype}, "

@@ -314,6 +314,17 @@ def test_the_pad_register_takes_a_whole_word(asc, run, into_ub):
     assert into_ub(x, 8, copy).tolist() == [*x[:5], 3, 3, 3]
 
 
+def test_hifloat8_is_dumped_by_value(asc, into_ub, capsys):
+    def copy(ub, gm):
+        asc.data_copy(ub, gm, 32)
+        ub.dtype = dtype_named("hifloat8")
+        asc.dump_tensor(ub, 0, 3)
+        ub.dtype = dtype_named("uint8")
+
+    into_ub(np.array([0x08, 0x88, 0x00, 0x00] * 8, np.uint8), 32, copy)
+    assert "[1.000000, -1.000000, 0.000000]" in capsys.readouterr().out
+
+
 def test_4_bit_elements_are_copied_and_dumped_two_to_a_byte(asc, run, into_ub, capsys):
     def copy(ub, gm):
         ub.dtype = gm.dtype = dtype_named("int4")
