@@ -91,6 +91,8 @@ class _Example:
             return Unsupported([use], "call the kernels from Python, with `ascdbg.load`")
         lines = ("".join(error[0] for error in errors) or output).splitlines()
         shown = [line for line in lines if line.strip()][:MOST_ERROR_LINES]
+        if "torch" in f"{self._text}{output}".lower():
+            shown.append("a PyTorch extension needs torch_npu: call its kernels with `ascdbg.load`")
         return ProgramError("\n".join([f"CMake cannot configure {self._shown}", *shown]))
 
     def targets(self) -> list[Target]:
