@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Result,
         check,
         emulate,
+        load,
         open_recording,
     )
     from emulator import __version__
@@ -34,6 +35,7 @@ __all__ = [
     "__version__",
     "check",
     "emulate",
+    "load",
     "open_recording",
 ]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import fspath
 from os.path import realpath
@@ -18,6 +18,7 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.inputs import AnyPath, Inputs
+from emulator.frontends.loaded import kernels
 from emulator.frontends.program import Exit, Program
 from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
@@ -41,6 +42,7 @@ __all__ = [
     "Result",
     "check",
     "emulate",
+    "load",
     "open_recording",
 ]
 
@@ -168,6 +170,17 @@ def emulate(
         run.finish(Exit())
         if run.machine.own_fault:  # The block caught it, and its findings are not all there are.
             raise LaunchError(internal_error(run.machine.own_fault)) from run.machine.own_fault
+
+
+def load(
+    path: AnyPath,
+    *,
+    defines: Mapping[str, Any] | Iterable[str] = (),
+    includes: AnyPath | Iterable[AnyPath] = (),
+    sources: AnyPath | Iterable[AnyPath] = (),
+) -> kernels.Kernels:
+    """The kernels of a C++ file, to launch as `kernels.NAME[BLOCKS](...)` on the current device."""
+    return kernels.load(path, defines, includes, sources)
 
 
 class Replay:

@@ -87,7 +87,10 @@ class AtLine(Trigger):
     line: int
 
     def _is_here(self, site: Site | None) -> bool:
-        return site is not None and site.line == self.line and site.file == self.file
+        """A file that is not loaded yet may be known only by the end of its path."""
+        if site is None or site.line != self.line:
+            return False
+        return site.file == self.file or site.file.endswith(f"/{self.file}")
 
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return any(map(self._is_here, _sites(timeline, entry)))

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ascdbg.debugger import sources, syntax
+from ascdbg.debugger import loading, sources, syntax
 from ascdbg.debugger.cpp.evaluator import CppEvaluator
 from ascdbg.debugger.cpp.program import Program, program_of
 from ascdbg.debugger.cpp.scopes import Scope
@@ -28,6 +28,8 @@ class Whereabouts(NamedTuple):
 
 def check_names(debugger: Debugger, where: Whereabouts, text: str) -> None:
     program, viewpoint = program_of(debugger.launch.declarations), debugger.viewpoint
+    if _is_in_another_program(debugger, program, where):
+        return
     if scopes := _cpp_scopes(program, where):
         _check_cpp(Operations(viewpoint), scopes, text, where)
     elif is_cpp(viewpoint):
@@ -41,6 +43,21 @@ def check_names(debugger: Debugger, where: Whereabouts, text: str) -> None:
                 require_dollar(name)
             elif name not in known:
                 raise _unknown(name, known, where)
+
+
+def _is_in_another_program(debugger: Debugger, program: Program, where: Whereabouts) -> bool:
+    """A script may launch Python kernels, and C++ kernels that are each compiled on their own.
+    Only the names of the current launch are at hand."""
+    spans = debugger.recording.launches
+    if not loading.may_load(debugger) and len({span.declarations for span in spans}) < 2:
+        return False
+    if is_cpp(debugger.viewpoint):
+        named = any(each.name == where.function for each in program.functions.values())
+        return not (named or (where.line and program.functions_at(*where.line)))
+    if where.line:
+        return not where.line[0].endswith(".py")
+    python = (text for file, text in sources.sources(debugger) if file.endswith(".py"))
+    return not any(f"def {where.function}(" in text for text in python)
 
 
 def _cpp_scopes(program: Program, where: Whereabouts) -> list[Scope]:

@@ -10,10 +10,10 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from ascdbg.debugger import loading
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.text import suggestion
-from emulator.frontends.program import CPP_SUFFIXES
 from emulator.machine.sites import read_source
 
 MAX_NEIGHBOURS = 500
@@ -25,8 +25,13 @@ _DECLARATIONS = (ast.FunctionDef, ast.ClassDef, ast.Global, ast.Nonlocal)
 def sources(debugger: Debugger) -> Iterator[tuple[str, str]]:
     """The files that have run, then those beside a live program, which may run later."""
     yield from debugger.recording.sources.items()
+    for path in loading.named_files(debugger):
+        if str(path) not in debugger.recording.sources and path.is_file():
+            yield str(path), read_source(str(path))
     if program := debugger.program:
-        suffixes = (".py",) if program.suffix == ".py" else (*CPP_SUFFIXES, ".h", ".hpp")
+        is_script = program.suffix == ".py"
+        suffixes = [".py"] if is_script else []
+        suffixes += loading.CPP_FILES if not is_script or loading.may_load(debugger) else ()
         folder = program.resolve() if program.is_dir() else program.resolve().parent
         for pattern in ("*", "*/*"):
             for path in islice(folder.glob(pattern), MAX_NEIGHBOURS):
@@ -98,6 +103,8 @@ def resolve_line(debugger: Debugger, name: str | None, line: int) -> tuple[str, 
     """The file, the line that is a stop, and a remark if that is another line."""
     file, text = _file_named(debugger, name) if name else _current_file(debugger)
     short = Path(file).name
+    if text is None:
+        return file, line, f"pending, since no file called {file} is loaded yet"
     if not 0 < line <= len(text.rstrip("\n").split("\n")):
         raise CommandError(f"{short} has no line {line}")
     find = _python_stop if file.endswith(".py") else _cpp_stop
@@ -112,7 +119,8 @@ def _current_file(debugger: Debugger) -> tuple[str, str]:
     return file, debugger.source(file)
 
 
-def _file_named(debugger: Debugger, name: str) -> tuple[str, str]:
+def _file_named(debugger: Debugger, name: str) -> tuple[str, str | None]:
+    """Without its text, if it is only a name that a file may have later."""
     wanted = Path(name.strip("'\""))
     # Only a live session may look at the disk: a stranger's saved command could name any path.
     is_on_disk = debugger.program is not None and wanted.is_file()
@@ -122,6 +130,12 @@ def _file_named(debugger: Debugger, name: str) -> tuple[str, str]:
             return file, text
     if whole:
         return whole, read_source(whole)
+    if (
+        wanted.suffix in loading.CPP_FILES
+        and not wanted.is_absolute()
+        and loading.may_load(debugger)
+    ):
+        return str(wanted), None
     names = (Path(file).name for file in debugger.recording.sources)
     raise CommandError(f"no kernel source is called {wanted}{suggestion(str(wanted), names)}")
 
@@ -182,5 +196,18 @@ def _cpp_stop(debugger: Debugger, file: str, text: str, line: int) -> int | None
     launches = debugger.recording.launches
     if not launches:
         return line if debugger.can_grow else None
-    stops = launches[0].launch.stops.get(file, ())
+    stops = {stop for span in launches for stop in span.launch.stops.get(file, ())}
+    if line not in stops and loading.may_load(debugger) and not _is_compiled(debugger, file, line):
+        return loading.likely_stop(file, line)
     return min((stop for stop in stops if stop >= line), default=None)
+
+
+def _is_compiled(debugger: Debugger, file: str, line: int) -> bool:
+    """Whether the line is in a function of a kernel that has been launched."""
+    programs = {span.declarations for span in debugger.recording.launches if span.declarations}
+    return any(
+        function.file == file and function.lines[0] <= line <= function.lines[-1]
+        for program in programs
+        for function in program.functions.values()
+        if function.lines
+    )

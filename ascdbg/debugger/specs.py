@@ -6,7 +6,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from ascdbg.debugger import sources
+from ascdbg.debugger import loading, sources
 from ascdbg.debugger.breakpoints import (
     AtLaunch,
     AtLine,
@@ -178,31 +178,33 @@ def _locate(debugger: Debugger, settings: SavedBreakpoint) -> str:
     if spec.lower() in ("launch", "nan"):
         settings.spec = spec.lower()
         return ""
-    spec, is_api = _operation_named(debugger, spec)
+    spec, is_api, remark = _operation_named(debugger, spec)
     settings.spec = f"issue {spec}" if issue and is_api else spec
-    return ""
+    return remark
 
 
-def _operation_named(debugger: Debugger, spec: str) -> tuple[str, bool]:
-    """A name in its usual form, and whether it can mean an instruction."""
+def _operation_named(debugger: Debugger, spec: str) -> tuple[str, bool, str]:
+    """A name in its usual form, whether it can mean an instruction, and a remark."""
     name, *rest = _FILE.sub("", spec).removesuffix("()").split() or [spec]
     if plain_name(name) in ("lock", "unlock") and len(rest) == 1:
         number = Evaluator(debugger.viewpoint).evaluate(rest[0])
         if type(number) is not int or not 0 <= number < MUTEX_IDS:
             raise CommandError(f"`{rest[0]}` is no mutex id: they run from 0 to {MUTEX_IDS - 1}")
-        return f"{plain_name(name)} {number}", True
+        return f"{plain_name(name)} {number}", True, ""
     if rest or not re.fullmatch(r"[\w.:<>,]*[\w>]", name):
         raise CommandError(f"cannot break on `{spec}`: see `help break`")
     called = {site.api for site in debugger.recording.sites.values()} - {""}
     if plain_name(name) in map(plain_name, (*FAMILIES, *called)):
-        return name, True
+        return name, True, ""
     is_api = plain_name(name) in map(plain_name, api_names())
     if is_api or re.split(r"::|\.", name.partition("<")[0])[-1] in sources.functions(debugger):
-        return name, is_api
+        return name, is_api, ""
     if any(f"def {name}(" in text for text in debugger.recording.sources.values()):
         raise CommandError(f"`{name}` is no kernel or device function; host code has no stops")
     hint = suggestion(name, {*FAMILIES, *called, *sources.functions(debugger)})
     hint = hint or suggestion(name.lower(), api_names())
+    if loading.may_load(debugger):
+        return name, False, f"pending, since no function called {name} is loaded yet{hint}"
     raise CommandError(f"`{name}` is no function of this program and no API{hint}")
 
 

@@ -22,7 +22,7 @@ from msgspec import structs
 from emulator.library.allocators import StaticArrays, round_up
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Refusal
-from emulator.machine.machine import Machine
+from emulator.machine.machine import FIRST_ALLOCATION, Machine
 from emulator.machine.memory import Buffer, Operand
 from emulator.machine.profiles import ALIGNMENT, Space
 from emulator.machine.sites import Site
@@ -53,6 +53,8 @@ def is_through_tensor(address: int) -> bool:
 @dataclass
 class Allocation:
     buffer: Buffer
+    base: int
+    """The address at which the buffer's memory starts."""
     made_at: Site
     freed_at: Site | None = None
     host_name: str = ""
@@ -73,21 +75,33 @@ class GlobalAddresses:
         self.allocations: list[Allocation] = []
         self._borders: list[int] = []
         """For each allocation, the middle of the gap before it."""
-        self._end = GLOBAL + _GAP
+        # Past those of the machine's earlier programs, so that the debugger can tell them apart.
+        earlier = machine.next_allocation - FIRST_ALLOCATION
+        self._end = GLOBAL + _GAP + 4 * _GAP * earlier % (_SPREAD_OUT // 2)
         self._made_at = Counter[Site]()
         self._renamed: list[Allocation] = []
 
     def allocate(self, size: int, name: str, site: Site) -> int:
+        base = self.reserve(size)
+        self.add(self._machine.allocate(size, name, base), base, site)
+        return base
+
+    def reserve(self, size: int) -> int:
+        """Addresses for a memory, far from all others."""
         gap = _GAP if self._end < GLOBAL + _SPREAD_OUT else _NARROW_GAP
         base = round_up(self._end, gap) + gap
         if base + size > GLOBAL + RANGE:
             raise MemoryError
-        buffer = self._machine.allocate(size, name, base)
-        self.allocations.append(Allocation(buffer, site, host_name=name))
-        self._made_at[site] += 1
-        self._borders.append(base - gap // 2)
         self._end = base + size
         return base
+
+    def add(self, buffer: Buffer, base: int, site: Site) -> None:
+        """Pointers near a reserved `base` now lead to `buffer`."""
+        border = base - (_GAP if base <= GLOBAL + _SPREAD_OUT else _NARROW_GAP) // 2
+        index = bisect.bisect(self._borders, border)
+        self._borders.insert(index, border)
+        self.allocations.insert(index, Allocation(buffer, base, site, host_name=buffer.name))
+        self._made_at[site] += 1
 
     def use_names(self, names: Mapping[int, str]) -> None:
         """For one launch, by memory. The others go by the host's names."""
@@ -111,7 +125,7 @@ class GlobalAddresses:
             return None
         address = GLOBAL + address % RANGE
         allocation = self.allocations[max(bisect.bisect(self._borders, address) - 1, 0)]
-        return allocation, address - allocation.buffer.memory.info.base
+        return allocation, address - allocation.base
 
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         found = self.nearest(address)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from emulator.frontends.cpp.addresses import (
 )
 from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
-from emulator.frontends.cpp.compiler.symbols import Element
+from emulator.frontends.cpp.compiler.symbols import Element, Symbols
 from emulator.frontends.cpp.declarations import numbered_forms
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.scalar_faults import ScalarFaults
@@ -41,26 +41,34 @@ _NULL_PAGES = 1 << 16
 _ELEMENT_NAMES: dict[int, str] = {Element.INTEGER: "int", Element.FLOAT: "float"}
 
 
+class Forwards:
+    """An executable's calls, as far as they have been bound. They hold for all its processes."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.values, self._forms = Values(symbols), cache(numbered_forms)
+        self._known: dict[int, Forwarded] = {}
+
+    def of(self, message: Message, arch: str) -> Forwarded:
+        known = self._known.get(message.number)
+        if known is None:
+            function = self.values.symbols.functions[message.number]
+            known = Forwarded(function, message.body, self.values, self._forms(arch))
+            self._known[message.number] = known
+        return known
+
+
 @dataclass
 class Session:
-    """What all the launches of one program share."""
+    """What all the launches of one process share."""
 
     child: Child
     sites: Sites
     addresses: GlobalAddresses
+    forwards: InitVar[Forwards | None] = None
 
-    def __post_init__(self) -> None:
-        self.values, self.arrays = Values(self.sites.symbols), FileScopeArrays()
-        self._forms = cache(numbered_forms)
-        self._forwarded: dict[int, Forwarded] = {}
-
-    def forwarded(self, message: Message, arch: str) -> Forwarded:
-        known = self._forwarded.get(message.number)
-        if known is None:
-            function = self.sites.symbols.functions[message.number]
-            known = Forwarded(function, message.body, self.values, self._forms(arch))
-            self._forwarded[message.number] = known
-        return known
+    def __post_init__(self, forwards: Forwards | None) -> None:
+        forwards = forwards or Forwards(self.sites.symbols)
+        self.values, self.forwarded, self.arrays = forwards.values, forwards.of, FileScopeArrays()
 
 
 class CoreServer:

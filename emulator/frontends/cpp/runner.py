@@ -37,13 +37,13 @@ def run(machine: Machine, program: Program) -> Exit:
     if not Path(program.cwd or ".").is_dir():
         raise ProgramError(f"there is no directory called {program.cwd}")
     with TemporaryDirectory(prefix="ascdbg-", ignore_cleanup_errors=True) as scratch:
-        waiting = partial(_let_observers_work, machine)
+        waiting = partial(let_observers_work, machine)
         request = Request(program, machine.settings, Path(scratch), waiting)
         outcomes, errors = [], []
         try:
             targets = targets_of(request)
         except Unsupported as error:
-            _report_unsupported(machine, error)
+            report_unsupported(machine, error)
             return Exit(1)
         for target in targets:
             try:
@@ -66,7 +66,7 @@ def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
             progress=tell_user,
         )
     except Unsupported as error:
-        _report_unsupported(machine, error)
+        report_unsupported(machine, error)
         return Exit(1)
     except BuildError as error:
         raise ProgramError(str(error)) from None
@@ -97,12 +97,12 @@ def _configure(machine: Machine, request: Request, target: Target) -> None:
         tell_user(f"{target.origin}: {', '.join([machine.product.name, sync, *target.choices])}")
 
 
-def _let_observers_work(machine: Machine) -> None:
+def let_observers_work(machine: Machine) -> None:
     for observer in machine.observers:
         observer.paused()
 
 
-def _pass_on(text: str, is_error: bool) -> None:
+def pass_on(text: str, is_error: bool) -> None:
     stream = sys.stderr if is_error else sys.stdout
     stream.write(text)
     stream.flush()
@@ -118,7 +118,7 @@ def _execute(machine: Machine, request: Request, target: Target, executable: Exe
             outcome = replace(outcome, message=f"in the test {test}: {outcome.message}")
         outcomes.append(outcome)
         if test:
-            _pass_on(f"[  FAILED  ] {test}\n", is_error=False)
+            pass_on(f"[  FAILED  ] {test}\n", is_error=False)
         if not (test and progress.left):
             return _first_failure(outcomes)
         for memory in [each for each in machine.memories.values() if each.space is Space.GM]:
@@ -145,7 +145,7 @@ def _execute_once(
         cwd=target.cwd,
         environment=target.environment,
         tracing=machine.log is not None,
-        output=_pass_on,
+        output=pass_on,
         waiting=request.waiting,
     ) as child:
         machine.after_fork.append(fork := lambda: child.fork(tracing=machine.log is not None))
@@ -170,7 +170,7 @@ def _execute_once(
             host.close()
 
 
-def _report_unsupported(machine: Machine, error: Unsupported) -> None:
+def report_unsupported(machine: Machine, error: Unsupported) -> None:
     for family in dict.fromkeys(use.family for use in error.uses):
         own = [use for use in error.uses if use.family == family]
         names = ", ".join(f"`{use.name}`" for use in own[:MOST_NAMES])

@@ -23,8 +23,8 @@ TENSOR_TYPES = ("LocalTensor", "GlobalTensor", "View")
 TENSOR_HEAD = struct.Struct("<QQ")
 """The address and the size with which every tensor begins."""
 
-_ELEMENT_RECORDS = {cpp: dtype_named(name) for name, cpp in CPP_TYPES.items()}
-_ELEMENT_RECORDS["int4x2_t"] = _ELEMENT_RECORDS["int4b_t"]
+ELEMENT_RECORDS = {cpp: dtype_named(name) for name, cpp in CPP_TYPES.items()}
+ELEMENT_RECORDS["int4x2_t"] = ELEMENT_RECORDS["int4b_t"]
 _NUMBER_KINDS = {"signed": "int", "unsigned": "uint", "bool": "uint", "float": "float"}
 _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
 
@@ -73,7 +73,7 @@ class Values:
         type_ = self.types[index]
         if type_.kind in _NUMBER_KINDS:
             return DTYPES.get(f"{_NUMBER_KINDS[type_.kind]}{8 * type_.size}")
-        return _ELEMENT_RECORDS.get(type_.name)
+        return ELEMENT_RECORDS.get(type_.name)
 
     def dtype(self, index: int) -> DType:
         found = self.element_type(index)
@@ -114,7 +114,7 @@ class Values:
             size, item = self.types[type_.target].size, self.decoder(type_.target, nullable)
             starts = range(0, type_.size, size)
             return lambda data, scope: [item(data[at : at + size], scope) for at in starts]
-        if type_.kind != "record" or name in _ELEMENT_RECORDS:
+        if type_.kind != "record" or name in ELEMENT_RECORDS:
             return lambda data, scope: self.number(index, data)
         if name in TENSOR_TYPES:
             decode = self._tensor_decoder(type_)
@@ -174,7 +174,7 @@ class Values:
             return b"".join(self.encode(item, each, scope) for each in value)
         if type_.kind == "array":
             return b"".join(self.encode(type_.target, each, scope) for each in value)
-        if type_.kind == "record" and type_.name not in _ELEMENT_RECORDS:
+        if type_.kind == "record" and type_.name not in ELEMENT_RECORDS:
             return self._encode_record(type_, value, scope)
         return self.dtype(type_.target if type_.kind == "enum" else index).pack(value)
 

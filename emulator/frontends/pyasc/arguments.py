@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import sys
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NoReturn
@@ -105,8 +105,11 @@ def _overlapping(arguments: list[_Argument]) -> list[list[_Argument]]:
 
 
 class Transfers:
-    def __init__(self, machine: Machine, site: Site) -> None:
-        self._machine, self._site = machine, site
+    def __init__(
+        self, machine: Machine, site: Site, base_for: Callable[[int], int | None] = lambda _: None
+    ) -> None:
+        """`base_for` may choose the address of an allocation, given its size."""
+        self._machine, self._site, self._base_for = machine, site, base_for
         self._memories: list[Memory] = []
         self._buffers: dict[_Argument, Buffer] = {}
         self._before: dict[_Argument, Array] = {}
@@ -135,7 +138,8 @@ class Transfers:
     def _allocate(self, group: list[_Argument]) -> None:
         first, widest = group[0], max(group, key=lambda one: one.dtype.size)
         start = first.start - (first.start - widest.start) % widest.dtype.size
-        memory = self._machine.allocate(max(one.end for one in group) - start, first.name).memory
+        size = max(one.end for one in group) - start
+        memory = self._machine.allocate(size, first.name, self._base_for(size)).memory
         self._memories.append(memory)
         reached = None
         for one in group:

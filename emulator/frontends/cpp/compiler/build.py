@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -52,6 +53,8 @@ class Unit:
     include_dirs: Sequence[Path] = ()
     forced_includes: Sequence[Path] = ()
     """A relative one is looked for among the folders of headers."""
+    ending: str = ""
+    """A `main` of ours, which follows the file. Then only what that reaches is linked."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,27 @@ def build(
     units: Sequence[Unit], toolchain: Toolchain, profile: Profile, progress: Callable[[str], None]
 ) -> Executable:
     """Raises `BuildError`, or its subclass `Unsupported`."""
+    with _building(units, toolchain, profile, progress) as building:
+        return building.executable()
+
+
+def preprocessed(
+    units: Sequence[Unit], toolchain: Toolchain, profile: Profile, progress: Callable[[str], None]
+) -> str:
+    """What the passes read of the first unit, apart from our headers. Raises as `build` does."""
+    with _building(units[:1], toolchain, profile, progress) as building:
+        return building.preprocessed()
+
+
+@contextmanager
+def _building(
+    units: Sequence[Unit], toolchain: Toolchain, profile: Profile, progress: Callable[[str], None]
+) -> Iterator["_Build"]:
     driver, root = Driver(toolchain, progress), cache_directory()
     try:
         cache = Cache(root, driver.waiting)
         with cache.scratch() as scratch:
-            return _Build(units, driver, cache, own_headers(profile, cache), scratch).executable()
+            yield _Build(units, driver, cache, own_headers(profile, cache), scratch)
     except OSError as error:
         raise BuildError(f"cannot use the cache in {root} (set ASCDBG_CACHE): {error}") from error
 
@@ -107,6 +126,13 @@ class _Build:
         return Executable(
             entry / "program", symbols, self._sources, (entry / "catalogue").read_bytes()
         )
+
+    def preprocessed(self) -> str:
+        try:
+            texts = [units[0] for units in self._expand_passes().values()]
+        except Failed as failure:
+            raise diagnostics.explain_failure(str(failure), self._sources, self._headers) from None
+        return "\n".join(dict.fromkeys(each.text for each in texts if not each.failure))
 
     def _read(self, file: str | Path) -> Source:
         path = os.path.realpath(file)
@@ -217,7 +243,7 @@ class _Build:
             self._write_overlay("emptied", files, partial(emptied_bodies, keywords=keywords))
             return self._linked_ir(texts[which], which, "emptied")
 
-        return passes.combine(ir_of, is_one_text)
+        return passes.combine(ir_of, is_one_text and not self._units[0].ending)
 
     def _merged(self, modules: list[str]) -> str:
         if len(modules) == 1:
@@ -302,4 +328,4 @@ def _opening(unit: Unit) -> str:
         name, equals, value = define.partition("\n")[0].partition("=")
         lines.append(f"#define {name} {value if equals else 1}\n")
     lines += [f'#include "{file}"' for file in (*unit.forced_includes, unit.path.absolute())]
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, unit.ending, ""])

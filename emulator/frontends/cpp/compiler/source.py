@@ -30,6 +30,11 @@ def _blank(text: str) -> str:
     return re.sub(r"[^\r\n]", " ", text)
 
 
+def code_of(text: str) -> str:
+    """The text with comments and literals blanked out."""
+    return _NOT_CODE.sub(lambda found: found["number"] or _blank(found[0]), text)
+
+
 class Source:
     """One file. Each byte is one character, as the compiler's columns count them."""
 
@@ -39,8 +44,7 @@ class Source:
 
     @cached_property
     def code(self) -> str:
-        """The text with comments and literals blanked out."""
-        return _NOT_CODE.sub(lambda found: found["number"] or _blank(found[0]), self.text)
+        return code_of(self.text)
 
     @cached_property
     def code_without_directives(self) -> str:

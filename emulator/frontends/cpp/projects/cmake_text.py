@@ -57,12 +57,14 @@ def arch_of(name: str) -> str | None:
         return None
 
 
-def calls_in(folder: Path, top: Path) -> list[Call]:
-    """Variables that the file sets are filled in, whatever the conditions around them."""
+def calls_in(folder: Path, top: Path, inherited: dict[str, str] | None = None) -> list[Call]:
+    """Variables that the file sets are filled in, whatever the conditions around them. They are
+    added to `inherited`, for the files of subfolders."""
     file = folder / "CMakeLists.txt"
     if not os.path.isfile(file):
         return []
-    values = dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), str(folder))
+    values = {} if inherited is None else inherited
+    values |= dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), str(folder))
     values |= dict.fromkeys(("PROJECT_SOURCE_DIR", "CMAKE_SOURCE_DIR"), str(top))
     calls = []
     nothing = frozenset[str]()

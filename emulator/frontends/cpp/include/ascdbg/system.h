@@ -9,6 +9,10 @@
 extern "C" GM_ADDR ascdbg_system_workspace;  // One for each core.
 inline GM_ADDR GetSysWorkSpacePtr() { return ascdbg_system_workspace; }
 
+namespace ascdbg {
+inline uint64_t reserved_workspace = SYSTEM_WORKSPACE;  // Python passes only the user's part.
+}
+
 namespace AscendC {
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
@@ -26,7 +30,7 @@ using ::GetSysWorkSpacePtr;
 #ifdef ASCENDC_CPU_DEBUG  // The CPU twin keeps that part elsewhere.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 #else
-inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::SYSTEM_WORKSPACE; }
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::reserved_workspace; }
 #endif
 
 // Profiling marks change nothing that a kernel can see.

@@ -1,0 +1,1 @@
+"""Launches the kernels of a C++ file from Python: `ascdbg.load`."""

@@ -1,0 +1,2 @@
+set(SOURCES ${PROJECT_SOURCE_DIR}/csrc)
+add_subdirectory(csrc)
