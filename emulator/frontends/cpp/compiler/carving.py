@@ -15,7 +15,7 @@ from emulator.frontends.cpp.compiler.ir import FUNCTION
 from emulator.frontends.cpp.compiler.kernel_types import SYMBOL, Kernels, without_numbering
 
 _VARIABLE = re.compile(rf"^({SYMBOL}) = (?!extern).*$", re.MULTILINE)
-_MENTION = re.compile(rf'c"[^"]*"|({SYMBOL})')
+_MENTION = re.compile(rf'[c%]"[^"]*"|({SYMBOL})')
 _LINKAGE = re.compile(
     rf"^(define |(?:{SYMBOL}) = )"
     r"(?:(?:private|internal|linkonce\w*|weak\w*|available_\w+|dso_local|hidden|protected) )*"

@@ -65,7 +65,7 @@ def stand_in_for(name: str) -> str | None:
         for row in _HEADER_NAMES.read_text("utf-8").partition("\n\n")[2].splitlines():
             pattern, ours = row.split()
             if re.fullmatch(pattern, name):
-                return "" if ours == "-" else f'#include "{ours}"\n'
+                return "" if ours == "-" else f"#include <{ours}>\n"
     return None
 
 
