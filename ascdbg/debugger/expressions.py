@@ -53,7 +53,8 @@ def _is_python(text: str) -> bool:
 
 
 @contextmanager
-def _evaluating(text: str) -> Iterator[None]:
+def evaluating(text: str) -> Iterator[None]:
+    """Turns what Python and NumPy make of a senseless expression into a `CommandError`."""
     try:
         with np.errstate(all="ignore"):
             yield
@@ -88,7 +89,7 @@ class Evaluator:
 
     def evaluate(self, text: str) -> Any:
         """A number, text, an array, a `Region`, a record or a list."""
-        with _evaluating(text):
+        with evaluating(text):
             tree = self._parsed(text)
             value = (
                 self._python.evaluate(tree) if isinstance(tree, ast.expr) else self._cpp.value(tree)
@@ -97,7 +98,7 @@ class Evaluator:
         return value if isinstance(value, Region) else plain(value)
 
     def is_true(self, text: str) -> bool:
-        with _evaluating(text):
+        with evaluating(text):
             tree = self._parsed(text)
             if isinstance(tree, ast.expr):
                 value = self.loaded(self._python.evaluate(tree))
@@ -109,7 +110,7 @@ class Evaluator:
 
     def type_of(self, text: str, *, in_full: bool = False) -> str:
         """In C++, `text` may be a type."""
-        with _evaluating(text):
+        with evaluating(text):
             tree = self._parsed(text)
             if not isinstance(tree, ast.expr):
                 type_ = self._cpp.type(tree)

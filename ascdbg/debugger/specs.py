@@ -19,7 +19,7 @@ from ascdbg.debugger.breakpoints import (
 from ascdbg.debugger.conditions import Whereabouts, check_names
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.expressions import Evaluator, evaluating
 from ascdbg.debugger.messages import check_format
 from ascdbg.debugger.operations import REGISTER_NAMES
 from ascdbg.debugger.regions import Region
@@ -89,7 +89,8 @@ def checked_condition(debugger: Debugger, settings: SavedBreakpoint, text: str) 
     spec = settings.spec
     is_function = settings.command == "break" and not settings.line and not _is_api(debugger, spec)
     function = re.split(r"::|\.", re.sub(r"<.*>", "", spec))[-1] if is_function else ""
-    check_names(debugger, Whereabouts(spec, settings.line, function), text)
+    with evaluating(text):
+        check_names(debugger, Whereabouts(spec, settings.line, function), text)
     return text
 
 

@@ -52,7 +52,12 @@ class DebuggerApp(App[None], inherit_bindings=False):
     AUTO_FOCUS = "SourcePane"
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "ctrl+p"
-    BINDINGS: ClassVar[list[BindingType]] = [*keys.MOVING, *keys.WINDOW, *keys.DIGITS]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.MOVING,
+        *keys.WINDOW,
+        *keys.RESIZING,
+        *keys.DIGITS,
+    ]
 
     def __init__(self, debugger: Debugger, script: list[str]) -> None:
         super().__init__()

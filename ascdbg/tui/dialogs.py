@@ -77,12 +77,13 @@ class HelpScreen(ModalScreen[None]):
         own = _section(f"Keys in {self._topic}", _rows(self._own))
         moving = _section("Moving: a capital letter goes backwards", _rows(keys.MOVING))
         window = _section("Everywhere", digits + _rows(keys.WINDOW))
+        resizing = _section("Resizing", _rows(keys.RESIZING))
         signs = [_section("Signs", list(self._legend.items()))] * bool(self._legend)
         faults = _section("Finding a fault", _INVESTIGATIONS)
-        sections: RenderableType = Group(*signs, own, faults, moving, window)
+        sections: RenderableType = Group(*signs, own, faults, moving, window, resizing)
         if self.app.size.width >= _TWO_COLUMNS:
             sections = Table.grid(Column(ratio=1), Column(ratio=1), padding=(0, 2), expand=True)
-            sections.add_row(Group(*signs, own, window), Group(faults, moving))
+            sections.add_row(Group(*signs, own, window), Group(faults, moving, resizing))
         with VerticalScroll(classes="dialog") as dialog:
             dialog.border_title = f"Help: {self._topic}"
             dialog.border_subtitle = "↑ ↓ scroll · Esc closes"

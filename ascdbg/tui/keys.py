@@ -51,11 +51,6 @@ WINDOW = [
     key("right_square_bracket", "turn_pane(1)", "Next pane of this box"),
     key("left_square_bracket", "turn_pane(-1)", "Previous pane of this box"),
     key("z", "maximise", "Maximise this pane, or restore it", "maximise"),
-    key("L,ctrl+right", "grow(True, 4)", "Widen this box (or drag its border)"),
-    key("H,ctrl+left", "grow(True, -4)", "Narrow it"),
-    key("J,ctrl+down", "grow(False, 1)", "Make it taller"),
-    key("K,ctrl+up", "grow(False, -1)", "Make it shorter"),
-    key("R", "reset_layout", "Give every box its usual size"),
     key("escape", "back", "Leave the prompt, restore, or return to Source"),
     key("colon", "prompt", "Type a command; `help` lists them", "command"),
     key("ctrl+p,p", "command_palette", "Search commands and panes", "palette"),
@@ -63,6 +58,13 @@ WINDOW = [
     key("ctrl+z", "suspend_process", "Suspend to the shell"),
     key("question_mark,f1", "help", "Help for this pane", "help"),
     key("q,ctrl+q", "quit", "Quit; offers to save a live run", "quit"),
+]
+RESIZING = [
+    key("L,ctrl+right", "grow(True, 4)", "Widen this box (or drag its border)"),
+    key("H,ctrl+left", "grow(True, -4)", "Narrow it"),
+    key("J,ctrl+down", "grow(False, 1)", "Make it taller"),
+    key("K,ctrl+up", "grow(False, -1)", "Make it shorter"),
+    key("R", "reset_layout", "Give every box its usual size"),
 ]
 DIGITS = [key(digit, f"show_deck({digit!r})", "") for digit in "1234567890"]
 

@@ -16,6 +16,7 @@ SOURCE_WIDTH = 136
 _NARROWEST = Size(16, 3)
 _NARROWEST_STRIP, _WIDEST_STRIP = 24, 48
 _NARROWEST_STATE, _WIDEST_STATE = 80, 110
+_REGISTERS_WIDTH = 40
 _SIDE_BY_SIDE = 116
 _ROOM_FOR_CONSOLE = 28
 
@@ -119,7 +120,7 @@ class Arrangement:
         self._stack(edge, strip, MUTEXES)
         middle, bottom = self._above(rest, state, log + memories, rest.height * 2 // 5 + 1)
         _, others = self._beside(middle, LOCALS, PIPES + REGISTERS, middle.width * 2 // 5)
-        self._beside(others, PIPES, REGISTERS, others.width * 7 // 12)
+        self._beside(others, PIPES, REGISTERS, others.width - _REGISTERS_WIDTH)
         left, right = self._beside(bottom, log, memories, bottom.width * 39 // 80)
         self._log(left)
         self._stack(right, memories, UB)

@@ -34,6 +34,7 @@ frame {small}|list {line}|print {name}|print {name}[{number}]|x/8xw {name}|why {
 why {name}[{number}]|expect {name} golden.npy|dump {name} dumped.npy|trace trace.json|until {line}
 stepi {pipe}|stepi {number}|trunk|goto {number}|goto end|goto start|goto finding 1 {small}
 goto instruction {number}|bookmark here [/b]|goto here|save walk.ascrec|play|help|help why
+display {name}|undisplay|ptype {name}|dprintf {line}, "%s", {name}
 reverse-next {small}|continue {small}|{name}|{number}|{name}[{small}:]|nan|0x40|16 16|[/b]|加法"""
 
 
@@ -50,7 +51,10 @@ def command_for(user, chance):
 
 def key_for(user, chance):
     own = keys.bindings_of(type(user.app.focused))
-    group = chance.choice([own, own, keys.MOVING, keys.WINDOW, keys.DIGITS]) or keys.WINDOW
+    group = (
+        chance.choice([own, own, keys.MOVING, keys.WINDOW, keys.RESIZING, keys.DIGITS])
+        or keys.WINDOW
+    )
     return chance.choice(sorted(set(chance.choice(group).key.split(",")) - LEAVING) or ["escape"])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import islice
+from collections.abc import Iterator
 from math import prod
 from typing import Any
 
@@ -23,7 +23,7 @@ SPACES = {
     "__cb__": Space.L0B,
     "__cc__": Space.L0C,
 }
-MAX_DEPTH, MAX_MEMBERS = 4, 256
+MAX_MEMBERS = 4096
 
 
 def place_of(at: Viewpoint, value: Any, target: Type) -> tuple[Memory, int] | None:
@@ -68,25 +68,31 @@ def _element(type_: Type) -> tuple[Type, tuple[int, ...]]:
     return element, (type_.count, *shape)
 
 
-def overlay(memory: Memory, address: int, type_: Type, depth: int = 0) -> Value:
-    """A pointer to a type at an address; at a greater depth, a member that lies there."""
+def overlay(memory: Memory, address: int, type_: Type) -> Value:
+    """A pointer to a type at an address."""
     element, shape = _element(type_)
     if element.kind == "record" and element.dtype is None:
-        members = dict(islice(element.fields().items(), MAX_MEMBERS))
-        places = {
-            name: overlay(memory, address + member.bit_offset // 8, member.type.bare, depth + 1)
-            for name, member in members.items()
-            if depth < MAX_DEPTH and not member.bit_size
-            if (inner := _element(member.type.bare)[0]).dtype or inner.kind == "record"
-        }
-        fields = {name: places.get(name, "unavailable") for name in members}
-        return RecordValue(element.name.rpartition("::")[2], fields, places, element.size)
+        return _object(memory, address, type_, iter(range(MAX_MEMBERS)))
     dtype = element.dtype or UINT8
-    if depth:
-        return TensorValue(memory.id, address, dtype.name, prod(shape), shape)
     count = max(memory.size - address, 0) // dtype.size
     rows = (count // max(prod(shape), 1), *shape) if shape else ()
     return TensorValue(memory.id, address, dtype.name, count, rows, is_pointer=True)
+
+
+def _object(memory: Memory, address: int, type_: Type, allowance: Iterator[int]) -> Value:
+    """Each member, however deep, takes one from `allowance`."""
+    element, shape = _element(type_)
+    if element.dtype:
+        return TensorValue(memory.id, address, element.dtype.name, prod(shape), shape)
+    members = element.fields()
+    places = {
+        name: _object(memory, address + member.bit_offset // 8, member.type.bare, allowance)
+        for (name, member), _ in zip(members.items(), allowance, strict=False)
+        if not member.bit_size
+        if (inner := _element(member.type.bare)[0]).dtype or inner.kind == "record"
+    }
+    fields = {name: places.get(name, "unavailable") for name in members}
+    return RecordValue(element.name.rpartition("::")[2], fields, places, element.size)
 
 
 def reinterpreted(pointer: Any, old: Type, new: Type) -> Any:

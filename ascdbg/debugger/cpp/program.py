@@ -50,6 +50,7 @@ class Program:
                 Member(m.name, self.types[m.type], m.bit_offset, m.bit_size) for m in each.members
             ]
             self._recognise(made)
+        self._check_references()
         self._called_by = defaultdict[int, list[DeclaredFunction]](list)
         for function in self.functions.values():
             for number in function.calls:
@@ -57,13 +58,29 @@ class Program:
         self.templates: set[str] = set()
         self._in_namespaces = defaultdict[str, list[Found]](list)
         for number, scope in enumerate(self.scopes):
-            if number and not 0 <= scope.parent < number:
-                raise ValueError("a scope lies inside itself")
             for name, declaration in scope.names.items():
                 stem, bracket, _ = name.partition("<")
                 self.templates.update([stem] if bracket else [])
                 if scope.is_namespace:
                     self._in_namespaces[stem].append(Found(number, name, declaration))
+
+    def _check_references(self) -> None:
+        """A recording may come from a stranger."""
+        every = [each for scope in self.scopes for each in scope.names.values()]
+        functions = self.functions.values()
+        types_used = [each.type for each in every if each.kind != "namespace"]
+        types_used += [each.type for function in functions for each in function.locals]
+        types_used += [scope.owner for scope in self.scopes if scope.owner is not None]
+        scopes_used = [each.type for each in every if each.kind == "namespace"]
+        scopes_used += [0, *(each.scope or 0 for each in self.types)]
+        scopes_used += [each.scope for each in functions]
+        if not (
+            all(0 <= each < len(self.types) for each in types_used)
+            and all(0 <= each < len(self.scopes) for each in scopes_used)
+            and all(0 <= scope.parent < n for n, scope in enumerate(self.scopes) if n)
+            and all(each.bare for each in self.types)  # A circle of typedefs would never end.
+        ):
+            raise ValueError("a declaration refers to nothing")
 
     def _recognise(self, made: Type) -> None:
         """The emulator's headers build these from structs, which is no concern of a kernel's."""

@@ -33,7 +33,6 @@ from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import TooLargeError
 from emulator.machine.loops import Loop
 from emulator.machine.memory import POISON
-from emulator.machine.sites import Role
 
 QUIET_LOOPS_PER_TICK = 4
 """Times --max-ticks: how often a kernel may loop without calling the emulator."""
@@ -112,7 +111,7 @@ class CoreServer:
                 answer = handlers[message.kind](message)
             messages = self._session.child.resume(fiber, answer or b"")
 
-    def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
+    def _reach(self, message: Message, api: str = "", raw: bool = False) -> None:
         self._kernel.at(self._sites.call(message.place, api, raw))
         self._kernel.origins = message.origins
 
@@ -129,7 +128,7 @@ class CoreServer:
             self._reach(message)
             kernel.refuse(refusal)
             return None
-        self._reach(message, forwarded.api.spelling, forwarded.api.raw, forwarded.api.role)
+        self._reach(message, forwarded.api.spelling, forwarded.api.raw)
         started = kernel.machine.tick
         result: Any = None
         try:

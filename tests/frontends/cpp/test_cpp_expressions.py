@@ -1,12 +1,15 @@
 """In a C++ frame, an expression has the value that the compiler gives it."""
 
 import random
+import re
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import ascdbg
 from ascdbg.commands import execute
+from emulator.machine.declarations import Declarations
 from tests.support import THOROUGH
 from tests.support import ascdbg as command_line
 
@@ -213,3 +216,50 @@ def test_memory_has_the_kernels_names_and_types(run):
     go_to(run, "bind")  # The second launch swaps the two allocations.
     listed = run.command("info args")
     assert "x = float32[32] at GM x" in listed and "y = float32[32] at GM y" in listed
+
+
+ATOMS = """i f h yes mode p none table in xGm raw x this tiling shape buffer twice STEPS steps T
+Mode::SUM Traits<T> ops $ub $mask $block nullptr 0 -1 1e400 300 'ab' nibbles
+pipe data op Tiling""".split()
+FORMS = [
+    *(f"A {op} B" for op in "+ - * / % << >> & == < && || , ** in".split()),
+    *(f"{op} A" for op in "* & ! - ~ sizeof (int) (float*) (Shape*) (void*) (Mode) (int&)".split()),
+    *"(A)B A[B] A[B:C] A[B,C] A?B:C A(B) A.rows A->xGm A.size A::B static_cast<A>(B)".split(),
+    *(f"A.{call}" for call in "GetValue(B) GetSize() GetPhyAddr(B) Get<B>() view(B)".split()),
+    *(f"{name}(A)" for name in "len sum hex any abs isnan".split()),
+    *("max(A,B)", "A.reshape(B)", "(A*)B", "sizeof(A[B])"),
+]
+
+
+def nonsense(chance, depth):
+    if not depth:
+        return chance.choice(ATOMS)
+    form = f"({chance.choice(FORMS)})"
+    return re.sub(r"\b[ABC]\b", lambda _: nonsense(chance, chance.randrange(depth)), form)
+
+
+def test_nonsense_gets_a_message_and_never_an_internal_error(run):
+    chance, failures = random.Random(2), {}
+    go_to(run, "shown")
+    for _ in range(50_000 if THOROUGH else 2000):
+        verb = chance.choice(["print", "print", "print", "ptype", f"tbreak {LINES['shown']} if"])
+        line = f"{verb} {nonsense(chance, 2)}"
+        if "internal error" in (text := execute(run._debugger, line).text.plain):
+            failures[text] = line
+        run._debugger.breakpoints.clear()
+    assert failures == {}
+
+
+def test_declarations_that_contradict_themselves_are_refused_calmly(run):
+    go_to(run, "shown")
+    span, chance = run._debugger.launch, random.Random(3)
+    whole = msgspec.msgpack.encode(span.declarations)
+    for _ in range(2000 if THOROUGH else 100):
+        damaged = span.declarations = msgspec.msgpack.decode(whole, type=Declarations)
+        every = [*damaged.types, *damaged.scopes, *damaged.functions.values()]
+        every += [each for scope in damaged.scopes for each in scope.names.values()]
+        for one in chance.sample(every, 3):
+            fields = [name for name in one.__struct_fields__ if type(getattr(one, name)) is int]
+            setattr(one, chance.choice(fields), chance.choice([-1, 0, 1, 5, 20, 1 << 40]))
+        for line in ("ptype *this", "print *(Tiling*)raw", "print in(BYTES / 8) + (int)mode"):
+            assert "internal error" not in execute(run._debugger, line).text.plain
