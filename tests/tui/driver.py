@@ -33,6 +33,8 @@ def debugger_of(target, *arguments):
 async def opened(target, size=LARGE, *, script=(), arguments=()):
     with closing(debugger_of(target, *arguments)) as debugger:
         app = DebuggerApp(debugger, list(script))
+        if debugger.live:  # Whether a build is slow enough to say so depends on the machine.
+            debugger.live.on_progress = lambda line: None
         async with app.run_test(size=size, notifications=True) as pilot:
             user = User(app, pilot, debugger)
             await user.settle()
