@@ -9,7 +9,7 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from emulator.frontends.program import Program
+from emulator.frontends.program import CPP_SUFFIXES, Program
 
 AnyPath = str | PathLike[str]
 
@@ -78,7 +78,8 @@ def _named_by(program: Program) -> Iterator[tuple[str, str]]:
                 if os.path.isfile(path) and os.path.realpath(path) not in seen:
                     seen.add(os.path.realpath(path))
                     yield path, f"a file that {Path(source).name} uses"
-                    if program.is_cpp:  # It may be a header, whatever its suffix.
+                    # What C++ names may be a header, whatever its suffix.
+                    if path.endswith(CPP_SUFFIXES) or not source.endswith(".py"):
                         waiting.append(path)
 
 

@@ -1,10 +1,11 @@
-"""The programs that are made of one loaded file, for one architecture."""
+"""The programs that are made of one loaded file."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from emulator.frontends.cpp.compiler.build import build, preprocessed
 from emulator.frontends.cpp.compiler.diagnostics import Unsupported
@@ -12,32 +13,64 @@ from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.loaded.arguments import Signature
 from emulator.frontends.loaded.entries import Entry, entries_in
 from emulator.frontends.loaded.packing import Types, listed
-from emulator.frontends.loaded.project import Project, Request
+from emulator.frontends.loaded.project import Project, Request, architectures_of
 from emulator.frontends.loaded.serving import Launcher
 from emulator.frontends.program import ProgramError, tell_user
 from emulator.machine.machine import Machine
+from emulator.machine.profiles import DAV_2201, PROFILES, Profile
 
-_ADVICE = {
-    "name each other file of the program with --source FILE": "name the other files in `sources`",
-}
-"""For messages that are worded for the command line."""
-_IN_MAIN = re.compile(r"^\S*\b0\.cpp:\d+:\d+: error: ", re.MULTILINE)
+_FOR_COMMAND_LINE = re.compile(r".*--source FILE.*")
+_IN_MAIN = re.compile(r".*/0\.cpp:\d+:\d+: error: ")
+"""The file that the compiler is given ends with our `main`."""
+
+
+class LoadedFile:
+    """It may outlive a device, and meet others of other architectures."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self._builds: dict[tuple[str, tuple[str, ...]], Builds] = {}
+        with _explained():
+            self._architectures = architectures_of(request.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LoadedFile, (self.request,)
+
+    def _architecture(self, machine: Machine) -> str:
+        """The device's. If the user has left that open, one that the operator is made for."""
+        own = machine.profile.name
+        if not _is_open(machine) or own in self._architectures:
+            return own
+        return min(self._architectures, key=lambda arch: (arch != DAV_2201.name, arch), default=own)
+
+    def select_architecture(self, machine: Machine) -> None:
+        if (arch := self._architecture(machine)) != machine.profile.name:
+            machine.select(arch)
+
+    def builds(self, machine: Machine) -> Builds:
+        arch, forced = key = self._architecture(machine), tuple(machine.settings.forced_includes)
+        if key not in self._builds:
+            self._builds[key] = Builds(self.request, PROFILES[arch], forced)
+        return self._builds[key]
+
+
+def _is_open(machine: Machine) -> bool:
+    """A program's `set_platform` names a part, never just an architecture."""
+    return not machine.settings.arch and machine.product.name in PROFILES
 
 
 class Builds:
-    """Raises RuntimeError for what does not compile."""
+    """For one architecture. Raises RuntimeError for what does not compile."""
 
-    def __init__(self, request: Request, machine: Machine) -> None:
-        self._file, self._profile = request.path.name, machine.profile
+    def __init__(self, request: Request, profile: Profile, forced_includes: Sequence[str]) -> None:
+        self._file, self._profile = request.path.name, profile
         self._kernels: dict[tuple[str, int | None], tuple[Launcher, Signature]] = {}
         self._has_told = False
         self.entries: dict[str, Entry] | None = None
         """None if the file is unsupported. Only a launch can report that."""
         try:
             with _explained():
-                self.project = Project(
-                    request, self._profile.name, machine.settings.forced_includes
-                )
+                self.project = Project(request, profile.name, forced_includes)
                 self._toolchain = find_toolchain()
                 units = self.project.units_for("", None)
                 text = preprocessed(units, self._toolchain, self._profile, tell_user)
@@ -69,7 +102,7 @@ class Builds:
 
     def _tell_choices(self, machine: Machine) -> None:
         project = self.project
-        if not self._has_told and (project.auto_sync or project.open_types):
+        if not self._has_told and (project.auto_sync or project.open_types or _is_open(machine)):
             sync = f"automatic synchronisation {'on' if self.auto_sync(machine) else 'off'}"
             unset = f", no value for {listed(project.open_types)}" if project.open_types else ""
             tell_user(f"{self._file}: {machine.product.name}, {sync}{unset}")
@@ -80,14 +113,15 @@ class Builds:
 def _explained(entry: Entry | None = None, arguments: str = "") -> Iterator[None]:
     try:
         yield
-    except Unsupported:
+    except Unsupported as error:
+        if "ascdbg.load" in error.help:
+            error.help = "load a file that includes only the kernels that need none of these"
         raise
     except (BuildError, ProgramError) as error:
         message = str(error)
         if entry and _IN_MAIN.match(message.partition("\n")[2]):
             raise TypeError(_why_not_one_function(entry, arguments, message)) from None
-        for old, new in _ADVICE.items():
-            message = message.replace(old, new)
+        message = _FOR_COMMAND_LINE.sub("name the other files in `sources`", message)
         if types := re.findall(r"(?:identifier|type name) '(DTYPE_\w+)'", message):
             example = ", ".join(f'"{name}": "half"' for name in dict.fromkeys(types))
             message += f"\nname the element types, as in `defines={{{example}}}`"

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.runner import report_unsupported
 from emulator.frontends.loaded.arguments import Placement
-from emulator.frontends.loaded.builds import Builds
+from emulator.frontends.loaded.builds import LoadedFile
 from emulator.frontends.loaded.entries import Entry
 from emulator.frontends.loaded.packing import guess, kind_of, listed
 from emulator.frontends.loaded.project import Request
@@ -40,14 +40,18 @@ _NAME = re.compile(r"\s*(?:::)?(?P<name>\w+(?:::\w+)*)\s*(?P<arguments><[^;{}#\n
 
 
 def load(path: AnyPath, defines: Defines, includes: Paths, sources: Paths) -> Kernels:
-    _device()
+    machine = _device()
     folders, files = _paths(includes), _paths([path, *_paths(sources)])
     for folder in folders:
         if not folder.is_dir():
             raise NotADirectoryError(f"`includes` takes folders, and there is none at {folder}")
     for file in files:
         file.open("rb").close()
-    return Kernels(Request(files[0], _macros(defines), folders, files[1:]))
+    loaded = LoadedFile(Request(files[0], _macros(defines), folders, files[1:]))
+    if not machine.launches:  # The script may ask for the number of cores before it launches.
+        loaded.select_architecture(machine)
+    loaded.builds(machine)
+    return Kernels(loaded)
 
 
 def _device() -> Machine:
@@ -83,16 +87,14 @@ def _macros(defines: Defines) -> dict[str, str]:
 class Kernels:
     """`kernels.NAME` and `kernels["NAME<ARGUMENTS>"]` give a `Kernel`."""
 
-    def __init__(self, request: Request) -> None:
-        self.__request = request
-        self.__builds: dict[tuple[str, tuple[str, ...]], Builds] = {}
-        self.__entries()
+    def __init__(self, file: LoadedFile) -> None:
+        self.__file = file
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernels, (self.__request,)
+        return Kernels, (self.__file,)
 
     def __repr__(self) -> str:
-        return f"<the kernels of {self.__request.path}>"
+        return f"<the kernels of {self.__file.request.path}>"
 
     def __dir__(self) -> list[str]:
         return sorted({name.rpartition("::")[2] for name in self.__entries() or ()})
@@ -107,14 +109,8 @@ class Kernels:
             raise TypeError(f"name a kernel first, as in `kernels.NAME[{name}](...)`")
         return self.__kernel(name, LookupError)
 
-    def __builds_for(self, machine: Machine) -> Builds:
-        key = machine.profile.name, tuple(machine.settings.forced_includes)
-        if key not in self.__builds:
-            self.__builds[key] = Builds(self.__request, machine)
-        return self.__builds[key]
-
     def __entries(self) -> dict[str, Entry] | None:
-        return self.__builds_for(_device()).entries
+        return self.__file.builds(_device()).entries
 
     def __kernel(self, text: str, error: type[Exception]) -> Kernel:
         spelled, entries = _NAME.fullmatch(text), self.__entries()
@@ -123,7 +119,7 @@ class Kernels:
         name, arguments, file = (
             spelled["name"],
             spelled["arguments"] or "",
-            self.__request.path.name,
+            self.__file.request.path.name,
         )
         if entries is not None:
             found = [name] if name in entries else [n for n in entries if n.endswith(f"::{name}")]
@@ -137,14 +133,14 @@ class Kernels:
             if arguments and not template:
                 raise error(f"`{name}` is no template")
             arguments = arguments or ("<>" if template else "")
-        return Kernel(name, arguments, self.__builds_for)
+        return Kernel(name, arguments, self.__file)
 
 
 class Kernel:
     """`kernel[BLOCKS](...)` launches it."""
 
-    def __init__(self, name: str, arguments: str, builds_for: Callable[[Machine], Builds]) -> None:
-        self._name, self._arguments, self._builds_for = name, arguments, builds_for
+    def __init__(self, name: str, arguments: str, file: LoadedFile) -> None:
+        self._name, self._arguments, self._file = name, arguments, file
 
     def __repr__(self) -> str:
         return f"<kernel {self._name}{self._arguments}>"
@@ -188,7 +184,8 @@ class Kernel:
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
     ) -> None:
-        builds, key = self._builds_for(machine), _tiling_key(kwargs.get("tiling_key"))
+        self._file.select_architecture(machine)
+        builds, key = self._file.builds(machine), _tiling_key(kwargs.get("tiling_key"))
         launcher, signature = builds.kernel(machine, self._name, self._arguments, key or 0)
         if all(each.name != "tiling_key" for each in signature.parameters):
             kwargs.pop("tiling_key", None)

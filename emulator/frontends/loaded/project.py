@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +10,14 @@ from pathlib import Path
 
 from emulator.frontends.cpp.compiler.build import Unit
 from emulator.frontends.cpp.projects.auto_sync import auto_sync_of
+from emulator.frontends.cpp.projects.cmake_text import archs_in
+from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.libraries import library_of
 from emulator.frontends.cpp.projects.operator_units import generated, included_by, operator_unit
-from emulator.frontends.cpp.projects.operators import Operator
+from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
 from emulator.machine.profiles import DAV_3510
 
+_CONFIGURATION = re.compile(r'\bAddConfig\s*\(\s*"(\w+)"')
 _KEY_AT_COMPILE_TIME = re.compile(r"(?:#[ \t]*(?:el)?if\b|\bconstexpr\b).*\bTILING_KEY_(?:VAR|IS)")
 _TYPE_NUMBERS = {
     "half": "FLOAT16",
@@ -38,6 +42,23 @@ class Request:
     defines: Mapping[str, str]
     includes: Sequence[Path]
     sources: Sequence[Path]
+
+
+def architectures_of(path: Path) -> frozenset[str]:
+    """Those that an operator's definition builds the file for, if it has one."""
+    if is_for_950(path):
+        return frozenset([DAV_3510.name])
+    sources = [read(file) for file in Operator.holding(path).files(HOST, "*_def.cpp")]
+    stated = archs_in(
+        [
+            found[1]
+            for source in sources
+            for found in _CONFIGURATION.finditer(source.text)
+            if not source.code[found.start()].isspace()
+        ]
+    )
+    has_twin = os.path.isfile(path.with_stem(f"{path.stem}_apt"))
+    return stated - {DAV_3510.name} if has_twin else stated
 
 
 class Project:

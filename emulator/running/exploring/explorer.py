@@ -79,7 +79,7 @@ class Explorer:
         self, run: Run, program: Program, runs: int, workers: int, progress: Progress
     ) -> None:
         """Attaches to a run that has not begun. Close it after using the recordings."""
-        self._run, self._machine, self._program = run, run.machine, program
+        self._run, self._machine = run, run.machine
         self._workers, self._progress, self._process = workers, progress, os.getpid()
         self._files = ExitStack()
         self._file = self._new_file()
@@ -194,7 +194,7 @@ class Explorer:
             digests = trial.digests.items() if trial.ending == "ends" else ()
             changes = frozenset((key, digest) for key, digest in digests if digest != before(key))
             result = Result(variation, trial, (trial.ending, changes))
-            if variation.registers == "dirty" and not (self._program.is_cpp or trial.uses_c_api):
+            if variation.registers == "dirty" and not (launch.stops or trial.uses_c_api):
                 # pyasc's own examples never reset the registers, so that is no fault here.
                 if result.outcome != results[0].outcome:
                     self.exploration.unguarded.add(launch.name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emulator.frontends.cpp.compiler.headers import Headers
-from emulator.frontends.cpp.compiler.libraries import library_of
+from emulator.frontends.cpp.compiler.libraries import HCCL_NAME, library_of
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.toolchain import BuildError
 from emulator.machine.sites import read_source
@@ -26,6 +26,7 @@ _UNKNOWN = re.compile(
     r"(?! in (?!(?:namespace )?'(?:AscendC|platform_ascendc)))"
 )
 _ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
+_PRIVATE = re.compile(r"\baddress_\.(?:logicPos|bufferAddr|dataLen)\b|\bTBuffAddr\b")
 _COLLISION = re.compile(r"redefinition of '(\w+)'|class member cannot be redeclared")
 _ADDRESS_SPACE = re.compile(r"__(?:gm|ubuf|cbuf|ca|cb|cc)__[^,()]*\*")
 
@@ -73,7 +74,9 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     errors = list(dict.fromkeys(_errors(output, sources)))
     if uses := _library_headers(missing_header(output), errors, headers):
         return Unsupported(uses, "call the kernels that need none of these with `ascdbg.load`")
-    if uses := _unsupported_uses(errors, sources, headers):
+    if uses := _hccl_uses(errors, sources):
+        return Unsupported(uses, "ascdbg emulates one device, so kernels cannot communicate")
+    if uses := [*_unsupported_uses(errors, sources, headers), *_private_uses(errors, sources)]:
         return Unsupported(uses)
     if uses := list(_colliding_overloads(errors, sources)):
         return Unsupported(uses, "give each overload its own name")
@@ -85,6 +88,7 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     if "main" in undefined:
         return BuildError(
             f"{program} has no `main`: ascdbg runs whole programs, host side included{_MORE_FILES}"
+            ", or launch its kernels from Python with `ascdbg.load`"
         )
     if undefined:
         names = ", ".join(undefined)
@@ -93,6 +97,29 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     if len(errors) > MOST_ERRORS:
         shown.append(f"... and {len(errors) - MOST_ERRORS} more")
     return BuildError("\n".join([f"{program} does not compile", *(shown or [output.strip()])]))
+
+
+def _hccl_uses(errors: list[_Error], sources: Mapping[str, Source]) -> list[Use]:
+    """Nothing else that such a kernel lacks matters."""
+    uses = {
+        name: Use(name, "HCCL", error.file, error.line)
+        for error in reversed(errors)
+        for name in _UNKNOWN.findall(error.message)
+        if HCCL_NAME.fullmatch(name)
+    }
+    users = {name for name in uses if any(source.defines(name) for source in sources.values())}
+    return [use for name, use in reversed(uses.items()) if name not in users]
+
+
+def _private_uses(errors: list[_Error], sources: Mapping[str, Source]) -> list[Use]:
+    """Some operators point a tensor at memory by writing to its private fields."""
+    uses = {
+        found[0]: Use(found[0], "the private fields of a tensor", error.file, error.line)
+        for error in reversed(errors)
+        if (source := sources.get(error.file))
+        for found in _PRIVATE.finditer(source.line_text(error.line))
+    }
+    return list(reversed(uses.values()))
 
 
 def _library_headers(missing: str, errors: list[_Error], headers: Headers) -> list[Use]:

@@ -2,6 +2,9 @@
 
 import re
 
+HCCL_NAME = re.compile(r"(?:Get)?Hccl\w*|HCCL_\w+|Hcomm\w*|Mc2[A-Z]\w+|IbVerbs\w+")
+"""What kernels use of it comes with `kernel_operator.h`, so no header gives them away."""
+
 _HEADERS = {
     "HCCL": r"(?:.+/)?(?:hccl|hcomm?)/.+|(?:hccl|hcom)\w*\.h|(?:acl)?shmem\w*\.h",
     "the toolkit's libraries": (

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import pickle
 import re
 import shutil
 import struct
@@ -160,7 +159,6 @@ def test_an_array_must_have_its_pointers_type(scale):
 
 def test_kernels_are_found_by_name(kernels):
     assert dir(kernels) == ["pick", "scale", "total_float"]
-    assert dir(pickle.loads(pickle.dumps(kernels))) == dir(kernels)
     with pytest.raises(AttributeError, match=r"no kernel `total` \(did you mean `total_float`"):
         kernels.total[1]()
     with pytest.raises(TypeError, match=r"`scale` is a template of <class T, int FACTOR>: give"):
@@ -197,11 +195,39 @@ def test_missing_files_are_named(run, tmp_path):
 def test_what_needs_hccl_is_one_finding(tmp_path):
     (tmp_path / "a.cpp").write_text(
         '#include "kernel_operator.h"\n#include "lib/hccl/hccl.h"\n'
-        "__global__ __aicore__ void gather() { AscendC::Hccl<> hccl; }\n"
+        "struct Tiling { Mc2InitTiling start; };\n"
+        "__global__ __aicore__ void gather() { AscendC::Hccl<> hccl; AscendC::Hypot(); }\n"
     )
-    with pytest.raises(ascdbg.LaunchError, match=r"(?i)hccl"), ascdbg.emulate() as device:
+    with (
+        pytest.raises(ascdbg.LaunchError, match=r"`Mc2InitTiling`, `Hccl` \(HCCL"),
+        ascdbg.emulate() as device,
+    ):
         ascdbg.load(tmp_path / "a.cpp").gather[1]()
     assert [finding.code for finding in device.findings] == ["unsupported"]
+
+
+def test_a_tensors_private_fields_are_unsupported(tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        '#include "kernel_operator.h"\n#include "kernel_operator_intf.h"\n'
+        "__global__ __aicore__ void aim() { AscendC::LocalTensor<half>().address_.logicPos; }\n"
+    )
+    with pytest.raises(ascdbg.LaunchError, match=r"`address_\.logicPos`"), ascdbg.emulate():
+        ascdbg.load(tmp_path / "a.cpp").aim[1]()
+
+
+def test_an_open_architecture_is_the_operators(device, tmp_path):
+    for folder, name, text in [
+        ("op_host", "a_def.cpp", '// AddConfig("ascend950")\nAddConfig("ascend910b");'),
+        ("op_kernel", "a.cpp", "#if __CCE_AICORE__ == 220\n__global__ void old() {}\n#endif\n"),
+    ]:
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).write_text(text)
+    run = device()
+    kernels = ascdbg.load(tmp_path / "op_kernel/a.cpp")
+    assert dir(kernels) == ["old"] and run.machine.profile.name == "dav-2201"
+    device(arch="dav-3510")
+    with pytest.raises(AttributeError, match="no kernel `old`; on dav-3510, it has none"):
+        kernels.old[1]()
 
 
 def test_an_operator_has_its_own_structs_includes_and_synchronisation(device, capsys):
@@ -294,6 +320,35 @@ def test_breakpoints_wait_for_files_that_the_script_does_not_name(tmp_path, monk
     texts = [line["text"] for line in lines]
     assert "pending" in texts[0] and "pending" in texts[1], texts
     assert "// scaling" in texts[2] and "in pick" in texts[4], texts
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_launch_loaded_kernels(method, tmp_path):
+    (tmp_path / "pool.py").write_text(
+        "import ascdbg, multiprocessing, numpy as np\n"
+        "def work(kernel):\n"
+        "    kernel[1](np.ones(4, np.int32), y := np.ones(4, np.int32), 5, 0)\n"
+        "    return y\n"
+        "if __name__ == '__main__':\n"
+        f"    with multiprocessing.get_context({method!r}).Pool(1) as pool:\n"
+        f"        print(pool.apply(work, [ascdbg.load({str(FILE)!r})['scale<int32_t, 3>']]))\n"
+    )
+    outcome = support.ascdbg_process("check", tmp_path / "pool.py")
+    assert "[3 3 3 3]" in outcome.out and "error[out-of-bounds]" in outcome.err, outcome.text
+
+
+def test_the_sample_shows_its_fault_and_its_fix():
+    sample = support.SAMPLES / "scale_shift/call_kernel.py"
+    assert "error[race]: `yLocal`" in support.ascdbg("check", sample).err
+    assert support.ascdbg("check", sample, "--", "--fixed").status == 0
+
+
+def test_no_output_replaces_a_loaded_files_header(tmp_path):
+    (tmp_path / "a.py").write_text("import ascdbg\nascdbg.load('a.cpp')\n")
+    (tmp_path / "a.cpp").write_text('#include "a.h"\n')
+    (tmp_path / "a.h").write_text("// kept\n")
+    outcome = support.ascdbg("check", tmp_path / "a.py", "--json", tmp_path / "a.h")
+    assert outcome.status == 2 and (tmp_path / "a.h").read_text() == "// kept\n"
 
 
 def test_pytest_fails_only_the_faulty_launch(tmp_path):
