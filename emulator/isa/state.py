@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind, Operation
@@ -32,3 +32,14 @@ class WriteRegisters(Operation, code="write_registers"):
     def title(self) -> str:
         names = list(self.values)
         return f"set {', '.join(names[:2])}{', …' if len(names) > 2 else ''}"
+
+
+@dataclass(eq=False)
+class InvalidateArrayCache(WriteRegisters, code="nddma_dci"):
+    """Only the checks model NDDMA's cache: a copy always gets what GM holds."""
+
+    values: dict[str, Number] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return "dci NDDMA"

@@ -144,18 +144,35 @@ def test_loop_registers_repeat_a_copy(asc, run, into_ub):
     assert run.codes == []
 
 
-def test_nd_to_nz_as_on_the_vendors_page(asc, run, into_ub):
+@pytest.mark.parametrize("rows", [32, 300])
+def test_nd_to_nz_as_on_the_vendors_page(asc, run, into_ub, rows):
+    x = ramp(rows * 32)
+    how = asc.Nd2NzParams(1, rows, 32, 0, 32, rows, 1, 0)
+    got = into_ub(x, x.size, lambda ub, gm: asc.data_copy(ub, gm, how))
+    np.testing.assert_array_equal(got, x.reshape(rows, 2, 16).swapaxes(0, 1).ravel())
+    assert run.findings == []
+
+
+def test_nd_to_nz_into_ub_follows_the_library_and_not_its_page(asc, run, into_ub):
+    """One matrix, a matrix stride in, with its rows packed and no zeros."""
     x = ramp(216)
     how = asc.Nd2NzParams(2, 2, 24, 144, 48, 11, 2, 96)
     pieces = {}
-    for matrix in range(2):
-        for row in range(2):
-            start, to = matrix * 144 + row * 48, matrix * 96 + row * 32
-            pieces[to] = x[start : start + 16]
-            pieces[to + 176] = [*x[start + 16 : start + 24], *[0] * 8]
+    for row in range(2):
+        start, to = 144 + row * 48, 96 + row * 16
+        pieces[to] = x[start : start + 16]
+        pieces[to + 176] = [*x[start + 16 : start + 24], *[x[start + 16]] * 8]
     got = into_ub(x, 320, lambda ub, gm: asc.data_copy(ub, gm, how))
     np.testing.assert_array_equal(got, laid_out(320, x.dtype, pieces))
-    assert run.codes == []
+    assert [finding.code for finding in run.findings] == ["assumption"]
+
+
+def test_dav_2201_cuts_floats_into_columns_of_16(asc, device, into_ub):
+    run, x = device(arch="dav-2201"), ramp(4 * 32, np.float32)
+    how = asc.Nd2NzParams(1, 4, 32, 0, 32, 8, 2, 0)
+    got = into_ub(x, x.size, lambda ub, gm: asc.data_copy(ub, gm, how))
+    np.testing.assert_array_equal(got, x.reshape(4, 2, 16).swapaxes(0, 1).ravel())
+    assert [finding.code for finding in run.findings] == ["assumption"]
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])

@@ -127,6 +127,23 @@ EXAMPLES = [
     Example(
         ReduceAll("min", F16, F16, HALVES, STRIDES[2], VALUE_AND_INDEX, True, PLAIN, (), "tree", 3)
     ),
+    Example(
+        ReduceAll(
+            "max",
+            F32,
+            F32,
+            FLOATS,
+            STRIDES[2],
+            VALUE_AND_INDEX,
+            True,
+            PLAIN,
+            (),
+            "tree",
+            3,
+            (8,),
+            72,
+        )
+    ),
     Example(Rearrange("broadcast", F32, (2, 8, 8), ((512, 64, 4), (32, 4, 0)))),
     Example(Interleave(F16, 20)),
     Example(Interleave(F32, 12, undoes=True)),

@@ -158,15 +158,20 @@ class ReduceAll(Reduction, code="reduce_all"):
     """A sum adds the repeats' sums as a tree or one by one, or first adds the repeats lanewise."""
     scratch: int = 0
     """How many repeats leave their own result in the work buffer."""
+    later_results: tuple[int, ...] = ()
+    """Where later rounds leave theirs, in elements. Each holds the result over all."""
+    index_step: int | None = None
+    """The elements from one repeat to the next, if the index is not to count lanes."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         size = self._type.size
         partial = np.arange(self.scratch) * size * (1 if self.function == "sum" else 2)
-        rows = self._by_repeat[: self.scratch]
+        rows, later = self._by_repeat[: self.scratch], np.array(self.later_results) * size
         self.declare(
             self._source,
             *(self._stores(SCRATCH, partial, size, rows) if self.scratch else ()),
+            *(self._stores(SCRATCH, later, size, None) if len(later) else ()),
             *self._stores(DESTINATION, np.array([0]), size * len(self.outputs), None),
             *self._register_stores(),
         )
@@ -177,9 +182,13 @@ class ReduceAll(Reduction, code="reduce_all"):
             total: dict[Output, Array] = {"value": self._sum(values)}
         else:
             total = self._reduced(values, self._by_repeat.reshape(1, -1))
-        partial = self._by_repeat[: self.scratch]
+            if self.index_step is not None:
+                repeat, lane = np.divmod(total["index"], self.lanes.width)
+                total["index"] = repeat * self.index_step + lane
+        partial, copies = self._by_repeat[: self.scratch], len(self.later_results)
         return (
             *(self._stored(self._reduced(values, partial)) if self.scratch else ()),
+            *(each.repeat(copies) for each in self._stored(total) if copies),
             *self._stored(total),
             *(total.values() if self.fills_register else ()),
         )

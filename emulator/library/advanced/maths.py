@@ -14,6 +14,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.library.vector.extent import after_count, counted, saturation_of, whole
+from emulator.library.vector.results import first_step
 from emulator.library.vector.support import check_types, in_ub, one_type, shared_type
 from emulator.machine.dtypes import DType
 from emulator.machine.instruction import Operation
@@ -31,6 +32,8 @@ _function_of = lru_cache(maxsize=1024)(Function)
 
 def run_step(kernel: Kernel, op: Operation, *tensors: Tensor) -> None:
     """As the calls that it stands for do, a step leaves the mask registers at their defaults."""
+    if op.reads:
+        first_step(kernel, tensors[op.reads[0].operand])
     kernel.run(op, *(tensor.operand for tensor in tensors))
     after_count(kernel, counted(1))
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from emulator.isa.overlap import Overlap
 from emulator.library import aipp
+from emulator.library.api.whole_tensors import FILL_GM
 from emulator.library.cube import fixpipe, images, loads, mmad
 from emulator.library.cube import params as structs
 from emulator.library.forms.declaring import Form, Lowering, api, form
@@ -89,7 +90,7 @@ api("LoadDataWithSparse", _SPARSE_LOAD, py=True, on=BEFORE_3510, core="cube", di
 
 _CONSTANT = _params(structs.InitConstValueParams, "<U>", "init_const_value_params")
 _FILL = form(loads.init_const_value, _DST, _CONSTANT, templates=(T, _LIKE_T), core="cube")
-api("Fill", _FILL)
+api("Fill", _FILL, FILL_GM)
 api("InitConstValue", _FILL, py=True)
 
 _MAP = U16("l1_h"), U16("l1_w"), array(U8("pad_list"), 4, const=True)

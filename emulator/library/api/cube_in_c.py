@@ -163,7 +163,7 @@ _IMAGE = _spread(
 )
 _SERIES = U16("index_id"), U8("repeat"), U16("src_stride"), U16("dst_gap")
 _SQUARES = _spread(
-    loads.load_squares,
+    partial(loads.load_squares, obeys_addr_mode=True),
     structs.LoadData2dTransposeParams,
     *(*_SERIES, BOOL("enable_addr_decrement"), U16("dst_frac_gap")),
     on=ON_2201,

@@ -128,7 +128,7 @@ def _c_gather_blocks(
     repeat: int,
 ) -> None:
     params = GatherRepeatParams(dst_block_stride, dst_repeat_stride)
-    gather.gatherb(kernel, dst, src, src_offset, repeat, params)
+    gather.gatherb(kernel, dst, src, src_offset, repeat, params, resets_mask=False)
 
 
 _POINTERS = ub_pointer("dst"), ub_pointer("src"), ub_pointer("src_offset", U32)

@@ -58,7 +58,7 @@ _sorting(
         in_ub("dst"),
         in_ub("concat"),
         in_ub("index", U32),
-        in_ub("tmp").mutable.ignored,
+        in_ub("tmp").mutable,
         _REPEAT_TIME,
         templates=(T, BOOL("is_full_sort").optional_in_python(False)),
     ),

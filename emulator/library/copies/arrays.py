@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from emulator.isa.padded_copy import ArrayCopy, bits_of
+from emulator.isa.state import InvalidateArrayCache
 from emulator.library.copies.moves import (
     only_paths,
     route,
@@ -54,7 +55,7 @@ def copy_array(
 
 
 def invalidate_cache(kernel: Issuer) -> None:
-    """NDDMA's cache is not modelled: a copy always sees what GM holds."""
+    kernel.issue(InvalidateArrayCache())
 
 
 def set_strides(kernel: Issuer, dst_stride: int, src_stride: int, level: int) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import prod
 
 from emulator.isa.cube.loads import Fill
 from emulator.isa.padded_copy import Padding
+from emulator.isa.sync import AUTO_FLAG
 from emulator.library.allocators import round_up
 from emulator.library.copies.moves import (
     Side,
@@ -15,6 +17,7 @@ from emulator.library.copies.moves import (
     only_paths,
 )
 from emulator.library.copies.params import (
+    U8,
     U12,
     U16,
     U21,
@@ -27,9 +30,14 @@ from emulator.library.copies.params import (
     check_fields,
 )
 from emulator.library.issuer import Issuer
+from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
+from emulator.library.sync import order
 from emulator.library.tensor import Tensor
-from emulator.machine.profiles import BLOCK, DAV_3510, Space
+from emulator.library.tpipe import TPipe
+from emulator.library.vector.rearrange import rearrange_of
+from emulator.machine.dtypes import FLOAT32
+from emulator.machine.profiles import BLOCK, DAV_3510, Pipe, Space
 
 _MOST_ROWS = 16384
 _SMALL_C0 = 4
@@ -49,7 +57,76 @@ def nd_to_nz(
         (params.nd_num, params.n_value, params.d_value),
         (params.src_nd_matrix_stride * size, params.src_d_value * size, size),
     )
-    _to_nz(kernel, dst, src, read, params, "ND→NZ", enable_small_c0)
+    if dst.space is Space.UB and not enable_small_c0:
+        _into_ub(kernel, dst, src, params)
+    elif src.space is Space.UB and kernel.profile is DAV_3510 and not kernel.is_cube:
+        kernel.with_kernel(partial(_from_ub, params, read), dst, src)
+    else:
+        _to_nz(kernel, dst, src, read, params, "ND→NZ", enable_small_c0)
+
+
+def _into_ub(kernel: Issuer, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
+    """No instruction does this: the library makes a padded copy of each column of blocks."""
+    check_fields(
+        params, n_value=_MOST_ROWS, dst_nz_c0_stride=_MOST_ROWS, dst_nz_n_stride=_MOST_ROWS
+    )
+    rows, columns, size = params.n_value, params.d_value, src.dtype.size
+    if not params.nd_num * rows * columns:
+        return
+    is_wide = src.dtype is FLOAT32 and kernel.profile is not DAV_3510
+    c0, step = 16 if is_wide else BLOCK // size, params.dst_nz_n_stride
+    if is_wide and step < 2 and columns >= c0 and rows > 1:
+        raise BadArgument(
+            f"`dst_nz_n_stride` is {step}, but rows of float32 in UB take 2 blocks on this product",
+            "pass 2, and count `dst_nz_c0_stride` for columns of 16 elements",
+        )
+    blocks = step if is_wide else max(step // BLOCK, 1)
+    for differs, how in (
+        (params.nd_num > 1, "moves only one matrix"),
+        (params.src_nd_matrix_stride or params.dst_nz_matrix_stride, "starts a matrix stride in"),
+        (is_wide, "cuts rows of float32 into 16 elements, not 8"),
+        (blocks != step and rows > 1, f"puts rows {blocks} blocks apart, not {step}"),
+        (columns % (BLOCK // size), "pads with the first element of a block, not with 0"),
+        (rows > U8 and params.src_d_value != columns, "ignores `src_d_value` every 255 rows"),
+    ):
+        if differs:
+            kernel.follows_source(f"an ND→NZ copy into UB {how}")
+    dst, src = dst.at(params.dst_nz_matrix_stride), src.at(params.src_nd_matrix_stride)
+    whole, tail = divmod(columns, c0)
+    column_pitch, src_pitch = params.dst_nz_c0_stride * BLOCK, params.src_d_value * size
+    for first in range(0, rows, U8):
+        count, into, out_of = min(rows - first, U8), dst.at(first * c0), src.at(first * columns)
+        if whole:
+            strides = (blocks * BLOCK, column_pitch, size), (src_pitch, c0 * size, size)
+            move(kernel, into, out_of, (count, whole, c0), *strides, unaligned=True, form="ND→NZ")
+        if tail:
+            width = round_up(tail, BLOCK // size)
+            spare = (c0 - tail) * size // BLOCK * BLOCK
+            pitch = width * size + spare if is_wide else blocks * BLOCK
+            sides = Side((count, width), (pitch, size)), Side((count, tail), (src_pitch, size))
+            into, out_of = into.at(whole * column_pitch // size), out_of.at(whole * c0)
+            move_padded(kernel, into, out_of, *sides, tail, Padding("first"), "ND→NZ")
+
+
+def _from_ub(params: Nd2NzParams, read: Side, kernel: Kernel, dst: Tensor, src: Tensor) -> None:
+    """V packs the matrix into the UB that the TPipe has left, and MTE3 moves that in one piece."""
+    pipe, size = kernel.part(TPipe), src.dtype.size
+    rows, c0 = params.n_value, BLOCK // size
+    columns = ceil_div(params.d_value, c0)
+    if not pipe.is_open or not rows * columns:
+        return _to_nz(kernel, dst, src, read, params, "ND→NZ", False)
+    strides = params.src_d_value, params.dst_nz_n_stride, params.dst_nz_c0_stride
+    if (params.nd_num, params.d_value, *strides) != (1, columns * c0, columns * c0, 1, rows):
+        kernel.follows_source("an ND→NZ copy out of UB packs one matrix, whatever its strides say")
+    arena = pipe.arena(Space.UB)
+    free = kernel.buffer(Space.UB, arena.next, arena.end - arena.next, "the free UB")
+    packed = Tensor(free, free.start, src.dtype)
+    steps = None, (BLOCK, columns * BLOCK, size)
+    op = rearrange_of("ND→NZ", src.dtype.name, (columns, rows, c0), steps)
+    kernel.run(op, packed.operand, src.operand)
+    order(kernel, Pipe.V, Pipe.MTE3, pipe.events.lowest_free((Pipe.V, Pipe.MTE3)))
+    last = (params.d_value // c0 - 1) * params.dst_nz_c0_stride + (rows - 1) * strides[1]
+    move(kernel, dst, packed, (max(last + 1, 0) * c0,))
 
 
 def dn_to_nz(
@@ -128,6 +205,8 @@ def staged_nd_to_nz(
             raise Unsupported("a padded ND→NZ copy that cuts its blocks into other rows")
         pitch = round_up(rows.block_len, BLOCK) + rows.src_stride * BLOCK
     shape = (within("nd_num", params.nd_num, 1, 1), params.n_value, params.d_value)
+    if not kernel.is_cube:
+        order(kernel, Pipe.V, Pipe.MTE3, AUTO_FLAG)
     _to_nz(kernel, dst, src, Side(shape, (0, pitch, size)), params, "ND→NZ", False)
 
 

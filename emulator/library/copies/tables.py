@@ -6,6 +6,7 @@ from emulator.isa.cube.loads import WidenBias
 from emulator.library.copies.moves import move, route, same_type
 from emulator.library.copies.params import DataCopyParams
 from emulator.library.issuer import Issuer
+from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from emulator.machine.profiles import BLOCK, DAV_3510, Space
@@ -26,6 +27,13 @@ def load_table(kernel: Issuer, dst: Tensor, src: Tensor, params: DataCopyParams,
         same_type(dst, src)
     elif src.dtype is BFLOAT16 and kernel.profile is not DAV_3510:
         kernel.lacks("a bfloat16 bias")
+    is_odd = kernel.profile is DAV_3510 and src.dtype.size == 4 and params.block_len % 2
+    if is_odd and dst.space is Space.BIAS:
+        raise BadArgument(
+            f"this copies {params.block_len} blocks of {src.dtype} into the bias table, "
+            "which takes them in pairs",
+            "round the length up to an even number of blocks, and make both tensors that long",
+        )
     rows, length, size = (
         params.block_count,
         params.block_len * unit // src.dtype.size,

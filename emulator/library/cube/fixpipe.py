@@ -7,10 +7,12 @@ from functools import lru_cache, partial
 
 from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.cube.fractals import RESULT_ROW, SIDE, Axes, Axis
+from emulator.isa.state import WriteRegisters
 from emulator.isa.sync import PipeBarrier
 from emulator.library.copies.moves import (
     accumulation,
     in_sub_block,
+    move,
     only_paths,
     route,
     whole_memory,
@@ -32,7 +34,7 @@ from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import FLOAT32, UINT64
+from emulator.machine.dtypes import FLOAT32, UINT64, DType
 from emulator.machine.profiles import BLOCK, DAV_3510, Pipe, Space
 from emulator.machine.registers import ALL_ONES
 
@@ -134,12 +136,48 @@ def _job(
 
 
 def _fixpipe(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
-    if job.parameters is None and kernel.registers.get(_PARAMETERS_AT, -1) >= 0:
+    is_given = job.parameters is not None
+    if not is_given and kernel.registers.get(_PARAMETERS_AT, -1) >= 0:
         _take_parameters_from_buffer(kernel, job)
+    into_older_l1 = dst.space is Space.L1 and kernel.profile is not DAV_3510
+    if into_older_l1:
+        _check_into_l1(kernel, job)
     if kernel.is_cube:
-        # The vendor's Fixpipe starts with this, so two of them never overtake each other.
-        kernel.issue(_BARRIER)
+        _leave_registers(kernel, job, is_given)
+        if is_given or not into_older_l1:
+            kernel.issue(_BARRIER)
     drain(kernel, dst, src, job)
+
+
+def _check_into_l1(kernel: Issuer, job: Drain) -> None:
+    if job.layout != CO2Layout.NZ:
+        raise BadArgument(
+            f"on {kernel.profile.name} a fixpipe into L1 writes NZ, whatever layout it is given",
+            "pass CFG_NZ, or write to GM",
+        )
+    if job.mode == QuantModes.NoQuant:
+        raise BadArgument(
+            f"on {kernel.profile.name} a fixpipe into L1 moves nothing unless it converts",
+            "choose a `quant_pre` and a narrower type, such as F322F16 and half, or write to GM",
+        )
+
+
+def _leave_registers(kernel: Issuer, job: Drain, has_workspace: bool) -> None:
+    """The library passes these arguments through registers and the fixpipe buffer, where a later
+    bare copy out of L0C finds them."""
+    values, name = {}, _mode_name(job.mode)
+    if job.layout != CO2Layout.NZ:
+        series = job.matrices, job.src_matrix_stride, job.dst_matrix_stride
+        values["fixpipe_matrices"] = pack(series, *_MATRICES)
+    if not name.startswith("V"):
+        values |= {"fixpipe_parameter": job.parameter & ALL_ONES} if _scales(name) else {}
+    elif has_workspace and job.parameters and job.columns:
+        values[_PARAMETERS_AT] = 0
+        count = min(job.columns, kernel.profile.sizes[Space.FIXBUF] // UINT64.size)
+        buffer = whole_memory(kernel, Space.FIXBUF, 0, UINT64)
+        move(kernel, buffer, job.parameters.at(dtype=UINT64), (count,))
+    if any(kernel.registers.get(register, -1) != value for register, value in values.items()):
+        kernel.issue(WriteRegisters(dict(values), implied=True))
 
 
 def data_copy(kernel: Issuer, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
@@ -200,6 +238,19 @@ def _scales(mode_name: str) -> bool:
     return not mode_name.startswith(("NoQuant", "F32"))
 
 
+def _mode_for(source: DType, result: DType) -> str:
+    """Advice: a mode that keeps the values, or else one with the scale that it needs."""
+    if source.size != 4:
+        return "L0C holds float32 or int32"
+    if source is result:
+        return "use NoQuant"
+    for mode, (taken, *given) in _CONVERSIONS.items():
+        if taken == source.name and result.name in given:
+            scale = ", with a scale's bits in `deq_scalar`: 0x3F800000 is 1" * _scales(mode)
+            return f"use {mode}{scale}"
+    return f"no mode does: use NoQuant into {source}, and cast that on a vector core"
+
+
 def _check(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
     name, newer = _mode_name(job.mode), kernel.profile is DAV_3510
     if "HIF8" in name:
@@ -208,13 +259,9 @@ def _check(kernel: Issuer, dst: Tensor, src: Tensor, job: Drain) -> None:
         kernel.lacks(f"the quantisation mode {name}")
     source, *results = _CONVERSIONS.get(name.removeprefix("V"), (src.dtype.name,) * 2)
     if src.dtype.name != source or dst.dtype.name not in results or src.dtype.size != 4:
-        types = src.dtype.name, dst.dtype.name
-        fitting = [
-            mode for mode, (a, *b) in _CONVERSIONS.items() if a == types[0] and types[1] in b
-        ]
         raise BadArgument(
             f"`quant_pre` is {name}, which does not turn {src.dtype} into {dst.dtype}",
-            f"use {fitting[0]}" if fitting else "L0C holds float32 or int32",
+            _mode_for(src.dtype, dst.dtype),
         )
     if name.startswith("V") and job.parameters is None:
         raise BadArgument(f"{name} needs `cbuf_workspace`, with a parameter for each column")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz
@@ -49,10 +50,47 @@ def _transpose(
         kernel.run(_nibbles_of(dst.space, written, read), dst.operand, src.operand)
 
 
+def _as_issued(
+    kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DParams
+) -> LoadData2DParams:
+    """What the library makes of the fields. On dav-3510 it recasts them for a load of columns."""
+    newer, issued = kernel.profile is DAV_3510, replace(params)
+    if newer or dst.space is not Space.L1:
+        issued.addr_mode = _counting_up(kernel, params.addr_mode)
+    if newer:
+        transposes_into = dst.space if params.if_transpose and src.space is Space.L1 else None
+        issued.start_index *= 0 if transposes_into is Space.L0B else params.src_stride
+        issued.dst_gap *= transposes_into is not Space.L0A or params.repeat_times < 2
+        if issued.start_index != params.start_index:
+            kernel.follows_source(
+                f"`start_index` is {params.start_index}, "
+                f"yet on dav-3510 this load starts at fractal {issued.start_index}"
+            )
+        if issued.dst_gap != params.dst_gap:
+            kernel.follows_source("on dav-3510 a transposing load into L0A ignores `dst_gap`")
+    return issued
+
+
+def _counting_up(kernel: Issuer, addr_mode: int) -> bool:
+    if addr_mode:
+        kernel.follows_source("this load ignores `addr_mode`, and counts its fractals upwards")
+    return False
+
+
+def _load_columns(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
+    stride, count = params.src_stride, params.repeat_times
+    kernel.follows_source(f"on dav-3510 each repeat from GM moves `src_stride` fractals: {stride}")
+    columns = LoadData2DParamsV2(0, params.start_index, stride, count, stride, params.dst_gap + 1)
+    load_matrix(kernel, dst, src, columns)
+
+
 def load_fractals(kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
     """A series of fractals, each optionally transposed."""
     only_paths(dst, src, "a 2D load", *TO_OPERANDS, *_FROM_GM)
     check_fields(params, start_index=U16, repeat_times=U8, src_stride=U16, dst_gap=U16)
+    if kernel.profile is DAV_3510 and src.space is Space.GM and params.src_stride != 1:
+        return _load_columns(kernel, dst, src, params)
+    params = _as_issued(kernel, dst, src, params)
     size, count = src.dtype.size, params.repeat_times
     src_step = params.src_stride * (-FRACTAL if params.addr_mode else FRACTAL)
     dst_step, src = (params.dst_gap + 1) * FRACTAL, _from_fractal(src, params.start_index)
@@ -136,11 +174,15 @@ def load_data_with_sparse(
 
 
 def load_squares(
-    kernel: Issuer, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams
+    kernel: Issuer,
+    dst: Tensor,
+    src: Tensor,
+    params: LoadData2dTransposeParams,
+    obeys_addr_mode: bool = False,
 ) -> None:
     """The source is counted in squares."""
     fractals = src.dtype.bytes_of(_square_side(src) ** 2) // FRACTAL
-    _load_squares(kernel, dst, src, params, fractals, 0)
+    _load_squares(kernel, dst, src, params, fractals, 0, obeys_addr_mode)
 
 
 def load_squares_by_fractals(
@@ -156,6 +198,7 @@ def _load_squares(
     params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2,
     unit: int,
     src_frac_gap: int,
+    obeys_addr_mode: bool = False,
 ) -> None:
     """A series of squares, each transposed. A square of 4-bit or 8-bit elements is four or two
     fractals, one above the other; one of 32-bit elements is two side by side."""
@@ -175,7 +218,8 @@ def _load_squares(
         return Axis(params.repeat_times, step * FRACTAL), rows, columns
 
     if params.repeat_times:
-        step = params.src_stride * (-unit if params.addr_mode else unit)
+        descends = params.addr_mode if obeys_addr_mode else _counting_up(kernel, params.addr_mode)
+        step = params.src_stride * (-unit if descends else unit)
         written, read = (
             squares(params.dst_gap + 1, params.dst_frac_gap),
             squares(step, src_frac_gap),

@@ -14,11 +14,12 @@ from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import FLOAT32
-from emulator.machine.profiles import ALIGNMENT, DAV_3510, Pipe, Space
+from emulator.machine.profiles import DAV_3510, Pipe, Space
 
 _FLOAT8 = "float8_e4m3fn", "float8_e5m2"
 _KINDS = dict.fromkeys(_FLOAT8, "float8") | dict.fromkeys(("e2m1", "e1m2"), "float4")
 """The types that may be multiplied by one that is not their own."""
+RESULT_GRID = 1024
 _mmad_of = lru_cache(maxsize=1024)(Mmad)
 
 
@@ -83,7 +84,7 @@ def mmad(
         params.k,
         "row" if is_row else "NZ" if newer else "ZZ",
         start,
-        1024 if newer else ALIGNMENT[Space.L0C],
+        RESULT_GRID,
         not registers.field("keep_inf_nan"),
         bool(params.k_direction_align),
         hf32,

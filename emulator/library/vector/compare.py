@@ -11,12 +11,14 @@ from emulator.isa.vector.compare import Compare, Select
 from emulator.isa.vector.lanes import REPEAT, SINGLE, Lanes, Stride
 from emulator.isa.vector.rearrange import Rearrange
 from emulator.library.issuer import Issuer
+from emulator.library.kernel import BARRIER_ALL
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import CMPMODE, SelMode
+from emulator.library.vector.rearrange import rearrange_of
 from emulator.machine.dtypes import INT32, UINT32, DType
 from emulator.machine.profiles import DAV_2201, DAV_3510
 
@@ -105,12 +107,27 @@ def _mask_register(kernel: Issuer) -> Tensor:
     return results.register(kernel, results.COMPARE_MASK)
 
 
+def _move_mask(kernel: Issuer, dst: Tensor, src: Tensor) -> None:
+    """dav-3510's library keeps the mask in variables, and moves it between two full barriers."""
+    if kernel.profile is DAV_3510:
+        kernel.issue(BARRIER_ALL)
+    kernel.run(_MOVE_MASK, dst.operand, src.operand)
+    if kernel.profile is DAV_3510:
+        kernel.issue(BARRIER_ALL)
+
+
 def get_cmp_mask(kernel: Issuer, dst: Tensor) -> None:
-    kernel.run(_MOVE_MASK, dst.operand, _mask_register(kernel).operand)
+    _move_mask(kernel, dst, _mask_register(kernel))
 
 
 def set_cmp_mask(kernel: Issuer, src: Tensor) -> None:
-    kernel.run(_MOVE_MASK, _mask_register(kernel).operand, src.operand)
+    _move_mask(kernel, _mask_register(kernel), src)
+
+
+def _load_bits(kernel: Issuer, bits: Tensor, lanes: int) -> None:
+    """Mode 0 puts its bits in the compare mask before its barrier, which thus protects the rest."""
+    op = rearrange_of(_MOVE_MASK.name, "uint8", (-(-lanes // 8),), (None, None), grid=1)
+    kernel.run(op, _mask_register(kernel).operand, bits.operand)
 
 
 def _select(
@@ -158,6 +175,8 @@ def select(
             f"{mode.name} selects between tensors, and a number was given",
             "use VSEL_TENSOR_SCALAR_MODE for a tensor and a number",
         )
+    if mode == SelMode.VSEL_CMPMASK_SPR and kernel.profile is DAV_2201:
+        _load_bits(kernel, sel_mask, min(REPEAT // dst.dtype.size, extent.count or REPEAT))
     results.library_barrier(kernel)
     _select(
         kernel,

@@ -15,6 +15,7 @@ from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
+from emulator.library.vector import results
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import RoundMode
 from emulator.machine.dtypes import FLOAT16, INT32, UINT16, DType, dtype_named
@@ -23,6 +24,17 @@ from emulator.machine.profiles import DAV_2201, DAV_3510
 
 _op_of = lru_cache(maxsize=4096)(Elementwise)
 """Equal operations are one object, which a recording stores once."""
+
+
+_NAMED = tuple(RoundMode[f"CAST_{name}"] for name in ("RINT", "FLOOR", "CEIL", "ROUND", "TRUNC"))
+_OR_NONE = (RoundMode.CAST_NONE, *_NAMED)
+_MODES_OF_PAIR = {
+    ("float32", "float16"): (*_OR_NONE, RoundMode.CAST_ODD),
+    **dict.fromkeys((("float16", "int8"), ("float16", "uint8")), _OR_NONE),
+    **dict.fromkeys((("int16", "float16"), ("int32", "float16"), ("int32", "float32")), _OR_NONE),
+    **dict.fromkeys((("float32", "float8_e4m3fn"), ("float32", "float8_e5m2")), _NAMED[:1]),
+    **dict.fromkeys((("float64", "int32"), ("float64", "int64")), _NAMED[-1:]),
+}
 
 
 def computing(function: str, rounding: RoundMode = RoundMode.CAST_NONE) -> Callable[..., None]:
@@ -75,6 +87,8 @@ def apply(
     if lanes.repeats > 1:
         op = _in_order(op, tuple(tensor.address - dst.address for tensor in tensors))
     if lanes.end:
+        if function == "add_deq_relu":
+            results.first_step(kernel, tensors[1])
         kernel.run(op, *(tensor.operand for tensor in tensors))
     extents.after_count(kernel, extent)
 
@@ -111,23 +125,22 @@ truncate = partial(cast, saturates=False)
 def _cast_function(kernel: Issuer, mode: RoundMode, source: DType, result: DType) -> str:
     if (source, result) == (INT32, FLOAT16) and kernel.profile.name != "dav-3002":
         return "deq"
-    is_whole = result.is_int() or source is result
-    if mode == RoundMode.CAST_ODD:
-        is_allowed = (source.name, result.name) == ("float32", "float16")
-    elif source.is_int() == result.is_int() and not (
-        source.is_float() and result.size <= source.size
-    ):
-        is_allowed = mode == RoundMode.CAST_NONE
-    elif source.is_int():
-        is_allowed = mode == RoundMode.CAST_NONE or result.size <= source.size
-    else:
-        is_allowed = mode != RoundMode.CAST_NONE or not is_whole or result.size == 1
-    if not is_allowed:
+    if mode not in (modes := _rounding_modes(source, result)):
+        *others, last = (each.name for each in modes)
         raise BadArgument(
             f"there is no cast from {source} to {result} with {mode.name}",
-            "a cast that loses nothing takes CAST_NONE, and one to whole numbers must name a mode",
+            f"use {', '.join(others)}{' or ' * bool(others)}{last}",
         )
     return "cast"
+
+
+def _rounding_modes(source: DType, result: DType) -> tuple[RoundMode, ...]:
+    """Those for which the vendor's library has an instruction. With any other it issues none."""
+    pair = source.name, result.name
+    if pair in _MODES_OF_PAIR:
+        return _MODES_OF_PAIR[pair]
+    is_exact = result.size > source.size and result.is_float()
+    return (RoundMode.CAST_NONE,) if is_exact or (source.is_int() and result.is_int()) else _NAMED
 
 
 def _packed(kernel: Issuer, function: str, source: DType, scalar: Any) -> bytes:

@@ -89,7 +89,7 @@ def repeated(
     return Extent(None, mask if is_set_mask else None, repeats, strides)
 
 
-def _leave_mask(kernel: Issuer, bits: int, *, normal_mode: bool = False) -> None:
+def leave_mask(kernel: Issuer, bits: int, *, normal_mode: bool = False) -> None:
     """Write only what changes. A value that merely survived from an earlier launch is written
     once all the same, since it is this kernel's own from now on."""
     registers = kernel.registers
@@ -109,13 +109,13 @@ def after_count(kernel: Issuer, extent: Extent) -> None:
     """Before dav-3510, a count form borrows Counter mode, and does not put back what it found."""
     if extent.count is not None and kernel.profile is not DAV_3510:
         bits = (1 << 128) - 1 if extent.restores_mask else extent.count
-        _leave_mask(kernel, bits, normal_mode=True)
+        leave_mask(kernel, bits, normal_mode=True)
 
 
 def reset_mask(kernel: Issuer) -> None:
     """For calls that, before dav-3510, turn every lane on."""
     if kernel.profile is not DAV_3510:
-        _leave_mask(kernel, (1 << 128) - 1)
+        leave_mask(kernel, (1 << 128) - 1)
 
 
 def _bits(kernel: Issuer, mask: Mask, width: int, is_counter: bool) -> int:
@@ -157,7 +157,7 @@ def lanes_of(kernel: Issuer, extent: Extent, size: int) -> tuple[Lanes, tuple[st
         bits = usual_bits = _bits(kernel, extent.mask, width, is_counter)
         if isinstance(extent.mask, int):
             usual_bits = (1 << min(extent.mask, width)) - 1
-        _leave_mask(kernel, bits)
+        leave_mask(kernel, bits)
     lanes = Lanes.masked(width, repeats, usual_bits)
     if is_counter:
         usual, count = lanes, _counter(kernel, bits)

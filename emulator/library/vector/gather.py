@@ -12,7 +12,7 @@ from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
-from emulator.library.vector.extent import Extent, Mask, whole
+from emulator.library.vector.extent import MAX_REPEATS, Extent, Mask, whole
 from emulator.library.vector.params import GatherMaskParams, GatherRepeatParams
 from emulator.machine.dtypes import FLOAT16, UINT64
 from emulator.machine.profiles import BLOCK
@@ -43,11 +43,23 @@ def _by_offsets(
     _check_offsets(tensors[2])
     whole("the base offset", base, 0, (1 << 32) - 1)
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
+    if extent.count and _splits_count(kernel) and extent.count // lanes.width > MAX_REPEATS:
+        raise BadArgument(
+            f"`count` is {extent.count}, which is {extent.count // lanes.width} repeats, "
+            "and the library keeps only the low 8 bits of that number",
+            f"split the call into parts of at most {MAX_REPEATS * lanes.width} elements",
+        )
     if lanes.end:
         reach = _reach(tensors[1])
         op = _gather_of(dtype.name, lanes, extent.stride(0), reach, base, False, scatters, uses)
         kernel.run(op, *(tensor.operand for tensor in tensors))
-    extents.after_count(kernel, extent)
+    if extent.count and _splits_count(kernel):
+        extents.leave_mask(kernel, (1 << (extent.count % lanes.width or lanes.width)) - 1)
+
+
+def _splits_count(kernel: Issuer) -> bool:
+    """Whether the library makes whole repeats and a tail of a count, each with its mask."""
+    return kernel.profile.name not in ("dav-3510", "dav-3002")
 
 
 def gather(
@@ -69,12 +81,16 @@ def gatherb(
     offset: Tensor,
     repeat_times: int,
     repeat_params: GatherRepeatParams,
+    *,
+    resets_mask: bool = True,
 ) -> None:
     dtype = dst.dtype
     _check_offsets(offset)
     step = extents.stride(repeat_params.dst_blk_stride or 1, repeat_params.dst_rep_stride, "dst")
     width = REPEAT // dtype.size
     lanes = Lanes(width, width * extents.repeat_count(repeat_times))
+    if resets_mask:
+        extents.reset_mask(kernel)
     if lanes.end:
         op = _gather_of(dtype.name, lanes, step, _reach(src0), by_block=True)
         kernel.run(op, dst.operand, src0.operand, offset.operand)
@@ -156,4 +172,5 @@ def bilinear_interpolation(
         op = _interpolate_of(
             lanes, step, terms, bool(repeat_mode), _reach(src0), saturation.clamps, uses
         )
+        results.first_step(kernel, src0_offset)
         kernel.run(op, dst.operand, src0.operand, src0_offset.operand, src1.operand)

@@ -20,7 +20,7 @@ from emulator.library.vector.params import (
     TransposeParamsExt,
     TransposeType,
 )
-from emulator.library.vector.results import all_of_ub
+from emulator.library.vector.results import all_of_ub, first_step
 from emulator.library.vector.support import in_ub, one_type
 from emulator.machine.dtypes import FLOAT16, UINT64, DType
 from emulator.machine.memory import Buffer
@@ -122,6 +122,8 @@ def transpose_as(kernel: Issuer, dst: Tensor, src: Tensor, params: TransposePara
     whole("the number of elements", count * channels * plane, 0, extents.MAX_COUNT)
     if plane * dtype.size % BLOCK:
         raise BadArgument(f"a plane of {plane} × {dtype} is no whole number of 32-byte blocks")
+    if count * channels * plane:
+        first_step(kernel, src)
     is_planar = kind == TransposeType.TRANSPOSE_NCHW2NHWC
     _swap_axes(
         kernel, dst, src, (count, channels, plane) if is_planar else (count, plane, channels)

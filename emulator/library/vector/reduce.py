@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from msgspec import structs
 
 from emulator.isa.vector.lanes import BLOCKS, Lanes, Stride
 from emulator.isa.vector.reduce import Across, Function, Output, ReduceAll, ReduceGroups
+from emulator.library.allocators import round_up
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
@@ -101,6 +102,45 @@ def _summation(kernel: Issuer, lanes: Lanes, dtype: DType, extent: Extent) -> Ac
     return "tree"
 
 
+class _Rounds(NamedTuple):
+    """Before dav-3510, the library reduces the repeats' results again, in the work buffer. A
+    maximum or minimum is a pair of a value and an index there."""
+
+    width: int
+    repeats: int
+    is_sum: bool
+    has_index: bool
+
+    @property
+    def second(self) -> int:
+        """How many results the second round has."""
+        return -(-self.repeats * (1 if self.is_sum else 2) // self.width)
+
+    @property
+    def ends_on_vector(self) -> bool:
+        return self.second > 1 if self.is_sum else self.has_index and self.repeats == 1
+
+    @property
+    def last_mask(self) -> int:
+        if self.is_sum:  # The second round counts its elements in Counter mode.
+            return (1 << min(self.second, self.width)) - 1 if self.second > 1 else self.repeats
+        pairs = self.repeats if self.has_index and self.second == 1 else self.second
+        return ((1 << 2 * min(pairs, self.width // 2)) - 1) // 3
+
+    def later_results(self, has_tail: bool) -> tuple[int, ...]:
+        """The elements of the work buffer at which results start, beside those of the first of
+        several repeats. With an index, each round starts a new data block."""
+        if self.repeats == 1:
+            return () if self.has_index and not has_tail else (0,)
+        starts: list[int] = []
+        end, count = 0, self.repeats
+        while self.has_index and count > 1:
+            end = round_up(end + 2 * count, self.width // BLOCKS)
+            count = -(-2 * count // self.width)
+            starts += range(end, end + 2 * count, 2)
+        return tuple(starts)
+
+
 def reduce_all(
     kernel: Issuer,
     function: Function,
@@ -114,25 +154,40 @@ def reduce_all(
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
     is_sum = function == "sum"
     across = _summation(kernel, lanes, dtype, extent) if is_sum else "tree"
-    needs_work = kernel.profile is not DAV_3510 and across == "tree" and lanes.repeats > 1
-    if lanes.end:
-        op = _all_of(
-            function,
-            dtype.name,
-            dtype.name,
-            lanes,
-            extent.stride(1),
-            ("value", "index") if cal_index else ("value",),
-            not extent.strides if is_sum else kernel.profile.name in _KEEP_EXTREME,
-            extents.saturation_of(kernel, dtype),
-            uses,
-            across,
-            lanes.end // lanes.width if needs_work else 0,
-        )
-        register = results.register(kernel, results.SUM if is_sum else results.EXTREME)
-        kernel.run(op, dst.operand, src.operand, register.operand, shared_tmp_buffer.operand)
-    extents.after_count(kernel, extent)
-    if kernel.profile is DAV_2201 and (lanes.repeats > 1 or not cal_index):
+    in_rounds = kernel.profile is not DAV_3510 and across == "tree"
+    if not lanes.end:
+        return
+    repeats = max(lanes.end // lanes.width, 1) if extent.count else lanes.repeats
+    has_tail = bool(extent.count and extent.count > lanes.width and extent.count % lanes.width)
+    rounds = _Rounds(lanes.width, repeats, is_sum, cal_index)
+    step = extent.stride(1)
+    op = _all_of(
+        function,
+        dtype.name,
+        dtype.name,
+        lanes,
+        step,
+        ("value", "index") if cal_index else ("value",),
+        not extent.strides if is_sum else kernel.profile.name in _KEEP_EXTREME,
+        extents.saturation_of(kernel, dtype),
+        uses,
+        across,
+        repeats if in_rounds and repeats > 1 else 0,
+        rounds.later_results(has_tail) if in_rounds else (),
+        step.repeat * lanes.width // BLOCKS if step and step.repeat != BLOCKS else None,
+    )
+    ends_on_vector = in_rounds and not has_tail and rounds.ends_on_vector
+    if ends_on_vector and repeats > 1:
+        results.first_step(kernel, src)
+    register = results.register(kernel, results.SUM if is_sum else results.EXTREME)
+    kernel.run(op, dst.operand, src.operand, register.operand, shared_tmp_buffer.operand)
+    if not in_rounds or kernel.profile is not DAV_2201:
+        extents.after_count(kernel, extent)
+    elif has_tail or repeats > 1:
+        extents.leave_mask(kernel, 0b11 if has_tail else rounds.last_mask, normal_mode=is_sum)
+    elif extent.count:
+        extents.leave_mask(kernel, (1 << extent.count) - 1)
+    if kernel.profile is DAV_2201 and not ends_on_vector:
         # The vendor's library waits here, and stores the result from the scalar unit.
         kernel.with_kernel(results.await_results)
 

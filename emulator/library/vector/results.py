@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from emulator.isa.sync import AUTO_FLAG, PipeBarrier
+from emulator.isa.vector.rearrange import Rearrange
 from emulator.library import scalar, sync
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
@@ -18,6 +19,8 @@ SUM = "the register for a sum", 32, 8
 EXTREME = "the register for a maximum or minimum", 64, 8
 KEPT = "the register for the number of gathered elements", 96, 8
 MERGED = "the register for the numbers of merged records", 128, 8
+_STEP = "the work space of a call's first step", 160, 1
+_FIRST_STEP = Rearrange("first step,", "uint8", (1,), (None, None), grid=1)
 
 Place = tuple[str, int, int]
 """A register's name, address and length."""
@@ -54,3 +57,17 @@ def library_barrier(issuer: Issuer) -> None:
 def _barrier_unless_implied(kernel: Kernel) -> None:
     if not kernel.launch.auto_sync:
         kernel.issue(PipeBarrier(Pipe.V, implied=True))
+
+
+def first_step(issuer: Issuer, src: Tensor) -> None:
+    """For a call that is one instruction here, and several with barriers between them in the
+    vendor's library. Those order the work before the call with that after it, but neither with
+    the call. So a step that touches the source comes first."""
+    if issuer.profile is DAV_2201 and not issuer.is_cube:
+        issuer.with_kernel(_first_step_unless_implied, src)
+
+
+def _first_step_unless_implied(kernel: Kernel, src: Tensor) -> None:
+    if not kernel.launch.auto_sync:
+        kernel.run(_FIRST_STEP, register(kernel, _STEP).operand, src.operand)
+        _barrier_unless_implied(kernel)

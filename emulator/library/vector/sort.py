@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from emulator.isa.vector.sort import PAIR_BYTES, PROPOSAL_ELEMENTS, Merge, Sort
+from emulator.library.copies.moves import move
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
@@ -45,6 +46,7 @@ def sort(
     dst: Tensor,
     concat: Tensor,
     index: Tensor,
+    tmp: Tensor,
     repeat_time: int,
     is_full_sort: bool = False,
 ) -> None:
@@ -53,6 +55,10 @@ def sort(
     repeats = repeat_count(repeat_time)
     groups, size = (1, repeats * PAIRS) if is_full_sort else (repeats, PAIRS)
     _sort_pairs(kernel, (dst, concat, index), groups, size)
+    if is_full_sort and repeats:  # Every round of merging ends with this copy.
+        results.library_barrier(kernel)
+        move(kernel, tmp, dst, (size * PAIR_BYTES // dst.dtype.size,))
+        results.library_barrier(kernel)
 
 
 def rp_sort16(kernel: Issuer, dst: Tensor, src: Tensor, repeat_time: int) -> None:

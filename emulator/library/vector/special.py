@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
+from emulator.isa.sync import AUTO_FLAG
 from emulator.isa.vector.lanes import Stride
 from emulator.isa.vector.special import CastInt4, Count, Quantise, quantisation_word
-from emulator.library import scalar
+from emulator.library import scalar, sync
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
@@ -19,6 +20,7 @@ from emulator.library.vector.elementwise import apply
 from emulator.library.vector.extent import Extent
 from emulator.library.vector.params import RoundMode, VdeqInfo
 from emulator.machine.dtypes import INT8, INT16, UINT64
+from emulator.machine.profiles import BLOCK, DAV_2201, Pipe
 
 _count_of = lru_cache(maxsize=256)(Count)
 _quantise_of = lru_cache(maxsize=256)(Quantise)
@@ -101,8 +103,22 @@ def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, exte
 def create_vec_index(kernel: Issuer, dst: Tensor, first_value: float, extent: Extent) -> None:
     dtype = dst.dtype
     lanes, uses = extents.lanes_of(kernel, extent, dtype.size)
-    if lanes.end:
-        first = dtype.pack(first_value)
-        kernel.run(_count_of(dtype.name, lanes, extent.stride(0), first, uses), dst.operand)
+    if not lanes.end:
+        return
+    op = _count_of(dtype.name, lanes, extent.stride(0), dtype.pack(first_value), uses)
+    if kernel.profile is not DAV_2201:
+        kernel.run(op, dst.operand)
+        return extents.after_count(kernel, extent)
+    # The scalar unit writes the first block, and V adds its way on from there, block by block.
+    block = BLOCK // dtype.size
+    start = lanes.positions()[:block]
+    if leading := int(np.count_nonzero(start == np.arange(len(start)))):
+        first = op.compute()[:leading].tobytes()
+        kernel.with_kernel(partial(scalar.store_bytes, data=first), dst)
+        sync.order(kernel, Pipe.S, Pipe.V, AUTO_FLAG)
+    if lanes.end > leading:
+        kernel.run(op, dst.operand)
         results.library_barrier(kernel)
-    extents.after_count(kernel, extent)
+    if (count := extent.count or 0) > block:
+        unit = lanes.width if count > lanes.width else block
+        extents.leave_mask(kernel, (1 << (count % unit or unit)) - 1)

@@ -211,3 +211,64 @@ def test_data_copy_counts_an_nz_stride_in_blocks_on_both(asc, cube):
     out, params = np.zeros(c.size, np.float32), asc.DataCopyCO12DstParams(48, 32, 64, 32)
     cube.product(a, b, lambda l0c, gm: asc.data_copy(gm, l0c, params), out)
     assert_array_equal(out, cube.nz(c, 16))
+
+
+def test_a_bare_copy_finds_the_registers_that_a_fixpipe_left(asc, cube):
+    a, b, mode = (
+        np.ones((16, 16), np.float16),
+        np.ones((16, 16), np.float16),
+        asc.QuantModes.QF322B8_PRE,
+    )
+    first, second = np.zeros((2, 16, 16), np.int8)
+
+    def finish(l0c, one, other):
+        asc.set_fix_pipe_pre_quant_flag(SIGNED | int(scale_bits(1)))
+        cube.store(one, l0c, 16, 16, quant_pre=mode, deq_scalar=SIGNED | int(scale_bits(3)))
+        asc.data_copy(other, l0c, asc.DataCopyCO12DstParams(16, 16, 16, 16, mode, nz2nd_en=True))
+
+    cube.product(a, b, finish, first, second)
+    assert (second == 48).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "layout", "barrier", "codes"),
+    [
+        ("F322F16", "NZ", True, []),
+        ("F322F16", "NZ", False, ["race"]),
+        ("F322F16", "ROW_MAJOR", True, ["bad-argument"]),
+        ("NoQuant", "NZ", True, ["bad-argument"]),
+    ],
+)
+def test_into_the_l1_of_dav_2201(asc, older, mode, layout, barrier, codes):
+    def finish(l0c):
+        l1 = older.local("A1", asc.float32 if mode == "NoQuant" else asc.half, 8192)
+        for relu in (False, True):
+            params = asc.FixpipeParamsV220(16, 16, 16, 16, asc.QuantModes[mode], relu_en=relu)
+            asc.fixpipe(l1, l0c, params, asc.FixpipeConfig(asc.CO2Layout[layout]))
+            if barrier:
+                asc.pipe_barrier(asc.PipeID.PIPE_FIX)
+
+    older.product(*operands(older, m=16, n=16)[:2], finish)
+    assert older.run.codes == codes
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype"),
+    [
+        (np.float16, np.float32),
+        (np.float16, np.float16),
+        (np.int8, np.int32),
+        (np.int8, np.float16),
+    ],
+)
+def test_the_mode_that_the_help_names_keeps_the_values(asc, cube, source, dtype):
+    a, b, c = operands(cube, source)
+    out = np.zeros(c.shape, dtype)
+
+    def drained(**how):
+        cube.product(a, b, lambda l0c, gm: cube.store(gm, l0c, *c.shape, **how), out)
+
+    drained(quant_pre=asc.QuantModes.F322BF16)
+    mode, *words = cube.run.findings[0].help.replace(",", "").split()[1:]
+    drained(quant_pre=asc.QuantModes[mode], deq_scalar=int(words[-3], 16) if words else 0)
+    assert_array_equal(out, c.astype(dtype))

@@ -42,14 +42,37 @@ def test_a_matrix_becomes_nz_on_its_way_to_l1(asc, newer, dtype, by_columns, col
 
 
 @pytest.mark.parametrize("transposes", [False, True])
-@pytest.mark.parametrize("backwards", [False, True])
-def test_a_series_of_fractals(asc, cube, transposes, backwards):
+def test_a_series_of_fractals(asc, cube, transposes):
     x = cube.random((8, 16, 16), np.float16)
-    params = asc.LoadData2DParams(7 if backwards else 1, 4, 2, 0, 1, transposes, backwards)
-    got = loaded(cube, "A2", x, x, lambda l0, l1: asc.load_data(l0, l1, params))
-    chosen = x[::-2] if backwards else x[1::2]
-    assert_array_equal(got[::2], chosen.swapaxes(1, 2) if transposes else chosen)
+    params = asc.LoadData2DParams(0, 4, 2, 0, 1, transposes, False)
+    got = loaded(cube, "B2", x, x, lambda l0, l1: asc.load_data(l0, l1, params))
+    assert_array_equal(got[::2], x[::2].swapaxes(1, 2) if transposes else x[::2])
     assert not got[1::2].any()
+    assert cube.run.findings == []
+
+
+@pytest.mark.parametrize(
+    ("position", "fields", "on_2201", "on_3510"),
+    [
+        ("A2", (2, 2, 1, 0, 0, False, 1), [2, 3, None], [2, 3, None]),
+        ("A2", (1, 2, 2, 0, 0, False, 0), [1, 3, None], [2, 4, None]),
+        ("B2", (2, 2, 1, 0, 0, True, 0), [2, 3, None], [0, 1, None]),
+        ("A2", (0, 2, 1, 0, 1, True, 0), [0, None, 1], [0, 1, None]),
+    ],
+)
+def test_fields_that_the_library_reads_otherwise(asc, cube, position, fields, on_2201, on_3510):
+    x, params = np.arange(1, 9, dtype=np.float16).repeat(256), asc.LoadData2DParams(*fields)
+    got = loaded(cube, position, x, x, lambda l0, l1: asc.load_data(l0, l1, params))
+    chosen = on_3510 if cube.is_newer else on_2201
+    assert got[:768:256].tolist() == [0 if each is None else each + 1 for each in chosen]
+    differs = cube.is_newer or params.addr_mode
+    assert [finding.code for finding in cube.run.findings] == ["assumption"] * differs
+
+
+def test_only_a_load_from_gm_counts_downwards(asc, older):
+    x, params = older.random((4, 256), np.float16), asc.LoadData2DParams(3, 4, 1, 0, 0, False, 1)
+    older.launch(lambda gm: asc.load_data(older.local("A1", gm.dtype), gm, params), x)
+    assert_array_equal(older.holds(Space.L1, x), x[::-1])
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -232,3 +232,23 @@ def test_mx_scales_apply_to_32_elements_each(asc, newer, dtype):
     a, b = matrices.astype(float) * 2.0 ** powers.repeat(32, axis=2)
     assert_array_equal(out, a @ b.T)
     assert newer.run.codes == []
+
+
+@pytest.mark.parametrize(("offset", "codes"), [(1024, []), (64, ["misaligned"])])
+def test_a_result_starts_on_a_whole_fractal(asc, cube, offset, codes):
+    def body(gm):
+        left, right = cube.in_l0("A2", gm), cube.in_l0("B2", gm)
+        asc.mmad(cube.local("CO1", asc.float32, offset), left, right, asc.MmadParams(16, 16, 16))
+
+    cube.launch(body, np.ones(256, np.float16))
+    assert cube.run.codes == codes
+
+
+@pytest.mark.parametrize(("blocks", "codes"), [(4, []), (3, ["bad-argument"])])
+def test_a_bias_of_floats_comes_in_pairs_of_blocks(asc, newer, blocks, codes):
+    def body(gm):
+        table = newer.local("C2", asc.float32)
+        asc.data_copy(table, newer.in_l1(gm), asc.DataCopyParams(1, blocks, 0, 0))
+
+    newer.launch(body, np.ones(32, np.float32))
+    assert newer.run.codes == codes

@@ -126,7 +126,7 @@ def test_the_first_extreme_of_all(asc, bench, numbers, name, arch):
         call(with_index, src, work, 1000, True)
         call(without, src, shared_tmp_buffer=work, mask=64, repeat_time=15, src_rep_stride=8)
 
-    with_index, without, *_ = bench.on(arch)(body, out, out, x, out)
+    with_index, without, *_ = bench.on(arch)(body, out, out, x, x[:40])
     assert with_index[0] == without[0] == getattr(x, name)()
     assert (with_index.view("u4")[1], without[1]) == (getattr(x, f"arg{name}")(), 0)
 
@@ -180,3 +180,22 @@ def test_a_total_depends_on_exactly_its_lanes(asc, bench, count, codes):
         asc.reduce_sum(total, src, total, count)
 
     bench(body, *np.ones((2, 128), np.float32), unwritten=[1], codes=codes)
+
+
+@pytest.mark.parametrize("arch", ["dav-2201", "dav-3510"])
+def test_an_index_counts_the_elements_between_repeats_too(asc, bench, arch):
+    x = np.arange(256, dtype=np.float32)
+    out, *_ = bench.on(arch)(lambda *t: asc.reduce_max(*t, 64, 2, 16, True), x[:8], x, x)
+    assert (out[0], out.view("u4")[1]) == (191, 191)
+
+
+@pytest.mark.parametrize(
+    ("repeats", "room", "codes"),
+    # By the page: each round's pairs, rounded up to whole blocks.
+    [(4, 8, ["out-of-bounds"]), (4, 16, []), (40, 88, ["out-of-bounds"]), (40, 96, [])],
+)
+def test_an_index_needs_room_for_every_round(asc, bench, repeats, room, codes):
+    x = np.ones(64 * repeats, np.float32)
+    bench.on("dav-2201")(
+        lambda *t: asc.reduce_max(*t, len(x), True), x[:8], x, x[:room], codes=codes
+    )
