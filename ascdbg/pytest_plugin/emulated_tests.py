@@ -75,7 +75,10 @@ class EmulatedTests:
     def _phase(self) -> Generator[None, None, None]:
         try:
             with self._supervisor.following(self._in_workers):
-                yield
+                try:
+                    yield
+                finally:
+                    self._run.machine.end_host()
         except LaunchEnded:
             self._fail_on_errors("a launch ended early")
         except Exception as error:

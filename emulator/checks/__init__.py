@@ -14,6 +14,8 @@ from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
 from emulator.checks.shadow import Shadows
 from emulator.checks.state import State
+from emulator.checks.stream_deadlock import StreamDeadlock
+from emulator.checks.stream_races import StreamRaces
 from emulator.machine.machine import Machine
 
 
@@ -28,6 +30,8 @@ def watch(machine: Machine) -> None:
         debug_order,
         flags,
         bounds,
+        StreamRaces(machine, shadows),
+        StreamDeadlock(machine, races),
         races,
         Coherence(machine, races),
         Definedness(machine),

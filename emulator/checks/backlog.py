@@ -98,6 +98,10 @@ class Log:
         self._batches: list[Batch] = []
         self._latest: list[Instruction] = []
 
+    @property
+    def is_packed(self) -> bool:
+        return bool(self._batches)
+
     def append(self, instruction: Instruction) -> None:
         self._latest.append(instruction)
         if len(self._latest) == BATCH:

@@ -49,11 +49,12 @@ class Bounds(Observer):
 
     def _outside(self, instruction: Instruction, access: Access) -> None:
         findings, site = self._machine.findings, instruction.site
-        cause = site.file, site.line, access.writes
-        if not access.layout.count or findings.recurs("out-of-bounds", cause):
-            return
         (buffer, _), start, end = instruction.placed(access)
         memory, profile = buffer.memory, self._machine.profile
+        is_in_slack = bool(memory.slack) and start >= 0 and end <= memory.size + memory.slack
+        cause = site.file, site.line, access.writes, is_in_slack
+        if not access.layout.count or findings.recurs("out-of-bounds", cause):
+            return
         verb = "writes" if access.writes else "reads"
         if start < buffer.start:
             where = f"{buffer.start - start:,} bytes before the start of `{buffer.name}`"
@@ -67,6 +68,9 @@ class Bounds(Observer):
         if memory.space is not Space.GM and end > profile.usable(memory.space):
             usable = profile.usable(memory.space)
             notes.append(f"{memory.space.name} has {usable:,} usable bytes on {profile.name}")
+        if is_in_slack:
+            rounded = memory.size + memory.slack
+            notes.append(f"aclrtMalloc rounds it up to {rounded:,} bytes, and the rest is garbage")
         findings.report(
             "out-of-bounds",
             f"`{site.api}` {verb} {where}",
@@ -74,6 +78,7 @@ class Bounds(Observer):
             cause=cause,
             notes=notes,
             help="check the offset and the length: the last tile is often shorter than the others",
+            severity="warning" if is_in_slack else "error",
         )
 
     def _misaligned(self, instruction: Instruction, access: Access) -> None:

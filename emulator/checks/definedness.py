@@ -57,6 +57,7 @@ class Definedness(Observer):
         """For undefined bytes that were computed or copied, the number of their source."""
         self._numbers: dict[object, int] = {}
         self._sources: dict[int, Source] = {}
+        machine.written = self.written
         machine.on_execute[Kind.DATA].append(self._follow)
         machine.on_execute[Kind.SCALAR].append(self._follow)
 
@@ -66,10 +67,20 @@ class Definedness(Observer):
         return None if defined is None else np.frombuffer(defined, bool)
 
     def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None:
+        source = self._machine.memories.get(origin[0]) if origin else None
+        copied = self.written(source) if source else None
+        undefined = ~copied[origin[1] :][: end - start] if origin and copied is not None else None
         if end - start == memory.size:
             self._defined[memory] = None
         elif (defined := self._defined[memory]) is not None:
             np.frombuffer(defined, np.uint8)[start:end] = 1
+        if undefined is not None and undefined.any():
+            self.host_left_undefined(memory, start, undefined)
+
+    def host_left_undefined(self, memory: Memory, start: int, undefined: Array) -> None:
+        defined = self._defined[memory] or bytearray(b"\1") * memory.size
+        np.frombuffer(defined, bool)[start : start + len(undefined)] = ~undefined
+        self._defined[memory] = defined
 
     def freed(self, memory: Memory) -> None:
         self._defined.pop(memory, None)

@@ -7,7 +7,7 @@ Where the links would be too many, a `Crowd` takes their place.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 from emulator.checks.backlog import Backlog
@@ -55,6 +55,13 @@ class Shadow:
         self.early_reads: dict[tuple[int, Layout, Hashable], Instruction] = {}
         """Reads before the first write. An input is never written, so they rarely need cells."""
         self.crowd: Crowd | None = None
+
+    def __iter__(self) -> Iterator[Instruction]:
+        """At least one access for each footprint and role."""
+        yield from self.early_reads.values()
+        for cell in self.cells.values():
+            for _, accesses in cell.groups():
+                yield from accesses.values()
 
     def add_read(self, address: int, layout: Layout) -> Cell:
         cell = self.cells[address, layout] = Cell(address, layout)

@@ -1,10 +1,19 @@
-"""An access past the size that a tensor was given, though still within its buffer."""
+"""The size that a program gives a tensor, which may be less than its buffer's, or missing."""
 
 from __future__ import annotations
 
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.profiles import BLOCK, Space
+
+
+def never_given(kernel: Kernel) -> None:
+    kernel.report(
+        "uninit-read",
+        f"`{kernel.api}` reads the size of a global tensor that was given none",
+        notes=("on a device, nothing sets that field",),
+        help="pass the number of elements too, where the tensor gets its address",
+    )
 
 
 def exceeded(kernel: Kernel, tensor: Tensor, reach: int, writes: bool, *, by_block: bool) -> None:

@@ -29,6 +29,7 @@ SEVERITIES: dict[str, Severity] = {
     "bad-argument": "error",
     "int-overflow": "warning",
     "uninit-read": "error",
+    "unwritten-output": "warning",
     "dcache-stale": "error",
     "dcache-lost-write": "error",
     "state-left": "warning",

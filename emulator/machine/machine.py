@@ -21,6 +21,7 @@ from emulator.machine.profiles import DAV_3510, Pipe, Profile, Space
 from emulator.machine.registers import CARELESS_STATES, Registers
 from emulator.machine.settings import Settings
 from emulator.machine.sites import Site
+from emulator.machine.streams import Streams
 
 Hook = Callable[[Instruction], None]
 
@@ -39,6 +40,9 @@ class Observer:
 
     def host_wrote(self, memory: Memory, start: int, end: int, origin: Origin | None) -> None: ...
 
+    def host_left_undefined(self, memory: Memory, start: int, undefined: Array) -> None:
+        """Of the bytes that the host has just written, the flagged ones hold nothing."""
+
     def freed(self, memory: Memory) -> None: ...
 
     def launch_began(self, launch: Launch) -> None: ...
@@ -51,6 +55,9 @@ class Observer:
         """Called often, between ticks: a chance to do slow work or to hold the run."""
 
     def launch_ended(self, completed: bool) -> None: ...
+
+    def host_ended(self) -> None:
+        """The program, or a test, is over."""
 
 
 Watcher = TypeVar("Watcher", bound=Observer)
@@ -94,6 +101,9 @@ class Machine:
         """Such a process calls these first, so that it shares nothing with its parent."""
         self.overlap_rules: dict[Site, int] = {}
         """The calls whose instructions may break their page's rule, each with its `Overlap`."""
+        self.streams = Streams()
+        self.written: Callable[[Memory], Array | None] = lambda memory: None
+        """The checks say whether each byte is defined; None if all are."""
         self.task_ids = count()
         self.next_allocation = FIRST_ALLOCATION
 
@@ -166,6 +176,10 @@ class Machine:
         np.copyto(memory.data[address:end].view(data.dtype).reshape(data.shape), data)
         for observer in self.observers:
             observer.host_wrote(memory, address, end, origin)
+
+    def end_host(self) -> None:
+        for observer in self.observers:
+            observer.host_ended()
 
     def free(self, memory: Memory) -> None:
         del self.memories[memory.id]

@@ -43,13 +43,15 @@ class MemoryInfo(Struct, frozen=True, array_like=True):
 class Memory:
     """One core's local memory, or one allocation in GM. Addresses count from its start."""
 
-    __slots__ = ("__weakref__", "data", "id", "info", "raw", "size", "space")
+    __slots__ = ("__weakref__", "data", "id", "info", "raw", "size", "slack", "space")
 
     def __init__(self, info: MemoryInfo, fill: int = 0) -> None:
         self.info = info
         self.id = info.id
         self.space = info.space
         self.size = info.size
+        self.slack = 0
+        """Bytes that the allocator adds after the end, and that belong to nobody else."""
         if info.size < VAST:
             self.data = np.zeros(info.size, np.uint8)
         else:

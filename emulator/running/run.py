@@ -148,6 +148,8 @@ class Run:
         machine = self.machine
         if machine.own_fault and not could_not_run:
             exit, could_not_run = Exit(2, internal_error(machine.own_fault)), True
+        if not could_not_run:
+            machine.end_host()
         # A front end words a crash, and gives it the status that a shell would.
         cut_short = could_not_run or (exit.status > 128 and bool(exit.message))
         self.result = Result(

@@ -14,17 +14,19 @@ from emulator.frontends.cpp.child import HOST, Kind, Message, Strayed
 from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.global_variables import declarations_of
+from emulator.frontends.cpp.host_streams import HostStreams, Region
 from emulator.frontends.cpp.memory_names import memory_names
 from emulator.frontends.cpp.sites import qualified_name
 from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.variables import Describer
+from emulator.frontends.outputs import names_workspace, report_unwritten
 from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import run_launch
 from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.launch import MAX_BLOCKS, Launch, LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import BLOCK, DAV_3510, Space
 from emulator.machine.sites import Site
 
 HOST_LOOPS_PER_TICK = 50
@@ -51,6 +53,9 @@ class Host:
         self._host_starts: list[int] = []
         """Its keys, sorted."""
         self._blocks, self._dynamic_bytes = 1, 0
+        self._stream: int | None = None
+        """Of the next launch. None if the host waits for it."""
+        self._streams = HostStreams(machine, lambda: self._site, self._region)
         self._busy: list[int] = []
         """The state of each report since the host last called us."""
 
@@ -84,7 +89,8 @@ class Host:
         function = symbols.functions[message.number]
         self._site = self._session.sites.call(message.place, _APIS.get(function.name, ""))
         self._busy.clear()
-        method: Callable[..., Any] | None = getattr(self, f"_on_{snake_case(function.name)}", None)
+        name = f"_on_{snake_case(function.name)}"
+        method: Callable[..., Any] | None = getattr(self, name, getattr(self._streams, name, None))
         if method is None:
             api = self._session.forwarded(message, self._machine.profile.name).api.spelling
             raise Crash(
@@ -110,9 +116,13 @@ class Host:
     def _on_allocate(self, size: int) -> int:
         name = self._site.target or f"the allocation at {self._site.place}"
         try:
-            return self._addresses.allocate(size, name, self._site)
+            address = self._addresses.allocate(size, name, self._site)
         except MemoryError:
             return 0
+        if self._site.api == "aclrtMalloc":
+            extra = 0 if self._machine.profile is DAV_3510 else BLOCK
+            self._addresses.allocations[-1].buffer.memory.slack = -size % BLOCK + extra
+        return address
 
     def _on_allocated_on_host(self, address: int, size: int) -> None:
         if address not in self._host_memory:
@@ -120,6 +130,8 @@ class Host:
         self._host_memory[address] = size, self._site
 
     def _on_free(self, address: int, on_host: bool) -> bool:
+        if (region := self._region(address)) and not region.offset:
+            self._streams.free(region)
         if on_host:
             if self._host_memory.pop(address, None) is None:
                 self._report(
@@ -174,6 +186,17 @@ class Host:
                 return self._clipped(address - start, count, size, site, site.target, writes)
         return 0 if is_device(address) else count
 
+    def _region(self, address: int) -> Region | None:
+        if found := self._addresses.nearest(address):
+            buffer, name = found[0].buffer, self._addresses.name_on_host(found[0])
+            return None if found[0].freed_at else Region(buffer.memory, name, found[1], buffer.end)
+        if index := bisect(self._host_starts, address):
+            start = self._host_starts[index - 1]
+            size, site = self._host_memory[start]
+            if address < start + size:
+                return Region(start, site.target or "pinned memory", address - start, size)
+        return None
+
     def _clipped(
         self, offset: int, count: int, size: int, made_at: Site, name: str, writes: bool
     ) -> int:
@@ -198,6 +221,14 @@ class Host:
 
     def _on_download(self, dst: int, src: int, count: int) -> bytes:
         memory, offset = self._locate(src)
+        written, found = self._machine.written(memory), self._addresses.nearest(src)
+        if written is not None and found and not (taken := written[offset : offset + count]).all():
+            allocation = found[0]
+            if not any(map(names_workspace, (allocation.host_name, allocation.kernel_name))):
+                made = self._at(allocation.made_at, "allocated here")
+                sites = self._at(self._site, "copied to the host here"), made
+                name = self._addresses.name_on_host(allocation)
+                report_unwritten(self._machine.findings, name, ~taken, offset, sites)
         return memory.read(offset, count)
 
     def _on_copy_on_device(self, dst: int, src: int, count: int) -> None:
@@ -230,8 +261,8 @@ class Host:
     def _on_part_name(self, name: int, room: int) -> bytes:
         return self._machine.product.part_name.encode().ljust(room, b"\0")
 
-    def _on_configure_launch(self, blocks: int, dynamic_bytes: int) -> None:
-        self._blocks, self._dynamic_bytes = blocks, dynamic_bytes
+    def _on_configure_launch(self, blocks: int, dynamic_bytes: int, stream: int | None) -> None:
+        self._blocks, self._dynamic_bytes, self._stream = blocks, dynamic_bytes, stream
 
     def _launch(self, message: Message) -> None:
         if not 0 < self._blocks <= MAX_BLOCKS:
@@ -256,11 +287,12 @@ class Host:
             memory_names=memory_names(arguments),
         )
         self._addresses.use_names(launch.memory_names)
-        run_launch(
-            self._machine,
-            launch,
-            lambda kernel: CoreServer(session, kernel, self._dynamic_bytes).run(),
-        )
+        with self._streams.launching(self._stream, launch.name, function.is_batch):
+            run_launch(
+                self._machine,
+                launch,
+                lambda kernel: CoreServer(session, kernel, self._dynamic_bytes).run(),
+            )
 
     def _note_busy(self, message: Message) -> None:
         self._busy.append(message.address)

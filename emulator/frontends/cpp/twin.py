@@ -96,7 +96,7 @@ class TwinHost(Host):
 
     def _on_configure_twin_launch(self, blocks: int, key: int) -> int:
         """The address of the library's own workspace, which the twin provides."""
-        self._on_configure_launch(blocks, 0)
+        self._on_configure_launch(blocks, 0, None)
         self._tiling_key = key
         if not self._system_workspace:
             self._addresses.allocate(SYSTEM_WORKSPACE, "the system workspace", self._site)

@@ -148,8 +148,11 @@ class Values:
         per_unit = 8 * dtype.size // dtype.bits
 
         def decode(data: bytes, scope: Scope) -> Tensor:
-            """A size of 0 stands for the rest of the buffer."""
+            """A size of 0 stands for the rest of the buffer, unless the last field has an end."""
             address, size = TENSOR_HEAD.unpack_from(data)
+            if not size and (end := int.from_bytes(data[-8:], "little")):
+                left = (end - address) // dtype.size
+                return Tensor(*scope.addresses.operand(address, what), dtype, left)
             return Tensor(*scope.addresses.operand(address, what), dtype, size // per_unit or None)
 
         return decode

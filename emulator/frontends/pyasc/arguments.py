@@ -6,6 +6,7 @@ from __future__ import annotations
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NoReturn
@@ -13,7 +14,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from emulator.frontends.pyasc.empty_arrays import undefined_in
 from emulator.frontends.pyasc.tensors import GlobalAddress
+from emulator.frontends.pyasc.unfinished_outputs import Output, UnfinishedOutputs
 from emulator.machine.dtypes import DTYPES, UNSIGNED, Array, DType
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
@@ -54,6 +57,9 @@ class _Argument:
     count: int
     is_shared: bool
     """Whether another process may write to it while the kernel runs."""
+    storage: Any = None
+    """Of a torch tensor."""
+    is_npu: bool = False
 
     def __post_init__(self) -> None:
         self.pattern, self.start = _position(self.array)
@@ -65,11 +71,14 @@ def _argument(name: str, value: Any) -> _Argument | None:
     if found is None:
         return None
     array, dtype = found
+    own = None if isinstance(value, np.ndarray) else value.untyped_storage()
     if not getattr(value, "is_npu", False):
-        return _Argument(name, array, dtype, 0, array.size, _other_processes_see(value))
+        return _Argument(name, array, dtype, 0, array.size, _other_processes_see(value), own)
     whole = value.detach().new_empty(0, dtype=sys.modules["torch"].uint8)
-    storage, offset = whole.set_(value.untyped_storage()).numpy(), value.storage_offset()
-    return _Argument(name, storage, dtype, offset * dtype.size, array.size, value.is_shared())
+    storage, offset = whole.set_(own).numpy(), value.storage_offset()
+    return _Argument(
+        name, storage, dtype, offset * dtype.size, array.size, value.is_shared(), own, True
+    )
 
 
 def _other_processes_see(value: Any) -> bool:
@@ -116,13 +125,20 @@ class Transfers:
         """Of these, only the elements that the kernel changes are copied back."""
         self._tangled: list[tuple[_Argument, _Argument]] = []
         """Pairs that may overlap on the host, but in a way that no two pointers can."""
+        self._unfinished: list[_Argument] = []
+        """Those that start partly undefined."""
+        self._watch = ExitStack()
         self._downloads = _downloads.setdefault(machine, OrderedDict())
 
     def upload(self, values: dict[str, Any]) -> dict[str, GlobalAddress]:
         """A pointer for each array among the values."""
-        arguments = [one for name, value in values.items() if (one := _argument(name, value))]
+        torch = sys.modules.get("torch")
+        with torch._C.DisableTorchFunction() if torch else nullcontext():  # It is no use of theirs.
+            arguments = [one for name, value in values.items() if (one := _argument(name, value))]
         for group in _overlapping(arguments):
             self._allocate(group)
+        if any(one.storage is None or one.pattern for one in self._unfinished):
+            self._watch.enter_context(UnfinishedOutputs.of(self._machine).watching())
         self._tangled = [
             (one, other)
             for one, other in permutations(arguments, 2)
@@ -147,6 +163,18 @@ class Transfers:
             if reached is None or one.end > reached:
                 self._machine.upload(memory, one.start - start, one.array, self._origin(one.array))
                 reached = one.end
+        for one in group:
+            buffer = self._buffers[one]
+            data, address = memory.data[buffer.start : buffer.end], 0 if one.pattern else one.start
+            if (undefined := undefined_in(data, address, one.dtype)) is not None:
+                self._unfinished.append(one)
+                for observer in self._machine.observers:
+                    observer.host_left_undefined(memory, buffer.start, undefined)
+
+    @property
+    def storages(self) -> dict[Memory, Any]:
+        """For each allocation, the NPU tensors' storage that it stands for, if any."""
+        return {b.memory: one.storage if one.is_npu else None for one, b in self._buffers.items()}
 
     def _origin(self, array: Array) -> Origin | None:
         start = array.ctypes.data
@@ -174,6 +202,20 @@ class Transfers:
         for one, other in self._tangled:
             if not np.array_equal(one.array, self._result(one)) and self._wrote_into(other, one):
                 self._refuse(other.name, one.name)
+        for one in self._unfinished:
+            self._keep_output(one)
+
+    def _keep_output(self, one: _Argument) -> None:
+        machine, buffer = self._machine, self._buffers[one]
+        if (written := machine.written(buffer.memory)) is not None:
+            launch = at_site(self._site, "launched here", machine.tick)
+            undefined, address = (
+                ~written[buffer.start : buffer.end],
+                0 if one.pattern else one.start,
+            )
+            size = 1 if len(undefined) % one.dtype.size else one.dtype.size
+            output = Output(one.name, launch, undefined, address, size)
+            UnfinishedOutputs.of(machine).keep(one.array, one.storage, buffer.memory, output)
 
     def _remember(self, addresses: range, buffer: Buffer) -> None:
         self._downloads.pop(addresses, None)
@@ -196,5 +238,6 @@ class Transfers:
         raise LaunchEnded
 
     def release(self) -> None:
+        self._watch.close()
         for memory in self._memories:
             self._machine.free(memory)

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from emulator.frontends.pyasc import current
+from emulator.frontends.pyasc.streams import PYASC_STREAM
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import DAV_3510, PROFILES
 
@@ -103,8 +104,7 @@ def device_info(module_type: int, info_type: int, device_id: Any = None) -> int:
 
 
 def current_stream(device_id: Any = None) -> int:
-    """A token: launches block, so streams order nothing."""
-    return 0
+    return PYASC_STREAM
 
 
 def current_device() -> int:
@@ -117,10 +117,6 @@ def device_count() -> int:
 
 def is_available() -> bool:
     return True
-
-
-def synchronize(stream_handle: Any = None, timeout: int = 0) -> None:
-    """Every launch has finished when it returns."""
 
 
 def set_device(device_id: int) -> None:

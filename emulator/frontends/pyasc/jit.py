@@ -12,7 +12,7 @@ from functools import cached_property, partial, update_wrapper
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Generic, TypeVar
 
-from emulator.frontends.pyasc import current
+from emulator.frontends.pyasc import current, streams
 from emulator.frontends.pyasc.arguments import Transfers
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.failures import is_our_fault
@@ -99,10 +99,10 @@ class JitFunction:
         return self._compiled[traced]
 
     def __getitem__(self, configuration: Any) -> Callable[..., None]:
-        cores = configuration[0] if isinstance(configuration, tuple) else configuration
-        return partial(self._launch, operator.index(cores))
+        cores, *rest = configuration if isinstance(configuration, tuple) else (configuration,)
+        return partial(self._launch, operator.index(cores), next(iter(rest), None))
 
-    def _launch(self, blocks: int, /, *args: Any, **kwargs: Any) -> None:
+    def _launch(self, blocks: int, stream: Any, /, *args: Any, **kwargs: Any) -> None:
         if KERNEL.get():
             raise RuntimeError("a kernel cannot launch a kernel: call it without brackets")
         options = self._options | {name: kwargs.pop(name) for name in OPTIONS & kwargs.keys()}
@@ -120,7 +120,8 @@ class JitFunction:
                 for name, value in (given | variable | transfers.upload(variable)).items():
                     given[name] = self._argument(name, value)
                 launch = self._describe(blocks, options, bound.arguments)
-                run_launch(machine, launch, partial(self._run, bound, options))
+                with streams.queued(machine, stream, launch.name, site, transfers.storages):
+                    run_launch(machine, launch, partial(self._run, bound, options))
                 transfers.download()
             except Exception as error:
                 if is_our_fault(error):

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from emulator.frontends.pyasc import api, current
+from emulator.frontends.pyasc.empty_arrays import numpy_filling
 from emulator.frontends.pyasc.namespaces import namespace
 from emulator.frontends.pyasc.torch_imports import npu_device
 from emulator.machine.machine import Machine
@@ -71,7 +72,7 @@ def installed(machine: Machine) -> Iterator[None]:
     sys.modules.update(_modules())
     current.machines.append(machine)
     try:
-        with npu_device():
+        with npu_device(), numpy_filling():
             yield
     finally:
         current.machines.pop()

@@ -11,7 +11,7 @@ from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.calls import api, reading, unsupported
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.tracing import note_mutation
-from emulator.library import scalar
+from emulator.library import given_sizes, scalar
 from emulator.library.enums import TPosition, position_of, space_of
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Shape, Tensor
@@ -117,7 +117,12 @@ def unbound_tensors_explained() -> Iterator[None]:
         raise ValueError(message).with_traceback(error.__traceback__) from None
 
 
+_size_never_given = api(given_sizes.never_given, "get_size")
+
+
 class GlobalTensor(BaseTensor):
+    is_sized = True
+
     def __init__(self) -> None:
         """It points nowhere until `set_global_buffer`."""
 
@@ -125,6 +130,12 @@ class GlobalTensor(BaseTensor):
         if not isinstance(buffer, Tensor):
             raise TypeError(f"set_global_buffer takes a pointer, not {type(buffer).__name__}")
         self.point_at(*buffer.operand, buffer.dtype, plain(buffer_size))
+        self.is_sized = buffer_size is not None
+
+    def get_size(self) -> Scalar:
+        if not self.is_sized:
+            _size_never_given()
+        return super().get_size()
 
     def get_phy_addr(self, offset: Any = 0) -> GlobalAddress:
         return GlobalAddress(*self.operand, self.dtype).__add__(offset)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
@@ -15,8 +14,8 @@ from typing import Any
 
 import torch
 
-from emulator.frontends.pyasc import config, current
-from emulator.frontends.pyasc.namespaces import namespace
+from emulator.frontends.pyasc import config, current, streams, torch_uses
+from emulator.frontends.pyasc.namespaces import named, namespace
 
 _MARK = "ascdbg_npu"
 _SEQUENCES = (list, tuple)
@@ -89,12 +88,16 @@ class _Mode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if device is not None:
             args = ["cpu" if _names_npu(value) else value for value in args]
             kwargs |= {"device": "cpu"} if _names_npu(kwargs.get("device")) else {}
-            return _placed(function(*args, **kwargs), _names_npu(device), inputs)
         result = function(*args, **kwargs)
-        if any(map(is_npu, inputs)) if inputs else _defaults[-1]:
+        if device is not None:
+            result = _placed(result, _names_npu(device), inputs)
+        elif any(map(is_npu, inputs)) if inputs else _defaults[-1]:
             for storage in map(_storage, _tensors(result)):
                 if all(storage is not _storage(given) for given in inputs):
                     setattr(storage, _MARK, True)
+        if not attribute and current.machines:
+            name = getattr(function, "__name__", "")
+            torch_uses.note_call(name, args, kwargs, inputs, _tensors(result), is_npu)
         return result
 
 
@@ -113,24 +116,7 @@ def _target(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
-    """Launches block and there is one device, so there is nothing to wait for or to choose."""
-
-
-class Stream:
-    npu_stream = 0
-    __init__ = synchronize = wait_stream = wait_event = _nothing
-
-
-class Event:
-    """It times the emulator, which says nothing about a device."""
-
-    __init__ = synchronize = wait = _nothing
-
-    def record(self, stream: Stream | None = None) -> None:
-        self._time = time.perf_counter()
-
-    def elapsed_time(self, end: Event) -> float:
-        return (end._time - self._time) * 1000
+    """There is one device, so there is nothing to choose."""
 
 
 def _properties(device: Any = None) -> SimpleNamespace:
@@ -142,13 +128,13 @@ def _properties(device: Any = None) -> SimpleNamespace:
 NPU = namespace(
     "torch.npu",
     {
-        **dict.fromkeys("synchronize set_device empty_cache init".split(), _nothing),
+        **dict.fromkeys("set_device empty_cache init".split(), _nothing),
         **dict.fromkeys(("manual_seed", "manual_seed_all"), torch.default_generator.manual_seed),
         **dict.fromkeys(("is_available", "is_initialized"), lambda: True),
-        **dict.fromkeys(("current_stream", "default_stream"), Stream),
-        **dict.fromkeys(("stream", "device"), nullcontext),
-        "Stream": Stream,
-        "Event": Event,
+        **named(streams, "Stream Event current_stream default_stream set_stream"),
+        "synchronize": streams.synchronize_device,
+        "stream": lambda stream: stream or nullcontext(),
+        "device": nullcontext,
         "set_compile_mode": _nothing,
         "device_count": config.device_count,
         "current_device": config.current_device,
@@ -179,6 +165,7 @@ def installed() -> Iterator[None]:
         (torch, "set_default_device", _default_setter(torch.set_default_device)),
         (torch.Tensor, "npu", lambda self, *args, **kwargs: self.to("npu")),
         (torch.Tensor, "is_npu", property(is_npu)),
+        (torch.Tensor, "record_stream", _nothing),
         (torch.nn.Module, "npu", lambda self, device=None: self.to("npu")),
     )
     with ExitStack() as undo:
@@ -195,5 +182,6 @@ def installed() -> Iterator[None]:
             yield
         finally:
             _defaults[:] = [False]
+            streams.reset_stream()
             if thread is threading.current_thread():
                 mode.__exit__(None, None, None)

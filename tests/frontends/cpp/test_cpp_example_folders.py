@@ -210,6 +210,7 @@ int main()
     Tiling tiling{3, 4};
     aclrtMalloc(&y, 4, ACL_MEM_MALLOC_HUGE_FIRST);
     if (ACLRT_LAUNCH_KERNEL(sum)(1, nullptr, y, 0.5, -2, &tiling)) return 1;
+    aclrtSynchronizeDevice();
     aclrtMemcpy(&result, 4, y, 4, ACL_MEMCPY_DEVICE_TO_HOST);
     aclrtFree(y);
     std::printf("%g\\n", result + MADE);

@@ -20,7 +20,7 @@ int main()
     aclrtMalloc(&x, 32, ACL_MEM_MALLOC_HUGE_FIRST);
     puts("mine");
     k<<<1, nullptr>>>((int*)x);
-    aclrtFree(x);
+    aclrtSynchronizeDevice(), aclrtFree(x);
 }
 """
 

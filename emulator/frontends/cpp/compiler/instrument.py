@@ -37,9 +37,11 @@ declare void @ascdbg_stored(ptr, i64, i32, ptr)
 declare ptr @ascdbg_memmove(ptr, ptr, i64)
 declare ptr @ascdbg_memset(ptr, i32, i64)
 declare i32 @ascdbg_printf(ptr, ...)
+declare void @ascdbg_host_access(ptr, i64, i64, i32)
 """
 _FRAME_WORDS = 4  # before a frame's variables
 _INDIRECT = 1 << 31
+_BATCH_MARK = " align 256 "  # See `__schedmode__` in language.h.
 _SIZES = {"half": 2, "float": 4, "double": 8, "ptr": 8}
 
 _VALUE = r'%(?:[-\w.$]+|"[^"]*")'
@@ -57,6 +59,19 @@ _STORE = re.compile(
 _MEMORY_INTRINSIC = re.compile(
     r"  call void @llvm\.mem(cpy|move|set)\.[\w.]+\((.*), i1 \w+\)(?:.*?(, !dbg !\d+))?"
 )
+_LIBRARY_CALL = re.compile(r"\b(?:call|invoke) [^@]*@(\w+)\((.*)\)")
+_LIBRARY_BUFFERS: dict[str, list[tuple[int, int, int | None, bool]]] = {
+    "read": [(1, 2, None, True)],
+    "write": [(1, 2, None, False)],
+    "fread": [(0, 1, 2, True)],
+    "fwrite": [(0, 1, 2, False)],
+    "memcmp": [(0, 2, None, False), (1, 2, None, False)],
+    "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl": [(1, 2, None, False)],
+    "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEE4readEPcl": [(1, 2, None, True)],
+    "_ZNSo5writeEPKcl": [(1, 2, None, False)],
+    "_ZNSi4readEPcl": [(1, 2, None, True)],
+}
+"""The C library has no hooks. By position: a buffer, its size and count, and if it is written."""
 _NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |dbg[._]\w+\(|!annotation|^    ")
 _JUMP_TARGET = re.compile(r"label %([-\w.$]+)")
 _JUMP_STATEMENTS = ("break", "continue", "return", "goto")
@@ -80,6 +95,7 @@ def instrument(
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
             frame.function.kernel_type = kernel_types.get(symbol, "")
+            frame.function.is_batch = _BATCH_MARK in header
             on_device = symbol in device_functions
             lines = frame.hooked(lines, on_device)
             if on_device and info.is_users(node):
@@ -213,13 +229,15 @@ class _Frame:
 def _with_access_hooks(lines: list[str]) -> list[str]:
     on_stack = {found[1] for line in lines if (found := _ALLOCA.match(line))}
     scratches: dict[str, str] = {}
-    hooked = []
+    hooked: list[str] = []
 
     def scratch_for(type_: str) -> str:
         return scratches.setdefault(type_, f"%ascdbg.scratch{len(scratches)}")
 
     for number, line in enumerate(lines):
         access = _LOAD.match(line) or _STORE.match(line)
+        if not access and (call := _LIBRARY_CALL.search(line)) and call[1] in _LIBRARY_BUFFERS:
+            hooked += _buffer_hooks(call[1], call[2])
         if access and access[3] not in on_stack:
             head, type_, pointer, tail = access.groups()
             used, scratch, size = f"%ascdbg.at{number}", scratch_for(type_), _shape(type_, tail)
@@ -244,6 +262,18 @@ def _with_access_hooks(lines: list[str]) -> list[str]:
         f"  {name} = alloca {type_}, align 16" for type_, name in scratches.items()
     ]
     return hooked
+
+
+def _buffer_hooks(function: str, listed: str) -> Iterator[str]:
+    arguments = [each.split() for each in listed.split(", ")]
+    for buffer, size, count, writes in _LIBRARY_BUFFERS[function]:
+        try:
+            given = arguments[buffer], arguments[size], arguments[count] if count else ["i64", "1"]
+        except IndexError:  # The program's own function of that name.
+            return
+        if [each[:1] for each in given] == [["ptr"], ["i64"], ["i64"]] and ")" not in given[0][-1]:
+            values = ", ".join(f"{each[0]} {each[-1]}" for each in given)
+            yield f"  call void @ascdbg_host_access({values}, i32 {writes:d})"
 
 
 def _memory_call(intrinsic: re.Match[str], number: int) -> list[str]:

@@ -16,6 +16,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "in_flight.h"
 #include "labels.h"
 
 extern "C" char __ehdr_start, _end;
@@ -497,6 +498,7 @@ void ascdbg_loop(uint64_t* last_state)
 const void* ascdbg_source(const void* address, size_t size, Element element, void* scratch)
 {
     if (fiber && fiber->labels.is_diverted) return memset(scratch, 0, size);
+    if (!fiber) in_flight.touch(address, size, false);
     if (!is_remote(address)) return address;
     load(scratch, address, size, element);
     return scratch;
@@ -507,13 +509,15 @@ void* ascdbg_target(void* address, void* scratch) { return skips_access() || is_
 void ascdbg_stored(void* address, size_t size, Element element, const void* scratch)
 {
     count_store(address);
-    if (fiber && on_device(address)) store(address, scratch, size, element);
+    if (!fiber) in_flight.touch(address, size, true);
+    else if (on_device(address)) store(address, scratch, size, element);
 }
 
 void* ascdbg_memmove(void* target, const void* source, size_t size)
 {
     if (!size || skips_access()) return target;
     count_store(target);
+    if (!fiber) in_flight.touch(source, size, false), in_flight.touch(target, size, true);
     bool from_device = is_remote(source), to_device = is_remote(target);
     if (from_device && to_device) {
         void* bytes = malloc(size);
@@ -534,11 +538,26 @@ void* ascdbg_memmove(void* target, const void* source, size_t size)
 void* ascdbg_memset(void* target, int value, size_t size)
 {
     if (skips_access()) return target;
+    if (!fiber) in_flight.touch(target, size, true);
     if (!size || !is_remote(target)) return memset(target, value, size);
     memset(post(STORE, BYTES, reinterpret_cast<uintptr_t>(target), size), value, size);
     tell();
     return target;
 }
+
+void ascdbg_host_access(const void* address, size_t size, size_t count, int writes)
+{
+    if (!fiber) in_flight.touch(address, size * count, writes);
+}
+
+void ascdbg_in_flight(const void* address, size_t size, bool is_written, InFlight::Report report)
+{
+    Turn turn;
+    in_flight.add(address, size, is_written, report);
+}
+
+void ascdbg_copy_unseen(void* target, const void* source, size_t size) { memmove(target, source, size); }
+void ascdbg_fill_unseen(void* target, int value, size_t size) { memset(target, value, size); }
 
 // A kernel's text must appear when the emulator reaches it, not when the fiber does.
 int ascdbg_printf(const char* format, ...)

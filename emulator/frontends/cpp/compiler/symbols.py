@@ -115,6 +115,8 @@ class Function(msgspec.Struct, omit_defaults=True):
     variables: list[Variable]
     constants: list[Constant]
     kernel_type: str = ""
+    is_batch: bool = False
+    """A kernel that is declared `__schedmode__(1)`."""
 
 
 class Place(msgspec.Struct, array_like=True, frozen=True):

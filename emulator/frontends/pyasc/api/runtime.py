@@ -1,22 +1,21 @@
 """The host's modules: `asc.runtime.config` and `asc.lib.runtime`."""
 
-from emulator.frontends.pyasc import config
+from emulator.frontends.pyasc import config, streams
 from emulator.frontends.pyasc.namespaces import named
 
 _DEVICE_ENUMS = named(config, "DeviceInfoType DeviceModuleType")
 _RUNTIME = """current_device current_platform current_stream device_count device_info
-    get_soc_version is_available is_model set_device set_soc_version synchronize"""
+    get_soc_version is_available is_model set_device set_soc_version"""
 
 EXPORTS = {
     "asc.runtime.config": named(config, "Backend KernelType Platform set_platform"),
     "asc.lib.runtime": {
         **named(config, _RUNTIME),
         **_DEVICE_ENUMS,
-        "create_stream": lambda priority=0: config.current_stream(),
+        **named(streams, "create_stream synchronize synchronize_device"),
         "default_device": config.current_device,
-        "destroy_stream": config.synchronize,
+        "destroy_stream": streams.synchronize,
         "is_initialized": config.is_available,
-        "synchronize_device": config.synchronize,
         "use_model": lambda: config.set_platform("Model", config.get_soc_version()),
         "use_npu": lambda: config.set_platform("NPU", config.get_soc_version()),
     },

@@ -24,7 +24,7 @@ int main()
     std::ifstream("input.txt") >> value;
     aclrtMalloc((void**)&p, 4, ACL_MEM_MALLOC_HUGE_FIRST);
     start(p);
-    aclrtFree(p);
+    aclrtSynchronizeDevice(), aclrtFree(p);
     std::ofstream("output.txt") << value + 1;
 }
 """

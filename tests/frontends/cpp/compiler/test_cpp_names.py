@@ -23,7 +23,7 @@ int main()
     using namespace platform_ascendc;
     PlatformAscendCManager::GetInstance()->GetCoreMemSize(CoreMemType::L2, l2);
     printf("%d %d\\n", int(ub >> 10), int(l2 >> 20));
-    aclrtFree(w);
+    aclrtSynchronizeDevice(), aclrtFree(w);
 }
 """
 START = '#include "kernel_operator.h"\nusing namespace AscendC;\n'

@@ -14,12 +14,13 @@ struct DeviceArray {
         aclrtMalloc((void**)&data, bytes(), ACL_MEM_MALLOC_HUGE_FIRST);
         aclrtMemcpy(data, bytes(), values.data(), bytes(), ACL_MEMCPY_HOST_TO_DEVICE);
     }
-    ~DeviceArray() { aclrtFree(data); }
+    ~DeviceArray() { aclrtSynchronizeDevice(), aclrtFree(data); }
     size_t bytes() const { return count * sizeof(T); }
 
     void print() const
     {
         std::vector<T> values(count);
+        aclrtSynchronizeDevice();
         aclrtMemcpy(values.data(), bytes(), data, bytes(), ACL_MEMCPY_DEVICE_TO_HOST);
         for (T value : values) printf("%g ", static_cast<double>(value));
         printf("\n");

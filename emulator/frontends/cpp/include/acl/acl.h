@@ -1,5 +1,5 @@
-// The ACL runtime. There is one device, and every call has finished when it returns, so streams,
-// events and contexts are only tokens.
+// The ACL runtime. There is one device, and every call has finished when it returns. The emulator
+// hears of streams and events, so that it knows what could have overlapped.
 #pragma once
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,8 @@ enum aclrtMemcpyKind {
     ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST,
     ACL_MEMCPY_DEVICE_TO_DEVICE, ACL_MEMCPY_DEFAULT,
 };
+enum aclrtStreamStatus { ACL_STREAM_STATUS_COMPLETE, ACL_STREAM_STATUS_NOT_READY };
+enum aclrtEventRecordedStatus { ACL_EVENT_RECORDED_STATUS_NOT_READY, ACL_EVENT_RECORDED_STATUS_COMPLETE };
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
 enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 enum aclrtDevAttr {
@@ -39,6 +41,12 @@ enum aclrtDevAttr {
     ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE = 204, ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE = 204,
     ACL_DEV_ATTR_L2_CACHE_SIZE = 302, ACL_DEV_ATTR_NPU_ARCH = 601,
 };
+
+extern "C" void ascdbg_in_flight(const void* address, size_t size, bool is_written,
+                                 void (*report)(const void*, size_t, bool));
+// A copy's own work, which is no access of the host's.
+extern "C" void ascdbg_copy_unseen(void* dst, const void* src, size_t count);
+extern "C" void ascdbg_fill_unseen(void* dst, int value, size_t count);
 
 namespace ascdbg::acl {
 
@@ -55,6 +63,16 @@ inline void SeveralDevices() ASCDBG_FORWARD
 inline int64_t CoreCount(bool cube) ASCDBG_RETURNS(int64_t)
 inline int64_t CacheBytes() ASCDBG_RETURNS(int64_t)
 inline void PartName(char* name, size_t room) { ascdbg_forward(name, room, nullptr, 0); }
+
+// host_streams.py answers these.
+inline void HostAccess(const void* address, size_t count, bool writes) ASCDBG_FORWARD
+inline void Moved(void* dst, const void* src, size_t count) ASCDBG_FORWARD
+inline bool Queued(void* dst, const void* src, size_t count, aclrtStream stream) ASCDBG_RETURNS(bool)
+inline void RecordEvent(aclrtEvent event, aclrtStream stream) ASCDBG_FORWARD
+inline void WaitForEvent(aclrtStream stream, aclrtEvent event) ASCDBG_FORWARD
+inline void AwaitStream(aclrtStream stream) ASCDBG_FORWARD
+inline void AwaitEvent(aclrtEvent event) ASCDBG_FORWARD
+inline void AwaitDevice() ASCDBG_FORWARD
 
 enum class Stage { NEW, STARTED, ENDED };
 inline aclError enter(Stage next, aclError if_repeated)
@@ -77,6 +95,50 @@ inline aclError give_token(void** token)
 {
     static uintptr_t tokens;
     return give(token, reinterpret_cast<void*>(++tokens * 64));
+}
+
+// Here and below, `stream` is null for a call that is not asynchronous.
+inline void announce(void* dst, const void* src, size_t count, const aclrtStream* stream)
+{
+    if (!stream) return Moved(dst, src, count);
+    if (!Queued(dst, src, count, *stream)) return;
+    if (!on_device(dst)) ascdbg_in_flight(dst, count, true, HostAccess);
+    if (src && !on_device(src)) ascdbg_in_flight(src, count, false, HostAccess);
+}
+
+// As on a device, the pointers decide the direction.
+inline aclError copy(void* dst, size_t dst_max, const void* src, size_t count, const aclrtStream* stream)
+{
+    if (!count) return ACL_SUCCESS;
+    count = Room(src, count, Room(dst, dst_max, count, true), false);
+    if (!count) return ACL_ERROR_INVALID_PARAM;
+    if (on_device(dst)) on_device(src) ? CopyOnDevice(dst, src, count) : Upload(dst, src, count);
+    else if (on_device(src)) Download(dst, src, count);
+    else ascdbg_copy_unseen(dst, src, count);
+    announce(dst, src, count, stream);
+    return ACL_SUCCESS;
+}
+
+inline aclError copy_rows(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width, size_t height,
+                          const aclrtStream* stream)
+{
+    if (width && height && (width > dst_pitch || width > src_pitch)) return ACL_ERROR_INVALID_PARAM;
+    aclError status = ACL_SUCCESS;
+    for (size_t row = 0; row < height && !status; row++) {
+        status = copy((char*)dst + row * dst_pitch, dst_pitch, (const char*)src + row * src_pitch, width, stream);
+    }
+    return status;
+}
+
+inline aclError fill(void* dst, size_t dst_max, int32_t value, size_t count, const aclrtStream* stream)
+{
+    if (!count) return ACL_SUCCESS;
+    count = Room(dst, dst_max, count, true);
+    if (!count) return ACL_ERROR_INVALID_PARAM;
+    if (on_device(dst)) Fill(dst, value, count);
+    else ascdbg_fill_unseen(dst, value, count);
+    announce(dst, nullptr, count, stream);
+    return ACL_SUCCESS;
 }
 
 }  // namespace ascdbg::acl
@@ -118,56 +180,38 @@ inline aclError aclrtFreeHost(void* address)
     return ACL_SUCCESS;
 }
 
-// As on a device, the pointers decide the direction.
 inline aclError aclrtMemcpy(void* dst, size_t dst_max, const void* src, size_t count, aclrtMemcpyKind)
 {
-    using namespace ascdbg::acl;
-    if (!count) return ACL_SUCCESS;
-    count = Room(src, count, Room(dst, dst_max, count, true), false);
-    if (!count) return ACL_ERROR_INVALID_PARAM;
-    if (on_device(dst)) on_device(src) ? CopyOnDevice(dst, src, count) : Upload(dst, src, count);
-    else if (on_device(src)) Download(dst, src, count);
-    else memmove(dst, src, count);
-    return ACL_SUCCESS;
+    return ascdbg::acl::copy(dst, dst_max, src, count, nullptr);
 }
 
 inline aclError aclrtMemcpy2d(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
-                              size_t height, aclrtMemcpyKind kind)
+                              size_t height, aclrtMemcpyKind)
 {
-    if (width && height && (width > dst_pitch || width > src_pitch)) return ACL_ERROR_INVALID_PARAM;
-    aclError status = ACL_SUCCESS;
-    for (size_t row = 0; row < height && !status; row++) {
-        status = aclrtMemcpy((char*)dst + row * dst_pitch, dst_pitch, (const char*)src + row * src_pitch, width, kind);
-    }
-    return status;
+    return ascdbg::acl::copy_rows(dst, dst_pitch, src, src_pitch, width, height, nullptr);
 }
 
 inline aclError aclrtMemset(void* dst, size_t dst_max, int32_t value, size_t count)
 {
-    if (!count) return ACL_SUCCESS;
-    count = ascdbg::acl::Room(dst, dst_max, count, true);
-    if (!count) return ACL_ERROR_INVALID_PARAM;
-    if (ascdbg::acl::on_device(dst)) ascdbg::acl::Fill(dst, value, count);
-    else memset(dst, value, count);
-    return ACL_SUCCESS;
+    return ascdbg::acl::fill(dst, dst_max, value, count, nullptr);
 }
 
 inline aclError aclrtMemcpyAsync(void* dst, size_t dst_max, const void* src, size_t count, aclrtMemcpyKind kind,
-                                 aclrtStream)
+                                 aclrtStream stream)
 {
     if (count && kind == ACL_MEMCPY_HOST_TO_HOST) return ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
-    return aclrtMemcpy(dst, dst_max, src, count, kind);
+    return ascdbg::acl::copy(dst, dst_max, src, count, &stream);
 }
 
 inline aclError aclrtMemcpy2dAsync(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
-                                   size_t height, aclrtMemcpyKind kind, aclrtStream)
+                                   size_t height, aclrtMemcpyKind, aclrtStream stream)
 {
-    return aclrtMemcpy2d(dst, dst_pitch, src, src_pitch, width, height, kind);
+    return ascdbg::acl::copy_rows(dst, dst_pitch, src, src_pitch, width, height, &stream);
 }
 
-inline aclError aclrtMemsetAsync(void* dst, size_t dst_max, int32_t value, size_t count, aclrtStream)
+inline aclError aclrtMemsetAsync(void* dst, size_t dst_max, int32_t value, size_t count, aclrtStream stream)
 {
-    return aclrtMemset(dst, dst_max, value, count);
+    return ascdbg::acl::fill(dst, dst_max, value, count, &stream);
 }
 
 inline aclError aclrtSetDevice(int32_t device)
@@ -209,8 +253,12 @@ inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint3
 inline aclError aclrtCreateEvent(aclrtEvent* event) { return ascdbg::acl::give_token(event); }
 inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
-inline aclError aclrtDestroyStream(aclrtStream stream) { return stream ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM; }
-inline aclError aclrtDestroyStreamForce(aclrtStream stream) { return aclrtDestroyStream(stream); }
+inline aclError aclrtDestroyStreamForce(aclrtStream stream) { return stream ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM; }
+inline aclError aclrtDestroyStream(aclrtStream stream)
+{
+    if (stream) ascdbg::acl::AwaitStream(stream);
+    return aclrtDestroyStreamForce(stream);
+}
 inline aclError aclInit(const char*) { return ascdbg::acl::enter(ascdbg::acl::Stage::STARTED, ACL_ERROR_REPEAT_INITIALIZE); }
 inline aclError aclFinalize() { return ascdbg::acl::enter(ascdbg::acl::Stage::ENDED, ACL_ERROR_REPEAT_FINALIZE); }
 // No time is modelled.
@@ -222,19 +270,32 @@ ASCDBG_NEEDS_PEERS(aclrtDeviceEnablePeerAccess(int32_t, uint32_t))
 ASCDBG_NEEDS_PEERS(aclrtDeviceDisablePeerAccess(int32_t))
 ASCDBG_NEEDS_PEERS(aclrtMemP2PMap(void*, size_t, int32_t, uint64_t))
 
+#define ASCDBG_ORDERS(signature, call) inline aclError signature { return ascdbg::acl::call, ACL_SUCCESS; }
+ASCDBG_ORDERS(aclrtSynchronizeStream(aclrtStream stream), AwaitStream(stream))
+ASCDBG_ORDERS(aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t), AwaitStream(stream))
+ASCDBG_ORDERS(aclrtSynchronizeDevice(), AwaitDevice())
+ASCDBG_ORDERS(aclrtSynchronizeDeviceWithTimeout(int32_t), AwaitDevice())
+ASCDBG_ORDERS(aclrtResetDevice(int32_t), AwaitDevice())
+ASCDBG_ORDERS(aclrtRecordEvent(aclrtEvent event, aclrtStream stream), RecordEvent(event, stream))
+ASCDBG_ORDERS(aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event), WaitForEvent(stream, event))
+ASCDBG_ORDERS(aclrtSynchronizeEvent(aclrtEvent event), AwaitEvent(event))
+ASCDBG_ORDERS(aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t), AwaitEvent(event))
+
+// Asking counts as waiting, since the answer is always that the work is done.
+inline aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status)
+{
+    return ascdbg::acl::AwaitStream(stream), ascdbg::acl::give(status, ACL_STREAM_STATUS_COMPLETE);
+}
+inline aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status)
+{
+    return ascdbg::acl::AwaitEvent(event), ascdbg::acl::give(status, ACL_EVENT_RECORDED_STATUS_COMPLETE);
+}
+
 #define ASCDBG_SUCCEEDS(signature) inline aclError signature { return ACL_SUCCESS; }
-ASCDBG_SUCCEEDS(aclrtResetDevice(int32_t))
 ASCDBG_SUCCEEDS(aclrtResetDeviceForce(int32_t))
 ASCDBG_SUCCEEDS(aclrtSetCurrentContext(aclrtContext))
 ASCDBG_SUCCEEDS(aclrtDestroyContext(aclrtContext))
-ASCDBG_SUCCEEDS(aclrtSynchronizeStream(aclrtStream))
-ASCDBG_SUCCEEDS(aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t))
-ASCDBG_SUCCEEDS(aclrtSynchronizeDevice())
-ASCDBG_SUCCEEDS(aclrtSynchronizeDeviceWithTimeout(int32_t))
-ASCDBG_SUCCEEDS(aclrtRecordEvent(aclrtEvent, aclrtStream))
 ASCDBG_SUCCEEDS(aclrtResetEvent(aclrtEvent, aclrtStream))
-ASCDBG_SUCCEEDS(aclrtSynchronizeEvent(aclrtEvent))
-ASCDBG_SUCCEEDS(aclrtStreamWaitEvent(aclrtStream, aclrtEvent))
 ASCDBG_SUCCEEDS(aclrtDestroyEvent(aclrtEvent))
 ASCDBG_SUCCEEDS(aclrtGetLastError(aclrtLastErrLevel))
 ASCDBG_SUCCEEDS(aclrtPeekAtLastError(aclrtLastErrLevel))

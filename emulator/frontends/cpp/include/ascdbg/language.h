@@ -16,7 +16,8 @@
 #define __vector__ __attribute__((annotate("ascdbg vector")))
 #define __cube__ __attribute__((annotate("ascdbg cube")))
 #define __mix__(cubes, vectors) __attribute__((annotate("ascdbg mix " #cubes " " #vectors)))
-#define __schedmode__(mode)
+// An alignment takes any constant expression, and stays in the IR for instrument.py to find.
+#define __schedmode__(mode) __attribute__((aligned((mode) == 1 ? 256 : 16)))
 #define __aicore__
 #define __host__
 #define __host_aicore__
@@ -86,7 +87,7 @@ __attribute__((annotate("ascdbg array"))) Reference array(const char* name)
     return *static_cast<Whole*>(calls::DeclareArray(Space::SPACE, bytes, name));
 }
 
-inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes) ASCDBG_FORWARD
+inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes, uintptr_t stream) ASCDBG_FORWARD
 
 template <class Call>
 void run_blocks(Call call)
@@ -101,6 +102,7 @@ struct Launch {
     Kernel kernel;
     int64_t blocks;
     uint64_t dynamic_bytes;
+    uintptr_t stream;
 
     template <class... Arguments>
     static constexpr bool passes_null()
@@ -115,7 +117,7 @@ struct Launch {
     template <class... Arguments>
     void run(Arguments&... arguments) const
     {
-        ConfigureLaunch(blocks, dynamic_bytes);
+        ConfigureLaunch(blocks, dynamic_bytes, stream);
         run_blocks([&] { kernel(arguments...); });
     }
 };
@@ -123,14 +125,14 @@ struct Launch {
 template <class Kernel, class... Parameters>
 Launch<Kernel, Parameters...> launch_of(Kernel, void (*)(Parameters...));
 
-template <class Typed, class Kernel, class Bytes = int, class Stream = int>
-auto launch(Typed, Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, Stream = 0)
+template <class Typed, class Kernel, class Bytes = int, class Stream = std::nullptr_t>
+auto launch(Typed, Kernel kernel, int64_t blocks, Bytes dynamic_bytes = 0, Stream stream = {})
 {
     if constexpr (std::is_invocable_v<Typed, Kernel>) {
-        return std::invoke_result_t<Typed, Kernel>{kernel, blocks, (uint64_t)dynamic_bytes};
+        return std::invoke_result_t<Typed, Kernel>{kernel, blocks, (uint64_t)dynamic_bytes, (uintptr_t)stream};
     } else {
         struct Unknown;
-        return Launch<Kernel, Unknown&>{kernel, blocks, (uint64_t)dynamic_bytes};
+        return Launch<Kernel, Unknown&>{kernel, blocks, (uint64_t)dynamic_bytes, (uintptr_t)stream};
     }
 }
 

@@ -41,7 +41,7 @@ struct Formula { Compute compute_into; };
 template <class Compute>
 Formula(Compute) -> Formula<Compute>;
 
-// values.py reads the first three fields by position.
+// values.py reads the first three fields, and the last, by position.
 template <class T>
 struct View {
     using PrimType = T;
@@ -50,6 +50,7 @@ struct View {
     uint64_t size_ = 0;
     AscendC::TPosition position_ = AscendC::TPosition::GM;
     AscendC::ShapeInfo shape_;
+    uint64_t end_ = 0;  // Where the given size ended, if this starts at or past that place.
 
     void SetShapeInfo(const AscendC::ShapeInfo& shape) { shape_ = shape; }
     AscendC::ShapeInfo GetShapeInfo() const { return shape_; }
@@ -65,6 +66,7 @@ protected:
         other.address_ = at(index);
         other.size_ = size_ > static_cast<uint64_t>(index) ? (size_ - index) * bits_in<T> / element_bits : 0;
         other.position_ = position_;
+        if (!other.size_) other.end_ = size_ ? at(size_) : end_;
         return other;
     }
 };
@@ -102,9 +104,10 @@ struct LocalTensor : ascdbg::View<T> {
 
 template <class T>
 struct GlobalTensor : ascdbg::View<T> {
-    void SetGlobalBuffer(const T* buffer, uint64_t bufferSize = 0)
+    void SetGlobalBuffer(const T* buffer) { SetGlobalBuffer(buffer, 0), this->end_ = 0; }
+    void SetGlobalBuffer(const T* buffer, uint64_t bufferSize)
     {
-        this->address_ = reinterpret_cast<uint64_t>(buffer);
+        this->address_ = this->end_ = reinterpret_cast<uint64_t>(buffer);
         this->size_ = bufferSize;
     }
     T GetValue(uint64_t index) const { return ascdbg::calls::GetValue(*this, index); }
@@ -114,7 +117,11 @@ struct GlobalTensor : ascdbg::View<T> {
     GlobalTensor<U> ReinterpretCast() const { return this->template viewed<GlobalTensor<U>>(0, ascdbg::bits_in<U>); }
 
     T* GetPhyAddr(uint64_t index = 0) const { return reinterpret_cast<T*>(this->at(index)); }
-    uint64_t GetSize() const { return this->size_; }
+    uint64_t GetSize() const
+    {
+        if (!this->size_ && !this->end_) ascdbg::calls::SizeNeverGiven();
+        return this->size_;
+    }
     // L2 is coherent, so a hint changes only timing.
     template <CacheRwMode = CacheRwMode::RW>
     void SetL2CacheHint(CacheMode) {}
