@@ -19,9 +19,10 @@ from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
 from emulator.library.vector import elementwise
 from emulator.library.vector.extent import MAX_REPEATS
-from emulator.machine.profiles import BLOCK, Pipe, Space
+from emulator.machine.profiles import BLOCK, DAV_2201, Pipe, Space
 
 MAX_DUMP_BYTES = 1 << 20
+_MESSAGE_BYTES = 128
 
 
 def dump_tensor(
@@ -57,7 +58,10 @@ def dump_tensor(
 def free_ub(kernel: Kernel) -> tuple[int, int]:
     """Where the UB that the TPipe has not given out starts, and its length."""
     arena = kernel.part(TPipe).arena(Space.UB)
-    return arena.next, arena.end - arena.next
+    end = arena.end
+    if kernel.profile is DAV_2201:  # Of its reserved bytes, the library keeps back only these.
+        end = kernel.profile.sizes[Space.UB] - _MESSAGE_BYTES
+    return arena.next, end - arena.next
 
 
 def _fill(kernel: Kernel, dst: Tensor, size: int, value: float, most_bytes: int) -> None:

@@ -12,4 +12,5 @@
 
 // These need every type above.
 #include "ascdbg/generated/basic.h"
+#include "ascdbg/internals.h"
 #include "ascdbg/shorthands.h"

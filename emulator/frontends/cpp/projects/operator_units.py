@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from emulator.frontends.program import ProgramError
 
 _DEEP = "_/" * MOST_STEPS_UP
 """From here, a name may go up and still stay among our files."""
+_LIMIT = re.compile(r"\b(U?(?:CHAR|SHRT|INT|LONG)_M(?:AX|IN))\s*=(?!=)")
 
 
 def included_by(operator: Operator, unit: Unit) -> Included:
@@ -27,6 +29,8 @@ def operator_unit(
 ) -> Unit:
     """Adds the tiling macros and structs, and a header for each name that leads to a copy."""
     first = f'#include "ascdbg/operator.h"\n{tiling_structs(operator, included, is_950)}'
+    # With the vendor's headers, a kernel is free to take the names of <climits>.
+    first += "".join(f"#undef {name}\n" for name in sorted({*_LIMIT.findall(included.code)}))
     files = {
         os.path.normpath(_DEEP + name): f'#include "{path}"\n'
         for name, path in included.moved.items()

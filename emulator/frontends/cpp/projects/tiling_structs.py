@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from emulator.frontends.cpp.projects.includes import Included
-from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
+from emulator.frontends.cpp.projects.operators import HOST, KERNEL, Operator, is_for_950
 
 _STRUCT = re.compile(r"\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)\bEND_TILING_DATA_DEF", re.S)
 _FIELD = re.compile(r"\bTILING_DATA_FIELD_DEF(_ARR|_STRUCT)?\s*\(((?:[^()]|\([^()]*\))*)\)")
@@ -21,8 +21,15 @@ _NAME = re.compile(r"(?:\w+::)*\b([A-Za-z_]\w*)")
 
 
 def tiling_structs(operator: Operator, unit: Included, is_950: bool) -> str:
-    """Those that a unit names and does not define, and the default one for `GET_TILING_DATA`."""
-    files = [*operator.files(HOST, "*.h"), *operator.files(HOST, "*tiling*.cpp")]
+    """Those that a unit names and does not define, and the default one for `GET_TILING_DATA`.
+    An operator that borrows another's kernel may borrow its struct too."""
+    folders = dict.fromkeys(file.parent for file in unit.sources if KERNEL in file.parts)
+    files = [
+        file
+        for each in dict.fromkeys([operator, *map(Operator.holding, folders)])
+        for pattern in ("*.h", "*tiling*.cpp")
+        for file in each.files(HOST, pattern)
+    ]
     files.sort(key=lambda file: is_for_950(file) != is_950)
     host = _HostCode(Included(operator, files, [operator.top]).code, unit)
     default = host.default(operator.name) if _needs_default(unit) else None
