@@ -72,7 +72,10 @@ def test_a_wrong_name_gets_a_suggestion():
     assert outcome.status == 2 and "did you mean `softmax`" in outcome.err
 
 
-@pytest.mark.parametrize(("program", "fix"), [(".", ["-D", "FIXED"]), ("example", ["-D", "FIXED"])])
+@pytest.mark.parametrize(
+    ("program", "fix"),
+    [(".", ["-D", "FIXED"]), ("example", ["-D", "FIXED"]), ("call_kernel.py", ["--", "--fixed"])],
+)
 def test_the_operator_project_shows_its_fault_each_way(program, fix, tmp_path):
     assert ascdbg("samples", "scale_shift", "--copy", tmp_path).status == 0
     faulty = ascdbg("check", tmp_path / "scale_shift" / program)
