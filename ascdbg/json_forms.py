@@ -21,7 +21,8 @@ _NOT_CODE = re.compile(r"(?<=[;,{}])\s*//.*|#.*|/\*.*?\*/|\s+")
 
 def site_json(site: FindingSite) -> dict[str, Any]:
     keys = ("file", "line", "core", "block", "pipe", "tick", "iteration", "label")
-    return {key: getattr(site, key) for key in keys}
+    stack = [{"function": c.function, "file": c.file, "line": c.line} for c in site.stack]
+    return {key: getattr(site, key) for key in keys} | {"stack": stack}
 
 
 def fingerprint(finding: Finding) -> str:

@@ -15,6 +15,7 @@ from emulator.machine.findings import Finding, FindingSite
 from emulator.machine.sites import source_line
 
 SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+SHOWN_CALLERS = 3
 _FRAME = "bold blue"
 
 
@@ -49,12 +50,25 @@ def render(finding: Finding, source_of: Callable[[str], str]) -> Text:
                 text.append(f"\n{margin} | ", _FRAME)
                 label = safe(_label(site, finding))
                 text.append(f"{_underline(line, site, mark)} {label}".rstrip(), colour)
+                if site.stack:
+                    text.append(f"\n{margin} | ", _FRAME)
+                    text.append(
+                        " " * _underline(line, site, mark).index(mark) + safe(_callers(site)), "dim"
+                    )
     repeats = [f"{finding.count - 1:,} more like this"] if finding.count > 1 else []
     notes = [*finding.notes, finding.test and f"in the test {finding.test}", *repeats]
     for kind, lines in (("note", notes), ("help", [finding.help])):
         for line in filter(None, lines):
             text.append(f"\n{margin} = ", _FRAME).append(f"{kind}: ", "bold").append(safe(line))
     return text
+
+
+def _callers(site: FindingSite) -> str:
+    """The nearest callers, and the outermost."""
+    names = [f"{each.function} ({Path(each.file).name}:{each.line})" for each in site.stack]
+    if len(names) > SHOWN_CALLERS:
+        names[SHOWN_CALLERS - 1 : -1] = [f"{len(names) - SHOWN_CALLERS} more"]
+    return f"called from {' ← '.join(names)}"
 
 
 def _shown(source: str) -> str:

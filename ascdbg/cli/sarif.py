@@ -74,9 +74,16 @@ def _result(finding: Finding, root: Path) -> Json:
         "message": {"text": "\n".join(lines)},
         "locations": locations[:1],
         "relatedLocations": [each | {"id": n} for n, each in enumerate(locations[1:], 1)],
+        "stacks": [_stack(site, root) for site in dict.fromkeys(finding.sites) if site.stack],
         "occurrenceCount": finding.count,
         "partialFingerprints": {"ascdbg/v1": fingerprint(finding)},
     }
+
+
+def _stack(site: FindingSite, root: Path) -> Json:
+    callers = (FindingSite(each.file, each.line, each.function, site.tick) for each in site.stack)
+    frames = [{"location": _location(each, root)} for each in (site, *callers)]
+    return {"message": {"text": f"at tick {site.tick}"}, "frames": frames}
 
 
 def _location(site: FindingSite, root: Path) -> Json:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast
 
+from msgspec import structs
+
 from emulator.isa.sync import AUTO_FLAG, CrossCoreOperation, CrossCoreSet, CrossCoreWait
 from emulator.library import scalar
 from emulator.library.copies.moves import move
@@ -134,7 +136,7 @@ def sync_all(kernel: Kernel, is_aiv_only: bool = True) -> None:
 
 @cache
 def _polling(site: Site) -> Site:
-    return Site(site.file, site.line, site.function, site.api, site.columns, polls=True, raw=True)
+    return structs.replace(site, polls=True, raw=True, id=Site("", 0).id)
 
 
 @contextmanager

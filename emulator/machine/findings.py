@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from emulator.machine.instruction import Instruction, Task
-from emulator.machine.sites import Site, read_source
+from emulator.machine.sites import Caller, Site, read_source
 
 Severity = Literal["error", "warning", "note"]
 
@@ -67,6 +67,7 @@ class FindingSite(Struct, frozen=True):
     issued: int | None = None
     """The tick at which the instruction was issued, if the site is one."""
     columns: tuple[int, int] | None = None
+    stack: tuple[Caller, ...] = ()
 
 
 class Finding(Struct):
@@ -104,6 +105,7 @@ def at_instruction(instruction: Instruction, label: str) -> FindingSite:
         instruction.iteration,
         instruction.issued,
         site.columns,
+        site.stack,
     )
 
 
@@ -113,7 +115,17 @@ def at_site(
     """A call that is no instruction: in a kernel if `task` is given, else in the host."""
     core, block, pipe = (task.core, task.block, "S") if task else (None, None, None)
     return FindingSite(
-        site.file, site.line, label, tick, core, block, pipe, iteration, None, site.columns
+        site.file,
+        site.line,
+        label,
+        tick,
+        core,
+        block,
+        pipe,
+        iteration,
+        None,
+        site.columns,
+        site.stack,
     )
 
 

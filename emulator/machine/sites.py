@@ -19,6 +19,17 @@ LIVE_SITES: dict[int, Site] = {}
 """Every site that this process made, by id: events refer to them so."""
 
 
+MOST_CALLERS = 16
+
+
+class Caller(Struct, frozen=True):
+    """A call that is under way: in `function`, at `line`."""
+
+    function: str
+    file: str
+    line: int
+
+
 class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     """A line, or one call on it. A front end makes each once and reuses it."""
 
@@ -45,9 +56,16 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     only_printed: bool = False
     """What is read here goes to a print and nowhere else."""
     role: Role = ""
+    stack: tuple[Caller, ...] = ()
+    """The innermost first. A call in a helper has one site for each way to it."""
 
     def __post_init__(self) -> None:
         LIVE_SITES[self.id] = self
+
+    @property
+    def written_at(self) -> tuple[object, ...]:
+        """Equal for the sites of one call, whoever its callers are."""
+        return self.file, self.line, self.columns, self.function
 
     @property
     def place(self) -> str:

@@ -19,7 +19,7 @@ HOST = 0
 RESTART, ON_CUBE = 1 << 31, 1 << 30
 NOWHERE = 2**32 - 1
 
-_HEADER = struct.Struct("<HHIIIQQ")
+_HEADER = struct.Struct("<BBHIIIQQ")
 _TICKS = [struct.Struct(f"<{count}Q") for count in range(MAX_ORIGINS + 2)]
 _SECONDS_BETWEEN_WAITS = 0.1
 _SECONDS_FOR_FORKS = 5
@@ -53,6 +53,8 @@ class Message(NamedTuple):
     body: bytes
     origins: tuple[int, ...]
     """Of the numbers in a request: see `Instruction.origins`."""
+    callers: bytes
+    """Their places, innermost first, in 4 bytes each."""
 
 
 class Exited(Exception):
@@ -118,15 +120,26 @@ class Child:
             raise Exited(status)
         messages, end, unpack = [], 0, _HEADER.unpack_from
         while end < size:
-            kind, count, place, number, stack_size, address, body_size = unpack(batch, end)
-            stack, origins = end + _HEADER.size, ()
+            kind, depth, count, place, number, stack_size, address, body_size = unpack(batch, end)
+            end += _HEADER.size
+            stack, origins = end + 4 * depth, ()
+            callers = batch[end:stack]
             if count:
                 origins = _TICKS[count].unpack_from(batch, stack)
                 stack += 8 * count
             body = stack + stack_size
             end = body + body_size
             messages.append(
-                Message(kind, place, number, address, batch[stack:body], batch[body:end], origins)
+                Message(
+                    kind,
+                    place,
+                    number,
+                    address,
+                    batch[stack:body],
+                    batch[body:end],
+                    origins,
+                    callers,
+                )
             )
         return messages
 

@@ -33,6 +33,7 @@ from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import TooLargeError
 from emulator.machine.loops import Loop
 from emulator.machine.memory import POISON
+from emulator.machine.sites import Role
 
 QUIET_LOOPS_PER_TICK = 4
 """Times --max-ticks: how often a kernel may loop without calling the emulator."""
@@ -111,8 +112,8 @@ class CoreServer:
                 answer = handlers[message.kind](message)
             messages = self._session.child.resume(fiber, answer or b"")
 
-    def _reach(self, message: Message, api: str = "", raw: bool = False) -> None:
-        self._kernel.at(self._sites.call(message.place, api, raw))
+    def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
+        self._kernel.at(self._sites.call(message.place, api, raw, role, message.callers))
         self._kernel.origins = message.origins
 
     def _with_origin(self, answer: bytes, since: int) -> bytes:
@@ -128,7 +129,7 @@ class CoreServer:
             self._reach(message)
             kernel.refuse(refusal)
             return None
-        self._reach(message, forwarded.api.spelling, forwarded.api.raw)
+        self._reach(message, forwarded.api.spelling, forwarded.api.raw, forwarded.api.role)
         started = kernel.machine.tick
         result: Any = None
         try:

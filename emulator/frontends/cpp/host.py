@@ -87,7 +87,9 @@ class Host:
     def _call(self, message: Message) -> bytes:
         symbols, values = self._session.sites.symbols, self._session.values
         function = symbols.functions[message.number]
-        self._site = self._session.sites.call(message.place, _APIS.get(function.name, ""))
+        self._site = self._session.sites.call(
+            message.place, _APIS.get(function.name, ""), callers=message.callers
+        )
         self._busy.clear()
         name = f"_on_{snake_case(function.name)}"
         method: Callable[..., Any] | None = getattr(self, name, getattr(self._streams, name, None))

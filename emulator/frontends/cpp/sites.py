@@ -12,7 +12,7 @@ from emulator.frontends.cpp.compiler.catalogue import Catalogue
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT, Function, Place
 from emulator.frontends.dataflow.purposes import site_fields
-from emulator.machine.sites import Role, Site
+from emulator.machine.sites import Caller, Role, Site
 
 _NAMED_BY_ARGUMENT = (
     "InitBuffer",
@@ -66,7 +66,9 @@ class Sites:
             function.file, source.statement_line(place.line), qualified_name(function)
         )
 
-    def _call(self, number: int, api: str = "", raw: bool = False, role: Role = "") -> Site:
+    def _call(
+        self, number: int, api: str = "", raw: bool = False, role: Role = "", callers: bytes = b""
+    ) -> Site:
         if number == NOWHERE:  # such as the constructor of a global
             return Site(next(iter(self._sources)), 1, api=api, raw=raw)
         place, function, source = self._locate(number)
@@ -82,8 +84,13 @@ class Sites:
             discards=source.is_statement(*position),
             raw=raw,
             role=role,
+            stack=tuple(map(self._caller, memoryview(callers).cast("I"))),
             **site_fields(number >> PURPOSE_SHIFT),
         )
+
+    def _caller(self, number: int) -> Caller:
+        place, function, _ = self._locate(number)
+        return Caller(qualified_name(function), function.file, place.line)
 
     def _visible(self, number: int, at_line_start: bool) -> dict[str, int]:
         """The function's variables that are in scope at a place, by name."""

@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
+from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.purposes import purposes_of
 from emulator.frontends.pyasc.scalars import Scalar, Wrapped, plain
-from emulator.frontends.pyasc.sources import is_ours, site_of
+from emulator.frontends.pyasc.sources import is_ours, site_of, with_callers
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.machine.dtypes import DType
@@ -50,16 +51,16 @@ def api(
         kernel = get_kernel() or current.kernel(spelling)
         frame = get_frame(1)
         key = id(frame.f_code), frame.f_lasti, spelling
-        known = kernel.calls.get(key)
+        known = kernel.calls.get(key) or kernel.calls.get(way := _way_to(frame, spelling))
         if known is None:
+            is_direct = not is_ours(frame)
             while frame.f_back and is_ours(frame):
-                frame, key = frame.f_back, (0, 0, "")
-            site, is_final = kernel.part(purposes_of).refine(
+                frame = frame.f_back
+            site = kernel.part(purposes_of).refine(
                 site_of(frame, spelling, raw=raw, role=role), frame
             )
-            kernel.at(site)
-            if key[0] and is_final:
-                kernel.calls[key] = kernel.call
+            kernel.at(site := with_callers(site, frame))
+            kernel.calls[key if is_direct and not site.stack else way] = kernel.call
         else:
             known.count += 1
             kernel.call = known
@@ -99,6 +100,15 @@ def _check_widths(names: Iterable[str], values: Iterable[Any]) -> None:
     for name, value in zip(names, values, strict=False):
         if type(value) is Wrapped and name != "args" and not is_data(name):
             value.goes_into(f"the argument `{name}`")
+
+
+def _way_to(frame: FrameType | None, spelling: str) -> tuple[object, ...]:
+    """A call in a helper is told apart by every call that leads to it."""
+    way: list[object] = [spelling]
+    while frame:
+        way += id(frame.f_code), frame.f_lasti
+        frame = frame.f_back
+    return tuple(way)
 
 
 def _unwrapped(kernel: Kernel, argument: Any, keyword: str = "") -> Any:

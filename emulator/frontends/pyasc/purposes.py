@@ -3,7 +3,7 @@ caller and not for another, so the calls that led to it count."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cache, lru_cache
 from types import CodeType, FrameType
 from weakref import WeakKeyDictionary
@@ -13,7 +13,12 @@ from msgspec import structs
 from emulator.frontends.dataflow.graph import Path
 from emulator.frontends.dataflow.purposes import Purpose, purposes, site_fields
 from emulator.frontends.pyasc.lowering import Lowering, function_behind
-from emulator.frontends.pyasc.sources import Definition, definition_of, is_ours, use_of
+from emulator.frontends.pyasc.sources import (
+    Definition,
+    definition_of,
+    use_of,
+    users_frames,
+)
 from emulator.library.kernel import Kernel
 from emulator.machine.machine import Machine
 from emulator.machine.sites import Site
@@ -44,16 +49,13 @@ class Purposes:
 
     def __init__(self, launch: int) -> None:
         self.launch = launch
-        self._final: dict[Site, Site] = {}
         self._seen: set[CodeType] = set()
         self._covered: set[Definition] = set()
         self._ways: dict[Hashable, Ways] = {}
 
-    def refine(self, site: Site, frame: FrameType) -> tuple[Site, bool]:
-        """The site for this call, and whether it holds for every call at that place."""
-        if site in self._final:
-            return self._final[site], True
-        frames = list(_users_frames(frame))
+    def refine(self, site: Site, frame: FrameType) -> Site:
+        """The site for a call that comes by this way."""
+        frames = list(users_frames(frame))
         for each in reversed(frames):
             if each.f_code not in self._seen:
                 self._seen.add(each.f_code)
@@ -61,10 +63,7 @@ class Purposes:
         ways = self._ways.get(use := use_of(frame, site.api), [])
         calls = {use, *(use_of(each, "") for each in frames[1:] if ways)}
         taken = [purpose for path, purpose in ways if calls.issuperset(path)]
-        refined = _twin(site, min(taken)) if taken else site
-        if is_final := all(len(path) == 1 for path, _ in ways):
-            self._final[site] = refined
-        return refined, is_final
+        return _twin(site, min(taken)) if taken else site
 
     def _judge(self, frame: FrameType) -> None:
         definition = definition_of(frame.f_code)
@@ -88,13 +87,6 @@ def purposes_of(kernel: Kernel) -> Purposes:
     if machine not in _latest or _latest[machine].launch != machine.launches:
         _latest[machine] = Purposes(machine.launches)
     return _latest[machine]
-
-
-def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        if not is_ours(frame):
-            yield frame
-        frame = frame.f_back
 
 
 @cache

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import linecache
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from emulator.machine.sites import Role, Site
+from emulator.machine.sites import MOST_CALLERS, Caller, Role, Site
 
 _OUR_FOLDER = str(Path(__file__).parents[2]) + "/"
 _NOT_THE_USERS = (_OUR_FOLDER, *(f"{Path(each.__file__ or '').parent}/" for each in (ast, np)))
@@ -111,6 +114,25 @@ def use_of(frame: FrameType, api: str) -> ast.expr | None:
     if key not in _uses:
         _uses[key] = source_file(code.co_filename).use_at(frame, api), code
     return _uses[key][0]
+
+
+def users_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """In a kernel they end with its own, as each core has a stack to itself."""
+    while frame:
+        if not is_ours(frame):
+            yield frame
+        frame = frame.f_back
+
+
+def with_callers(site: Site, frame: FrameType) -> Site:
+    frames = islice(users_frames(frame.f_back), MOST_CALLERS)
+    stack = tuple(Caller(f.f_code.co_name, f.f_code.co_filename, f.f_lineno) for f in frames)
+    return _called_from(site, stack) if stack else site
+
+
+@cache
+def _called_from(site: Site, stack: tuple[Caller, ...]) -> Site:
+    return structs.replace(site, stack=stack, id=Site("", 0).id)
 
 
 def site_of(frame: FrameType, api: str, *, raw: bool = False, role: Role = "") -> Site:

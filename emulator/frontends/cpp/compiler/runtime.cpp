@@ -27,14 +27,15 @@ extern "C" const struct Global { const void* address; uint64_t size, is_constant
 
 namespace {
 
-enum Kind : uint16_t {
+enum Kind : uint8_t {
     CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS
 };
 
 enum Element : uint32_t { BYTES, INTEGER, FLOAT };
 
 struct Header {
-    uint16_t kind, origin_count;
+    uint8_t kind, caller_count;
+    uint16_t origin_count;
     uint32_t place, number, stack_size;
     uint64_t address, body_size;
 };
@@ -64,7 +65,7 @@ constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew
 constexpr uint32_t ON_CUBE = 1u << 30;   // With RESTART: the fiber is a cube core.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
 constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << STACK_BITS, BATCH_BYTES = 1 << 16;
-constexpr uint32_t MAX_CALLERS = 6;
+constexpr uint32_t MAX_CALLERS = 6, MAX_STACK = 16;
 constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
 // Stops in a long stretch of pure scalar code, or in a runaway recursion, would swamp the history.
 constexpr uint32_t MAX_IDLE_LINES = 20000, MAX_TRACED_STACK = 1 << 17;
@@ -162,7 +163,7 @@ void tell_changed_origins();
 char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
     if (is_stray) refuse_stray();
-    Header header{kind, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size};
+    Header header{kind, 0, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size};
     for (Frame* each = frame; each && !(header.place & PURPOSE_BITS) && (each->place & RELAYS);) {
         each = each->caller;
         if (each) header.place |= each->place & PURPOSE_BITS;
@@ -175,8 +176,13 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
         header.origin_count = list_origins(fiber->labels.given, origins);
         fiber->labels.given = 0;
     }
+    uint32_t callers[MAX_STACK];
+    for (Frame* each = frame ? frame->caller : nullptr; each && header.caller_count < MAX_STACK; each = each->caller) {
+        if (each->place != NOWHERE) callers[header.caller_count++] = each->place;
+    }
     size_t start = batch.size;
     batch.add(&header, sizeof header);
+    batch.add(callers, header.caller_count * sizeof callers[0]);
     batch.add(origins, header.origin_count * sizeof origins[0]);
     size_t stack = batch.size;
     if (with_stack) {

@@ -35,8 +35,8 @@ _END: Any = object()
 def _print_once(kernel: Kernel, *values: Any, **options: Any) -> None:
     """A compiler passes each line once, however many cores then run it."""
     printed = kernel.part(Options).values.setdefault("printed", set())
-    if kernel.call.site not in printed:
-        printed.add(kernel.call.site)
+    if kernel.call.site.written_at not in printed:
+        printed.add(kernel.call.site.written_at)
         print(*values, **options)
 
 
