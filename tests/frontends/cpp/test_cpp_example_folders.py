@@ -209,10 +209,13 @@ int main()
     float result;
     Tiling tiling{3, 4};
     aclrtMalloc(&y, 4, ACL_MEM_MALLOC_HUGE_FIRST);
-    if (ACLRT_LAUNCH_KERNEL(sum)(1, nullptr, y, 0.5, -2, &tiling)) return 1;
-    aclrtSynchronizeDevice();
+    aclrtStream stream;
+    aclrtCreateStream(&stream);
+    if (ACLRT_LAUNCH_KERNEL(sum)(1, stream, y, 0.5, -2, &tiling)) return 1;
+    aclrtSynchronizeStream(stream);
     aclrtMemcpy(&result, 4, y, 4, ACL_MEMCPY_DEVICE_TO_HOST);
     aclrtFree(y);
+    aclrtDestroyStream(stream);
     std::printf("%g\\n", result + MADE);
     std::fclose(std::fopen("../tiling.h", "w"));
 }
@@ -231,7 +234,7 @@ def test_an_older_project_launches_through_stubs_and_stays_untouched(folder):
     before = contents(folder.parent)
     outcome = ascdbg("check", folder)
     assert outcome.status == 0 and "verified" in outcome.out, outcome.text
-    assert "CMakeLists.txt: Ascend910B4" in outcome.err
+    assert "CMakeLists.txt: Ascend910B4" in outcome.err and "no findings" in outcome.err
     assert contents(folder.parent) == before
 
 

@@ -85,17 +85,17 @@ void start_kernel(const char* name, void (*)(Parameters...), Start start, Launch
 }
 
 #define ASCDBG_DECLARE_STUB(kernel)                                                                 \
-    void ascdbg_stub_##kernel(uint32_t blocks, ::ascdbg::LaunchArguments arguments);                \
+    void ascdbg_stub_##kernel(uint32_t blocks, void* stream, ::ascdbg::LaunchArguments arguments);  \
     template <class... Arguments>                                                                   \
-    __attribute__((nodebug)) uint32_t aclrtlaunch_##kernel(uint32_t blocks, void*, const Arguments&... arguments) \
+    __attribute__((nodebug)) uint32_t aclrtlaunch_##kernel(uint32_t blocks, void* stream, const Arguments&... arguments) \
     {                                                                                               \
-        ascdbg_stub_##kernel(blocks, {::ascdbg::LaunchArgument(arguments)...});                     \
+        ascdbg_stub_##kernel(blocks, stream, {::ascdbg::LaunchArgument(arguments)...});             \
         return 0;                                                                                   \
     }
 
 #define ASCDBG_DEFINE_STUB(kernel)                                                                  \
-    __attribute__((nodebug)) void ascdbg_stub_##kernel(uint32_t blocks, ::ascdbg::LaunchArguments arguments) \
+    __attribute__((nodebug)) void ascdbg_stub_##kernel(uint32_t blocks, void* stream, ::ascdbg::LaunchArguments arguments) \
     {                                                                                               \
-        auto start = [&](auto... each) __attribute__((nodebug)) { ASCDBG_LAUNCH((kernel), blocks)(each...); }; \
+        auto start = [&](auto... each) __attribute__((nodebug)) { ASCDBG_LAUNCH((kernel), blocks, 0, stream)(each...); }; \
         ::ascdbg::start_kernel(#kernel, kernel, start, arguments);                                  \
     }
