@@ -196,7 +196,8 @@ def _cpp_stop(debugger: Debugger, file: str, text: str, line: int) -> int | None
     launches = debugger.recording.launches
     if not launches:
         return line if debugger.can_grow else None
-    stops = {stop for span in launches for stop in span.launch.stops.get(file, ())}
+    programs = {span.declarations: span.launch for span in launches if span.launch.stops}
+    stops = {stop for launch in programs.values() for stop in launch.stops.get(file, ())}
     if line not in stops and loading.may_load(debugger) and not _is_compiled(debugger, file, line):
         return loading.likely_stop(file, line)
     return min((stop for stop in stops if stop >= line), default=None)
