@@ -69,7 +69,8 @@ def test_the_scripts_pass_their_assertions(script, beside_the_samples, tmp_path)
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"(?<!\d)\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", text_of(page))
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         path = PAGES[page].parent / target if target else PAGES[page]
         assert path.is_file(), target
         if anchor:
