@@ -10,6 +10,7 @@ EXPECTED = {
     "field": ("int-overflow", "becomes 1, and goes into the argument `srcStride`"),
     "parameter": ("int-overflow", "300 does not fit in uint8_t and becomes 44"),
     "constant": ("int-overflow", "301 does not fit in uint8_t and becomes 45"),
+    "declaration": ("int-overflow", "65538 does not fit in uint16_t and becomes 2"),
     "count": ("int-overflow", "258 does not fit in uint8_t and becomes 2, and goes into a loop's"),
     "short": ("int-overflow", "40000 does not fit in int16_t and becomes -25536"),
     "negative": ("int-overflow", f"-8 does not fit in uint32_t and wraps to {2**32 - 8}"),

@@ -394,7 +394,11 @@ class _Labeller:
             return NONE
         signs = {"zext": Sign.UNSIGNED, "sext": Sign.SIGNED}
         sign = signs.get(each.opcode) or self._types.sign(source.value)
-        how = _how(Operation.CONVERT, Sign.UNKNOWN, sign, Sign.UNKNOWN, to, is_cause)
+        store = next(
+            (one for one in self._function.users[each.result] if one.opcode == "store"), None
+        )
+        kept_as = self._types.sign_at(store.operands[1].value, to // 8) if store else Sign.UNKNOWN
+        how = _how(Operation.CONVERT, kept_as, sign, Sign.UNKNOWN, to, is_cause)
         return self._hook(f"convert{width}", source.value, label, how, placed=True)
 
     def _extracts(self, source: ir.Operand, width: int) -> bool:

@@ -72,7 +72,7 @@ _LIBRARY_BUFFERS: dict[str, list[tuple[int, int, int | None, bool]]] = {
     "_ZNSi4readEPcl": [(1, 2, None, True)],
 }
 """The C library has no hooks. By position: a buffer, its size and count, and if it is written."""
-_NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |dbg[._]\w+\(|!annotation|^    ")
+_NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |\bdbg[._]|_task_type_|!annotation|^    ")
 _JUMP_TARGET = re.compile(r"label %([-\w.$]+)")
 _JUMP_STATEMENTS = ("break", "continue", "return", "goto")
 _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachable)\b")

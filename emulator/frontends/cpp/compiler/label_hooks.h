@@ -119,6 +119,9 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
     const Number& earlier = left.wrap && (!right.wrap || left.wrap->cause.place != NOWHERE) ? left : right;
     if (!earlier.wrap && !how.is_cause) return label;
 
+    // `hash - hash / n * n` is a remainder.
+    if (operation == SUBTRACT && left.wrap && right.wrap && left.wrap->cause.place == right.wrap->cause.place) return label;
+
     // All ones, as from `~0u`, stand for -1 in a sum.
     auto truth_of = [&](const Number& number, Sign sign) {
         bool is_minus_one = operation == ADD && number.bits == low_bits(-1, width);
@@ -128,7 +131,7 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
     Whole truth;
     uint64_t bits;
     if (operation == DIVIDE) {
-        if (!b || !y) return label;
+        if (!y || !b || right.as(how.sign) >> width / 2 > 0) return label;  // A large divisor reduces.
         truth = x / y, bits = low_bits(left.as(how.sign) / right.as(how.sign), width);
     } else if (operation == SHIFT_RIGHT) {
         // Keeping the top bits reduces a hash, and shifting back clears bits.
@@ -140,8 +143,8 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
         else if (operation == AND) truth = y == -1 && !right.wrap ? a : x & y;
         else if (operation == SHIFT_LEFT && (b >= width || (x < 0 && !left.wrap))) return label;
         else if (__builtin_mul_overflow(x, operation == MULTIPLY ? y : Whole{1} << b, &truth)) return label;
-        bits = operation == ADD ? a + b : operation == SUBTRACT ? a - b : operation == AND ? a & b : operation == MULTIPLY ? a * b : a << b;
-        bits = low_bits(bits, width);
+        const uint64_t results[] = {a + b, a - b, a * b, a << b % 64};
+        bits = low_bits(operation == AND ? a & b : results[operation], width);
     }
     const bool is_right = how.sign == SIGNED ? truth == Number(bits, width, 0).as(SIGNED) : is_plainly(truth, bits, width);
     if (is_right) return label;
@@ -155,7 +158,7 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
     if (operation == MULTIPLY && how.sign != SIGNED && (scrambles(left) || scrambles(right))) return label;
     if (earlier.wrap && (earlier.wrap->cause.place != NOWHERE || truth < 0)) {
         // An operand that was still right as it stood is not to blame.
-        bool was_right = !earlier.wrap->excess && earlier.wrap->cause.sign == UNKNOWN && how.sign != SIGNED;
+        bool was_right = !earlier.wrap->excess && earlier.wrap->cause.sign != SIGNED && how.sign != SIGNED;
         if (!was_right) return wrapped(earlier.cause(how.sign), truth, bits, width, label);
     }
     return how.is_cause ? wrapped({truth, bits, users_place(), width, operation, UNKNOWN}, truth, bits, width, label) : label;
@@ -179,7 +182,7 @@ Label converted(uint64_t bits, uint32_t from, Label label, How how)
     bits = low_bits(bits, width);
     if (is_plainly(truth, bits, width) || (!how.is_cause && width < from)) return origins_in(label);
     if (number.wrap) return wrapped(number.wrap->cause, truth, bits, width, label);
-    return wrapped({truth, bits, how.is_cause ? users_place() : NOWHERE, width, CONVERT, UNKNOWN}, truth, bits, width, label);
+    return wrapped({truth, bits, how.is_cause ? users_place() : NOWHERE, width, CONVERT, how.sign}, truth, bits, width, label);
 }
 
 // A loop goes on while `a < b`, or while `a <= b`.

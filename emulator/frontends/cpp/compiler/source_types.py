@@ -105,7 +105,8 @@ class SourceTypes:
         base = self.spot(made.operands[0].value)
         if made.opcode == "load":
             held = self._number_at(base)
-            return Spot(self._types[held.type].target, 0, held.name)
+            pointer_type = self._types[held.type]
+            return Spot(pointer_type.target, 0, held.name + "->" * (pointer_type.kind == "pointer"))
         return base._replace(offset=base.offset + self.member_offset(made))
 
     def member_offset(self, address: ir.Instruction) -> int:
@@ -132,7 +133,8 @@ class SourceTypes:
         for spot in descend(self._types, self.spot(pointer)):
             type_ = self._types[spot.type]
             if type_.kind == "array" and type_.size == size and not spot.offset:
-                return spot._replace(name=re.sub(r"\[0\]", "[]", spot.name).removeprefix("this."))
+                name = spot.name.replace("[0]", "[]").replace("->.", "->").removesuffix("->")
+                return spot._replace(name=name.removeprefix("this->"))
         return Spot()
 
     def _sign(self, value: str) -> Sign:
