@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emulator.isa.vector.compare import CLEAN_BITS
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import FindingSite, at_instruction
@@ -223,7 +224,7 @@ class Definedness(Observer):
 
     def _report(self, instruction: Instruction, marks: Array, fate: str, fills_block: bool) -> None:
         source = self._sources[
-            int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % MIXED
+            int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % CLEAN_BITS
         ]
         here = at_instruction(instruction, f"they {fate} here")
         notes = [f"core {source.site.core} read {source.place} before anything wrote there"]

@@ -13,7 +13,7 @@ from emulator.machine.findings import Finding, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.layout import shared_runs
 from emulator.machine.machine import Machine
-from emulator.machine.memory import Memory
+from emulator.machine.memory import Constant, Memory
 
 Ranges = list[tuple[int, int]]
 MOST_PAIRS = 1000
@@ -105,7 +105,8 @@ class RaceReports:
             self._machine.after_tick.append(compare)
         else:
             for race in races:
-                self._report(race, cell, ranges[0], cause, equal=False)
+                equal = isinstance(buffer, Constant) and race.first.buffer is race.second.buffer
+                self._report(race, cell, ranges[0], cause, equal)
 
     def _report(
         self, race: Race, cell: Cell, shared: tuple[int, int], cause: object, equal: bool

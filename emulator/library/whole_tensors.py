@@ -19,6 +19,7 @@ from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
 from emulator.library.vector import elementwise
 from emulator.library.vector.extent import MAX_REPEATS
+from emulator.machine.memory import Constant
 from emulator.machine.profiles import BLOCK, DAV_2201, Pipe, Space
 
 MAX_DUMP_BYTES = 1 << 20
@@ -64,11 +65,23 @@ def free_ub(kernel: Kernel) -> tuple[int, int]:
     return arena.next, end - arena.next
 
 
+class _Fills(dict[tuple[int, bytes], Constant]):
+    """The buffers that a core has filled GM from, by their start and their first block."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+
+
 def _fill(kernel: Kernel, dst: Tensor, size: int, value: float, most_bytes: int) -> None:
     """Fills GM by way of free UB, of which it overwrites `most_bytes` however small `size` is."""
     start, room = free_ub(kernel)
     chunk = within("the free UB", min(room, most_bytes), BLOCK, most_bytes) // dst.dtype.size
-    scratch = Tensor(kernel.buffer(Space.UB, start, room, "the free UB"), start, dst.dtype)
+    buffer = kernel.buffer(Space.UB, start, room, "the free UB")
+    pattern = dst.dtype.pack(value) * (BLOCK // dst.dtype.size)
+    constant = kernel.part(_Fills).setdefault(
+        (start, pattern), Constant(buffer.memory, buffer.start, buffer.end, buffer.name)
+    )
+    scratch = Tensor(constant, start, dst.dtype)
     elementwise.duplicate(kernel, scratch, value, chunk)
     order(kernel, Pipe.V, Pipe.MTE3, kernel.part(Events).lowest_free((Pipe.V, Pipe.MTE3)))
     for first in range(0, size, chunk):

@@ -107,5 +107,9 @@ class Lease(Buffer):
     freed_at: Site | None = None
 
 
+class Constant(Buffer):
+    """A buffer of the library's own, which gets the same bytes each time that it is written."""
+
+
 Operand = tuple[Buffer, int]
 """A buffer, and an address in that buffer's memory."""

@@ -14,6 +14,9 @@ from emulator.machine.layout import packed
 from emulator.machine.memory import Operand
 from emulator.machine.profiles import BLOCK
 
+CLEAN_BITS = 1 << 22
+"""The mark on a byte of truths holds, times this, which of its bits came from unmarked elements."""
+
 RELATIONS = {
     "lt": np.less,
     "gt": np.greater,
@@ -67,6 +70,14 @@ class Compare(VectorOperation, code="compare"):
 
     def lineage(self, write: Access, elements: Array) -> Lineage:
         return [(read, self._rows[elements]) for read in self.reads]
+
+    def spread(self, write: Access, marks: dict[Access, Array]) -> Array:
+        unmarked = np.ones(self._rows.shape, bool)
+        for of_read in marks.values():
+            unmarked &= np.append(of_read, 0)[self._rows] == 0
+        clean_bits = np.packbits(unmarked, bitorder="little").astype(np.int32)
+        spread = super().spread(write, marks) % CLEAN_BITS
+        return np.where(spread > 0, spread + clean_bits * CLEAN_BITS, 0)
 
     @property
     def title(self) -> str:
@@ -129,6 +140,15 @@ class Select(VectorOperation, code="select"):
             taken = True if self._takes_first is None else self._takes_first[elements] == is_first
             lineage.append((source, np.where(taken, elements, -1)[:, None]))
         return lineage + [(word, np.zeros((len(elements), 1), int)) for word in self._pointer]
+
+    def spread(self, write: Access, marks: dict[Access, Array]) -> Array:
+        others = dict(marks)
+        if (bits := others.pop(self._bits, None)) is None:
+            return super().spread(write, marks)
+        is_clean = self._chosen(bits // CLEAN_BITS)
+        deciding = np.where(is_clean, 0, bits[self._byte] % CLEAN_BITS)
+        spread: Array = np.maximum(super().spread(write, others), deciding)
+        return spread
 
     @property
     def title(self) -> str:

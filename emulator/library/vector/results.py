@@ -34,7 +34,7 @@ def register(kernel: Issuer, place: Place, dtype: DType = UINT8) -> Tensor:
 def all_of_ub(kernel: Issuer) -> Tensor:
     """What a bare address points into."""
     return Tensor(
-        Buffer(kernel.memory(Space.UB), 0, kernel.profile.usable(Space.UB), "UB"), 0, UINT8
+        Buffer(kernel.memory(Space.UB), 0, kernel.profile.limit(Space.UB), "UB"), 0, UINT8
     )
 
 

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
 
+from emulator.frontends.program import Program
+from emulator.machine.settings import Settings
+from emulator.running.run import Run
+
 pytest.importorskip("ziglang")
 
 
@@ -15,3 +19,15 @@ def test_progressions_and_the_librarys_internal_names(check, arch):
         [*np.arange(256).reshape(16, 16).T.flat],
         [7] * 2000,
     ]
+
+
+@pytest.mark.parametrize(("used", "codes"), [(11, []), (12, ["uninit-read"])])
+def test_a_selection_is_unset_only_where_its_own_bit_is(check, used, codes):
+    assert check("internals.asc", "chosen", str(used), arch="dav-2201").codes == codes
+
+
+@pytest.mark.parametrize(("second", "severity"), [("0", "warning"), ("1", "error")])
+def test_two_fills_race_harmlessly_if_their_values_are_equal(programs, second, severity):
+    program = Program(str(programs / "internals.asc"), ("fills", second))
+    findings = Run(Settings(arch="dav-2201", auto_sync=False)).execute(program).findings
+    assert [(each.code, each.severity) for each in findings] == [("race", severity)]

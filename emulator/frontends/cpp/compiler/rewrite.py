@@ -45,6 +45,10 @@ _PROCESSORS = re.compile(
     r"(\[\s*(?:(?:host\s*,\s*)?aicore|aicore\s*,\s*host)\s*\])(?!\s*[({])",
     re.MULTILINE,
 )
+_NOT_UNDER_TWIN = re.compile(
+    r"#[ \t]*(ifndef[ \t]+__CCE_KT_TEST__)\b[^#{}]*?\b(?:SyncAll|IBSet|IBWait|CrossCore\w+Flag)\b"
+    r"[^#{}]*#[ \t]*endif"
+)
 
 
 class Edit(NamedTuple):
@@ -55,7 +59,15 @@ class Edit(NamedTuple):
 
 def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
     """The edits in `first` win over those that begin within them."""
-    own = sorted([*_launches(source), *_arrays(source), *_casts(source), *_keywords(source)])
+    own = sorted(
+        [
+            *_launches(source),
+            *_arrays(source),
+            *_casts(source),
+            *_keywords(source),
+            *_hidden_sync(source),
+        ]
+    )
     edits = sorted([*first, *own], key=lambda edit: edit.start)
     pieces, position = [], 0
     for start, end, text in edits:
@@ -138,3 +150,9 @@ def _keywords(source: Source) -> Iterator[Edit]:
         arguments = source.code[call.end() + 1 : source.closing(call.end())]
         if any(part.isspace() for part in arguments.split(",")[1:2]):  # a literal, blanked out
             yield Edit(*call.span(), "ascendc_assert")
+
+
+def _hidden_sync(source: Source) -> Iterator[Edit]:
+    """Kernels hide the waits between cores from the CPU twin. Without them they would race."""
+    for block in _NOT_UNDER_TWIN.finditer(source.code):
+        yield Edit(*block.span(1), "if 1")

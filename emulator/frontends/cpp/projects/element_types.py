@@ -38,8 +38,11 @@ class Guess(NamedTuple):
         return f"using {self.name} = {self.value};\n"
 
 
-def guesses(operator: Operator, unit: Included, defines: Mapping[str, str]) -> list[Guess]:
-    """From the operator's first combination of types that agrees with `defines`."""
+def guesses(
+    operator: Operator, unit: Included, defines: Mapping[str, str], test: str
+) -> list[Guess]:
+    """From the operator's first combination of types that best agrees with `defines`, and then
+    with the sizes in the test's code."""
     code = re.sub(r"(?m)^[ \t]*#[ \t]*(?:if|elif|undef).*", "", unit.code)
     used = set(re.findall(r"\b(?:ORIG_)?DTYPE_\w+", code))
     given = re.findall(r"(?:define|using|typedef[^;]*|typename|class|constexpr \w+)\s+(\w+)", code)
@@ -58,7 +61,16 @@ def guesses(operator: Operator, unit: Included, defines: Mapping[str, str]) -> l
         }
         for column in columns
     ]
-    best = max(combinations, key=lambda each: len(each.items() & defines.items()), default={})
+
+    def fit(types: dict[str, str]) -> tuple[int, int, int]:
+        chosen = [type_ for name, type_ in types.items() if name in missing]
+        return (
+            len(types.items() & defines.items()),
+            sum(type_ in defines.values() for type_ in chosen),
+            sum(test.count(f"sizeof({type_})") for type_ in chosen),
+        )
+
+    best = max(combinations, key=fit, default={})
     return [Guess(name, value) for name, value in best.items() if name in missing]
 
 

@@ -82,7 +82,7 @@ class _Test:
         defines = dict(define.partition("=")[::2] for define in stated)
         units, guessed = [], dict[str, str]()
         for unit, its_files in parts:
-            types = guesses(operator, its_files, defines)
+            types = guesses(operator, its_files, defines, included.sources[self._path].code)
             guessed |= dict(types)
             text = "".join(guess.declaration for guess in types)
             units.append(

@@ -28,12 +28,12 @@ def contents():
 def test_a_folder_runs_with_the_projects_choices_and_stays_as_it_was():
     before = contents()
     outcome = ascdbg("check", OPERATOR, "--", only("*good*"))
-    assert outcome.status == 0 and "no findings in 5 launches" in outcome.err, outcome.text
+    assert outcome.status == 0 and "no findings in 6 launches" in outcome.err, outcome.text
     assert (
         "ascdbg: test_shift.cpp: Ascend910B1, automatic synchronisation off, "
         "-DDTYPE_X=float, -DCORES=2, DTYPE_Y=float (a guess)\n"
     ) in outcome.err
-    assert outcome.out.count("[       OK ]") == 6 and outcome.out.count("the suite begins") == 1
+    assert outcome.out.count("[       OK ]") == 7 and outcome.out.count("the suite begins") == 1
     assert "value 4\n[       OK ] Two/Values.good_each/1" in outcome.out
     assert "[  SKIPPED ] Plain.good_skip" in outcome.out and "DISABLED" not in outcome.out
     assert contents() == before

@@ -5,6 +5,7 @@ using namespace AscendC;
 
 extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)
 {
+    if ASCEND_IS_AIC return;
     InitSocState();
     GET_TILING_DATA(data, tiling);
     GET_TILING_DATA_MEMBER(ShiftTiling, amounts, amounts, tiling);

@@ -72,6 +72,25 @@ TEST_F(Shift, good_callables)
     EXPECT_EQ(((float*)x)[1], 5);
 }
 
+__global__ __aicore__ void hand_over(GM_ADDR address)
+{
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+    AscendC::TPipe pipe;
+    AscendC::GlobalTensor<float> data;
+    data.SetGlobalBuffer((__gm__ float*)address);
+    if (AscendC::GetBlockIdx() == 0) AscendC::InitOutput(data, 8, 1.0f);
+#ifndef __CCE_KT_TEST__
+    AscendC::SyncAll();
+#endif
+    if (AscendC::GetBlockIdx() == 1) AscendC::InitOutput(data, 8, 2.0f);
+}
+
+TEST_F(Shift, good_hidden_sync)
+{
+    ICPU_RUN_KF(hand_over, 2, x);
+    EXPECT_EQ(*(float*)x, 2);
+}
+
 class Values : public testing::TestWithParam<int> {};
 TEST_P(Values, good_each) { printf("value %d\n", GetParam()); }
 INSTANTIATE_TEST_CASE_P(Two, Values, testing::Values(3, 4));
