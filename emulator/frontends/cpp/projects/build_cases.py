@@ -14,6 +14,8 @@ from emulator.machine.products import product_named
 from emulator.machine.profiles import DAV_2201, DAV_3510
 
 _OPTION = re.compile(r"(?:^|[\s;])(-D|-I|-include)[\s;]*((?:\"[^\"]*\"|[^\s;])+)")
+_KEPT_SPACE = "\0"
+"""One in the path of the checkout, which separates no options."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Case:
         return product_named(self.soc).arch
 
     def values(self, option: str) -> list[str]:
-        return [value for name, value in _OPTION.findall(self.options) if name == option]
+        found = _OPTION.findall(self.options)
+        return [value.replace(_KEPT_SPACE, " ") for name, value in found if name == option]
 
 
 def case_of(operator: Operator, test: Path, arch: str | None) -> Case:
@@ -63,6 +66,8 @@ def _cases(call: Call) -> Iterator[Case]:
         files = ";".join(call.after("UT_SRC_FILES")).split(";")
     else:
         return
+    for folder in map(str, call.file.parents):
+        options = options.replace(folder, folder.replace(" ", _KEPT_SPACE))
     for soc in filter(arch_of, socs.replace(";", " ").split()):
         yield Case(soc, name, options, tuple(Path(file).name for file in files))
 

@@ -17,8 +17,6 @@ def mirror(original: Path, image: Path, copied: Collection[Path]) -> None:
             _copy(entry, image / entry.name, frozenset())
         elif any(folder.is_relative_to(entry) for folder in copied):
             mirror(entry, image / entry.name, copied)
-        elif entry.is_file():
-            _copy(entry, image / entry.name, frozenset())
         else:
             (image / entry.name).symlink_to(entry)
 

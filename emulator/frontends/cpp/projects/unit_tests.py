@@ -59,8 +59,8 @@ def _has_own_gtest(request: Request) -> bool:
 def targets(request: Request, tests: Sequence[Path]) -> list[Target]:
     """Of a folder's tests, `--arch` picks those that are for that architecture, if any are."""
     arch = arch_of(request.settings.arch or "")
-    builds = [_Test(request, test, arch) for test in tests]
-    builds = [each for each in builds if each.case.arch == arch] or builds
+    meant = [test for test in tests if _Test(request, test, None).case.arch == arch]
+    builds = [_Test(request, test, arch) for test in meant or tests]
     return [each.target(request.scratch / str(number)) for number, each in enumerate(builds)]
 
 
