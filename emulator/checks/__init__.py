@@ -1,5 +1,6 @@
 """Observers that turn the machine's events into findings, one file per kind of fault."""
 
+from emulator.checks.array_cache import ArrayCache
 from emulator.checks.bounds import Bounds
 from emulator.checks.coherence import Coherence
 from emulator.checks.deadlock import Deadlock
@@ -9,6 +10,7 @@ from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.ordering import Ordering
 from emulator.checks.overlaps import Overlaps
+from emulator.checks.products import SmallProducts
 from emulator.checks.race_advice import Advice
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
@@ -38,5 +40,7 @@ def watch(machine: Machine) -> None:
         mutexes,
         State(machine),
         Overlaps(machine),
+        SmallProducts(machine),
+        ArrayCache(machine, shadows),
         Deadlock(machine, flags, races),
     ]

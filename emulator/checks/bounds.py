@@ -44,7 +44,7 @@ class Bounds(Observer):
             "queue-misuse",
             f"`{buffer.name}` is used after it was freed",
             sites,
-            help="free a tensor after its last use",
+            help="free a tensor after its last use, or use the one that the next allocation gave",
         )
 
     def _outside(self, instruction: Instruction, access: Access) -> None:
@@ -77,7 +77,8 @@ class Bounds(Observer):
             [at_instruction(instruction, f"{instruction.op.pipe.name} {verb} here")],
             cause=cause,
             notes=notes,
-            help="check the offset and the length: the last tile is often shorter than the others",
+            help="check the offset and the length: the last tile is often shorter than the others"
+            + "; if they are right, enlarge the buffer" * (start >= buffer.start),
             severity="warning" if is_in_slack else "error",
         )
 
@@ -89,5 +90,7 @@ class Bounds(Observer):
             f"the address in `{buffer.name}` must be a multiple of {grid} bytes",
             [at_instruction(instruction, f"{address % grid} bytes off")],
             notes=[f"it is {buffer.memory.space.name} offset {address:#x}"],
-            help=f"offset by multiples of {max(grid // access.layout.dtype.size, 1)} elements",
+            help=f"offset by multiples of {elements} elements"
+            if (elements := grid // access.layout.dtype.size) > 1
+            else f"offset by multiples of {grid} bytes",
         )

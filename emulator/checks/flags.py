@@ -57,7 +57,8 @@ class Flags(Observer):
             f"flag {Flag.of_counter(counter)} is set twice with no wait between",
             [at_instruction(instruction, "set again here"), at_instruction(first, when)],
             notes=["a flag is one bit, so the second set is lost"],
-            help="wait for the first set before the second, or use another id",
+            help="wait for the first set before the second, or use another id: "
+            "beside a TPipe, one from AllocEventID",
         )
 
     def _cross_set(self, instruction: Instruction) -> None:
@@ -97,10 +98,13 @@ class Flags(Observer):
 
     def _left_set(self, name: str, core: Core, counter: int) -> None:
         sets, waits = core.completed[counter], core.tickets[counter]
+        last = self._last_sets[core.index][counter]
+        by_queue = last.site.api in ("EnQue", "enque")
         self._machine.findings.report(
             "flag-left-set",
             f"{name} is still set when the kernel ends",
-            [at_instruction(self._last_sets[core.index][counter], "this set is never awaited")],
+            [at_instruction(last, "this set is never awaited")],
             notes=[f"on core {core.index}, sets: {sets}, waits: {waits}"],
-            help="wait for it before returning, or the next kernel's first wait will not wait",
+            help=f"{'dequeue this tensor' if by_queue else 'wait for it'} before returning, "
+            "or the next kernel's first wait will not wait",
         )

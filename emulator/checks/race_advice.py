@@ -47,15 +47,26 @@ class Advice:
 
     def help(self, race: Race, cell: Cell) -> str:
         if not race.is_within_core:
-            return _between_cores(race)
+            advice, nearer = _between_cores(race), self._for_signal(race)
+            return f"{nearer}, if that flag is to order them; {advice}" if nearer else advice
         first, second = race
         if first.pipe is second.pipe and (reader := self._reader_between(race, cell)):
             # Once the reader is awaited, so is the write that it read.
             return self._between_pipes(Race(reader, second))
-        if first.pipe is not second.pipe:
-            return self._between_pipes(race)
         barrier = f"a PIPE_{first.pipe.name} barrier" if first.pipe else "a data sync barrier (DSB)"
-        return f"one pipe's work may finish out of order: put {barrier} between the two"
+        advice = f"one pipe's work may finish out of order: put {barrier} between the two"
+        if first.pipe is not second.pipe:
+            advice = self._between_pipes(race)
+        if _is_plain_overwrite(race) and not self._reader_between(race, cell):
+            # Order would silence the finding, and still lose what the first one wrote.
+            return f"if both values are needed, keep their bytes apart; if not, {advice}"
+        return advice
+
+    def _for_signal(self, race: Race) -> str:
+        for side in race:
+            for signal in self._misplaced_signals(side):
+                return f"name PIPE_{side.pipe.name} in the call at {race.line_of(signal)}"
+        return ""
 
     def _between_pipes(self, race: Race) -> str:
         first, second = race
@@ -140,6 +151,14 @@ class Advice:
             yield from wrong_pipes[:1]
 
     def _near_signal(self, race: Race, side: Side) -> Iterator[str]:
+        for signal in self._misplaced_signals(side):
+            verb = "is set from" if signal.op.kind is Kind.CROSS_SET else "holds back"
+            yield (
+                f"the cross-core flag at {race.line_of(signal)} {verb} "
+                f"{signal.op.pipe.name}, not {side.pipe.name}"
+            )
+
+    def _misplaced_signals(self, side: Side) -> Iterator[Instruction]:
         """The set just after an access, or the wait just before it, if it is on another pipe."""
         access = side.instruction
         signals = [
@@ -149,15 +168,18 @@ class Advice:
         ]
         after = next((one for one in signals if one.issued > access.issued), None)
         before = next((one for one in reversed(signals) if one.issued < access.issued), None)
-        for signal, kind, verb in (
-            (after, Kind.CROSS_SET, "is set from"),
-            (before, Kind.CROSS_WAIT, "holds back"),
-        ):
+        for signal, kind in ((after, Kind.CROSS_SET), (before, Kind.CROSS_WAIT)):
             if signal and signal.op.kind is kind and signal.op.pipe not in (side.pipe, Pipe.S):
-                yield (
-                    f"the cross-core flag at {race.line_of(signal)} {verb} "
-                    f"{signal.op.pipe.name}, not {side.pipe.name}"
-                )
+                yield signal
+
+
+def _is_plain_overwrite(race: Race) -> bool:
+    """Whether two lines write the bytes, and neither reads what its memory held."""
+    first, second = (side.instruction for side in race)
+    memory = race.second.buffer.memory
+    reads_it = any(second.operands[each.operand][0].memory is memory for each in second.op.reads)
+    both_write = race.first.writes and race.second.writes
+    return both_write and first.site is not second.site and not reads_it
 
 
 def _mutex(lock: Instruction) -> MutexOperation:
@@ -175,7 +197,7 @@ def _for_queue(race: Race) -> str:
     pipes = first.buffer.pipes
     if (first.pipe, second.pipe) == pipes and first.buffer is second.buffer:
         return f"enqueue `{first.buffer.name}` after {after}, and dequeue it before {before}"
-    if {first.pipe, second.pipe} <= {*pipes}:
+    if {first.pipe, second.pipe} <= {*pipes} or second.buffer.pipes != pipes:
         return ""
     return (
         f"its queue orders only {pipes[0].name} with {pipes[1].name}: use a queue of another "

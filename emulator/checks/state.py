@@ -12,6 +12,7 @@ from emulator.machine.findings import Finding, at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
+from emulator.machine.profiles import DAV_3510
 from emulator.machine.registers import CTRL_FIELDS, DEFAULT_REGISTERS, LOOP_SIZES, NAMED_REGISTERS
 
 _MUST_BE_RESET = {
@@ -28,6 +29,10 @@ _NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
 _CALLED = _NAMES | {"keep_inf_nan": "float saturation (CTRL bit 48)"}
 MOST_NOTES = 5
 _WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
+
+
+def _spelled(name: str) -> str:
+    return f"CTRL bit {CTRL_FIELDS[name][0]}" if name in CTRL_FIELDS else f"`{name}`"
 
 
 def _saturation_matters(instruction: Instruction) -> bool:
@@ -111,15 +116,22 @@ class State(Observer):
                 *(at_instruction(setter, "set here, and never reset") for setter in known),
             ],
             notes=[] if known else ["--dirty-state left it on"],
-            help="start the kernel with asc_init or InitSocState"
-            if _NAMES.keys() >= set(names)
-            else f"set {what} at the start of this kernel",
+            help=self._remedy(names, instruction),
         )
         if len(findings.all) > before:
             first = self._first_by_remedy.setdefault(finding.help, finding)
             finding.knock_on = first is not finding
             if finding.knock_on and len(first.notes) < MOST_NOTES:
                 first.notes.append(f"{instruction.site.place} is changed too, by {what}")
+
+    def _remedy(self, names: list[str], instruction: Instruction) -> str:
+        product = self._machine.product
+        if _NAMES.keys() >= set(names):
+            # Before dav-3510, asc_init does nothing on a cube core.
+            has_both = product.profile is DAV_3510 or not instruction.task.is_cube
+            return f"start the kernel with {'asc_init or ' * has_both}InitSocState"
+        settings = (f"{_spelled(name)} back to {product.registers.get(name)}" for name in names)
+        return f"set {' and '.join(settings)} at the start of this kernel"
 
     def task_ended(self, core: Core) -> None:
         reported = set()

@@ -20,7 +20,7 @@ from emulator.machine.instruction import MAX_ORIGINS
 from emulator.machine.sites import Site
 
 _WIDEN = "widen the left operand first, as in `x.cast(asc.int64)`"
-_KEEP_WIDE = "keep the value in a wider type"
+_KEEP_WIDE = "keep the value in a wider type, or split the work if a call takes no more"
 _PLAIN = (1 << 30) - 1
 
 _RANGES = {

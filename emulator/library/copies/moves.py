@@ -237,6 +237,6 @@ def whole_blocks(kernel: Issuer, length: int, block: int = BLOCK) -> int:
             "short-copy",
             f"this copy asked for {length} bytes and moves {moved}",
             notes=(f"its length is rounded down to a multiple of {block} bytes",),
-            help="use a padded copy for the tail, or round the length up",
+            help="use a padded copy for the tail, or round the length up if both sides have room",
         )
     return moved

@@ -35,6 +35,7 @@ def test_bias_then_accumulation(asc, cube, named):
         cube.settle()
         params = asc.MmadParams(20, 32, 32, cmatrix_init_val=False, cmatrix_source=not named)
         asc.mmad(l0c, left, right, *[table] * named, params)
+        asc.pipe_barrier(asc.PipeID.PIPE_M)
         asc.mmad(l0c, left, right, params=asc.MmadParams(20, 32, 32, cmatrix_init_val=False))
         cube.settle()
         cube.store(out_gm, l0c, 20, 32)

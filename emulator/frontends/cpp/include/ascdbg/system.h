@@ -30,7 +30,11 @@ using ::GetSysWorkSpacePtr;
 #ifdef ASCENDC_CPU_DEBUG  // The CPU twin keeps that part elsewhere.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 #else
-inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + ascdbg::reserved_workspace; }
+// A device ignores the argument, which here stands in for a system workspace that nothing set.
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace)
+{
+    return (ascdbg_system_workspace ? ascdbg_system_workspace : workspace) + ascdbg::reserved_workspace;
+}
 #endif
 
 // Profiling marks change nothing that a kernel can see.
