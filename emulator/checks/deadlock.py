@@ -97,7 +97,6 @@ class Deadlock(HangObserver):
                 f"and {source} cannot get past line {queue[0].site.line} to reach it"
             )
             message = f"{target} waits for flag {flag}, which can be set only after this wait"
-            remedy = f"move the set at {_place(paired)} before this wait; in a loop, prime {flag}"
         else:
             sets = core.promised[op.counter]
             last = self._flags.last_set(core.index, op.counter)
