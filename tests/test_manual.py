@@ -14,7 +14,9 @@ from ascdbg.commands import COMMANDS
 from ascdbg.views import VIEWS
 from tests.support import ROOT, ascdbg, assert_calm
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    path.name: path for path in [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
+}
 PROMPT = "(ascdbg) "
 
 

@@ -173,5 +173,5 @@ def test_dirty_state_exposes_a_missing_init():
 
 def test_apis_tells_the_architectures_apart():
     rows = {line.split()[0]: line.split()[1:] for line in ascdbg("apis").out.splitlines() if line}
-    (name,) = [name for name in rows if name.endswith("asc_atomic_sub")]
-    assert rows[name][:2] == ["yes", "-"]
+    for name in ("asc.c_api.asc_atomic_sub", "asc_atomic_sub", "AscendC::Mutex::Lock"):
+        assert rows[name][:2] == ["yes", "-"]

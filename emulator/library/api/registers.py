@@ -93,7 +93,7 @@ _GET_STRATEGY = form(state.get_saturation_strategy, returns=_STRATEGY.cpp)
 _GET_FLAG = form(state.get_saturation_flag, returns=BOOL)
 c_api("asc_set_saturation_flag", form(state.set_saturation_flag, _SATURATION, _ENABLE))
 c_api("asc_get_saturation_flag", _GET_FLAG.but(parameters=(_SATURATION,)))
-c_api("asc_set_saturation_strategy", form(state.set_saturation_strategy, _STRATEGY))
+c_api("asc_set_saturation_strategy", form(state.set_saturation_strategy, _STRATEGY), on=ON_3510)
 c_api("asc_get_saturation_strategy", _GET_STRATEGY)
 api(
     "SetSaturationFlag",
@@ -101,5 +101,7 @@ api(
     on=_CTRL,
 )
 api("GetSaturationFlag", _GET_FLAG.but(templates=(_SATURATION,)), on=_CTRL)
-api("SetSaturationStrategy", form(state.set_saturation_strategy, templates=(_STRATEGY,)), on=_CTRL)
+api(
+    "SetSaturationStrategy", form(state.set_saturation_strategy, templates=(_STRATEGY,)), on=ON_3510
+)
 api("GetSaturationStrategy", _GET_STRATEGY, on=_CTRL)

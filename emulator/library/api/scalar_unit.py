@@ -26,7 +26,7 @@ from emulator.library.forms.parameters import (
     scalar,
     text,
 )
-from emulator.library.forms.types import EVERYWHERE, Types, having
+from emulator.library.forms.types import BEFORE_3510, EVERYWHERE, ON_3510, Types, having
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.library.vector import scalars
@@ -142,9 +142,10 @@ api(
     direct=True,
 )
 _SCOPES: dict[str, CacheScope] = {"all": "all", "out": "gm", "ub": "ub", "atomic": "atomic"}
+_ONLY = {"ub": BEFORE_3510, "atomic": ON_3510}
 for _name, _scope in _SCOPES.items():
     _flush = partial(accesses.flush_cache, scope=_scope)
-    c_api(f"asc_dcci_entire_{_name}", form(_flush, direct=True))
+    c_api(f"asc_dcci_entire_{_name}", form(_flush, direct=True), on=_ONLY.get(_name, EVERYWHERE))
 _FLUSH_LINE = form(partial(accesses.flush_cache, scope="line"), pointer("dst"), direct=True)
 c_api("asc_dcci_single", _FLUSH_LINE)
 c_api("asc_ub_dcci_single", _FLUSH_LINE)
