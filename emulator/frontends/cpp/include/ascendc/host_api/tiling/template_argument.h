@@ -1,5 +1,6 @@
 // The lists from which the vendor's build instantiates a template kernel. Here the caller does that.
 #pragma once
+#include "ascdbg/operator.h"
 #include "graph/c_types.h"
 
 #define ASCENDC_TPL_ARGS_DECL(...)
