@@ -352,3 +352,12 @@ def test_4_bit_elements_are_copied_and_dumped_two_to_a_byte(asc, run, into_ub, c
     x = np.full(64, 0xE3, np.uint8)
     np.testing.assert_array_equal(into_ub(x, 64, copy), laid_out(64, x.dtype, {0: x[:32]}))
     assert "[3, -2, 3]" in capsys.readouterr().out
+
+
+def test_nz_to_nd_copies_a_last_group_that_is_not_whole(asc, run, out_of_ub):
+    matrix = ramp(4 * 32).reshape(4, 32)
+    nz = matrix.reshape(4, 2, 16).swapaxes(0, 1).ravel()
+    how = asc.Nz2NdParamsFull(1, 4, 20, 1, 4, 20)
+    got = out_of_ub(nz, 80, lambda gm, ub: asc.data_copy(gm, ub, how))
+    np.testing.assert_array_equal(got, matrix[:, :20].ravel())
+    assert [finding.code for finding in run.findings] == ["assumption"]

@@ -214,8 +214,6 @@ def nz_to_nd(kernel: Issuer, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) 
     """The source's columns come in groups of 16, whatever the element type."""
     only_paths(dst, src, "an NZ→ND copy", (Space.UB, Space.GM))
     check_fields(params, nd_num=U12, n_value=8192, d_value=8192, src_n_stride=4096)
-    if params.d_value % 16:
-        raise BadArgument(f"`d_value` is {params.d_value}, which is no multiple of 16")
     size = src.dtype.size
     group = 16 * size
     shape = (params.nd_num, params.n_value, params.d_value // 16, 16)
@@ -223,3 +221,10 @@ def nz_to_nd(kernel: Issuer, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) 
     read = (params.src_nd_matrix_stride * 16 * group, group, params.src_n_stride * group, size)
     if prod(shape):
         move(kernel, dst, src, shape, written, read, form="NZ→ND")
+    if (tail := params.d_value % 16) and params.nd_num * params.n_value:
+        # dav-2201 steps over the rows of the last group as if they were no wider than the tail.
+        pitch = group if kernel.profile is DAV_3510 else round_up(tail * size, BLOCK)
+        kernel.follows_source(f"the last {tail} columns are copied too, from rows of {pitch} bytes")
+        dst, src = dst.at(shape[2] * 16), src.at(shape[2] * params.src_n_stride * 16)
+        strides = (*written[:2], size), (read[0], pitch, size)
+        move(kernel, dst, src, (*shape[:2], tail), *strides, unaligned=True, form="NZ→ND")

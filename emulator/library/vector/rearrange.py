@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+
+from emulator.isa.sync import AUTO_FLAG
 from emulator.isa.vector.lanes import BLOCKS
 from emulator.isa.vector.rearrange import ROWS, Interleave, Rearrange, TransposeBlocks
+from emulator.library import scalar
 from emulator.library.forms.types import INTS_16, MOVED, Types
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
+from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector.extent import whole
@@ -24,7 +29,7 @@ from emulator.library.vector.results import all_of_ub, first_step
 from emulator.library.vector.support import in_ub, one_type
 from emulator.machine.dtypes import FLOAT16, UINT64, DType
 from emulator.machine.memory import Buffer
-from emulator.machine.profiles import BLOCK
+from emulator.machine.profiles import BLOCK, Pipe
 
 Blocks = Tensor | Sequence[Tensor | int]
 """Sixteen data blocks: a tensor of their addresses, or a list of tensors or of addresses."""
@@ -143,17 +148,19 @@ def trans_data_to_5hd(
     if isinstance(dst_or_list, Tensor) and isinstance(src_or_list, Tensor):
         if one_type(dst_or_list, src_or_list) is not UINT64:
             raise BadArgument(f"a tensor of addresses must be uint64, not {dst_or_list.dtype}")
-        operands = [ub.operand, dst_or_list.operand, src_or_list.operand]
-    else:
-        blocks = [*_sixteen(dst_or_list), *_sixteen(src_or_list)]
-        tensors = [block for block in blocks if isinstance(block, Tensor)]
-        in_ub(*tensors)
-        dtype = dtype or (one_type(*tensors) if tensors else None)
-        for block in blocks:
-            buffer, address = block.operand if isinstance(block, Tensor) else (ub.buffer, block)
-            offset = whole("an address", address, 0, (1 << 32) - 1) - buffer.start // BLOCK * BLOCK
-            rows.append((buffers.setdefault(buffer, len(buffers)), offset))
-        operands = [(buffer, buffer.start // BLOCK * BLOCK) for buffer in buffers]
+        if kernel.is_cube:
+            return
+        dst_or_list, src_or_list = (_addresses_in(kernel, t) for t in (dst_or_list, src_or_list))
+        order(kernel, Pipe.S, Pipe.V, AUTO_FLAG)
+    blocks = [*_sixteen(dst_or_list), *_sixteen(src_or_list)]
+    tensors = [block for block in blocks if isinstance(block, Tensor)]
+    in_ub(*tensors)
+    dtype = dtype or (one_type(*tensors) if tensors else None)
+    for block in blocks:
+        buffer, address = block.operand if isinstance(block, Tensor) else (ub.buffer, block)
+        offset = whole("an address", address, 0, (1 << 32) - 1) - buffer.start // BLOCK * BLOCK
+        rows.append((buffers.setdefault(buffer, len(buffers)), offset))
+    operands = [(buffer, buffer.start // BLOCK * BLOCK) for buffer in buffers]
     dtype = dtype or kernel.part(Pointee).dtype
     _BLOCK_TYPES.check(kernel, dtype)
     strides = (
@@ -166,6 +173,14 @@ def trans_data_to_5hd(
         if op.misalignment:
             kernel.report("misaligned", f"in a list of data blocks, {op.misalignment}")
         kernel.run(op, *operands)
+
+
+def _addresses_in(kernel: Kernel, table: Tensor) -> list[int]:
+    """The scalar unit reads them, and packs them for V over the table's first four."""
+    words = np.frombuffer(scalar.load_bytes(kernel, table, ROWS), np.uint64)
+    addresses = words.astype(np.uint32)  # Above these bits, a C++ pointer names its buffer.
+    scalar.store_bytes(kernel, table, (addresses // BLOCK & 0x1FFF).astype(np.uint16).tobytes())
+    return [int(address) for address in addresses]
 
 
 def _sixteen(blocks: Blocks) -> Sequence[Tensor | int]:

@@ -112,3 +112,17 @@ def test_the_scalar_unit_starts_an_index_vector(asc, bench, waits, codes):
         bench.call("CreateVecIndex", dst, 0, 64)
 
     bench.on("dav-2201")(body, ONES, codes=codes, auto_sync=False)
+
+
+def test_the_scalar_unit_reads_and_overwrites_a_table_of_addresses(asc, bench):
+    x = np.arange(256, dtype=np.float16)
+
+    def body(dst, src, table):
+        for n in range(16):
+            table.set_value(n, dst[16 * n :].get_phy_addr())
+            table.set_value(16 + n, src[16 * n :].get_phy_addr())
+        asc.trans_data_to_5hd(table, table[16:], asc.TransDataTo5HDParams(False, False, 1, 0, 0))
+
+    dst, _, table = bench.on("dav-2201")(body, x, x, np.zeros(32, np.uint64), auto_sync=False)
+    assert_array_equal(dst.reshape(16, 16), x.reshape(16, 16).T)
+    assert_array_equal(table[:4].view(np.uint16), np.arange(16))
