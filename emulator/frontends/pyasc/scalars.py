@@ -248,7 +248,9 @@ def _followed(function: Callable[..., int], operands: tuple[Any, ...], raw: Scal
         truths = [-1 if one == _RANGES[dtype][1] else one for one in truths]
     if not kernel or _is_meant(function, truths, dtype) or (truth := function(*truths)) == value:
         return Scalar(value, dtype, origins)
-    if abs(truth) >> 120:  # Only a hash goes round so many times.
+    # Only a hash goes round so many times, and `hash - hash // n * n` is a remainder.
+    causes = [one.overflow.line for one in operands if getattr(one, "overflow", None)]
+    if abs(truth) >> 120 or (function is operator.sub and len(causes) > len(set(causes))):
         return Scalar(value, dtype, origins)
     if not earlier and (truth >= 0 or not any(type(one) is Wrapped for one in operands)):
         earlier = _overflow(truth, dtype)
@@ -266,7 +268,7 @@ def _is_meant(function: Callable[..., int], operands: list[int], dtype: DType) -
     if function is _shift_left:
         return min(operands) < 0
     if function is _divide:
-        return not operands[1]
+        return not operands[1] or operands[1] >> dtype.bits // 2 > 0
     return function not in (operator.add, operator.sub, operator.neg, operator.pos)
 
 
