@@ -84,6 +84,33 @@ def test_later_steps_take_no_more_work_than_earlier_ones(shape, codes):
     assert third - second < 2.3 * (second - first)
 
 
+@pytest.mark.parametrize(
+    ("line", "codes"),
+    [
+        ("asc.adds(a, a, 1, 64)", set()),
+        ("asc.adds(a[8 * {n}], a[8 * {n}], 1, 4096)", set()),
+        ("asc.duplicate(a, {n}, 64); asc.adds(a[64], a, 1, 8)", set()),
+        ("asc.data_copy(a, gm, 64); asc.pipe_barrier(asc.PipeID.PIPE_MTE2)", set()),
+        ("asc.data_copy(a, gm[{n}], 64)", {"race"}),
+    ],
+)
+def test_later_lines_take_no_more_work_than_earlier_ones(tmp_path, line, codes):
+    def work(lines):
+        (path := tmp_path / f"lines{lines}.py").write_text(
+            "import asc, numpy as np\n"
+            "@asc.jit\n"
+            "def kernel(x):\n"
+            "    a, gm = asc.LocalTensor(asc.int32, asc.TPosition.VECCALC), asc.GlobalTensor()\n"
+            "    gm.set_global_buffer(x)\n"
+            + "".join(f"    {line.format(n=n)}\n" for n in range(lines))
+            + "kernel[1](np.arange(1024, dtype=np.int32))\n"
+        )
+        return lines_run("", 0, codes, path)
+
+    first, second, third = map(work, (100, 200, 400))
+    assert third - second < 2.5 * (second - first)
+
+
 @pytest.mark.parametrize("inside", ["emulator/checks", "emulator/frontends/cpp/host.py"])
 def test_live_allocations_do_not_slow_copies_and_launches(inside):
     few, many = (lines_run("allocations", n, set(), "growth.asc", inside) for n in (50, 200))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ NARROW = 8
 """A footprint whose pitch is this many times its width is looked up by column."""
 WITNESSES = 4
 """How many of the first, and of the last, blocks that have ended stand for a line that raced."""
+NEWEST_LINES = 16
+"""Of very many lines that touch one footprint from one pipe, so many are kept."""
 
 
 class Role(NamedTuple):
@@ -30,7 +32,7 @@ READS, WRITES = Role(False), Role(True)
 
 
 class Cell:
-    __slots__ = ("address", "layout", "neighbours", "rare", "reads", "writes")
+    __slots__ = ("address", "layout", "most", "neighbours", "rare", "reads", "writes")
 
     def __init__(self, address: int, layout: Layout) -> None:
         self.address, self.layout = address, layout
@@ -39,6 +41,8 @@ class Cell:
         self.neighbours: tuple[Cell, ...] = ()
         """Overlapping cells. Two that are only ever read are not linked."""
         self.rare: Rare | None = None
+        self.most = 4 * NEWEST_LINES
+        """With more accesses than this, it is time to forget some."""
 
     def extras(self) -> Rare:
         if self.rare is None:
@@ -58,6 +62,18 @@ class Cell:
             ended = [who for who, a in accesses.items() if a.site is site and a.task not in running]
             for who in ended[WITNESSES:-WITNESSES]:
                 del accesses[who]
+
+    def forget_old_lines(self) -> None:
+        """What races with an older line of a pipe races with its newest too, so no race is lost,
+        only more reports of it. Otherwise each line would be compared with all before it."""
+        for accesses in (self.writes, self.reads):
+            newer = Counter[Hashable]()
+            for who, each in sorted(accesses.items(), key=lambda item: -item[1].issued):
+                kind = each.task, each.op.pipe, getattr(each.op, "cached", False), each.site.polls
+                newer[kind] += 1
+                if newer[kind] > NEWEST_LINES:
+                    del accesses[who]
+        self.most = max(2 * (len(self.writes) + len(self.reads)), 4 * NEWEST_LINES)
 
     def all_writes(self) -> Iterator[Instruction]:
         yield from self.writes.values()

@@ -19,6 +19,11 @@ from emulator.machine.sites import Site
 
 ENOUGH = 8
 """Once an access has this many rivals from one line, more would only raise the finding's count."""
+MOST_LINES = 64
+"""Any further lines in one role count as one for each pipe."""
+
+
+Line = tuple[Site | None, Pipe, bool]
 
 
 class Rival(NamedTuple):
@@ -59,12 +64,13 @@ class Trail:
 
 class Crowd:
     def __init__(self) -> None:
-        self._lines = defaultdict[Role, dict[tuple[Site, Pipe, bool], dict[Task, Trail]]](dict)
+        self._lines = defaultdict[Role, dict[Line, dict[Task, Trail]]](dict)
 
     def add(self, instruction: Instruction, cell: Cell, role: Role) -> None:
         op, task = instruction.op, instruction.task
-        line = instruction.site, op.pipe, getattr(op, "cached", False)
-        trails = self._lines[role].setdefault(line, {})
+        lines, unit = self._lines[role], (op.pipe, getattr(op, "cached", False))
+        is_apart = len(lines) < MOST_LINES or (instruction.site, *unit) in lines
+        trails = lines.setdefault((instruction.site if is_apart else None, *unit), {})
         trail = trails.get(task) or trails.setdefault(task, Trail())
         if not trail.accesses.pop(cell, None):
             trail.low = min(trail.low, cell.address + cell.layout.low)

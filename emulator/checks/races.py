@@ -108,6 +108,8 @@ class Races(Observer):
                     if earlier.task is not task or clock[earlier.op.pipe] < earlier.issued:
                         self._examine(earlier, cell, False, instruction, access)
                 cell.writes[who] = instruction
+                if len(cell.writes) + len(cell.reads) > cell.most:
+                    cell.forget_old_lines()
             else:
                 cell.reads[who] = instruction
 
@@ -123,6 +125,8 @@ class Races(Observer):
         crowd.add(later, cell, Role(access.writes, access.atomic))
 
     def _compare(self, instruction: Instruction, access: Access, cell: Cell) -> None:
+        if len(cell.writes) + len(cell.reads) > cell.most:
+            cell.forget_old_lines()
         groups = [(cell.writes, True)]
         if access.writes:
             groups.append((cell.reads, False))

@@ -66,6 +66,10 @@ class Step:
     """That of the value that it assigns, or of the address that it reads."""
     address: Sequence[Step] = ()
     """The inputs that decide which of the device's bytes it touches."""
+    operator: Hashable = None
+    """What it makes of its operands. conditions.py knows `if`, `=`, `not`, `truth`, `and`, `or`
+    and the relations, spelt as in Python."""
+    operands: Sequence[Value] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -113,10 +117,10 @@ class Graph:
     def new_block(self) -> Block:
         return Block(self.context)
 
-    def jump(self, *targets: Block, on: Value | None = None) -> None:
-        """Ends the current block."""
+    def jump(self, *targets: Block, on: Value | None = None, kind: str = "if") -> None:
+        """Ends the current block. An `if` takes the first target when its value is true."""
         if on:
-            self.block.branch = self.add(Role.BRANCH, [on])
+            self.block.branch = self.add(Role.BRANCH, [on], operator=kind, operands=[on])
         for target in dict.fromkeys(targets):
             self.block.successors.append(target)
             target.predecessors.append(self.block)
@@ -133,13 +137,17 @@ class Graph:
 
     def compute(self, role: Role, operation: Hashable, inputs: Sequence[Value]) -> Value:
         buffer = next((each.buffer for each in inputs if each.buffer is not None), None)
-        return Value(self.add(role, inputs), hash((operation, name_of(inputs))), buffer)
+        step = self.add(role, inputs, operator=operation, operands=inputs)
+        return Value(step, hash((operation, name_of(inputs))), buffer)
 
     def load(self, variable: Variable, known: Value, *through: Value) -> Value:
         return replace(known, step=self.add(Role.MOVE, through, uses=(variable,)))
 
     def assign(self, variable: Variable, value: Value, *through: Value, whole: bool = True) -> None:
-        self.add(Role.MOVE, (value, *through), defines=variable, replaces=whole, name=value.name)
+        step = self.add(
+            Role.MOVE, (value, *through), defines=variable, replaces=whole, name=value.name
+        )
+        step.operator, step.operands = "=" if whole else None, [value]
 
     def buffer(self, name: Hashable) -> int:
         return self._buffers.setdefault(name, len(self._buffers))

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
+from emulator.frontends.dataflow.conditions import Conditions
 from emulator.frontends.dataflow.graph import DEVICE, Block, Graph, Role, Step
 from emulator.frontends.dataflow.loops import closure, find_guards, find_loops
 
@@ -191,6 +192,23 @@ class _Loop:
         allowed = self._blocks - avoided
         if self._header not in allowed:
             return set()
-        onward = closure([self._header], lambda block: allowed.intersection(block.successors))
-        ends = onward.intersection(self._header.predecessors)
-        return closure(ends, lambda block: onward.intersection(block.predecessors))
+        last = self._last_ways
+
+        def after(block: Block) -> list[Block]:
+            return [b for b in block.successors if b in allowed and (block, b) not in last]
+
+        onward = closure([self._header], after)
+
+        def before(block: Block) -> list[Block]:
+            return [b for b in block.predecessors if b in onward and (b, block) not in last]
+
+        return closure(before(self._header), before)
+
+    @cached_property
+    def _last_ways(self) -> set[tuple[Block, Block]]:
+        """As past the work in `if not stop: work()`, when `stop` ends the loop."""
+        conditions = Conditions(
+            lambda use: list(dict.fromkeys(setter for setter, _ in self._set_by(use))),
+            lambda step: all(test in self._exits for test in self._tests_before(step)),
+        )
+        return conditions.last_ways(self._blocks, self._exits)

@@ -15,6 +15,7 @@ from emulator.frontends.dataflow import api
 from emulator.frontends.dataflow.graph import MAX_STEPS, Block, Graph, Role, Value, Variable
 from emulator.frontends.pyasc.sources import Definition, definition_of
 
+_RELATIONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">="}
 _IDEMPOTENT = (ast.BitOr, ast.BitAnd)
 _COLLECTION = "collection"
 """The meaning of a list, a tuple or a dictionary that the kernel builds."""
@@ -127,7 +128,7 @@ class Lowering:
             case ast.If(test, body, otherwise):
                 self._choose(self._value(test), [body, otherwise])
             case ast.Match(subject, cases):
-                self._choose(self._value(subject), [*(case.body for case in cases), []])
+                self._choose(self._value(subject), [*(case.body for case in cases), []], "match")
             case ast.While() | ast.For():
                 self._loop(node)
             case ast.Continue() | ast.Break() if scope.loops:
@@ -153,10 +154,10 @@ class Lowering:
             case ast.Expr(value):
                 self._value(value)
 
-    def _choose(self, test: Value, bodies: list[list[ast.stmt]]) -> None:
+    def _choose(self, test: Value, bodies: list[list[ast.stmt]], kind: str = "if") -> None:
         graph = self.graph
         blocks, after = [graph.new_block() for _ in bodies], graph.new_block()
-        graph.jump(*blocks, on=test)
+        graph.jump(*blocks, on=test, kind=kind)
         for graph.block, body in zip(blocks, bodies, strict=True):
             self._statements(body)
             graph.jump(after)
@@ -171,7 +172,7 @@ class Lowering:
             self._go_on(header)
             position = graph.compute(Role.ARITHMETIC, "next", [self._get(counter), items])
             self._set(counter, position)
-            graph.jump(body, otherwise, on=position)
+            graph.jump(body, otherwise, on=position, kind="for")
             graph.block = body
             self._bind(node.target, replace(position, buffer=None))
         else:
@@ -242,12 +243,17 @@ class Lowering:
             case ast.NamedExpr(target, source):
                 self._bind(target, value := self._value(source))
                 return value
-            case ast.Compare(left, _, others):
-                return self._test(*map(self._value, (left, *others)))
+            case ast.Compare(left, relations, others):
+                spelling = _RELATIONS.get(type(relations[0]), "") if len(others) == 1 else ""
+                return self._test(*map(self._value, (left, *others)), operator=spelling)
             case ast.UnaryOp(ast.Not(), operand):
-                return self._test(self._value(operand))
-            case ast.BoolOp(_, parts):
-                return graph.compute(Role.MOVE, "", [self._test(self._value(p)) for p in parts])
+                return self._test(self._value(operand), operator="not")
+            case ast.BoolOp(joint, parts):
+                return graph.compute(
+                    Role.MOVE,
+                    type(joint).__name__.lower(),
+                    [self._test(self._value(p)) for p in parts],
+                )
             case ast.IfExp(test, one, other):
                 choice = [self._test(self._value(test)), self._value(one), self._value(other)]
                 return replace(graph.compute(Role.MOVE, "if", choice), buffer=None)
@@ -262,8 +268,8 @@ class Lowering:
             return self._collection(inner)
         return graph.compute(Role.MOVE, type(node).__name__, inner)
 
-    def _test(self, *values: Value) -> Value:
-        return replace(self.graph.compute(Role.COMPARE, "test", values), buffer=None)
+    def _test(self, *values: Value, operator: str = "truth") -> Value:
+        return replace(self.graph.compute(Role.COMPARE, operator, values), buffer=None)
 
     def _collection(self, items: Sequence[Value]) -> Value:
         step = self.graph.add(Role.MOVE, items)

@@ -17,6 +17,8 @@ _ARITHMETIC = re.compile(r"f?(?:add|sub|mul)|[fsu](?:div|rem)|[al]shr|shl|xor|fn
 _CAST = re.compile(r"[sz]ext|trunc|bitcast|inttoptr|ptrtoint|addrspacecast")
 _REFERENCE = re.compile(r"dereferenceable\((\d+)\)|(?:byval|sret)\((.*)\)")
 _MEMORY_FUNCTION = re.compile(r"@(?:llvm\.)?mem(cpy|move|set)\b")
+_RELATION = re.compile(r"cmp [osu]?(eq|ne|lt|gt|le|ge) ")
+_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "gt": ">", "le": "<=", "ge": ">="}
 CONSTRUCTOR = re.compile(r"C[12][EI]")
 """In a mangled name."""
 
@@ -91,7 +93,11 @@ class Lowering:
             test = self._value(last.operands[0]) if is_choice else None
             if test and not test.step and last.opcode == "br" and test.name in (0, 1):
                 labels, test = [last.labels[test.name == 0]], None
-            graph.jump(*(blocks[each] for each in labels), on=test)
+            graph.jump(
+                *(blocks[each] for each in labels),
+                on=test,
+                kind="if" if last.opcode == "br" else last.opcode,
+            )
         graph.block = graph.block if is_straight else end
         self._active.pop()
         self._locals = callers
@@ -126,7 +132,13 @@ class Lowering:
         if _CAST.fullmatch(opcode):
             return values[0]
         if opcode in ("icmp", "fcmp"):
-            return replace(graph.compute(Role.COMPARE, opcode, values), buffer=None)
+            found = _RELATION.search(instruction.text)
+            relation = _RELATIONS[found[1]] if found else opcode
+            return replace(graph.compute(Role.COMPARE, relation, values), buffer=None)
+        if opcode == "xor" and instruction.operands[1].value == "true":
+            opcode = "not"
+        elif opcode in ("and", "or"):
+            opcode = f"bitwise {opcode}"
         role = Role.ARITHMETIC if _ARITHMETIC.fullmatch(opcode) else Role.MOVE
         value = graph.compute(role, opcode, values)
         return replace(value, meaning=values[-1].meaning) if opcode == "select" else value
