@@ -15,6 +15,7 @@ from emulator.checks.race_advice import Advice
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
 from emulator.checks.shadow import Shadows
+from emulator.checks.shared_signals import SharedSignals
 from emulator.checks.state import State
 from emulator.checks.stream_deadlock import StreamDeadlock
 from emulator.checks.stream_races import StreamRaces
@@ -25,7 +26,8 @@ def watch(machine: Machine) -> None:
     """Attach every check. Those that need an instruction's clock come after `Races`."""
     ordering, flags, mutexes = Ordering(machine), Flags(machine), Mutexes(machine)
     shadows, debug_order = Shadows(), DebugOrder(machine, ordering)
-    reports = RaceReports(machine, Advice(machine, flags, mutexes, shadows, debug_order))
+    advice = Advice(machine, flags, mutexes, shadows, debug_order)
+    reports = RaceReports(machine, advice)
     bounds, races = Bounds(machine), Races(machine, ordering, reports, shadows, debug_order)
     machine.observers += [
         ordering,
@@ -35,6 +37,7 @@ def watch(machine: Machine) -> None:
         StreamRaces(machine, shadows),
         StreamDeadlock(machine, races),
         races,
+        SharedSignals(machine, advice, debug_order),
         Coherence(machine, races),
         Definedness(machine),
         mutexes,

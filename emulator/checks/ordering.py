@@ -23,6 +23,9 @@ def _is_relayed(own: Release, unlocks: list[Release], ticket: int) -> bool:
 
 
 class TaskClocks:
+    derives = False
+    """Whether `clock_of` always adds to a pipe's clock, so that nothing may bypass it."""
+
     def __init__(self, core: Core) -> None:
         self.core = core
         self.clocks: list[Clock] = [START] * len(Pipe)
@@ -61,7 +64,9 @@ class TaskClocks:
     def finished(self, instruction: Instruction) -> Clock:
         """The clock of a release, which waits for its own pipe's earlier work."""
         pipe = instruction.op.pipe
-        clock = (self.clock_of(instruction) if self.inherits else self.clocks[pipe]).copy()
+        clock = (
+            self.clock_of(instruction) if self.inherits or self.derives else self.clocks[pipe]
+        ).copy()
         clock[pipe] = instruction.issued
         return clock
 

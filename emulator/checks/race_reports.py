@@ -54,7 +54,7 @@ class RaceReports:
         return None, after
 
     def is_known_error(self, earlier: Instruction, later: Instruction) -> bool:
-        return _cause(earlier, later) in self._errors
+        return cause_of(earlier, later) in self._errors
 
     def race(
         self, earlier: Instruction, cell: Cell, wrote: bool, later: Instruction, access: Access
@@ -67,7 +67,7 @@ class RaceReports:
             for s, e in zip(starts.tolist(), ends.tolist(), strict=True)
         )
         ranges = [(start, end) for start, end in placed if start < end]
-        cause = _cause(earlier, later)
+        cause = cause_of(earlier, later)
         if not ranges:
             return
         new = self._new.get(cause)
@@ -167,7 +167,7 @@ class RaceReports:
 
     def atomic_order(self, earlier: Instruction, later: Instruction, access: Access) -> None:
         findings = self._machine.findings
-        cause = _cause(earlier, later)
+        cause = cause_of(earlier, later)
         if not findings.recurs("atomic-order", cause):
             name = later.operands[access.operand][0].name
             findings.report(
@@ -182,7 +182,7 @@ class RaceReports:
             )
 
 
-def _cause(earlier: Instruction, later: Instruction) -> object:
+def cause_of(earlier: Instruction, later: Instruction) -> object:
     return frozenset((i.site.file, i.site.line) for i in (earlier, later))
 
 

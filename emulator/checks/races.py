@@ -65,7 +65,11 @@ class Races(Observer):
 
     def _check(self, instruction: Instruction) -> None:
         op, clocks = instruction.op, self._tasks[instruction.task.core]
-        clock = clocks.clock_of(instruction) if clocks.inherits else clocks.clocks[op.pipe]
+        clock = (
+            clocks.clock_of(instruction)
+            if clocks.inherits or clocks.derives
+            else clocks.clocks[op.pipe]
+        )
         instruction.clock = clock
         if instruction.site.polls or type(op) is Atomic:
             self._observe(instruction)

@@ -141,6 +141,9 @@ class Findings:
         self._by_cause: dict[Hashable, Finding] = {}
         self._now, self._announce, self._ignored = now, announce, ignored
 
+    def knows(self, code: str, cause: Hashable) -> bool:
+        return (code, cause) in self._by_cause
+
     def recurs(self, code: str, cause: Hashable) -> Finding | None:
         """Count a known cause again. Lets a caller skip wording a report that it made before."""
         known = self._by_cause.get((code, cause))

@@ -6,8 +6,9 @@ edge that the hardware's rules give, and compares every pair of accesses byte by
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations, pairwise, product
+from operator import or_
 
 HOLDS_ITS_PIPE = {"wait", "lock", "barrier", "barrier all", "dsb", "cross wait"}
 AWAITS_ITS_PIPE = {"set", "unlock", "unlock late", "barrier", "dsb", "cross set"}
@@ -57,12 +58,50 @@ def _within_a_core(steps):
             yield (set_, "end"), (wait, "end")
 
 
-def _between_cores(cores):
-    for sender, receiver in product(cores, cores):
-        for key in {step.key for step in sender}:
-            sets, waits = _all(sender, "cross set", key), _all(receiver, "cross wait", key)
-            for set_, wait in zip(sets, waits, strict=True):
-                yield (set_, "end"), (wait, "end")
+def _in_all_but(masks, spared):
+    """The bits that at most `spared` of the masks lack."""
+    lacking = [-1] * (spared + 1)
+    for mask in masks:
+        lacking = [bits & mask | fewer for bits, fewer in zip(lacking, [0, *lacking], strict=False)]
+    return lacking[-1]
+
+
+def _pasts(cores):
+    """A bit for each event, and for each the bits of those that precede it in every run.
+
+    A cross-core id is a counter, so any wait may take any signal: what follows n waits follows n
+    sets of every core. Pasts begin as everything, and shrink until they all follow from each other.
+    """
+    sources = defaultdict(list)
+    for steps in cores:
+        for source, target in _within_a_core(steps):
+            sources[target].append(source)
+    events = [(step, at) for steps in cores for step in steps for at in ("issue", "start", "end")]
+    bit = {event: 1 << number for number, event in enumerate(events)}
+    keys = {step.key for steps in cores for step in steps if step.kind == "cross wait"}
+    waits = [
+        (key, sum(bit[each, "end"] for each in _all(steps, "cross wait", key)))
+        for key, steps in product(keys, cores)
+    ]
+    past, before = dict.fromkeys(events, sum(bit.values())), None
+    while past != before:
+        before = past.copy()
+
+        @cache
+        def after(key, number, before=before):
+            ends = ([(each, "end") for each in _all(steps, "cross set", key)] for steps in cores)
+            masks = ([before[end] | bit[end] for end in each] for each in ends)
+            return reduce(or_, (_in_all_but(each, number - 1) for each in masks))
+
+        for event in events:
+            known, less = reduce(or_, (past[s] | bit[s] for s in sources[event]), 0), None
+            while known != less:
+                less = known
+                for key, mask in waits:
+                    if number := ((known | bit[event]) & mask).bit_count():
+                        known |= after(key, number)
+            past[event] &= known
+    return bit, past
 
 
 def _all(steps, kind, key):
@@ -81,18 +120,7 @@ def _keep_their_order(first, second, arch):
 
 def racing_lines(cores, arch):
     """Each pair of source lines with a race. `cores` holds every core's steps."""
-    sources = defaultdict(list)
-    for edges in (*map(_within_a_core, cores), _between_cores(cores)):
-        for source, target in edges:
-            sources[target].append(source)
-
-    @cache
-    def past(event):
-        return frozenset(sources[event]).union(*map(past, sources[event]))
-
-    for steps in zip(*cores, strict=False):
-        for step in steps:
-            past((step, "end"))  # In order, to keep the recursion shallow.
+    bit, past = _pasts(cores)
     work = [(n, step) for n, steps in enumerate(cores) for step in steps if step.kind == "work"]
     races = set()
     for (core, first), (other, second) in combinations(work, 2):
@@ -103,7 +131,7 @@ def racing_lines(cores, arch):
             continue
         if core == other and _keep_their_order(first, second, arch):
             continue
-        if (first, "end") in past((second, "start")) or (second, "end") in past((first, "start")):
+        if bit[first, "end"] & past[second, "start"] or bit[second, "end"] & past[first, "start"]:
             continue
         races.add(frozenset((first.line, second.line)))
     return races

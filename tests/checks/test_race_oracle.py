@@ -48,9 +48,9 @@ class Generator:
         self.random = random = Random(number)
         self.arch = random.choice(["dav-3510", "dav-2201"])
         self.cores, self.rounds = random.choice([1, 1, 2, 3]), random.choice([1, 2, 3])
-        self.lines, self.unclosed, self.routes = [], {}, {}
+        self.lines, self.unclosed = [], {}
         syncs = [self.flag, self.flag, self.flag, self.barrier, self.close, self.close]
-        syncs += [self.mutex] * 3 * (self.arch == "dav-3510") + [self.signal] * (self.cores - 1)
+        syncs += [self.mutex] * 3 * (self.arch == "dav-3510") + [self.signal] * 3 * (self.cores - 1)
         share = random.choice([0.4, 0.6, 0.85])
         for _ in range(random.randint(5, 24)):
             random.choice(syncs)() if random.random() < share else self.work(random.choice(PIPES))
@@ -96,8 +96,6 @@ class Generator:
             return
         source, target = self.random.choice(PIPES[1:]), self.random.choice(PIPES)
         key = "signal", self.random.randrange(2)
-        # One id on several pipes pairs in the order of execution, which the oracle cannot know.
-        source, target = self.routes.setdefault(key, (source, target))
         self.open(
             key,
             f"asc.cross_core_set_flag({key[1]}, 0, PIPE_{source})",
