@@ -40,7 +40,7 @@ class Overlaps(Observer):
         place = instruction.site.file, instruction.site.line
         return any(
             (finding.sites[0].file, finding.sites[0].line) == place
-            for finding in self._findings.all
+            for finding in (*self._findings.all, *self._findings.left_out)
             if finding.code in ("out-of-bounds", "state-inherited") and finding.severity == "error"
         )
 

@@ -204,7 +204,7 @@ class Races(Observer):
         )
 
     def _observe(self, instruction: Instruction) -> None:
-        """A poll, or an atomic whose result is used, learns what the writers it sees knew."""
+        """A poll, or an atomic whose result steers, learns what the writers it sees knew."""
         is_atomic, polls = isinstance(instruction.op, Atomic), _awaits(instruction)
         for access in instruction.op.reads:
             buffer, address = instruction.operands[access.operand]
@@ -214,7 +214,8 @@ class Races(Observer):
                 self.last_polls[instruction.task.core] = instruction
             shadow = self.shadows[buffer.memory]
             cells = shadow.written.overlapping(address, access.layout)
-            for cell in cells if polls or not instruction.site.discards else ():
+            steers = not (instruction.site.discards or instruction.site.only_printed)
+            for cell in cells if polls or steers else ():
                 rare = cell.extras()
                 rare.observers[instruction.task] = instruction
                 seen = [w for w in cell.all_writes() if type(w.op) is not Atomic] if polls else []

@@ -89,9 +89,7 @@ class SharedSignals(Observer):
                     "assumption",
                     "several pipes share this id, and each wait is taken to get the next signal",
                     [at_instruction(each, f"on {each.op.pipe.name}") for each in self._rivals],
-                    notes=[
-                        f"only mixed launches of up to {MOST_INSTRUCTIONS:,} instructions get more"
-                    ],
+                    notes=["this launch is too long, or not mixed, to try other pairings"],
                 )
         self._stop_logging()
         self._first.clear()

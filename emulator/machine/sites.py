@@ -54,7 +54,8 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     """For the start of a C++ function, its number in the program's `Declarations`."""
     id: int = field(default_factory=lambda: next(_ids))
     only_printed: bool = False
-    """What is read here goes to a print and nowhere else."""
+    """What is read here goes to a print and nowhere else. An atomic's result may also be
+    stored: it decides no branch and no address."""
     role: Role = ""
     stack: tuple[Caller, ...] = ()
     """The innermost first. A call in a helper has one site for each way to it."""

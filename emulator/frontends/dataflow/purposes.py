@@ -22,6 +22,7 @@ class Purpose(IntEnum):
     STALE_POLL = 2
     """In a loop that certainly has no dcci."""
     PRINT = 3
+    """Also an atomic whose result is only stored or printed."""
 
 
 def site_fields(purpose: int) -> dict[str, Any]:
@@ -34,9 +35,8 @@ def site_fields(purpose: int) -> dict[str, Any]:
 
 def purposes(graph: Graph) -> dict[Path, Purpose]:
     """By the calls that lead to the read from the function that has the loop or the print."""
-    found = {
-        _within(read, [p.path[:-1] for p in to]): Purpose.PRINT for read, to in _printed(graph)
-    }
+    idle = (*_printed(graph), *_only_kept(graph))
+    found = {_within(read, [p.path[:-1] for p in to]): Purpose.PRINT for read, to in idle}
     for read, header, is_stale in polls(graph):
         path = _within(read, [header.context])
         purpose = Purpose.STALE_POLL if is_stale else Purpose.POLL
@@ -51,6 +51,31 @@ def _within(read: Step, contexts: Iterable[Path]) -> Path:
             break
         shared += 1
     return read.path[shared:]
+
+
+def _only_kept(graph: Graph) -> Iterator[tuple[Step, list[Step]]]:
+    """Each atomic whose result is stored or printed and steers nothing, with those steps. The
+    kernel does the same whichever core's atomic comes first, so that order must not count."""
+    atomics = [step for step in graph.steps if step.role is Role.ATOMIC]
+    takers, readers = defaultdict[Step, list[Step]](list), defaultdict[Any, list[Step]](list)
+    for step in graph.steps if atomics else ():
+        for source in step.inputs:
+            takers[source].append(step)
+        for variable in step.uses if step.role is not Role.ATOMIC else ():
+            readers[variable.owner].append(step)
+
+    def following(step: Step) -> list[Step]:
+        if (held := step.defines) is None or step.role is Role.ATOMIC:
+            return takers[step]
+        return takers[step] + [s for s in readers[held.owner] if any(map(held.overlaps, s.uses))]
+
+    for atomic in atomics:
+        reached = closure(takers[atomic], following)
+        ends = [step for step in reached if step.role in (Role.WRITE, Role.PRINT)]
+        places = {each for step in reached for each in step.address}
+        is_plain = all(step.role in _FORMATTING or step.role is Role.WRITE for step in reached)
+        if ends and is_plain and places.isdisjoint([atomic, *reached]):
+            yield atomic, ends
 
 
 def _printed(graph: Graph) -> Iterator[tuple[Step, list[Step]]]:
