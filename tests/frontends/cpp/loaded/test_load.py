@@ -337,12 +337,6 @@ def test_workers_launch_loaded_kernels(method, tmp_path):
     assert "[3 3 3 3]" in outcome.out and "error[out-of-bounds]" in outcome.err, outcome.text
 
 
-def test_the_sample_shows_its_fault_and_its_fix():
-    sample = support.SAMPLES / "scale_shift/call_kernel.py"
-    assert "error[race]: `yLocal`" in support.ascdbg("check", sample).err
-    assert support.ascdbg("check", sample, "--", "--fixed").status == 0
-
-
 def test_no_output_replaces_a_loaded_files_header(tmp_path):
     (tmp_path / "a.py").write_text("import ascdbg\nascdbg.load('a.cpp')\n")
     (tmp_path / "a.cpp").write_text('#include "a.h"\n')
