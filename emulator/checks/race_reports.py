@@ -14,10 +14,12 @@ from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.layout import shared_runs
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Constant, Memory
+from emulator.machine.profiles import Pipe, Space
 
 Ranges = list[tuple[int, int]]
 MOST_PAIRS = 1000
 REMEMBERED = 4096
+_EQUAL = "both wrote equal bytes, so this run's result does not show it"
 
 
 class RaceReports:
@@ -98,30 +100,29 @@ class RaceReports:
             before = _written(earlier, memory, ranges)
 
             def compare() -> None:
-                equal = before == _written(later, memory, ranges)
+                excuse = _EQUAL if before == _written(later, memory, ranges) else ""
                 for race in races:
-                    self._report(race, cell, ranges[0], cause, equal)
+                    self._report(race, cell, ranges[0], cause, excuse)
 
             self._machine.after_tick.append(compare)
         else:
             for race in races:
-                equal = isinstance(buffer, Constant) and race.first.buffer is race.second.buffer
-                self._report(race, cell, ranges[0], cause, equal)
+                self._report(race, cell, ranges[0], cause, _excuse(race))
 
     def _report(
-        self, race: Race, cell: Cell, shared: tuple[int, int], cause: object, equal: bool
+        self, race: Race, cell: Cell, shared: tuple[int, int], cause: object, excuse: str
     ) -> None:
         findings = self._machine.findings
         known, new = findings.recurs("race", cause), self._new.get(cause)
         direction = direction_of(race.first.instruction, race.second.instruction)
-        is_worse = not equal and cause not in self._errors
+        is_worse = not excuse and cause not in self._errors
         if not known:
-            known = self._word(race, cell, shared, equal)
+            known = self._word(race, cell, shared, excuse)
             if findings.add(known, cause):
                 new = self._new[cause] = Reported(known, race)
-        elif is_worse or (new and new.shown.is_within_core and not direction and not equal):
+        elif is_worse or (new and new.shown.is_within_core and not direction and not excuse):
             # What orders two cores also orders the pipes of one, so that fix is the one to name.
-            worded = self._word(race, cell, shared, equal)
+            worded = self._word(race, cell, shared, excuse)
             known.severity, known.message, known.help = "error", worded.message, worded.help
             known.sites, known.notes, known.knock_on = worded.sites, worded.notes, False
             if new:
@@ -135,10 +136,10 @@ class RaceReports:
         _add_pair(known, race.first.instruction, race.second.instruction)
         if new and len(examples := new.examples.setdefault(direction, [])) < EXAMPLES:
             examples.append(race)
-        if not equal:
+        if not excuse:
             self._errors.add(cause)
 
-    def _word(self, race: Race, cell: Cell, shared: tuple[int, int], equal: bool) -> Finding:
+    def _word(self, race: Race, cell: Cell, shared: tuple[int, int], excuse: str) -> Finding:
         first, second = race
         name, place = second.buffer.name, second.buffer.memory.place(*shared)
         if race.is_within_core:
@@ -153,11 +154,10 @@ class RaceReports:
         still = "writing" if first.writes else "reading"
         if first.buffer.name != name:
             notes.append(f"`{first.buffer.name}` and `{name}` are the same bytes")
-        if equal:
-            notes.append("both wrote equal bytes, so this run's result does not show it")
+        notes += filter(None, [excuse])
         return Finding(
             "race",
-            "warning" if equal else "error",
+            "warning" if excuse else "error",
             f"`{name}` is {verb} by {one} while {other} may still be {still} it",
             self._machine.tick,
             [second.site(first), first.site(second)],
@@ -180,6 +180,17 @@ class RaceReports:
                 notes=["no update is lost, but rounding may differ from run to run"],
                 help="for equal bits on every run, sum partial results in a fixed order",
             )
+
+
+def _excuse(race: Race) -> str:
+    """Why a race between a read and a write is only a warning, if it is."""
+    first, second = race
+    if isinstance(first.buffer, Constant) and first.buffer is second.buffer:
+        return _EQUAL
+    is_load = first.instruction.op.pipe is Pipe.S and not first.writes
+    if is_load and race.is_within_core and first.buffer.memory.space is Space.UB:
+        return "the read has finished if the scalar unit has used its value by then"
+    return ""
 
 
 def cause_of(earlier: Instruction, later: Instruction) -> object:
