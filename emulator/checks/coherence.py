@@ -24,6 +24,7 @@ from emulator.machine.layout import common_bytes, packed
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import NEVER, Memory
 from emulator.machine.profiles import Pipe
+from emulator.machine.sites import KERNEL_EXIT
 
 WHOLE_LINE = packed(UINT8, LINE)
 MOST_STALE_POLLS = 2000
@@ -48,7 +49,7 @@ class Stay:
         return knows(later, self.fetched.task, Pipe.S, self.landed)
 
     def remedy(self) -> str:
-        if self.flushed is None:
+        if self.flushed is None or self.flushed.site.api == KERNEL_EXIT:
             return "after the store, dcci its line and then issue a data sync barrier (DSB)"
         if self.landed == NEVER:
             return f"the dcci at line {self.flushed.site.line} needs a DSB after it"

@@ -59,7 +59,7 @@ class Advice:
             advice = self._between_pipes(race)
         if _is_plain_overwrite(race) and not self._reader_between(race, cell):
             # Order would silence the finding, and still lose what the first one wrote.
-            return f"if both values are needed, keep their bytes apart; if not, {advice}"
+            return f"keep their bytes apart, or if the second is to overwrite the first, {advice}"
         return advice
 
     def _for_signal(self, race: Race) -> str:
