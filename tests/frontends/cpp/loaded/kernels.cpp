@@ -60,5 +60,7 @@ __aicore__ void Total(GM_ADDR tensors, __gm__ T* sums, __gm__ T* scratch)
 
 DECLARE_TOTAL(float)
 
+void StartPick(void* out, void* tiling) { shop::pick<<<1, nullptr, nullptr>>>(out, nullptr, tiling, Range{}, 0); }
+
 void CalledByNothing();
 int main() { CalledByNothing(); }

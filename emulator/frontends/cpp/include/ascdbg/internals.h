@@ -5,6 +5,7 @@
 namespace AscendC {
 
 constexpr uint32_t CACHE_LINE_SIZE = 64;
+constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7fc00000;
 #if ASCDBG_ARCH == 3510
 constexpr uint32_t VECTOR_REG_WIDTH = 256;
 #endif

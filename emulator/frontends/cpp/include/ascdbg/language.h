@@ -110,8 +110,19 @@ struct Launch {
         if constexpr (sizeof...(Arguments) != sizeof...(Parameters)) return false;
         else return ((std::is_pointer_v<Parameters> && std::is_integral_v<Arguments>) || ...);
     }
+    // Hosts of shipped operators pass a `void*` where the kernel takes `GM_ADDR`.
+    template <class... Arguments>
+    static constexpr bool passes_untyped()
+    {
+        if constexpr (sizeof...(Arguments) != sizeof...(Parameters)) return false;
+        else return ((std::is_same_v<Parameters, uint8_t*> && std::is_same_v<Arguments, void*>) || ...);
+    }
     template <class... Arguments, std::enable_if_t<!passes_null<Arguments...>(), int> = 0>
-    void operator()(Arguments... arguments) const { run(arguments...); }
+    void operator()(Arguments... arguments) const
+    {
+        if constexpr (passes_untyped<Arguments...>()) (*this)(static_cast<Parameters>(arguments)...);
+        else run(arguments...);
+    }
     void operator()(Parameters... arguments) const { run(arguments...); }
 
     template <class... Arguments>
