@@ -6,14 +6,22 @@ from emulator.isa.overlap import Clash, Overlap, clash_in
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine, Observer
+from emulator.machine.sites import Site
 
 _OWN_BUFFER = "give the destination a buffer of its own"
 
 
 class Overlaps(Observer):
     def __init__(self, machine: Machine) -> None:
-        self._findings, self._rules = machine.findings, machine.overlap_rules
-        machine.on_execute[Kind.DATA].append(self._check)
+        self._findings, self._hooks = machine.findings, machine.on_execute[Kind.DATA]
+        self._rules: dict[Site, int] = {}
+        machine.watch_overlap = self._watch
+
+    def _watch(self, site: Site, rule: int) -> None:
+        """Most programs have no such call, and pay nothing."""
+        if not self._rules:
+            self._hooks.append(self._check)
+        self._rules[site] = rule
 
     def _check(self, instruction: Instruction) -> None:
         site = instruction.site

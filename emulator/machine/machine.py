@@ -99,8 +99,8 @@ class Machine:
         """Each gets the launch and a function that runs it, to call in a forked process."""
         self.after_fork: list[Callable[[], None]] = []
         """Such a process calls these first, so that it shares nothing with its parent."""
-        self.overlap_rules: dict[Site, int] = {}
-        """The calls whose instructions may break their page's rule, each with its `Overlap`."""
+        self.watch_overlap: Callable[[Site, int], None] = lambda site, rule: None
+        """Tells the checks of a call whose instructions may break its page's `Overlap`."""
         self.streams = Streams()
         self.written: Callable[[Memory], Array | None] = lambda memory: None
         """The checks say whether each byte is defined; None if all are."""

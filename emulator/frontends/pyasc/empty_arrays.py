@@ -23,6 +23,8 @@ LARGEST = 1 << 28
 """A larger array is left as it is: filling it would take the memory that it may never need."""
 
 _NOT_THE_PROGRAM = ("emulator", "ascdbg", "numpy")
+_has_filled = False
+"""Until then, no argument need be searched for the pattern."""
 
 
 def _pattern(length: int, address: int) -> Array:
@@ -31,7 +33,9 @@ def _pattern(length: int, address: int) -> Array:
 
 def fill(data: Array) -> None:
     """`data` are the bytes of a new allocation."""
+    global _has_filled
     if len(data) <= LARGEST:
+        _has_filled = True
         whole = len(data) // WORD * WORD
         data[:whole].view(np.uint32)[:] = PATTERN.view(np.uint32)
         data[whole:] = PATTERN[: len(data) - whole]
@@ -47,7 +51,9 @@ def undefined_in(data: Array, address: int, dtype: DType) -> Array | None:
     """A flag for each byte, if any is undefined. Where data could look so, it counts as data."""
     head = -address % WORD
     words = data[head:][: max(len(data) - head, 0) // WORD * WORD].view(np.uint32)
-    if len(data) < 2 or (len(words) and not (words == PATTERN.view(np.uint32)).any()):
+    if not _has_filled or len(data) < 2:
+        return None
+    if len(words) and not (words == PATTERN.view(np.uint32)).any():
         return None
     found = matches(data, address)
     if found.all():

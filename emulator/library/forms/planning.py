@@ -51,7 +51,7 @@ def _worded(text: str, kernel: Kernel, tensors: Sequence[Tensor]) -> str:
 
 def watch_overlap(kernel: Kernel, rule: Overlap) -> None:
     """Have the checks judge the current call's instructions as they execute."""
-    kernel.machine.overlap_rules[kernel.call.site] = rule.value
+    kernel.machine.watch_overlap(kernel.call.site, rule.value)
 
 
 class Planner(Issuer):
