@@ -150,7 +150,7 @@ def _queue(
 
 def _touches(tensor: Any, writes: bool) -> Iterator[Touch]:
     storage, (low, high), size = tensor.untyped_storage(), _hull(tensor), tensor.element_size()
-    home, name = streams.home_of(storage), vars(storage).get(streams.NAME, "a tensor")
+    home, name = streams.home_of(storage), vars(storage).get(streams.NAME, "tensor")
     if tensor.is_contiguous() or tensor.numel() > MAX_ELEMENTS or size not in UNSIGNED:
         return spans(home, name, low, high - low, writes)
     steps = tuple(step * size for step in tensor.stride())
