@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from enum import IntEnum
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.source_types import Sign, Spot, descend
 from emulator.frontends.cpp.compiler.symbols import Local, Operation, Use
 from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.cpp.values import bare_name
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
 from emulator.library.kernel import Kernel
 from emulator.machine.findings import FindingSite, at_site
@@ -103,8 +105,11 @@ class ScalarFaults:
     def _unset(self, report: _Report, site: Site) -> None:
         local, findings = self._symbols.locals[report.subject], self._kernel.machine.findings
         *outer, part = descend(self._symbols.types, Spot(local.type, report.offset, local.name))
-        # The items of one array are one cause.
-        cause = local.file, local.line, local.name, part.name.rpartition("]")[2]
+        # The items of an array are one cause, and so is a member of each of a class's objects.
+        owners = (self._symbols.types[each.type] for each in outer)
+        owner = next((bare_name(each) for each in owners if each.is_users and each.name), "")
+        member = re.sub(r"^\w+|\[\d+\]", "", part.name)
+        cause = owner or (local.file, local.line, local.name), member
         if findings.recurs("uninit-read", cause):
             return
         purpose = self._purpose(report.use)
