@@ -14,6 +14,7 @@ from emulator.checks.products import SmallProducts
 from emulator.checks.race_advice import Advice
 from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
+from emulator.checks.served_races import ServedRaces
 from emulator.checks.shadow import Shadows
 from emulator.checks.shared_signals import SharedSignals
 from emulator.checks.state import State
@@ -38,6 +39,7 @@ def watch(machine: Machine) -> None:
         StreamDeadlock(machine, races),
         races,
         SharedSignals(machine, advice, debug_order),
+        ServedRaces(machine),
         Coherence(machine, races),
         Definedness(machine),
         mutexes,

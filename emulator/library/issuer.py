@@ -17,7 +17,9 @@ from emulator.machine.profiles import Pipe, Profile, Space
 from emulator.machine.registers import Number, Registers
 from emulator.machine.settings import Settings
 
-Fact = Literal["set_mask", "set_pad_value", "set_atomic_type", "ignores_user_sync"]
+Fact = Literal[
+    "set_mask", "set_pad_value", "set_atomic_type", "ignores_user_sync", "has_cube_service"
+]
 """What a kernel has done so far that changes how later calls are lowered."""
 
 

@@ -20,6 +20,7 @@ from emulator.frontends.cpp.sites import qualified_name
 from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.variables import Describer
 from emulator.frontends.outputs import names_workspace, report_unwritten
+from emulator.library.advanced import matmul_tiling
 from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import run_launch
 from emulator.machine.findings import FindingSite, at_site
@@ -259,6 +260,10 @@ class Host:
 
     def _on_cache_bytes(self) -> int:
         return self._machine.product.l2_bytes
+
+    def _on_matmul_tiling(self, *arguments: Any) -> bytes:
+        numbers = matmul_tiling.replay(self._machine.product, str(arguments[-1], "ascii"))
+        return np.array(numbers).astype("<i4").tobytes()
 
     def _on_part_name(self, name: int, room: int) -> bytes:
         return self._machine.product.part_name.encode().ljust(room, b"\0")

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from emulator.isa.cube.fractals import SIDE, Axes, layout_of, nz
-from emulator.isa.cube.mmad import Mmad
-from emulator.machine.dtypes import dtype_named
+import numpy as np
+
+from emulator.isa.cube.fractals import SIDE, Axes, Axis, layout_of, nz
+from emulator.isa.cube.mmad import NIBBLES, SCALE_SPAN, Mmad, nibble_values
+from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 from emulator.machine.instruction import Access
 from emulator.machine.layout import packed
+
+
+def nibbles(length: int) -> Axis:
+    """Along it, two neighbours share a byte, which is read once for each."""
+    return Axis(length, 0, 2, 1)
 
 
 @dataclass(eq=False)
@@ -21,19 +28,39 @@ class BlockProduct(Mmad, code="block_product"):
     right: Axes = ()
     """B, as N by K."""
     bias_type: str = ""
+    left_extra: Axes = ()
+    """A's MX scales, in pairs."""
+    right_extra: Axes = ()
+    """B's MX scales in pairs, or its sparse indices."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._rows, self._columns = self.m, self.n
         self.uses = self.uses[:1]  # HF32 is a setting of the object here, and no register.
         c = layout_of(self._type, nz(self.m, self.n, 4, width=SIDE))
-        reads = [
-            Access(1, layout_of(dtype_named(self.left_type), self.left)),
-            Access(2, layout_of(dtype_named(self.right_type), self.right)),
-        ]
-        if self.start == "result":
-            reads.append(Access(0, c))
-        elif self.start == "bias":
-            reads.append(Access(3, packed(dtype_named(self.bias_type), self.n)))
-        self._by_row, self._by_column, self._initial = reads[:1], reads[1:2], reads[2:]
-        self.declare(*reads, Access(0, c, writes=True, grid=self.result_grid))
+        self._by_row = [Access(1, layout_of(self._stored(self.left_type)[0], self.left))]
+        self._by_column = [Access(2, layout_of(self._stored(self.right_type)[0], self.right))]
+        if self.variant == "mx":
+            self._by_row.append(Access(3, layout_of(UINT16, self.left_extra)))
+            self._by_column.append(Access(4, layout_of(UINT16, self.right_extra)))
+        elif self.variant == "sparse":
+            self._by_column.append(Access(3, layout_of(UINT8, self.right_extra)))
+        factors = [*self._by_row, *self._by_column]
+        self._initial = [Access(0, c)] if self.start == "result" else []
+        if self.start == "bias":
+            self._initial = [Access(len(factors) + 1, packed(dtype_named(self.bias_type), self.n))]
+        self.declare(*factors, *self._initial, Access(0, c, writes=True, grid=self.result_grid))
+
+    def _factor(self, side: int, values: Array, extra: Array | None = None) -> Array:
+        name, axes = (self.right_type, self.right) if side else (self.left_type, self.left)
+        rows = axes[0].length
+        if name in NIBBLES:
+            both = nibble_values(name, values.reshape(rows, -1))
+            is_high = np.indices(both.shape[:2], sparse=True)[0 if axes[0].group else 1] % 2
+            name, values = "", np.where(is_high, both[..., 1], both[..., 0])
+        if extra is None or self.variant != "mx":
+            return self._matrix(name, rows, values, extra)
+        powers = np.ascontiguousarray(extra).reshape(rows, -1).view(np.uint8)
+        padding = (0, 0), (0, powers.shape[1] * SCALE_SPAN - self.k)
+        padded = np.pad(values.reshape(rows, -1).astype(np.float32), padding)
+        return self._matrix(name, rows, padded, powers)[:, : self.k]

@@ -54,6 +54,8 @@ class Fixpipe(Transfer, code="fixpipe"):
     saturates: bool = True
     accumulation: Accumulation | None = None
     registers: tuple[str, ...] = ()
+    client: int | None = None
+    """The sub-block of the vector core whose Matmul asked for it."""
     pipe = Pipe.FIX
     unaligned = True
 

@@ -155,6 +155,11 @@ class Mmad(Operation, code="mmad"):
             return self._expanded(matrix, extra.reshape(rows, -1))
         return self.hf32.apply(matrix) if self.hf32 else matrix
 
+    def _factor(self, side: int, values: Array, extra: Array | None = None) -> Array:
+        """A for side 0, and the transpose of B for side 1."""
+        name, rows = (self.right_type, self._columns) if side else (self.left_type, self._rows)
+        return self._matrix(name, rows, values, extra)
+
     def _expanded(self, kept: Array, indices: Array) -> Array:
         """Two of every four elements are kept. The later one's index starts one further on."""
         rows, count = kept.shape
@@ -166,8 +171,8 @@ class Mmad(Operation, code="mmad"):
 
     def compute(self, *inputs: Array) -> Array:
         left, right = len(self._by_row), len(self._by_column)
-        a = self._matrix(self.left_type, self._rows, *inputs[:left])
-        b = self._matrix(self.right_type, self._columns, *inputs[left : left + right])
+        a = self._factor(0, *inputs[:left])
+        b = self._factor(1, *inputs[left : left + right])
         # On blocks this small, BLAS threads only spin, several times over on a busy host.
         with _thread_pools().limit(limits=1, user_api="blas"):
             product: Array = a @ b.T

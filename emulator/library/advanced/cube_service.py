@@ -7,7 +7,7 @@ cross-core flags, so the checks see exactly the ordering that a device gives.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
@@ -35,6 +35,8 @@ class _Request(NamedTuple):
     call: Call
     signal: Instruction
     answer: int | None
+    is_joint: bool
+    """It starts only when every vector core of the block has sent one."""
 
 
 class _Mailbox:
@@ -68,7 +70,7 @@ class Client:
     def _close(self) -> None:
         self._mailbox.open -= 1
 
-    def send(self, jobs: list[Job], answer: int | None) -> None:
+    def send(self, jobs: list[Job], answer: int | None, is_joint: bool = False) -> None:
         """The request leaves on MTE3, behind the copies that may be producing its inputs."""
         kernel = self._kernel
         while len(self._requests) >= MOST_WAITING:
@@ -76,10 +78,25 @@ class Client:
         call = Call(kernel.call.site)
         call.count = kernel.call.count
         signal = kernel.issue(CrossCoreSet(Pipe.MTE3, 4, REQUEST))
-        self._requests.append(_Request(jobs, call, signal, answer))
+        self._requests.append(_Request(jobs, call, signal, answer, is_joint))
 
     def wait(self, answer: int) -> None:
         self._kernel.issue(CrossCoreWait(Pipe.S, 4, answer))
+
+
+def _serve(kernel: Kernel, mailbox: _Mailbox, clients: Sequence[int]) -> None:
+    requests = {}
+    for client in clients:
+        kernel.issue(CrossCoreWait(Pipe.S, 4, 16 * client + REQUEST))
+        while not mailbox.requests[client]:
+            kernel.idle()
+        requests[client] = mailbox.requests[client].popleft()
+    for request in requests.values():
+        for job in request.jobs:
+            job(kernel)
+    for client, request in requests.items():
+        if request.answer is not None:
+            kernel.issue(CrossCoreSet(Pipe.FIX, 4, 16 * client + request.answer))
 
 
 def serve(kernel: Kernel) -> NoReturn:
@@ -91,15 +108,12 @@ def serve(kernel: Kernel) -> NoReturn:
         arrived = [
             c for c, queue in enumerate(mailbox.requests) if queue and queue[0].signal.executed
         ]
-        for client in arrived:
-            request = mailbox.requests[client].popleft()
-            kernel.call = request.call
-            kernel.issue(CrossCoreWait(Pipe.S, 4, 16 * client + REQUEST))
-            for job in request.jobs:
-                job(kernel)
-            if request.answer is not None:
-                kernel.issue(CrossCoreSet(Pipe.FIX, 4, 16 * client + request.answer))
         if not arrived:
             kernel.call = registration
             kernel.idle()
+        for client in arrived:
+            if queue := mailbox.requests[client]:
+                kernel.call = queue[0].call
+                everyone = range(len(mailbox.requests))
+                _serve(kernel, mailbox, everyone if queue[0].is_joint else [client])
     raise EarlyReturn

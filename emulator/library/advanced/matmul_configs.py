@@ -44,7 +44,7 @@ MatmulConfig = _record(
     intra_block_part_sum iterate_order=2 schedule_type enable_double_cache is_bias_batch=1
     enable_static_pad_zeros is_partial_output enable_mix_dual_master is_a2b2_shared
     is_enable_channel_split enable_kdim_reorder_load is_co1_shared shared_co1_buffer_size=65536
-    batch_out_mode""",
+    batch_out_mode enable_relu decomp_mode""",
 )
 MatmulShapeParams = _record("MatmulShapeParams", f"{_SINGLE} {_BASIC}")
 MatmulQuantParams = _record("MatmulQuantParams", "is_per_tensor has_anti_quant_offset")

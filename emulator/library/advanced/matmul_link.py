@@ -10,13 +10,8 @@ from functools import partial
 from emulator.isa.sync import AUTO_FLAG, CrossCoreSet, CrossCoreWait
 from emulator.library.advanced import cube_service
 from emulator.library.advanced.cube_service import ANSWER, Client, EarlyReturn, Job
-from emulator.library.advanced.matmul_steps import (
-    Matrix,
-    Output,
-    copy_matrix,
-    write_out,
-)
-from emulator.library.copies.relayed import Relay
+from emulator.library.advanced.matmul_matrices import Matrix
+from emulator.library.advanced.matmul_steps import Output, copy_matrix, write_out
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.sync import order
@@ -36,8 +31,8 @@ class _Objects:
 
 
 class Link:
-    def __init__(self, kernel: Kernel, dual_master: bool) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, dual_master: bool, shares: bool) -> None:
+        self._kernel, self._shares = kernel, shares
         self.dual_master = dual_master
         """Both kinds of core run the kernel, and meet at each product."""
         objects = kernel.part(_Objects)
@@ -65,7 +60,12 @@ class Link:
             if kernel.is_cube:
                 cube_service.serve(kernel)
             self._client = kernel.part(Client)
-            kernel.part(Relay).is_served = True
+            kernel.remember("has_cube_service")
+
+    @property
+    def is_joint(self) -> bool:
+        """Both vector cores ask for one product, since they share A and B."""
+        return self._shares and self._client is not None and self._kernel.launch.vectors > 1
 
     def _staging(self, name: str, dtype: DType, count: int) -> Tensor:
         """GM for data that passes between the two kinds of core. It is not the program's
@@ -80,9 +80,9 @@ class Link:
         """A partial sum computes its earlier terms again, so their inputs must stay as they are."""
         self._staged.clear()
 
-    def in_gm(self, name: str, matrix: Matrix) -> Matrix:
+    def reachable(self, name: str, matrix: Matrix) -> Matrix:
         """An input where the cube core can read it."""
-        if matrix.tensor.space is Space.GM:
+        if matrix.tensor.space is not Space.UB:
             return matrix
         if self._client is None:
             raise BadArgument(f"a cube core cannot read {name} from UB by itself")
@@ -95,7 +95,7 @@ class Link:
     def carry_out(self, work: Work, sync: bool, later: bool) -> None:
         """`later` asks for an answer that `wait` takes."""
         kernel = self._kernel
-        to_ub = work[0][1].c.tensor.space is Space.UB
+        to_ub = any(output.c.tensor.space is Space.UB for _, output in work)
         if self._client is None:
             self._by_itself(work, sync, later, to_ub)
             return
@@ -104,20 +104,25 @@ class Link:
             order(kernel, Pipe.V, Pipe.MTE3, AUTO_FLAG)
         elif to_ub:
             work, fetches = self._through_gm(work)
+        elif self.is_joint and kernel.task.sub_block:
+            work = []
+        client = None if self.is_joint else kernel.task.sub_block
         jobs: list[Job] = []
         for filling, output in work:
-            jobs += [*filling, partial(write_out, output=output)]
+            jobs += [*filling, partial(write_out, output=output._replace(client=client))]
         waits = sync or to_ub
-        self._client.send(jobs, ANSWER if waits else self._flag if later else None)
+        self._client.send(jobs, ANSWER if waits else self._flag if later else None, self.is_joint)
         if waits:
             self._client.wait(ANSWER)
             self._staged |= self._in_use
             self._in_use.clear()
         for c, staged in fetches:
-            copy_matrix(kernel, Pipe.MTE2, c, staged)
-        if fetches:
-            order(kernel, Pipe.MTE2, Pipe.V, AUTO_FLAG)
+            self.fetch(c, staged)
         self._is_answered = waits and not sync
+
+    def fetch(self, c: Matrix, in_gm: Matrix) -> None:
+        copy_matrix(self._kernel, Pipe.MTE2, c, in_gm)
+        order(self._kernel, Pipe.MTE2, Pipe.V, AUTO_FLAG)
 
     def _through_gm(self, work: Work) -> tuple[Work, list[tuple[Matrix, Matrix]]]:
         """Before dav-3510 no path leads from L0C to UB."""
@@ -133,8 +138,8 @@ class Link:
     def _by_itself(self, work: Work, sync: bool, later: bool, to_ub: bool) -> None:
         kernel = self._kernel
         if not kernel.is_cube and not self.dual_master:
-            raise BadArgument("this Matmul is not registered", "call `register_matmul` first")
-        if to_ub:
+            raise BadArgument("this Matmul is not registered", "register it first")
+        if to_ub and (self.dual_master or kernel.profile is not DAV_3510):
             raise Unsupported("a Matmul into UB that the cube core runs by itself")
         if not kernel.is_cube:
             kernel.issue(CrossCoreSet(Pipe.MTE3, 2, DUAL_MASTER_FLAG))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from types import SimpleNamespace as Namespace
 from typing import Any
 
 from emulator.library.advanced.matmul_types import Axes, Shapes
@@ -36,11 +38,11 @@ _TYPES = """FLOAT FLOAT16 INT8 INT16 UINT8 UINT16 INT64 INT32 UINT64 UINT32 BOOL
     COMPLEX64 COMPLEX128 QINT16 QINT32 QINT8 QUINT8 QUINT16 STRING_REF DUAL BF16 VARIANT INT4
     UNDEFINED UINT1 INT2 BFLOAT16 MAX"""
 DataType = IntEnum("DataType", [f"DT_{name}" for name in _TYPES.split()], start=0)  # type: ignore[misc]
-_INPUT_SIZES = {"DT_FLOAT": 4, "DT_INT8": 1, "DT_INT4": 1}
+_INPUT_SIZES = {"DT_FLOAT": 4, "DT_FLOAT16": 2, "DT_BF16": 2, "DT_BFLOAT16": 2}
+_L1 = (TPosition.A1, TPosition.B1, TPosition.TSCM)
 
 
-def shapes_of(tiling: Any) -> Shapes:
-    fields = vars(tiling)
+def shapes_of(fields: Mapping[str, Any]) -> Shapes:
     axes = tuple(Axes(*(fields[name] for name in names)) for names in LAYOUT_FIELDS.values())
     return Shapes(*(fields[name] for name in Shapes._fields[:-1]), axes)  # type: ignore[call-arg]
 
@@ -70,7 +72,7 @@ class MatmulApiTiling:
         self._fields |= dict.fromkeys(("depth_a1", "depth_b1", "db_l0a", "db_l0b"), 1)
         self._found: Tiling | None = None
 
-    set_bias_type = set_dequant_type = set_double_buffer = set_mad_type = _tuning
+    set_bias_type = set_dequant_type = set_double_buffer = _tuning
     set_matmul_config_params = _silent_tuning
 
     def _ask(self, name: str, *values: int) -> int:
@@ -81,13 +83,21 @@ class MatmulApiTiling:
         return 0
 
     def set_a_type(self, pos: int, type: int, data_type: Any, is_trans: bool = False) -> int:
-        self._request.input_size = _INPUT_SIZES.get(DataType(data_type).name, 2)
+        """C++ numbers the types differently, and so gives a name."""
+        name = data_type if isinstance(data_type, str) else DataType(data_type).name
+        self._request.input_size, self._request.m.is_whole = _INPUT_SIZES.get(name, 1), pos in _L1
         return 0
 
-    set_b_type = set_a_type
+    def set_b_type(self, pos: int, type: int, data_type: Any, is_trans: bool = False) -> int:
+        self._request.n.is_whole = pos in _L1
+        return 0
 
     def set_c_type(self, pos: int, type: int, data_type: Any) -> int:
         self._request.c_in_ub = TPosition.VECIN <= pos <= TPosition.LCM
+        return 0
+
+    def set_mad_type(self, mad_type: int) -> int:
+        self._request.has_scales = mad_type == MatrixMadType.MXMODE
         return 0
 
     def enable_bias(self, is_bias_in: bool = False) -> int:
@@ -160,8 +170,9 @@ class MatmulApiTiling:
 
     def get_tiling(self, tiling: Any) -> int:
         request, fields = self._request, self._fields
-        if request.m.size == FREE and "m" in fields:
-            self.set_shape(fields["m"], fields["n"], fields["k_a"])
+        for axis, name in ((request.m, "m"), (request.n, "n"), (request.k, "k_a")):
+            if axis.size == FREE:
+                axis.size = fields.get(name, FREE)
         if fields.get("batch_num"):
             request.cores = 1  # The matrices of a batch are never split.
         profile = self._profile
@@ -199,7 +210,8 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
         super().__init__(product)
         self.set_dim(product.vector_cores)
 
-    enable_multi_core_split_k = _silent_tuning
+    def enable_multi_core_split_k(self, flag: bool) -> None:
+        self._request.splits_k = bool(flag)
 
     def get_core_num(self) -> tuple[int, ...] | None:
         """The cores in all, along M and along N."""
@@ -234,3 +246,19 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
     ) -> int:
         self._ask("most_single", max_m, max_n, max_k)
         return self._ask("least_single", min_m, min_n, min_k)
+
+
+_KINDS = MatmulApiTiling, BatchMatmulTiling, MultiCoreMatmulTiling
+
+
+def replay(product: Product, calls: str) -> list[int]:
+    """For C++, whose classes only note their calls: a class's name, then a setter on each line.
+    Gives the status of `get_tiling`, the cores along M and N, and the fields in C++'s order."""
+    name, *lines = calls.splitlines()
+    maker, tiling = next(kind for kind in _KINDS if kind.__name__ == name)(product), Namespace()
+    for setter, *words in map(str.split, lines):
+        getattr(maker, setter)(*(word if word.isidentifier() else int(word) for word in words))
+    status = maker.get_tiling(tiling)
+    cores = maker.get_core_num() if isinstance(maker, MultiCoreMatmulTiling) else None
+    names = sorted(CUBE_FIELDS.split(), key=lambda name: name == "batch_num")
+    return [status, *(cores or (1, 1, 1))[1:], *(vars(tiling).get(name, 0) for name in names)]

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from emulator.library.advanced.matmul_configs import BatchMode
+from emulator.library.enums import space_of
 from emulator.library.kernel import Kernel
-from emulator.library.refusals import BadArgument
+from emulator.library.refusals import BadArgument, Unsupported
 from emulator.machine.dtypes import DType
-from emulator.machine.profiles import DAV_3510
+from emulator.machine.profiles import DAV_3510, Space
 
 CubeFormat = IntEnum("CubeFormat", "ND NZ", start=0)
+Format = IntEnum("Format", "ND NZ ZN ZZ NN ND_ALIGN SCALAR VECTOR COLUMN_MAJOR", start=0)
+"""CubeFormat as C++ has it."""
+Policy = IntEnum("Policy", "PLAIN UPPER LOWER SPLIT_M SPLIT_N CALLBACKS CUSTOM", start=0)
+"""What a Matmul's policy and callbacks change. matmul.h has the same numbers."""
 LayoutMode = IntEnum("LayoutMode", "NONE NORMAL BSNGD SBNGD BNGS1S2", start=0)
 IterateOrder = IntEnum("IterateOrder", "ORDER_M ORDER_N UNDEF", start=0)
 ScheduleType = IntEnum("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT", start=0)
@@ -24,6 +30,14 @@ class MatmulType:
     dtype: DType
     is_trans: bool = False
     layout: int = LayoutMode.NONE
+    ib_share: bool = False
+    scale_format: int | None = None
+    """Given if the matrix has MX scales."""
+    is_sparse: bool = False
+
+    @property
+    def position_space(self) -> Space:
+        return space_of(self.position)
 
 
 class Axes(NamedTuple):
@@ -46,8 +60,10 @@ class Axes(NamedTuple):
             )
         if layout == LayoutMode.BNGS1S2:
             return index * self.s * self.d, self.d
-        pitch = self.n * self.g * self.d
-        return index * self.d, pitch * self.b if layout == LayoutMode.SBNGD else pitch
+        heads = self.n * self.g
+        if layout == LayoutMode.SBNGD:
+            return index * self.d, self.b * heads * self.d
+        return (index // heads * self.s * heads + index % heads) * self.d, heads * self.d
 
 
 class Shapes(NamedTuple):
@@ -62,6 +78,7 @@ class Shapes(NamedTuple):
     single_core_k: int
     base_m: int
     base_n: int
+    base_k: int = 0
     step_m: int = 1
     step_n: int = 1
     iterate_order: int = IterateOrder.ORDER_M
@@ -69,6 +86,12 @@ class Shapes(NamedTuple):
     batch_num: int = 0
     axes: tuple[Axes, ...] = (Axes(),) * 3
     """Of A, B and C."""
+
+    def batches(self, mode: int) -> tuple[int, int]:
+        """The matrices of A and of B that one call multiplies, unless it is told."""
+        if mode in (BatchMode.BATCH_LARGE_THAN_L1, BatchMode.SINGLE_LARGE_THAN_L1):
+            return self.axes[0].b, self.axes[1].b
+        return max(self.batch_num, 1), max(self.batch_num, 1)
 
     def blocks(self) -> list[tuple[int, int]]:
         """The first row and column of each base block, in the order that Iterate takes them."""
@@ -87,19 +110,33 @@ def _in_steps(first: range, second: range, step: int) -> list[tuple[int, int]]:
 
 _FLOATS = ("float16", "bfloat16", "float32")
 _RESULTS = {
-    "float16": (*_FLOATS, "int8"),
-    "bfloat16": (*_FLOATS, "int8"),
+    "float16": (*_FLOATS, "int8", "uint8"),
+    "bfloat16": (*_FLOATS, "int8", "uint8"),
     "float32": _FLOATS,
-    "int8": ("int32", "float16", "int8", "bfloat16"),
-    "float8_e4m3fn": _FLOATS,
-    "float8_e5m2": _FLOATS,
+    "int8": ("int32", "float16", "int8", "uint8", "bfloat16"),
+    "int4": ("int32", "float16"),
+    "fp8": _FLOATS,
+    "fp4": _FLOATS,
+    "hifloat8": _FLOATS,
 }
+_FAMILIES = {"float8_e4m3fn": "fp8", "float8_e5m2": "fp8", "e2m1": "fp4", "e1m2": "fp4"}
+"""Types that may be multiplied with each other."""
+_FORMATS = (Format.ND, Format.NZ, Format.ND_ALIGN, Format.VECTOR, Format.COLUMN_MAJOR)
 
 
-def check_types(kernel: Kernel, a: DType, b: DType, c: DType) -> None:
-    are_fp8 = a.name.startswith("float8") and b.name.startswith("float8")
-    if (a is not b and not are_fp8) or c.name not in _RESULTS.get(a.name, ()):
+def check_types(kernel: Kernel, *kinds: MatmulType) -> None:
+    a, b, c = (kind.dtype for kind in kinds)
+    left, right = (_FAMILIES.get(each.name, each.name) for each in (a, b))
+    if c.name in ("hifloat8", "float8_e4m3fn"):
+        raise Unsupported(f"a Matmul into {c}")
+    if left != right or c.name not in _RESULTS.get(left, ()):
         raise BadArgument(f"a Matmul cannot multiply {a} by {b} into {c}")
-    is_new = are_fp8 or (a.name, c.name) == ("int8", "bfloat16")
-    if is_new and kernel.profile is not DAV_3510:
+    scaled = [kind.scale_format is not None for kind in kinds[:2]]
+    if (any(scaled) or left == "fp4") and not (all(scaled) and left in ("fp8", "fp4")):
+        raise BadArgument("MX scales go on both A and B: 8-bit floats may have them, 4-bit must")
+    for kind in kinds:
+        if kind.format not in _FORMATS:
+            raise Unsupported(f"a Matmul with the format {Format(kind.format).name}")
+    is_new = left in ("fp8", "fp4", "hifloat8") or (left, c.name) == ("int8", "bfloat16")
+    if is_new if kernel.profile is not DAV_3510 else left == "int4":
         kernel.lacks(f"a Matmul of {a} into {c}")

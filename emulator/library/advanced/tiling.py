@@ -1,7 +1,7 @@
 """Splits a matrix product over cores and into base blocks, on the host.
 
-The vendor's search is tuned for speed. This one aims only at a valid tiling that kernels without
-tail handling can use: even parts, K whole, and parts that are whole numbers of base blocks.
+The vendor's search is tuned for speed. This one aims only at a valid tiling. A side that is a whole
+number of the usual blocks is split evenly. Any other is cut at round lengths, and so has a tail.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from emulator.library.allocators import round_up
 from emulator.machine.profiles import BLOCK, KB, Profile, Space
 
 FRACTAL = 16
+USUAL_BLOCK = 128
 FREE = -1
 """Leaves a size to the search."""
 
@@ -30,35 +31,46 @@ class Axis:
     base: int = FREE
     least_base: int = FREE
     most_base: int = FREE
+    is_whole: bool = False
+    """An operand in L1 cannot be divided among cores."""
 
     def singles(self, cores: int) -> list[int]:
         """The possible lengths of one core's part."""
-        if self.single > 0:
-            return [self.single]
-        unit = max(self.base, self.alignment, self.least_base, FRACTAL)
-        units = -(-self.size // unit)
+        if self.single > 0 or self.is_whole:
+            return [self.single if self.single > 0 else self.size]
+        asked = max(self.base, self.alignment, self.least_base)
+        unit = max(asked, FRACTAL)
         most = self.most_single if self.most_single > 0 else self.size
-        allowed = {
-            parts: min(-(-units // parts) * unit, self.size) for parts in range(1, units + 1)
+        lengths = {
+            min(length, self.size)
+            for length in range(unit, self.size + unit, unit)
+            if self.least_single <= min(length, self.size) <= most
         }
-        allowed = {
-            p: length for p, length in allowed.items() if self.least_single <= length <= most
-        }
-        even = [n for parts, n in allowed.items() if n * parts == self.size and parts <= cores]
-        has_tail = self.size % unit or not even
-        return sorted(set(allowed.values()) if has_tail else even)
+        even = {n for n in lengths if self.size % n == 0 and self.parts(n) <= cores}
+        if even and (self.size % asked == 0 if asked > 0 else _is_round(self.size)):
+            return sorted(even)
+        usual = {n for n in lengths if asked > 0 or _is_round(n) or n == self.size}
+        shortest = {self.parts(n): n for n in sorted(usual or lengths, reverse=True)}
+        return sorted(shortest.values())
 
     def parts(self, single: int) -> int:
         return -(-self.size // single)
 
     def block(self, single: int, most: int, unit: int = FRACTAL) -> int:
-        """The base block's length: the longest that divides a part, if any does."""
+        """The base block's length: the whole part if that fits, or else a power of two."""
         if self.base > 0:
             return self.base
         most = min(most, self.most_base) if self.most_base > 0 else most
-        least = round_up(max(self.least_base, unit), unit)
-        lengths = range(least, max(min(most, round_up(single, unit)), least) + 1, unit)
-        return max([n for n in lengths if single % n == 0] or lengths)
+        length = round_up(single, unit)
+        if length > most:
+            length = 1 << max(most.bit_length() - 1, 0)
+            while length > USUAL_BLOCK and single % length and single % USUAL_BLOCK == 0:
+                length //= 2
+        return round_up(max(length, self.least_base, unit), unit)
+
+
+def _is_round(length: int) -> bool:
+    return length % USUAL_BLOCK == 0 or length.bit_count() == 1
 
 
 @dataclass
@@ -70,6 +82,8 @@ class Request:
     input_size: int = 2
     """Bytes per element of A and B."""
     c_in_ub: bool = False
+    splits_k: bool = False
+    has_scales: bool = False
     l0c_size: int = FREE
 
 
@@ -97,13 +111,17 @@ def search(request: Request, profile: Profile) -> Tiling | None:
     if not fitting:
         return None
     split = max(fitting, key=lambda split: (cores(split), -sum(split)))
+    if request.splits_k and k.single <= 0:
+        spare = max(request.cores // cores(split), 1)
+        single_k = min(round_up(-(-k.size // spare), max(k.base, k.alignment, 4 * FRACTAL)), k.size)
     l0c = request.l0c_size if request.l0c_size > 0 else profile.usable(Space.L0C)
     # A kernel that takes C into UB commonly keeps two blocks there.
     elements = min(l0c, (64 if request.c_in_ub else 128) * KB) // 4
     base_m = m.block(split[0], min(128, elements // max(n.base, FRACTAL)))
     base_n = n.block(split[1], min(256, elements // base_m))
     deepest = profile.usable(Space.L0A) // (max(base_m, base_n) * request.input_size)
-    base_k = k.block(single_k, deepest // 2, max(BLOCK // request.input_size, FRACTAL))
+    unit = 4 * FRACTAL if request.has_scales else max(BLOCK // request.input_size, FRACTAL)
+    base_k = k.block(single_k, deepest // 2, unit)
     if base_m * base_n * 4 > l0c or base_k > deepest:
         return None
     used = min(cores(split), request.cores)

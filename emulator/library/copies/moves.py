@@ -63,6 +63,8 @@ def route(kernel: Issuer, destination: Space, source: Space) -> Pipe | None:
     local = destination if source is Space.GM else source
     if kernel.owns(local):
         return pipe or relayed_pipe(kernel)
+    if (source, destination) == (Space.GM, Space.L1) and kernel.knows("has_cube_service"):
+        return relayed_pipe(kernel)
     kernel.skip(local.name)
     return None
 

@@ -3,6 +3,7 @@
 #pragma once
 #include "ascdbg/copies.h"
 #include "ascdbg/cube.h"
+#include "ascdbg/cube_tiling.h"
 #include "ascdbg/memory.h"
 #include "ascdbg/sync.h"
 #include "ascdbg/system.h"

@@ -13,7 +13,7 @@ from emulator.frontends.pyasc.tensors import GlobalTensor
 from emulator.frontends.pyasc.tilings import MatmulApiStaticTiling
 from emulator.library.advanced import matmul, matmul_configs, matmul_types
 from emulator.library.advanced.matmul_tiling import shapes_of
-from emulator.library.advanced.matmul_types import MatmulType, ScheduleType
+from emulator.library.advanced.matmul_types import MatmulType
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
@@ -40,26 +40,14 @@ class Matmul:
             if not isinstance(kind, MatmulType):
                 raise TypeError(f"`{name}` must be a MatmulType, not {type(kind).__name__}")
         config = self._config = matmul_config or matmul_configs.MatmulConfig()
-        for name in ("is_partial_output", "intra_block_part_sum"):
-            if getattr(config, name):
-                raise Unsupported(f"a Matmul with `{name}`")
         if matmul_policy:
             raise Unsupported("a Matmul with a `matmul_policy`")
         self.a_dtype, self.b_dtype, self.c_dtype = a.dtype, b.dtype, c.dtype
-        self._batches = 1, 1
-        self._matmul = matmul.Matmul(
-            kernel,
-            a,
-            b,
-            c,
-            dual_master=bool(config.enable_mix_dual_master),
-            batches_bias=bool(config.is_bias_batch),
-            splits_channels=bool(config.is_enable_channel_split),
-        )
+        self._matmul = matmul.Matmul(kernel, (a, b, c), config)
 
     @method()
     def init(self, kernel: Kernel, tiling: Any) -> None:
-        self._matmul.init(shapes_of(tiling))
+        self._matmul.init(shapes_of(vars(tiling)))
 
     @method()
     def set_tensor_a(
@@ -91,7 +79,7 @@ class Matmul:
         org_kb: int | None = None,
         org_kc: int | None = None,
     ) -> None:
-        self._matmul.set_org_shape(org_m, org_n, org_ka, org_kb or org_ka, org_kc or 0)
+        self._matmul.operands.set_org_shape(org_m, org_n, org_ka, org_kb or org_ka, org_kc or 0)
 
     @method()
     def set_single_shape(self, kernel: Kernel, single_m: int, single_n: int, single_k: int) -> None:
@@ -119,7 +107,7 @@ class Matmul:
 
     @method()
     def set_batch_num(self, kernel: Kernel, batch_a: int, batch_b: int) -> None:
-        self._batches = batch_a, batch_b
+        self._matmul.batches = batch_a, batch_b
 
     @method()
     def set_workspace(self, kernel: Kernel, addr: Tensor, size: int | None = None) -> None:
@@ -127,8 +115,6 @@ class Matmul:
 
     @method("iterate")
     def _iterate(self, kernel: Kernel, adds: bool, sync: bool, into: Tensor | None) -> bool:
-        if self._config.schedule_type == ScheduleType.OUTER_PRODUCT:
-            raise Unsupported("`iterate` with the schedule OUTER_PRODUCT")
         return self._matmul.iterate(adds=bool(adds), sync=bool(sync), into=into)
 
     def iterate(
@@ -181,7 +167,8 @@ class Matmul:
         fake_msg: bool = False,
     ) -> None:
         if fake_msg:
-            raise Unsupported("`iterate_all` with `fake_msg`")
+            self._matmul.link.carry_out([], sync, wait_iterate_all)
+            return
         self._matmul.iterate_all(
             tensor, en_atomic, sequential=en_sequential_write, sync=sync, later=wait_iterate_all
         )
@@ -194,14 +181,13 @@ class Matmul:
         else:
             names = "en_partial_sum en_atomic en_sequential_write matrix_stride_a matrix_stride_b"
             given = dict(zip([*names.split(), "matrix_stride_c"], args, strict=False))
-            given["batch_a"], given["batch_b"] = self._batches
-            self._batch(tensor, **given, **kwargs)
+            self._batch(tensor, None, None, **given, **kwargs)
 
     def _batch(
         self,
         tensor: Tensor,
-        batch_a: int,
-        batch_b: int,
+        batch_a: int | None,
+        batch_b: int | None,
         en_sequential_write: bool,
         matrix_stride_a: int = 0,
         matrix_stride_b: int = 0,
@@ -211,10 +197,20 @@ class Matmul:
         sync: bool = True,
         wait_iterate_batch: bool = False,
     ) -> None:
-        if matrix_stride_a or matrix_stride_b or en_partial_sum:
-            raise Unsupported("`iterate_batch` with matrix strides or partial sums")
-        options = {"sequential": en_sequential_write, "sync": sync, "later": wait_iterate_batch}
-        self._matmul.iterate_batch(tensor, (batch_a, batch_b), en_atomic or 0, **options)
+        self._matmul.iterate_batch(
+            tensor,
+            None if batch_a is None or batch_b is None else (batch_a, batch_b),
+            en_atomic or 0,
+            sequential=en_sequential_write,
+            sync=sync,
+            later=wait_iterate_batch,
+            strides=(matrix_stride_a, matrix_stride_b),
+            adds=en_partial_sum,
+        )
+
+    @method()
+    def end(self, kernel: Kernel) -> None:
+        self._matmul.end()
 
     @method()
     def wait_iterate_all(self, kernel: Kernel) -> None:
@@ -224,7 +220,6 @@ class Matmul:
     def wait_iterate_batch(self, kernel: Kernel) -> None:
         self._matmul.link.wait()
 
-    end = api(_no_effect, "end")
     wait_get_tensor_c = api(_no_effect, "wait_get_tensor_c")
     set_self_define_data = api(_no_effect, "set_self_define_data")
     set_user_def_info = api(_no_effect, "set_user_def_info")
@@ -246,7 +241,7 @@ def register_matmul(
     if tiling is None and matmul._config.single_core_m:
         tiling = get_matmul_api_tiling(matmul._config)
     if tiling is not None:
-        matmul._matmul.init(shapes_of(tiling))
+        matmul._matmul.init(shapes_of(vars(tiling)))
 
 
 _RECORDS = "MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams"

@@ -33,6 +33,8 @@ enum class HardEvent : uint8_t;
 
 namespace ascdbg {
 
+template <class T> struct View;
+
 template <class Field, class Value>
 constexpr void set(Field& field, const Value& value)
 {
