@@ -28,6 +28,7 @@ from emulator.frontends.cpp.compiler.symbols import (
 _HOOKS = """
 declare void @ascdbg_enter(ptr, i32, i32, ptr)
 declare void @ascdbg_leave(ptr)
+declare void @ascdbg_workspace_in(ptr)
 declare void @ascdbg_kernel(i32)
 declare void @ascdbg_line(ptr, i32, i32)
 declare void @ascdbg_loop(ptr)
@@ -72,6 +73,8 @@ _LIBRARY_BUFFERS: dict[str, list[tuple[int, int, int | None, bool]]] = {
     "_ZNSi4readEPcl": [(1, 2, None, True)],
 }
 """The C library has no hooks. By position: a buffer, its size and count, and if it is written."""
+_WORKSPACE_MARK = re.compile(r"  call void @llvm\.var\.annotation[.\w]*\(ptr (%[\w.]+),")
+"""`__kfc_workspace__` is the one annotation that goes on a variable."""
 _NO_HOOK_BEFORE = re.compile(r" = (?:phi|landingpad) |\bdbg[._]|_task_type_|!annotation|^    ")
 _JUMP_TARGET = re.compile(r"label %([-\w.$]+)")
 _JUMP_STATEMENTS = ("break", "continue", "return", "goto")
@@ -252,6 +255,8 @@ def _with_access_hooks(lines: list[str]) -> list[str]:
                 ]
         elif (intrinsic := _MEMORY_INTRINSIC.match(line)) and "!annotation" not in line:
             hooked += _memory_call(intrinsic, number)
+        elif marked := _WORKSPACE_MARK.match(line):
+            hooked.append(f"  call void @ascdbg_workspace_in(ptr {marked[1]})")
         elif "@mem" in line or "@printf" in line:
             line = re.sub(r"@mem(?:cpy|move)\(", "@ascdbg_memmove(", line)
             hooked.append(re.sub(r"@(memset|printf)\(", r"@ascdbg_\1(", line))

@@ -456,6 +456,8 @@ void ascdbg_leave(Frame* left) { frame = left->caller; }
 // It cannot be defined in a precompiled header, where clang takes its section for read-only.
 __attribute__((section("ascdbg_per_core"))) uint8_t* ascdbg_system_workspace;
 
+void ascdbg_workspace_in(uint8_t** parameter) { if (fiber && *parameter) ascdbg_system_workspace = *parameter; }
+
 // Chooses between the copies of a kernel that the passes made; see carving.py.
 int ascdbg_on_cube() { return fiber && fiber->is_cube; }
 

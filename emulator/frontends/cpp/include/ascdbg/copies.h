@@ -19,7 +19,7 @@ struct DataCopyParams {
 };
 
 struct DataCopyExtParams {
-    using Stride = std::conditional_t<__NPU_ARCH__ == 3510, int64_t, uint32_t>;
+    using Stride = std::conditional_t<ASCDBG_ARCH == 3510, int64_t, uint32_t>;
     uint16_t blockCount = 1;
     uint32_t blockLen = 0;
     Stride srcStride = 0, dstStride = 0;
@@ -56,7 +56,7 @@ struct DataCopyEnhancedParams {
 
 // dav-3510 widened these fields.
 template <class Wide>
-using WideOn3510_ = std::conditional_t<__NPU_ARCH__ == 3510, Wide, uint16_t>;
+using WideOn3510_ = std::conditional_t<ASCDBG_ARCH == 3510, Wide, uint16_t>;
 
 struct Nd2NzParams {
     uint16_t ndNum = 0, nValue = 0, dstNzC0Stride = 0, dstNzNStride = 0;

@@ -23,7 +23,7 @@
 #define __host_aicore__
 #define __forceinline__ inline
 #define __BLOCK_LOCAL__ __attribute__((section("ascdbg_per_core")))
-#define __kfc_workspace__
+#define __kfc_workspace__ __attribute__((annotate("ascdbg workspace")))  // See instrument.py.
 #define __gm__
 #define __ubuf__
 #define __cbuf__

@@ -193,11 +193,10 @@ private:
     uint8_t sub_block_ = 0;
 };
 
-#ifdef ASCENDC_CUBE_ONLY
-#define ASCDBG_HAS_CLIENTS false
-#else
-#define ASCDBG_HAS_CLIENTS true
-#endif
+// An #ifdef would cost every program that defines the macro its precompiled headers.
+#define ASCDBG_TEXT(...) #__VA_ARGS__
+#define ASCDBG_EXPANDED(...) ASCDBG_TEXT(__VA_ARGS__)
+#define ASCDBG_HAS_CLIENTS (sizeof ASCDBG_EXPANDED(ASCENDC_CUBE_ONLY) == sizeof "ASCENDC_CUBE_ONLY")
 
 template <ASCDBG_MATMUL_PARAMETERS>
 using MatmulImpl = Matmul_<false, A, B, C, Bias, config, Callbacks, Policy>;
