@@ -126,8 +126,20 @@ def get(
     return _over(scratch.get(), dtype, scratch.position, size, offset)
 
 
-def init_queue(kernel: Kernel, pool: Pool | None, queue: Queue, count: int, length: int) -> None:
-    (pool or kernel.part(TPipe)).init_queue(queue, count, length)
+def init_queue(
+    kernel: Kernel, pool: Pool | None, queue: Queue, count: int, length: int, shared: bool
+) -> None:
+    """Vector cores have one L1 between them, so each has its own part of a TSCM."""
+    provider = pool or kernel.part(TPipe)
+    if queue.position != TPosition.TSCM or shared or kernel.is_cube:
+        provider.init_queue(queue, count, length)
+        return
+    for sub_block in range(kernel.launch.vectors):
+        if sub_block == kernel.task.sub_block:
+            provider.init_queue(queue, count, length)
+        else:
+            for _ in range(count):
+                provider.arena(Space.L1).take(length)
 
 
 def init_scratch(kernel: Kernel, pool: Pool | None, scratch: Scratch, length: int) -> None:

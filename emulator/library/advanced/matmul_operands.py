@@ -101,7 +101,8 @@ class Operands:
     def _sizes(self, side: int, tensor: Tensor, thinning: int = 1) -> tuple[Sizes, Sizes]:
         """One core's share of A or B, and the whole. L1 holds only the share."""
         shapes = self.shapes
-        k, whole_k = (fractals_for(n, thinning) for n in (shapes.single_core_k, shapes[2 + side]))
+        k = fractals_for(shapes.single_core_k, thinning)
+        whole_k = fractals_for(shapes.k_b if side else shapes.k_a, thinning)
         share = (k, shapes.single_core_n) if side else (shapes.single_core_m, k)
         whole = (whole_k, shapes.n) if side else (shapes.m, whole_k)
         return share, share if tensor.space is Space.L1 else whole

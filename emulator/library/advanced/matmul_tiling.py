@@ -183,8 +183,8 @@ class MatmulApiTiling:
         values |= {"k_b": request.k.size, "used_core_num": found.used_cores}
         values |= {"share_l1_size": profile.usable(Space.L1)}
         values |= {"share_l0c_size": profile.usable(Space.L0C)}
-        for axis, single, base in zip("mnk", found.single, found.base, strict=True):
-            values |= {f"single_core_{axis}": single, f"base_{axis}": base}
+        for side, single, base in zip("mnk", found.single, found.base, strict=True):
+            values |= {f"single_core_{side}": single, f"base_{side}": base}
         for name, value in (values | fields).items():
             setattr(tiling, name, value)
         return 0

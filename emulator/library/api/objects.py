@@ -78,7 +78,7 @@ _call("PlaceScratch", "InitBufHandle", handles.place_scratch, _SCRATCH, *_PLACE)
 _call("NewPool", "InitBufPool", Pool, _POSITION, returns=_HANDLE)
 _NESTED = handle("parent"), _POOL, _LENGTH, handle("shared")
 _call("InitPool", "InitBufPool", handles.init_pool, *_NESTED, returns=U32)
-_call("InitQueue", "InitBuffer", handles.init_queue, _POOL, _QUEUE, _COUNT, _LENGTH)
+_call("InitQueue", "InitBuffer", handles.init_queue, _POOL, _QUEUE, _COUNT, _LENGTH, BOOL("shared"))
 _call("InitScratch", "InitBuffer", handles.init_scratch, _POOL, _SCRATCH, _LENGTH)
 _call("Reset", "", lambda kernel, pool: (pool or kernel.part(TPipe)).reset(), _POOL)
 

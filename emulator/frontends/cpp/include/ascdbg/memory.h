@@ -15,6 +15,14 @@ struct TQueConfig {
 };
 using TBufHandle = uint8_t*;
 
+// Whether a block's vector cores share the buffers of a TSCM.
+template <auto mask>
+constexpr bool IsForBlock_()
+{
+    if constexpr (std::is_pointer_v<decltype(mask)>) return mask->scmBlockGroup;
+    else return mask & 4;
+}
+
 // A TQue has no `dst`: the emulator knows where data at its position goes.
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 struct TQueBind {
@@ -83,7 +91,7 @@ struct BufferProvider_ {
     template <TPosition src, TPosition dst, int32_t depth, auto mask>
     bool InitBuffer(TQueBind<src, dst, depth, mask>& queue, uint8_t count, uint32_t length)
     {
-        return queue.Make(), calls_::InitQueue(handle_, queue.handle_, count, length), true;
+        return queue.Make(), calls_::InitQueue(handle_, queue.handle_, count, length, IsForBlock_<mask>()), true;
     }
     template <TPosition pos>
     bool InitBuffer(TBuf<pos>& buffer, uint32_t length) { return buffer.Make(), calls_::InitScratch(handle_, buffer.handle_, length), true; }
