@@ -47,6 +47,8 @@ class Axis:
             if self.least_single <= min(length, self.size) <= most
         }
         even = {n for n in lengths if self.size % n == 0 and self.parts(n) <= cores}
+        if asked <= 0:
+            even = {n for n in even if n <= USUAL_BLOCK or _is_round(n)}
         if even and (self.size % asked == 0 if asked > 0 else _is_round(self.size)):
             return sorted(even)
         usual = {n for n in lengths if asked > 0 or _is_round(n) or n == self.size}
@@ -110,7 +112,9 @@ def search(request: Request, profile: Profile) -> Tiling | None:
     fitting = [split for split in splits if is_given or cores(split) <= request.cores]
     if not fitting:
         return None
-    split = max(fitting, key=lambda split: (cores(split), -sum(split)))
+    # Programs that fix the base block count on N being divided before M.
+    is_fixed = m.base > 0 and n.base > 0
+    split = max(fitting, key=lambda split: (cores(split), -(split[1] if is_fixed else sum(split))))
     if request.splits_k and k.single <= 0:
         spare = max(request.cores // cores(split), 1)
         single_k = min(round_up(-(-k.size // spare), max(k.base, k.alignment, 4 * FRACTAL)), k.size)

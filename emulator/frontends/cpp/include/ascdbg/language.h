@@ -37,6 +37,14 @@
 template <class A, class B> constexpr auto min(A a, B b) -> std::common_type_t<A, B> { return b < a ? b : a; }
 template <class A, class B> constexpr auto max(A a, B b) -> std::common_type_t<A, B> { return a < b ? b : a; }
 
+template <class T>
+constexpr T convert_from_bytes(const uint8_t* bytes)
+{
+    struct { uint8_t each[sizeof(T)]; } copy{};
+    for (size_t i = 0; i < sizeof(T); i++) copy.each[i] = bytes[i];
+    return __builtin_bit_cast(T, copy);
+}
+
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7, ASCDBG_ANY_EVENT_ID = INT32_MAX };
 enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };

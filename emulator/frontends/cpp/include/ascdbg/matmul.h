@@ -30,6 +30,10 @@ constexpr MatrixKind kind_of{Type::pos, Type::format, Type::layout, Type::isTran
 
 namespace AscendC {
 
+namespace Impl {
+constexpr int32_t QUEUE_DEPTH = 1, DB_FACTOR = 2, L1_SIZE = TOTAL_L1_SIZE;
+}
+
 namespace Impl::Detail {
 #define ASCDBG_POLICY(Name, effect)                                                          \
     template <const auto&, class, class, class, class, class>                                \
