@@ -33,6 +33,8 @@ class Source(NamedTuple):
     site: FindingSite
     name: str
     place: str
+    spoiler: str = ""
+    """Or else the call that used them as working space."""
 
 
 class Maps(dict[Memory, Map | None]):
@@ -104,16 +106,31 @@ class Definedness(Observer):
                 found = self._marks_of(instruction, access, defined)
                 if found is not None:
                     marks = (marks or {}) | {access: found}
+        for access in op.spoils:
+            self._spoil(instruction, access)
         if marks:
             self._carry(instruction, marks)
             return
-        for access in op.writes:
+        for access in op.results:
             buffer, address = operands[access.operand]
             defined, start = maps[buffer.memory], address + access.low
             if defined is not None and (
                 start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0
             ):
                 self._define(instruction, access)
+
+    def _spoil(self, instruction: Instruction, access: Access) -> None:
+        (buffer, _), start, end = instruction.placed(access)
+        memory, site, name = buffer.memory, instruction.site, buffer.name
+        number = self._numbers.setdefault((site, name, "spoiled"), len(self._numbers) + 1)
+        if number not in self._sources:
+            where = at_instruction(instruction, f"may overwrite `{name}`")
+            self._sources[number] = Source(where, name, memory.place(start, end), site.api)
+        if memory not in self._marks:
+            self._marks[memory] = np.zeros(memory.size, np.int32)
+        span = slice(*memory.clip(start, end))
+        self._marks[memory][span] = number
+        np.frombuffer(self._defined[memory] or b"", np.uint8)[span] = 0
 
     def _define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
         """Record a write: its elements are defined, except those with a mark."""
@@ -187,7 +204,7 @@ class Definedness(Observer):
             if read.all():
                 self._report(instruction, read, "reach the scalar unit", fills_block=False)
             marks = {}
-        for access in op.writes:
+        for access in op.results:
             buffer = instruction.operands[access.operand][0]
             spread = _spread(op, access, marks) if marks else None
             if spread is not None and buffer.memory.space is Space.GM:
@@ -227,12 +244,20 @@ class Definedness(Observer):
             int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % CLEAN_BITS
         ]
         here = at_instruction(instruction, f"they {fate} here")
+        what = f"never-written bytes of `{source.name}`"
         notes = [f"core {source.site.core} read {source.place} before anything wrote there"]
+        advice = f"write all of `{source.name}` first, or shorten the length or mask that reads it"
+        if source.spoiler:
+            what = f"bytes that `{source.spoiler}` left undefined in `{source.name}`"
+            notes = [f"on core {source.site.core} it used {source.place} as working space"]
+            advice = (
+                "keep live data out of a temporary buffer, and of a source that a call may reuse"
+            )
         if fills_block:
             notes.append("they only fill out a partly written 32-byte block")
         self._machine.findings.report(
             "uninit-read",
-            f"never-written bytes of `{source.name}` {fate}",
+            f"{what} {fate}",
             [here]
             if (here.file, here.line) == (source.site.file, source.site.line)
             else [here, source.site],
@@ -240,7 +265,7 @@ class Definedness(Observer):
             notes=notes,
             help="copy only the valid elements with a padded copy, or fill the buffer first"
             if fills_block
-            else f"write all of `{source.name}` first, or shorten the length or mask that reads it",
+            else advice,
             severity="warning" if fills_block else "error",
         )
 

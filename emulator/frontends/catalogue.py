@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -47,10 +48,12 @@ def _in_python(arch: str) -> Iterator[Entry]:
 
 
 def _in_cpp(arch: str) -> Iterator[Entry]:
+    by_name = defaultdict[str, list[Form]](list)  # Some are both basic and high-level.
     for api in all_apis():
-        forms = [form for form in api.forms if form.cpp]
-        if forms and not api.name.startswith("ascdbg::"):
-            yield _declared(api.name, forms, arch, "c++")
+        by_name[api.name] += [form for form in api.forms if form.cpp]
+    for name, forms in by_name.items():
+        if forms and not name.startswith("ascdbg::"):
+            yield _declared(name, forms, arch, "c++")
     yield from (Entry(name, "supported", [], "c++") for name in written_in_cpp())
     yield from (Entry(name, "unsupported", [], "c++") for name in lacking_names())
 

@@ -208,7 +208,10 @@ class Trail:
                 step.written = _named(instruction, access, elements)
                 if len(elements) > MAX_ELEMENTS:
                     step.remark = f"only the first {MAX_ELEMENTS} elements are followed"
-                lineage += op.lineage(access, elements[:MAX_ELEMENTS])
+                if access in op.spoils:
+                    step.remark = "used as working space: undefined"
+                else:
+                    lineage += op.lineage(access, elements[:MAX_ELEMENTS])
         is_step = bool(step.written or lineage)
         for access, rows in lineage:
             read = _named(instruction, access, np.unique(rows[rows >= 0]))

@@ -74,17 +74,17 @@ def _clash(
         return None if found is None else found[0]
 
     if Overlap.WRITES_APART in rule:
-        for write in op.writes:
+        for write in op.results:
             if (place := write.layout.repeated_byte()) is not None:
                 return Clash(Overlap.WRITES_APART, write.operand, write.operand, place)
     # A sum reads its own destination. Only with addresses from a table is all of UB one operand.
-    totals = () if isinstance(op, TransposeBlocks) else [write.operand for write in op.writes]
+    totals = () if isinstance(op, TransposeBlocks) else [write.operand for write in op.results]
     sources = [read for read in op.reads if read.operand not in totals]
-    for kind, accesses in (Overlap.WRITES_APART, op.writes), (Overlap.SOURCES_APART, sources):
+    for kind, accesses in (Overlap.WRITES_APART, op.results), (Overlap.SOURCES_APART, sources):
         for one, other in combinations(accesses if kind in rule else (), 2):
             if (place := shared(one, other)) is not None:
                 return Clash(kind, one.operand, other.operand, place)
-    for write, read in product(op.writes, sources):
+    for write, read in product(op.results, sources):
         if (place := shared(write, read)) is None:
             continue
         distance = shifts[read.operand] - shifts[write.operand]

@@ -35,7 +35,8 @@ class Tensor:
     __slots__ = ("dtype", "operand", "size", "space")
 
     shape: tuple[int, ...] = ()
-    """Set by subclasses whose tensors were given one."""
+    original_shape: tuple[int, ...] = ()
+    """Set by subclasses whose tensors were given them."""
 
     def __init__(self, buffer: Buffer, address: int, dtype: DType, size: int | None = None) -> None:
         self.operand: Operand = (buffer, address)

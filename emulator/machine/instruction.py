@@ -83,6 +83,10 @@ class Operation:
     accesses: tuple[Access, ...] = ()
     reads: tuple[Access, ...] = ()
     writes: tuple[Access, ...] = ()
+    spoils: tuple[Access, ...] = ()
+    """The writes that leave their bytes undefined."""
+    results: tuple[Access, ...] = ()
+    """The other writes."""
     uses: tuple[str, ...] = ()
     """The registers and CTRL fields that decided this operation's result."""
     portable: bool = True
@@ -106,7 +110,7 @@ class Operation:
     def declare(self, *accesses: Access) -> None:
         self.accesses = accesses
         self.reads = tuple(access for access in accesses if access.atomic or not access.writes)
-        self.writes = tuple(access for access in accesses if access.writes)
+        self.writes = self.results = tuple(access for access in accesses if access.writes)
 
     @property
     def title(self) -> str:

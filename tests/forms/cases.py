@@ -111,7 +111,7 @@ def _value(parameter, types, given, numbers):
     dtype = types.get(parameter.element) or dtype_named(
         _BY_CPP_NAME.get(parameter.element, "uint8")
     )
-    if holds == "tensor":
+    if holds == "tensor" and not isinstance(given.get(name), Spelled):
         return _place(parameter, dtype, given.get(name), next(numbers))
     if holds == "type":
         return dtype

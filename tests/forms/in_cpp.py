@@ -125,6 +125,7 @@ def program(cases):
         '#include "kernel_operator.h"',
         '#include "acl/acl.h"',
         "using namespace AscendC;",
+        "constexpr SoftmaxConfig without_broadcast{true, 0, 0, SoftmaxMode(1)};",
         "template <class T> __aicore__ GlobalTensor<T> in_gm(GM_ADDR at)",
         "{ GlobalTensor<T> tensor; tensor.SetGlobalBuffer((__gm__ T*)at); return tensor; }",
     ]

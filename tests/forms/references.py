@@ -109,7 +109,8 @@ def _inputs(case):
 def check_values(case, tensors):
     """Yields a complaint if the call's first output differs from its reference."""
     reference = reference_for(case.api.name)
-    if reference is None or not tensors:
+    # The reductions by a pattern share names with others. tests/library/advanced/ checks them.
+    if reference is None or not tensors or "src_shape" in case.arguments:
         return
     inputs = _inputs(case)
     with np.errstate(all="ignore"):

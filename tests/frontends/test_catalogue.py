@@ -20,9 +20,15 @@ def test_it_follows_the_vendors_support_tables():
         "asc.c_api.asc_lock",
     ):
         assert (new[name]["status"], old[name]["status"]) == ("supported", "not-on-arch"), name
-    for name in ("asc.set_atomic_max", "asc.c_api.asc_init", "AscendC::SetAtomicMax"):
+    for name in (
+        "asc.adv.tanh",
+        "asc.set_atomic_max",
+        "asc.c_api.asc_init",
+        "AscendC::SetAtomicMax",
+    ):
         assert (old[name]["status"], oldest[name]["status"]) == ("supported", "not-on-arch"), name
     assert old["asc.exp"]["types"] == ["float16", "float32"]
+    assert old["asc.adv.power"]["types"] == ["float16", "float32", "int32"]
     assert new["asc.inline"]["status"] == "unsupported"
     assert new["asc.adv.Matmul.iterate_all"]["status"] == "supported"
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from emulator.isa import all_operations
+from emulator.isa.composite.formula import Choice, Formula, View
 from emulator.isa.composite.maths import Extract, Function
 from emulator.isa.composite.matmul import BlockProduct
 from emulator.isa.composite.rows import RmsNorm, Softmax
@@ -208,6 +209,34 @@ EXAMPLES = [
         )
     ),
     Example(Function("tanh", (F16, F16), 50)),
+    Example(
+        Formula(
+            "running_sum",
+            (
+                View(0, F16, (3, 1, 9), (16, 0, 1)),
+                View(0, F16, (3, 1, 7), (16, 0, 1), 9, sources=()),
+            ),
+            (View(1, F16, (3, 1, 9), (16, 0, 1), mixing="prefix"),),
+            ((1, 0),),
+            scratch=((2, 64),),
+        )
+    ),
+    Example(
+        Formula(
+            "sum",
+            (View(0, F32, (5, 1, 1), (1, 1, 1)),),
+            (View(1, F32, (5, 1, 3), (1, 0, 8), mixing="row"),),
+        )
+    ),
+    Example(
+        Choice(
+            "drop_bits",
+            (View(0, F32, (2, 16), (16, 1)),),
+            (View(1, "uint8", (2, 2), (32, 1), spans=(1, 8)), View(2, F32, (2, 16), (16, 1))),
+            ((2, 0), (3, 0.5)),
+        ),
+        holds={1: np.arange(64, dtype=np.uint8) * 37},
+    ),
     Example(Extract(F16, 32)),
     Example(RmsNorm(F32, 3, 16, 11, False, 1e-5, 1 / 11)),
     Example(Softmax(F32, 3, 16, 11, False, (F32, F32))),

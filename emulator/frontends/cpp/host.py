@@ -21,6 +21,7 @@ from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.variables import Describer
 from emulator.frontends.outputs import names_workspace, report_unwritten
 from emulator.library.advanced import matmul_tiling
+from emulator.library.advanced.sizes import asked_by_host
 from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import run_launch
 from emulator.machine.findings import FindingSite, at_site
@@ -257,6 +258,10 @@ class Host:
 
     def _on_core_count(self, cube: bool) -> int:
         return self._machine.product.cube_cores if cube else self._machine.product.vector_cores
+
+    def _on_temporary_bytes(self, _address: int, question: memoryview) -> int:
+        need = asked_by_host(self._machine.profile, bytes(question).decode())
+        return need.most << 32 | need.least
 
     def _on_cache_bytes(self) -> int:
         return self._machine.product.l2_bytes

@@ -22,11 +22,21 @@ from emulator.machine.dtypes import DTYPES, UINT8, DType, dtype_named
 TENSOR_TYPES = ("LocalTensor", "GlobalTensor", "View")
 TENSOR_HEAD = struct.Struct("<QQ")
 """The address and the size with which every tensor begins."""
+_SHAPE_START, _SHAPE = 20, struct.Struct("<BBxx16I")
 
 ELEMENT_RECORDS = {cpp: dtype_named(name) for name, cpp in CPP_TYPES.items()}
 ELEMENT_RECORDS["int4x2_t"] = ELEMENT_RECORDS["int4b_t"]
 _NUMBER_KINDS = {"signed": "int", "unsigned": "uint", "bool": "uint", "float": "float"}
 _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d")}
+
+
+class _Shaped(Tensor):
+    """A tensor on which the program called `SetShapeInfo`."""
+
+    def __init__(self, tensor: Tensor, data: bytes) -> None:
+        super().__init__(*tensor.operand, tensor.dtype, tensor.size)
+        rank, original_rank, *lengths = _SHAPE.unpack_from(data, _SHAPE_START)
+        self.shape, self.original_shape = (*lengths[:8][:rank],), (*lengths[8:][:original_rank],)
 
 
 class Scope:
@@ -153,7 +163,10 @@ class Values:
             if not size and (end := int.from_bytes(data[-8:], "little")):
                 left = (end - address) // dtype.size
                 return Tensor(*scope.addresses.operand(address, what), dtype, left)
-            return Tensor(*scope.addresses.operand(address, what), dtype, size // per_unit or None)
+            place = scope.addresses.operand(address, what)
+            if data[_SHAPE_START]:
+                return _Shaped(Tensor(*place, dtype, size // per_unit or None), data)
+            return Tensor(*place, dtype, size // per_unit or None)
 
         return decode
 

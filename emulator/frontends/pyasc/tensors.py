@@ -97,6 +97,7 @@ class BaseTensor(Tensor):
 
     def set_shape_info(self, shape_info: ShapeInfo) -> None:
         self.shape_info, self.shape = shape_info, shape_info.sizes
+        self.original_shape = shape_info.original_sizes
         note_mutation()
 
     def get_shape_info(self) -> ShapeInfo:

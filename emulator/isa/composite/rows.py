@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emulator.isa.composite.scratch import Composite
 from emulator.isa.vector.rounding import convert
 from emulator.machine.dtypes import Array, dtype_named
-from emulator.machine.instruction import Access, Lineage, Operation
+from emulator.machine.instruction import Access, Lineage
 from emulator.machine.layout import Strided
-from emulator.machine.profiles import BLOCK, Pipe
+from emulator.machine.profiles import BLOCK
 
 FRACTAL = 16
 
 
 @dataclass(eq=False)
-class RowOperation(Operation):
+class RowOperation(Composite):
     """Operands 0 and 1 are the destination and the source. Only `valid` of a row's `columns`
     take part; the rest of the destination's row becomes 0."""
 
@@ -25,7 +26,6 @@ class RowOperation(Operation):
     columns: int
     valid: int
     saturates: bool
-    pipe = Pipe.V
     portable = False
     uses = ("keep_inf_nan",)
 
@@ -130,6 +130,6 @@ class Softmax(RowOperation, code="softmax"):
                 write.layout.dtype,
                 saturates=self.saturates and write.layout.dtype.size == 2,
             )
-            for write, values in zip(self.writes[1:], statistics, strict=False)
+            for write, values in zip(self.results[1:], statistics, strict=False)
         )
         return self.result(powers / total if self.divides else powers), *per_row

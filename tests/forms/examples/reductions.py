@@ -1,1 +1,1 @@
-EXAMPLES = {r"\w*Reduce\w*|asc_\w+_reduce_\w+": {"T": "float32", "R": "float32"}}
+EXAMPLES = {r"\w*Reduce(?!Xor)\w*|asc_\w+_reduce_\w+": {"T": "float32", "R": "float32"}}

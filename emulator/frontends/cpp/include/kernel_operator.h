@@ -1,9 +1,10 @@
-// Ascend C's basic API, as forwarders to the emulator. Names that are not the vendor's end in an
+// Ascend C's API, as forwarders to the emulator. Names that are not the vendor's end in an
 // underscore, since programs bring all of the namespace into their own.
 #pragma once
 #include "ascdbg/copies.h"
 #include "ascdbg/cube.h"
 #include "ascdbg/cube_tiling.h"
+#include "ascdbg/high_level_types.h"
 #include "ascdbg/memory.h"
 #include "ascdbg/sync.h"
 #include "ascdbg/system.h"
@@ -13,5 +14,6 @@
 
 // These need every type above.
 #include "ascdbg/generated/basic.h"
+#include "ascdbg/high_level.h"
 #include "ascdbg/internals.h"
 #include "ascdbg/shorthands.h"

@@ -1,2 +1,3 @@
+#include "tiling/high_level.h"
 #include "tiling/platform/platform_ascendc.h"
 #include "tiling/matmul_tiling.h"
