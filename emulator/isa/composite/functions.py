@@ -209,9 +209,10 @@ def _layer_norm_grad(
     return scaled * inverse + spread, centred * inverse
 
 
-def _welford_update(x: Array, mean: Array, squares: Array, share: float) -> Arrays:
+def _welford_update(x: Array, mean: Array, squares: Array, share: float, *kept: Array) -> Arrays:
+    x = x.astype(np.float32)
     new_mean = mean + (x - mean) * share
-    return new_mean, squares + (x - mean) * (x - new_mean)
+    return new_mean, squares + (x - mean) * (x - new_mean), *kept
 
 
 def _welford_merge(means: Array, squares: Array, counts: Any, share: float, scale: float) -> Arrays:
@@ -234,6 +235,7 @@ AS_STORED: dict[str, Callable[..., Any]] = {
     "move": lambda *parts: parts,
     "quant": _quant,
     "quantise": _quantise,
+    "welford_update": _welford_update,
 }
 EXACT: dict[str, Callable[..., Any]] = {
     **AS_STORED,
@@ -304,7 +306,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     ),
     "layer_norm_grad": _layer_norm_grad,
     "layer_norm_grad_beta": lambda dy, normalised: (_sum(dy * normalised), _sum(dy)),
-    "welford_update": _welford_update,
     "welford_merge": _welford_merge,
     "welford_two_counts": _welford_two_counts,
 }

@@ -261,11 +261,17 @@ def welford_update(
     src: Tensor,
     para: Fields,
     is_reuse_source: bool,
+    config: Fields,
     temp_buffer: Tensor | None = None,
 ) -> None:
     shape = (within("abComputeLength", para.ab_compute_length, 1, para.ab_length),)
-    results = Part(mean, shape, sources=(0, 1)), Part(variance, shape)
-    arguments = *(Part(each, shape) for each in (src, in_mean, in_variance)), para.n_rec
+    results = [Part(mean, shape, sources=(0, 1)), Part(variance, shape, sources=(0, 1, 2))]
+    arguments: list[Part | float] = [Part(each, shape) for each in (src, in_mean, in_variance)]
+    arguments.append(para.n_rec)
+    if config.is_inplace and (rest := para.ab_length - shape[0]):
+        for source, (new, old) in enumerate(((mean, in_mean), (variance, in_variance)), 3):
+            results.append(Part(new, (rest,), offset=shape[0], sources=(source,)))
+            arguments.append(Part(old, (rest,), offset=shape[0]))
     need = sizes.welford_update(kernel.profile, shape[0], src.dtype.size, is_reuse_source)
     scratch = Scratch(need, temp_buffer, _reused(is_reuse_source and bool(need.most), src))
     run_formula(kernel, "welford_update", results, arguments, scratch)

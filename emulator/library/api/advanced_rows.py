@@ -290,7 +290,7 @@ high_level(
     overloads(
         norms.welford_update,
         *(*_tensors(_WELFORD, U), SRC, [TMP], record("para", "WelfordUpdateParam")),
-        templates=(T, U, REUSE, "const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG"),
+        templates=(T, U, REUSE, record("config", "WelfordUpdateConfig", "WFUPDATE_DEFAULT_CFG")),
     ),
     types=_WITH_BFLOAT,
 )

@@ -19,6 +19,7 @@ from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector.extent import whole
+from emulator.library.vector.listed import in_ub, one_type
 from emulator.library.vector.params import (
     BrcbRepeatParams,
     TransDataTo5HDParams,
@@ -26,7 +27,6 @@ from emulator.library.vector.params import (
     TransposeType,
 )
 from emulator.library.vector.results import all_of_ub, first_step
-from emulator.library.vector.support import in_ub, one_type
 from emulator.machine.dtypes import FLOAT16, UINT64, DType
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import BLOCK, Pipe

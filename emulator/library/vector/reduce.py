@@ -17,8 +17,8 @@ from emulator.library.tensor import Tensor
 from emulator.library.vector import extent as extents
 from emulator.library.vector import results
 from emulator.library.vector.extent import Extent
+from emulator.library.vector.listed import one_type
 from emulator.library.vector.params import ReduceOrder, ReduceType
-from emulator.library.vector.support import one_type
 from emulator.machine.dtypes import INT64, UINT32, DType
 from emulator.machine.profiles import DAV_2201, DAV_3510
 

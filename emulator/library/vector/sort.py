@@ -13,9 +13,9 @@ from emulator.library.refusals import BadArgument, Unsupported
 from emulator.library.tensor import Tensor
 from emulator.library.vector import results
 from emulator.library.vector.extent import MAX_COUNT, repeat_count, whole
+from emulator.library.vector.listed import one_type
 from emulator.library.vector.params import MrgSort4Info, MrgSortSrcList
 from emulator.library.vector.rearrange import rearrange_of
-from emulator.library.vector.support import one_type
 from emulator.machine.dtypes import UINT16, DType
 
 _sort_of = lru_cache(maxsize=64)(Sort)

@@ -145,7 +145,10 @@ def test_welford_gives_the_mean_and_the_variance(call, dtype, tail):
     x, means, squares = random(dtype, 4, 16), np.zeros(16, "f4"), np.zeros(16, "f4")
     for n, part in enumerate(x, 1):
         para = {"abLength": 16, "abComputeLength": tail if n == 4 else 16, "nRec": 1 / n}
-        assert call("WelfordUpdate", means, squares, means, squares, part, para, arch=NEW) == []
+        new = blank(np.float32, 16), blank(np.float32, 16)
+        options = {"config": {"isInplace": True}, "arch": NEW}
+        assert call("WelfordUpdate", *new, means, squares, part, para, **options) == []
+        means, squares = new
     seen = x.astype(float).ravel()[: 48 + tail]
     para = {"rnLength": 4, "abLength": 16, "headCount": 4, "headCountLength": tail, "tailCount": 3}
     para |= {"tailCountLength": 16 - tail, "abRec": 1 / 16, "rRec": 1 / len(seen)}
