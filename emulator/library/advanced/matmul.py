@@ -268,6 +268,8 @@ class Matmul:
     def _produce(self, now: _Round, adds: bool = False, into: Tensor | None = None) -> bool:
         if not now.remaining:
             return False
+        # `while (Iterate())` changes no variable of the program, yet it is not a spin.
+        self._kernel.loops.values_read.append(len(now.remaining).to_bytes(8, "little"))
         (row, column, first), product = now.remaining.popleft(), now.product
         if self._config.is_partial_output:
             product = product.terms(first, self.operands.shapes.base_k)

@@ -34,24 +34,25 @@ class Axis:
     is_whole: bool = False
     """An operand in L1 cannot be divided among cores."""
 
-    def singles(self, cores: int) -> list[int]:
+    def singles(self, cores: int, least: int) -> list[int]:
         """The possible lengths of one core's part."""
         if self.single > 0 or self.is_whole:
             return [self.single if self.single > 0 else self.size]
         asked = max(self.base, self.alignment, self.least_base)
         unit = max(asked, FRACTAL)
         most = self.most_single if self.most_single > 0 else self.size
+        least = max(self.least_single, min(least, most, self.size))
         lengths = {
             min(length, self.size)
             for length in range(unit, self.size + unit, unit)
-            if self.least_single <= min(length, self.size) <= most
+            if least <= min(length, self.size) <= most
         }
         even = {n for n in lengths if self.size % n == 0 and self.parts(n) <= cores}
         if asked <= 0:
             even = {n for n in even if n <= USUAL_BLOCK or _is_round(n)}
         if even and (self.size % asked == 0 if asked > 0 else _is_round(self.size)):
             return sorted(even)
-        usual = {n for n in lengths if asked > 0 or _is_round(n) or n == self.size}
+        usual = {n for n in lengths if asked > 0 or _is_round(n) or n == self.size or n % 64 == 0}
         shortest = {self.parts(n): n for n in sorted(usual or lengths, reverse=True)}
         return sorted(shortest.values())
 
@@ -107,7 +108,8 @@ def search(request: Request, profile: Profile) -> Tiling | None:
     def cores(split: tuple[int, int]) -> int:
         return m.parts(split[0]) * n.parts(split[1]) * k.parts(single_k)
 
-    splits = product(m.singles(request.cores), n.singles(request.cores))
+    least = USUAL_BLOCK if request.has_scales else 0
+    splits = product(m.singles(request.cores, least), n.singles(request.cores, least))
     is_given = m.single > 0 and n.single > 0
     fitting = [split for split in splits if is_given or cores(split) <= request.cores]
     if not fitting:
