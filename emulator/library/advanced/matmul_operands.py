@@ -19,7 +19,7 @@ from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import UINT16
-from emulator.machine.profiles import BLOCK, Space
+from emulator.machine.profiles import BLOCK, DAV_3510, Space
 
 MOST_ELEMENTS = (1 << 31) - 1
 _SETTERS = {"A": "SetTensorA", "B": "SetTensorB", "index": "SetSparseIndex"}
@@ -99,24 +99,28 @@ class Operands:
         return self._inputs[name]
 
     def _sizes(self, side: int, tensor: Tensor, thinning: int = 1) -> tuple[Sizes, Sizes]:
-        """One core's share of A or B, and the whole. L1 holds only the share."""
+        """One core's share of A or B, and the whole. Local memory holds only the share."""
         shapes = self.shapes
         k = fractals_for(shapes.single_core_k, thinning)
         whole_k = fractals_for(shapes.k_b if side else shapes.k_a, thinning)
         share = (k, shapes.single_core_n) if side else (shapes.single_core_m, k)
         whole = (whole_k, shapes.n) if side else (shapes.m, whole_k)
-        return share, share if tensor.space is Space.L1 else whole
+        return share, whole if tensor.space is Space.GM else share
+
+    def _stored(self, tensor: Tensor, sizes: tuple[Sizes, Sizes], nz: bool, across: bool) -> Matrix:
+        """dav-3510 pads the rows of a matrix in UB to whole data blocks."""
+        matrix = Matrix.of(tensor, *sizes, nz=nz, transposed=across)
+        if tensor.space is Space.UB and not nz and self._kernel.profile is DAV_3510:
+            return matrix._replace(pitch=round_up(matrix.pitch, 8 * BLOCK // tensor.dtype.bits))
+        return matrix
 
     def factor(self, side: int, batch: int | None = None) -> dict[str, Matrix]:
         """A for side 0 and B for side 1, with what belongs to it. `batch` picks one of a batch."""
         name, kind = "AB"[side], self.types[side]
         (tensor, transposed), thinning = self._input(name), 2 if kind.is_sparse else 1
-        matrix = Matrix.of(
-            tensor,
-            *self._sizes(side, tensor, thinning),
-            nz=kind.format == Format.NZ,
-            transposed=transposed != (kind.format == Format.COLUMN_MAJOR),
-        )._replace(thinning=thinning)
+        sizes, across = self._sizes(side, tensor, thinning), kind.format == Format.COLUMN_MAJOR
+        matrix = self._stored(tensor, sizes, kind.format == Format.NZ, transposed != across)
+        matrix = matrix._replace(thinning=thinning)
         if batch is not None:
             matrix = matrix.in_batch(self.shapes.axes[side], kind.layout, batch)
         if kind.scale_format is not None:
@@ -134,7 +138,7 @@ class Operands:
         thinning, pairs = 2 * SCALE_SPAN, tensor.at(dtype=UINT16)
         share, whole = self._sizes(side, tensor, thinning)
         if self.types[side].scale_format != Format.NZ:
-            return Matrix.of(pairs, share, whole, transposed=transposed)._replace(thinning=thinning)
+            return self._stored(pairs, (share, whole), False, transposed)._replace(thinning=thinning)
         if not side:
             share, whole = share[::-1], whole[::-1]
         return Matrix(pairs, *share, whole[0], SIDE, transposed=not side, thinning=thinning)
