@@ -24,6 +24,8 @@ from emulator.machine.profiles import Space
 
 _REUSE_FLOAT32 = ("cos", "sin", "exp", "digamma", "lgamma")
 """The others reserve `isReuseSource`."""
+_WORK_IN_PLACE = ("ceil", "floor", "log", "log2", "log10", "sigmoid", "tanh")
+"""Their pages forbid it, but the vendor's source reads each element before it writes there."""
 
 
 def tensor_or_number(name: str, value: object) -> Tensor | float:
@@ -71,7 +73,10 @@ def applying(
             need = sizes.elementwise(kernel.profile, function, count, dtype.size, reuses)
         scratch = Scratch(need, temp_buffer, (named["src"],) if reuses else ())
         written = [Part(named[name], (count,)) for name in result_names]
-        run_formula(kernel, function, written, _parts(operands, count, dtype), scratch, kind=kind)
+        arguments = _parts(operands, count, dtype)
+        if function in _WORK_IN_PLACE and named["src"].address == named["dst"].address:
+            arguments = [*written]
+        run_formula(kernel, function, written, arguments, scratch, kind=kind)
 
     return lower
 

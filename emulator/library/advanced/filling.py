@@ -16,10 +16,12 @@ from emulator.library.advanced.steps import (
     whole_blocks,
 )
 from emulator.library.kernel import Kernel
+from emulator.library.queues import Events
 from emulator.library.refusals import BadArgument, within
+from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.library.vector.results import await_results
-from emulator.machine.profiles import DAV_3510
+from emulator.machine.profiles import DAV_3510, Pipe
 
 MOST_AXES = 9
 
@@ -64,7 +66,8 @@ def broadcast(
     need = sizes.Need()
     if axis is not None and kernel.profile is not DAV_3510:
         if prod(given) == 1 < prod(wanted):
-            await_results(kernel)
+            await_results(kernel)  # The scalar unit fetches the one value.
+            order(kernel, Pipe.S, Pipe.V, kernel.part(Events).lowest_free((Pipe.S, Pipe.V)))
         elif prod(given) != prod(wanted):
             if given[within("axis", axis, 0, 1)] != 1:
                 raise BadArgument(f"`axis` is {axis}, and the shape {given} is not 1 along it")

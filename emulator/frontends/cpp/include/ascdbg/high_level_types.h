@@ -155,3 +155,9 @@ ASCDBG_BY_POLICY(Dequantize)
 ASCDBG_BY_POLICY(AntiQuantize)
 
 }  // namespace AscendC
+
+namespace AscendC {
+// The library's own constants, which kernels use too.
+constexpr uint32_t ONE_BLK_FLOAT_NUM = 8, BRCB_BROADCAST_NUMBER = 8;
+constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1, DEFAULT_DATA_COPY_STRIDE = 0, ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
+}  // namespace AscendC

@@ -88,3 +88,6 @@ void TransDataTo5HDImpl(uint64_t dst[16], uint64_t src[16], const TransDataTo5HD
 #define ascdbg_task_type_KERNEL_TYPE_VECTORCORE() (void)0
 #define ascdbg_task_type_KERNEL_TYPE_MIX_AICORE() (void)0
 #define ascdbg_task_type_KERNEL_TYPE_MIX_VECTOR_CORE() (void)0
+
+// Fetching instructions early changes only timing.
+#define PRELOAD(length) {}

@@ -35,6 +35,7 @@ struct TQueBind {
     template <TPosition from, TPosition to, class T>
     bool EnQue(const LocalTensor<T>& tensor) { return calls_::EnQue(handle_, tensor, from, to), true; }
     template <class T> LocalTensor<T> DeQue() { return DeQue<TPosition::MAX, TPosition::MAX, T>(); }
+    void DeQue() { DeQue<uint8_t>(); }
     template <class T> void DeQue(LocalTensor<T>& tensor) { calls_::DeQueInPlace(handle_, tensor); }
     template <TPosition from, TPosition to, class T> LocalTensor<T> DeQue() { return calls_::DeQue<T>(handle_, from, to); }
     int32_t GetTensorCountInQue() { return calls_::GetTensorCountInQue(handle_); }
