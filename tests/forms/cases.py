@@ -111,7 +111,7 @@ def _value(parameter, types, given, numbers):
     dtype = types.get(parameter.element) or dtype_named(
         _BY_CPP_NAME.get(parameter.element, "uint8")
     )
-    if holds == "tensor" and not isinstance(given.get(name), Spelled):
+    if holds == "tensor":
         return _place(parameter, dtype, given.get(name), next(numbers))
     if holds == "type":
         return dtype

@@ -50,7 +50,7 @@ def _tensor(cpp, place):
         return f"(__{_QUALIFIERS[place.space.name]}__ {cpp}){place.address}"
     if place.space is Space.GM:
         return f"in_gm<{CPP_TYPES[place.dtype.name]}>(gm + {place.address})"
-    size = BYTES * 8 // place.dtype.bits
+    size = max(BYTES, place.contents.nbytes) * 8 // place.dtype.bits
     return f"{cpp}(TPosition::{position_of(place.space).name}, {place.address}, {size})"
 
 

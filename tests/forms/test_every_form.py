@@ -123,7 +123,8 @@ def from_python(case, how):
         if isinstance(value, Place):
             memory = watcher.memory(value.space)
             is_pointer = case.api.raw or value.space is Space.GM
-            span = (0, memory.size) if is_pointer else (value.address, value.address + BYTES)
+            end = value.address + max(BYTES, value.contents.nbytes)
+            span = (0, memory.size) if is_pointer else (value.address, end)
             return Tensor(Buffer(memory, *span, "tensor"), value.address, value.dtype)
         if isinstance(value, Spelled):
             return argument(value.value)

@@ -75,6 +75,8 @@ class Scratch(NamedTuple):
 
 
 NO_SCRATCH = Scratch()
+UNBOUND = object.__new__(Tensor)
+"""Stands for a temporary buffer that the program declared and gave no memory."""
 
 
 def as_element(value: float, dtype: DType) -> float:
@@ -100,7 +102,9 @@ def _temporary(kernel: Kernel, scratch: Scratch) -> Tensor | None:
     need, given, is_3510 = scratch.need, scratch.given, kernel.profile is DAV_3510
     if not need.most:
         return None
-    if given is not None:
+    if given is UNBOUND:
+        room, where = 0, "its temporary buffer has"
+    elif given is not None:
         buffer, start = given.operand
         room = min(given.size * given.dtype.size, buffer.end - start)
         where = f"its temporary buffer `{buffer.name}` has"

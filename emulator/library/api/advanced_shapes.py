@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, product
 from typing import Any
 
-from emulator.library.advanced.steps import Fields
+from emulator.library.advanced.steps import UNBOUND, Fields
 from emulator.library.forms.declaring import Form, Forms, Lowering, api, snake_case
 from emulator.library.forms.parameters import BOOL, U8, U32, Parameter, in_ub
 from emulator.library.forms.types import FLOATS, Types
@@ -42,11 +42,15 @@ def _on_vector_pipe(lower: Lowering, parameters: tuple[str | Parameter, ...]) ->
         if isinstance(each, Parameter) and each.kind is object and each.use == "passed"
     ]
 
+    must_be_given = any(each is TMP for each in parameters)
+
     def lowering(kernel: Kernel, **arguments: Any) -> Any:
         if Pipe.V not in kernel.context.pipes:
             return kernel.skip("pipe V")
         for name in records:
             arguments[name] = Fields(arguments[name])
+        if must_be_given and arguments["temp_buffer"] is None:
+            arguments["temp_buffer"] = UNBOUND
         return lower(kernel, **arguments)
 
     return lowering

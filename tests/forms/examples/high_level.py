@@ -1,5 +1,7 @@
 from types import SimpleNamespace
 
+import numpy as np
+
 from tests.forms.cases import Spelled
 
 
@@ -63,7 +65,7 @@ EXAMPLES = {
     "Lgamma": {"T": "float32"},
     "AscendDequant|SoftmaxFlashV3": {
         "U": "float32",
-        "temp_buffer": Spelled("LocalTensor<uint8_t>()", None),
+        "temp_buffer": np.zeros(12288),
     },
     "AntiQuantize": {"V": "float32", "W": "float32"},
     "DropOut": {"keep_prob": 0.5},

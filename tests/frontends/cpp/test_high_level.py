@@ -20,3 +20,10 @@ def test_the_debugger_stops_at_the_call_and_why_finds_its_row(programs):
     stop, why = answers[1]["text"], answers[3]["text"]
     assert "softmax 4 × 32" in stop and "// the softmax" in stop
     assert "← scores[64:96]" in why and why.splitlines()[-1].split()[0] == "x[48:72]"
+
+
+def test_a_temporary_buffer_without_memory(check_text, programs):
+    text = (programs / "high_level.asc").read_text("utf-8")
+    text = text.replace("scores, work, tiling", "scores, LocalTensor<uint8_t>(), tiling")
+    (finding,) = check_text(text, arch="dav-2201").faults
+    assert finding.code == "out-of-bounds" and "temporary buffer has 0" in finding.message

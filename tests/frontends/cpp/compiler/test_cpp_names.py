@@ -47,7 +47,7 @@ def test_the_host_learns_about_the_product(check_text, arch, name, ub, l2):
 @pytest.mark.parametrize(
     "text",
     [
-        "int main() { Sigmoid(1); }\nfloat Sigmoid(float x) { return x; }",
+        "int main() { Hccl(1); }\nfloat Hccl(float x) { return x; }",
         "int main() { asc_helper(); }\nnamespace mine { void asc_helper() {} }",
         "int main() { aclCheck(1); }\n#define aclCheck(status) status",
         "int main() { Reg::Load(typo); }\nnamespace Reg { void Load(int) {} }",
@@ -81,7 +81,7 @@ def test_the_users_missing_header_is_not_taken_for_the_vendors(check_text, heade
 
 
 def test_the_vendors_name_is_unsupported_beside_the_users(check_text):
-    text = "struct Op { void Hypot(LocalTensor<float> t) { AscendC::Hypot(t, t, t); } };"
+    text = "struct Op { void Gemm(LocalTensor<float> t) { AscendC::Gemm(t, t, t); } };"
     assert check_text(START + text).codes == ["unsupported"]
 
 
