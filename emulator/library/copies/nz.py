@@ -8,6 +8,7 @@ from math import prod
 from emulator.isa.cube.loads import Fill
 from emulator.isa.padded_copy import Padding
 from emulator.isa.sync import AUTO_FLAG
+from emulator.isa.vector.rearrange import Rearrange
 from emulator.library.allocators import round_up
 from emulator.library.copies.moves import (
     Side,
@@ -35,7 +36,6 @@ from emulator.library.refusals import BadArgument, Unsupported, within
 from emulator.library.sync import order
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
-from emulator.library.vector.rearrange import rearrange_of
 from emulator.machine.dtypes import FLOAT32
 from emulator.machine.profiles import BLOCK, DAV_3510, Pipe, Space
 
@@ -122,7 +122,7 @@ def _from_ub(params: Nd2NzParams, read: Side, kernel: Kernel, dst: Tensor, src: 
     free = kernel.buffer(Space.UB, arena.next, arena.end - arena.next, "the free UB")
     packed = Tensor(free, free.start, src.dtype)
     steps = None, (BLOCK, columns * BLOCK, size)
-    op = rearrange_of("ND→NZ", src.dtype.name, (columns, rows, c0), steps)
+    op = Rearrange("ND→NZ", src.dtype.name, (columns, rows, c0), steps)
     kernel.run(op, packed.operand, src.operand)
     order(kernel, Pipe.V, Pipe.MTE3, pipe.events.lowest_free((Pipe.V, Pipe.MTE3)))
     last = (params.d_value // c0 - 1) * params.dst_nz_c0_stride + (rows - 1) * strides[1]

@@ -355,3 +355,23 @@ def test_ub_reaches_l1_on_dav_2201_once_a_matmul_is_registered(asc, gm, run, is_
     assert [f.code for f in run.machine.findings.all] == ([] if is_registered else ["not-on-arch"])
     if is_registered:
         assert np.frombuffer(seen[0].data[:128], HALF).tolist() == [3] * 64
+
+
+def test_a_tiling_of_run_time_scalars(asc, run, launch):
+    def body(matmul, t):
+        sizes = {"m": 16, "n": 16, "k_a": 16, "k_b": 16}
+        sizes |= {f"{part}_{axis}": 16 for part in ("single_core", "base") for axis in "mnk"}
+        matmul.init(asc.adv.TCubeTiling(**{k: asc.number(v, asc.int32) for k, v in sizes.items()}))
+        matmul.set_tensor_a(t.a)
+        matmul.set_tensor_b(t.b)
+        queue = asc.TQue(asc.TPosition.VECOUT, 1)
+        t.pipe.init_buffer(queue, 1, 256 * 4)
+        for _ in matmul.iterate():
+            block = queue.alloc_tensor(asc.float32)
+            matmul.get_tensor_c(block, en_sequential_write=True)
+            queue.enque(block)
+            asc.data_copy(t.c, queue.deque(asc.float32), 256)
+
+    a, b = whole(16, 16), whole(16, 16)
+    c = launch(body, (16, 16, 16), a, b, np.zeros((16, 16), FLOAT), alone=False)
+    np.testing.assert_array_equal(c, product(a, b))

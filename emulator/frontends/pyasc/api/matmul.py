@@ -8,7 +8,7 @@ from typing import Any
 from emulator.frontends.pyasc.calls import api, method, params, unsupported
 from emulator.frontends.pyasc.jit import Options
 from emulator.frontends.pyasc.namespaces import named
-from emulator.frontends.pyasc.scalars import Scalar
+from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.tensors import GlobalTensor
 from emulator.frontends.pyasc.tilings import MatmulApiStaticTiling
 from emulator.library.advanced import matmul, matmul_configs, matmul_types
@@ -47,7 +47,7 @@ class Matmul:
 
     @method()
     def init(self, kernel: Kernel, tiling: Any) -> None:
-        self._matmul.init(shapes_of(vars(tiling)))
+        self._matmul.init(_shapes(tiling))
 
     @method()
     def set_tensor_a(
@@ -229,6 +229,10 @@ class Matmul:
     set_sparse_index = unsupported("set_sparse_index")
 
 
+def _shapes(tiling: Any) -> Any:
+    return shapes_of({name: plain(value) for name, value in vars(tiling).items()})
+
+
 def get_matmul_api_tiling(mm_cfg: Any, *types: Any, **named_types: Any) -> Any:
     return MatmulApiStaticTiling(**matmul_configs.static_tiling(mm_cfg))
 
@@ -241,7 +245,7 @@ def register_matmul(
     if tiling is None and matmul._config.single_core_m:
         tiling = get_matmul_api_tiling(matmul._config)
     if tiling is not None:
-        matmul._matmul.init(shapes_of(vars(tiling)))
+        matmul._matmul.init(_shapes(tiling))
 
 
 _RECORDS = "MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams"
