@@ -11,6 +11,8 @@ from emulator.checks.flags import Flags
 from emulator.checks.mutexes import Mutexes
 from emulator.checks.race_sides import Race, Side
 from emulator.checks.shadow import Shadows
+from emulator.isa.composite.matmul import MATMUL_ANSWER
+from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.scalar import Store
 from emulator.isa.sync import AUTO_FLAG, CrossCoreOperation, FlagOperation, MutexOperation
 from emulator.machine.instruction import Instruction, Kind
@@ -46,6 +48,8 @@ class Advice:
                 yield from self._near_signal(race, side)
 
     def help(self, race: Race, cell: Cell) -> str:
+        if advice := _for_matmul(race):
+            return advice
         if not race.is_within_core:
             advice, nearer = _between_cores(race), self._for_signal(race)
             return f"{nearer}, if that flag is to order them; {advice}" if nearer else advice
@@ -169,8 +173,29 @@ class Advice:
         after = next((one for one in signals if one.issued > access.issued), None)
         before = next((one for one in reversed(signals) if one.issued < access.issued), None)
         for signal, kind in ((after, Kind.CROSS_SET), (before, Kind.CROSS_WAIT)):
-            if signal and signal.op.kind is kind and signal.op.pipe not in (side.pipe, Pipe.S):
+            is_users = signal and signal.op.kind is kind and not _is_of_matmul(signal)
+            if signal and is_users and signal.op.pipe not in (side.pipe, Pipe.S):
                 yield signal
+
+
+def _is_of_matmul(signal: Instruction) -> bool:
+    """The requests and answers of a Matmul's cube core, whose pipes are not the user's choice."""
+    op = signal.op
+    return isinstance(op, CrossCoreOperation) and op.mode == 4 and op.id % 16 >= MATMUL_ANSWER
+
+
+def _for_matmul(race: Race) -> str:
+    """A vector core uses C while the product that it asked for is under way."""
+    for write, use in (race, race[::-1]):
+        op, cube, user = write.instruction.op, write.instruction.task, use.instruction.task
+        is_client = isinstance(op, Fixpipe) and op.client == user.sub_block and user is not cube
+        if is_client and user.block == cube.block:
+            return (
+                f"if the Matmul at {race.line_of(write.instruction)} is asynchronous, ask for its "
+                f"answer and wait for it (WaitIterateAll) before {race.line_of(use.instruction)}; "
+                f"if {use.pipe.name} is to go first, set flag {use.pipe.name}_MTE3 between the two"
+            )
+    return ""
 
 
 def _is_plain_overwrite(race: Race) -> bool:

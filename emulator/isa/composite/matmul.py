@@ -12,6 +12,9 @@ from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 from emulator.machine.instruction import Access
 from emulator.machine.layout import packed
 
+MATMUL_REQUEST, MATMUL_ANSWER = 15, 14
+"""Cross-core flag ids in mode 4. Those below answer the requests that are awaited later."""
+
 
 def nibbles(length: int) -> Axis:
     """Along it, two neighbours share a byte, which is read once for each."""

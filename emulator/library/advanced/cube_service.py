@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
+from emulator.isa.composite.matmul import MATMUL_REQUEST as REQUEST
 from emulator.isa.sync import CrossCoreSet, CrossCoreWait
 from emulator.library.kernel import Kernel
 from emulator.machine.core import Core
@@ -21,8 +22,6 @@ from emulator.machine.sites import Call
 Job = Callable[[Kernel], None]
 """Issues work on the cube core that it is given."""
 
-REQUEST, ANSWER = 15, 14
-"""Flag ids in mode 4. Those below answer the requests that are awaited later."""
 MOST_WAITING = 8
 
 

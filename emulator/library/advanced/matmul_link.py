@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from emulator.isa.composite.matmul import MATMUL_ANSWER as ANSWER
 from emulator.isa.sync import AUTO_FLAG, CrossCoreSet, CrossCoreWait
 from emulator.library.advanced import cube_service
-from emulator.library.advanced.cube_service import ANSWER, Client, EarlyReturn, Job
+from emulator.library.advanced.cube_service import Client, EarlyReturn, Job
 from emulator.library.advanced.matmul_matrices import Matrix
 from emulator.library.advanced.matmul_steps import Output, copy_matrix, write_out
 from emulator.library.kernel import Kernel

@@ -138,7 +138,9 @@ class Operands:
         thinning, pairs = 2 * SCALE_SPAN, tensor.at(dtype=UINT16)
         share, whole = self._sizes(side, tensor, thinning)
         if self.types[side].scale_format != Format.NZ:
-            return self._stored(pairs, (share, whole), False, transposed)._replace(thinning=thinning)
+            return self._stored(pairs, (share, whole), False, transposed)._replace(
+                thinning=thinning
+            )
         if not side:
             share, whole = share[::-1], whole[::-1]
         return Matrix(pairs, *share, whole[0], SIDE, transposed=not side, thinning=thinning)

@@ -84,3 +84,16 @@ def test_why_follows_a_scalar_through_variables_to_its_reads(debug, programs):
     shown = {lines[site["line"] - 1].strip() for site in why["sites"]}
     assert "int32_t used = m.table.GetValue(2);" in shown
     assert "int32_t unused = m.table.GetValue(5);" not in shown
+
+
+def test_why_passes_through_two_matmuls_to_one_row(debug):
+    commands = (
+        "break IterateAll",
+        "continue",
+        "delete",
+        "goto end",
+        "why ((float*)out)[99 * 64 + 3]",
+    )
+    _, stop, _, _, why = debug(ADD.with_name("cpp_attention.asc"), *commands)
+    assert "qk.IterateAll" in stop["text"]
+    assert "q[6336:6400] = " in why["text"] and "v[3, 67, " in why["text"]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ascdbg
+import sample_kernels
 
 pytest.importorskip("ziglang")
 
@@ -176,3 +177,17 @@ def test_several_rounds_of_batches():
 def test_cores_that_share_a_and_b_ask_for_one_product():
     a, b = whole(37, 70), whole(70, 50)
     assert (result(25, (37, 50, 70), a, b) == product(a, b)).all()
+
+
+SAMPLE = Path(sample_kernels.__file__).with_name("cpp_attention.asc")
+
+
+def test_the_attention_sample_passes_its_own_check(check):
+    outcome = check(SAMPLE)
+    assert outcome.output.startswith("0 of 6400") and outcome.result.status(strict=True) == 0
+
+
+def test_its_faulty_twin_races_with_the_first_product(check):
+    (race,) = (each for each in check(SAMPLE, defines=("FAULTY",)).faults if each.code == "race")
+    assert "`scores`" in race.message and "WaitIterateAll" in race.help
+    assert not any("cross-core flag" in note for note in race.notes)

@@ -30,6 +30,12 @@ constexpr MatrixKind kind_of{Type::pos, Type::format, Type::layout, Type::isTran
 
 namespace AscendC {
 
+// No page describes these, yet operators use them. Two are only 16 bits wide in the vendor's too.
+template <class T> constexpr T CeilT(T a, T b) { return (a + b - 1) / b; }
+template <class T> constexpr T CeilAlign(T a, T b) { return CeilT(a, b) * b; }
+inline uint16_t CeilDiv(uint16_t a, uint16_t b) { return CeilT<uint32_t>(a, b); }
+inline uint16_t CeilAlign(uint16_t a, uint16_t b) { return CeilDiv(a, b) * b; }
+
 namespace Impl {
 constexpr int32_t QUEUE_DEPTH = 1, DB_FACTOR = 2, L1_SIZE = TOTAL_L1_SIZE;
 }
