@@ -186,6 +186,8 @@ class Races(Observer):
             elif pipe is Pipe.S and not wrote and (earlier.site.polls or earlier.site.only_printed):
                 # The program branched on the value, or printed it, before it issued anything more.
                 return earlier.issued < later.issued
+            elif pipe is Pipe.S and not wrote and earlier.operands[0][0].memory.space is Space.SPR:
+                return earlier.issued < later.issued  # Reading a register takes no time.
             elif not wrote and earlier.issued in later.origins:
                 return True  # It was issued with the value that the scalar unit read.
             elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):

@@ -31,7 +31,7 @@ def headers(arch: str) -> dict[str, str]:
     """The text of each generated header, by the name under which ours include it."""
     scopes: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for number, (api, form) in enumerate(numbered_forms(arch)):
-        scopes[api.header][api.name.rpartition("::")[0]] += _definitions(api, form, number)
+        scopes[api.header][api.name.rpartition("::")[0]] += _definitions(api, form, number, arch)
     return {
         f"ascdbg/generated/{header}.h": "".join(
             ["#pragma once\n", *(_in_scope(scope, lines) for scope, lines in contents.items())]
@@ -48,15 +48,19 @@ def _in_scope(scope: str, lines: list[str]) -> str:
     return f"namespace {scope} {{\n{text}}}\n" if scope else text
 
 
-def _definitions(api: Api, form: Form, number: int) -> Iterator[str]:
+def _definitions(api: Api, form: Form, number: int, arch: str) -> Iterator[str]:
     """One template; or for the C API, an overload for each element type."""
     scope, _, name = api.name.rpartition("::")
     words = [f'__attribute__((annotate("ascdbg {form.core}")))'] if form.core else []
     words += ["static" if scope in _CLASSES else "inline", _result_type(form)]
-    declarators = ", ".join(map(_declarator, form.parameters))
+    declarators, templates = ", ".join(map(_declarator, form.parameters)), form.templates
+    if templates and declarators and arch not in form.on:
+        # A program may define what its product lacks. With an empty pack, ours ranks below that.
+        declarators += ", None_..."
+        templates += ("class... None_", "std::enable_if_t<!sizeof...(None_), int> = 0")
     function = f"{' '.join(words)} {name}({declarators}) {{ {' '.join(_body(form, number))} }}"
-    if form.templates:
-        yield f"template <{', '.join(map(_template, form.templates))}> {function}"
+    if templates:
+        yield f"template <{', '.join(map(_template, templates))}> {function}"
         return
     pieces = _ELEMENT.split(function)
     for types in _overloads(form):

@@ -31,3 +31,30 @@ def test_two_fills_race_harmlessly_if_their_values_are_equal(programs, second, s
     program = Program(str(programs / "internals.asc"), ("fills", second))
     findings = Run(Settings(arch="dav-2201", auto_sync=False)).execute(program).findings
     assert [(each.code, each.severity) for each in findings] == [("race", severity)]
+
+
+def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
+    """It also reads the count of one GatherMask just before the next one changes it."""
+    text = """#include "kernel_operator.h"
+    using namespace AscendC;
+    template <class T>
+    void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count)
+    {
+        uint64_t kept;
+        for (uint8_t pattern : {1, 7}) {
+            GatherMask(dst, src, pattern, true, count, {1, 1, 8, 8}, kept);
+            PipeBarrier<PIPE_V>();
+        }
+    }
+    __global__ __vector__ void kernel()
+    {
+        LocalTensor<float> a(TPosition::VECCALC, 0, 64), b(TPosition::VECCALC, 256, 64);
+        Duplicate(a, 3.0f, 64);
+        PipeBarrier<PIPE_ALL>();
+        Copy(b, a, 64);
+        PipeBarrier<PIPE_ALL>();
+        printf("%f\\n", b.GetValue(63));
+    }
+    int main() { kernel<<<1, nullptr>>>(), aclrtSynchronizeDevice(); }"""
+    outcome = check_text(text, arch="dav-2201")
+    assert (outcome.faults, outcome.numbers) == ([], [3])
