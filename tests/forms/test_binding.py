@@ -84,7 +84,8 @@ def test_the_listed_names_exist_and_calls_have_the_vendors_types(tmp_path):
     usings = " ".join(f"using ::{name};" for name in written_in_cpp())
     result = check(
         tmp_path,
-        f"""namespace listed {{ {usings} }}
+        f"""#include "lib/matmul_intf.h"
+        namespace listed {{ {usings} }}
         using Floats = const AscendC::LocalTensor<float>&;
         template <void (*function)(Floats, Floats, Floats, const int32_t&)> struct Takes {{}};
         Takes<AscendC::Add> add;

@@ -15,6 +15,8 @@ from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import CPP_TYPES, ELEMENTS, Parameter, R, T
 
 FORM, RESULT = "form_", "result_"
+OUTPUT = "output_"
+"""Begins the name of a parameter that only takes a result, and so may come unset."""
 MOST_ITEMS = 8
 """Of an array whose length is another parameter."""
 
@@ -53,7 +55,8 @@ def _definitions(api: Api, form: Form, number: int, arch: str) -> Iterator[str]:
     scope, _, name = api.name.rpartition("::")
     words = [f'__attribute__((annotate("ascdbg {form.core}")))'] if form.core else []
     words += ["static" if scope in _CLASSES else "inline", _result_type(form)]
-    declarators, templates = ", ".join(map(_declarator, form.parameters)), form.templates
+    listed = (p.named(OUTPUT + p.name) if p.use == "output" else p for p in form.parameters)
+    declarators, templates = ", ".join(map(_declarator, listed)), form.templates
     if templates and declarators and arch not in form.on:
         # A program may define what its product lacks. With an empty pack, ours ranks below that.
         declarators += ", None_..."
@@ -129,8 +132,8 @@ def _body(form: Form, number: int) -> Iterator[str]:
     for each in form.outputs:
         source = f"{RESULT}.{each.name}"
         if each.length:
-            yield f"__builtin_memcpy({each.name}, {source}, sizeof {source});"
+            yield f"__builtin_memcpy({OUTPUT}{each.name}, {source}, sizeof {source});"
         else:
-            yield f"{each.name} = {source};"
+            yield f"{OUTPUT}{each.name} = {source};"
     if form.returns:
         yield f"return {RESULT};"

@@ -11,8 +11,7 @@ _IN_ASCENDC = """AlignUp Async CeilDivision DivCeil GetUserWorkspace GlobalTenso
     ICachePreLoad ListTensorDesc LocalMemAllocator LocalTensor Nop NumericLimits PopStackBuffer
     Concat GetBroadcastTilingInfo MakeLayout MakeShape MakeStride TransData Matmul MatmulImpl
     SetSysWorkspace TBuf TBufPool TPipe TQue TQueBind TQueSync TSCM TensorDesc ToBfloat16 ToFloat"""
-_GLOBAL = """GetSysWorkSpacePtr GetTPipePtr REGIST_MATMUL_OBJ
-    asc_clear_nthbit asc_clz asc_ffs asc_ffz asc_get_vf_len
+_GLOBAL = """GetSysWorkSpacePtr GetTPipePtr asc_clear_nthbit asc_clz asc_ffs asc_ffz asc_get_vf_len
     asc_icache_preload asc_nop asc_popc asc_set_nthbit asc_sflbits asc_zero_bits_cnt printf"""
 
 

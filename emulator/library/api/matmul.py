@@ -24,10 +24,8 @@ from emulator.library.forms.parameters import (
     U,
     dtype_of,
     handle,
-    text,
 )
 from emulator.library.kernel import Kernel
-from emulator.library.refusals import Unsupported
 from emulator.library.tensor import Tensor
 
 _LAYOUTS = [LayoutMode[name] for name in "NONE BSNGD SBNGD BNGS1S2 NORMAL".split()]
@@ -72,10 +70,6 @@ def _register(kernel: Kernel, matmul: Matmul, cube_only: bool) -> bool:
     return True
 
 
-def _lacking(kernel: Kernel, what: str) -> None:
-    raise Unsupported(what)
-
-
 _MATMUL = handle("matmul")
 _TYPES = dtype_of(T, "a"), dtype_of(U, "b"), dtype_of(R, "c")
 internal(
@@ -96,7 +90,6 @@ internal(
     spelling="REGIST_MATMUL_OBJ",
     core="vector",
 )
-internal("MatmulLacks", form(_lacking, text("what"), direct=True), spelling="Matmul")
 
 
 def _method(names: str, lower: Callable[..., Any], *parameters: Parameter, **more: Any) -> None:

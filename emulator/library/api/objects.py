@@ -24,6 +24,7 @@ from emulator.library.forms.parameters import (
     text,
 )
 from emulator.library.group_barrier import GroupBarrier
+from emulator.library.refusals import Unsupported
 from emulator.library.tpipe import Pool, Scratch, TPipe
 from emulator.machine.profiles import Space
 
@@ -40,6 +41,11 @@ def _call(name: str, spelling: str, lower: Lowering, *parameters: Parameter, **m
     internal(name, form(lower, *parameters, direct=True, **more), spelling=spelling or name)
 
 
+def _lacking(kernel: object, what: str) -> None:
+    raise Unsupported(what)
+
+
+_call("Lacks", "", _lacking, text("what"))
 _ARRAY = form(handles.declare_array, U64("space"), U64("length"), text("name"), returns="void*")
 internal("DeclareArray", _ARRAY, spelling="array", raw=True)
 _call("TensorAt", "LocalTensor", handles.tensor_at, _POSITION, _ADDRESS, _SIZE, **_TENSOR)

@@ -34,7 +34,7 @@ def test_two_fills_race_harmlessly_if_their_values_are_equal(programs, second, s
 
 
 def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
-    """It also reads the count of one GatherMask just before the next one changes it."""
+    """It also takes each GatherMask's count, into an unset variable, just before the next."""
     text = """#include "kernel_operator.h"
     using namespace AscendC;
     template <class T>
@@ -45,6 +45,7 @@ def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
             GatherMask(dst, src, pattern, true, count, {1, 1, 8, 8}, kept);
             PipeBarrier<PIPE_V>();
         }
+        if (kept != count) printf("kept too few");
     }
     __global__ __vector__ void kernel()
     {

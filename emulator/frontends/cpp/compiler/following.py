@@ -21,6 +21,7 @@ from emulator.frontends.cpp.compiler.source_types import (
     sign_of,
 )
 from emulator.frontends.cpp.compiler.symbols import Argument, Local, Operation, Use
+from emulator.frontends.cpp.declarations import OUTPUT
 from emulator.frontends.dataflow.loops import closure
 from emulator.frontends.overflows import is_data
 
@@ -544,7 +545,8 @@ class _Labeller:
             index = types[index].target if is_indirect else index
             # Of the members of a union, the first is the usual one.
             numbers = {one.offset: one for one in reversed(numbers_in(types, index))}
-            for type_, offset, path in numbers.values() if name not in _UNUSED else ():
+            is_used = name not in _UNUSED and not name.startswith(OUTPUT)
+            for type_, offset, path in numbers.values() if is_used else ():
                 words = re.findall(r"[A-Za-z]\w*", name + path)
                 word = next((one for one in reversed(words) if one not in ("items", "bits")), "")
                 is_address = word == "address_" or types[type_].kind == "pointer"

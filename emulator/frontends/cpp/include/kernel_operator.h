@@ -15,6 +15,6 @@
 // These need every type above.
 #include "ascdbg/generated/basic.h"
 #include "ascdbg/high_level.h"
-#include "ascdbg/block_events.h"
 #include "ascdbg/internals.h"
+#include "ascdbg/older_names.h"
 #include "ascdbg/shorthands.h"

@@ -111,8 +111,8 @@ struct Matmul_ {
 
     void SetTensorA(const ascdbg::View<typename A::T>& a, bool transposed = false) { ASCDBG_CALL(SetTensorA, a, transposed); }
     void SetTensorB(const ascdbg::View<typename B::T>& b, bool transposed = false) { ASCDBG_CALL(SetTensorB, b, transposed); }
-    void SetTensorA(typename A::T) { calls_::MatmulLacks("a scalar as a Matmul's A"); }
-    void SetTensorB(typename B::T) { calls_::MatmulLacks("a scalar as a Matmul's B"); }
+    void SetTensorA(typename A::T) { calls_::Lacks("a scalar as a Matmul's A"); }
+    void SetTensorB(typename B::T) { calls_::Lacks("a scalar as a Matmul's B"); }
     void SetTensorScaleA(const ascdbg::View<fp8_e8m0_t>& scales, bool transposed = false) { ASCDBG_CALL(SetTensorScaleA, scales, transposed); }
     void SetTensorScaleB(const ascdbg::View<fp8_e8m0_t>& scales, bool transposed = true) { ASCDBG_CALL(SetTensorScaleB, scales, transposed); }
     void SetSparseIndex(const GlobalTensor<uint8_t>& indices) { ASCDBG_CALL(SetSparseIndex, indices); }
@@ -121,8 +121,8 @@ struct Matmul_ {
     void ClearBias() { ASCDBG_CALL(ClearBias); }
     void SetQuantScalar(uint64_t scale) { ASCDBG_CALL(SetQuantScalar, scale); }
     void SetQuantVector(const ascdbg::View<uint64_t>& scales) { ASCDBG_CALL(SetQuantVector, scales); }
-    template <class... Values> void SetAntiQuantScalar(Values...) { calls_::MatmulLacks("`SetAntiQuantScalar`"); }
-    template <class... Values> void SetAntiQuantVector(Values...) { calls_::MatmulLacks("`SetAntiQuantVector`"); }
+    template <class... Values> void SetAntiQuantScalar(Values...) { calls_::Lacks("`SetAntiQuantScalar`"); }
+    template <class... Values> void SetAntiQuantVector(Values...) { calls_::Lacks("`SetAntiQuantVector`"); }
     void SetHF32(bool enabled = false, int32_t mode = 0) { ASCDBG_CALL(SetHF32, enabled, mode); }
     void SetBatchNum(int32_t a, int32_t b) { ASCDBG_CALL(SetBatchNum, a, b); }
     template <class T> void SetWorkspace(const GlobalTensor<T>& workspace) { ASCDBG_CALL(SetWorkspace, workspace); }
