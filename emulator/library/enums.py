@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from emulator.library.refusals import BadArgument
-from emulator.machine.profiles import Pipe, Space
+from emulator.machine.profiles import Pipe, Profile, Space
 
 
 class PipeID(IntEnum):
@@ -93,6 +93,12 @@ def space_of(position: int) -> Space:
     if position not in _SPACES:
         raise BadArgument(f"position {position} names no memory")
     return _SPACES[position]
+
+
+def space_on(profile: Profile, position: int) -> Space:
+    """For a tensor at a given address. dav-2002 keeps a product's result in UB, not in GM."""
+    in_ub = position == TPosition.CO2 and profile.name == "dav-2002"
+    return Space.UB if in_ub else space_of(position)
 
 
 def position_of(space: Space) -> TPosition:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from emulator.library.allocators import Arena, StaticArrays
-from emulator.library.enums import TPosition, space_of
+from emulator.library.enums import TPosition, space_of, space_on
 from emulator.library.kernel import Kernel
 from emulator.library.mutex import MutexIds
 from emulator.library.queues import Pair, Queue, pipes_between, positions_of
@@ -48,7 +48,7 @@ def _over(
 
 
 def tensor_at(kernel: Kernel, position: int, address: int, size: int, dtype: DType) -> Tensor:
-    space, buffers = space_of(position), kernel.part(Handles).buffers
+    space, buffers = space_on(kernel.profile, position), kernel.part(Handles).buffers
     key = kernel.call.site, address, size
     if key not in buffers:
         length = dtype.bytes_of(size) or kernel.profile.usable(space) - address

@@ -12,7 +12,7 @@ from emulator.frontends.pyasc.calls import api, reading, unsupported
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.tracing import note_mutation
 from emulator.library import given_sizes, scalar
-from emulator.library.enums import TPosition, position_of, space_of
+from emulator.library.enums import TPosition, position_of, space_on
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Shape, Tensor
 from emulator.library.vector.rearrange import Pointee
@@ -165,7 +165,7 @@ def _declare(
         self.dtype = dtype
         return
     self.position = TPosition.VECIN if pos is None else pos
-    space = space_of(self.position)
+    space = space_on(kernel.profile, self.position)
     length = tile_size * dtype.size or kernel.profile.usable(space) - addr
     Tensor.__init__(self, kernel.buffer(space, addr, length), addr, dtype, tile_size or None)
 

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from emulator.isa.overlap import Overlap
-from emulator.library.copies import arrays, blocks, loops, nz, padded, slices
+from emulator.library.copies import accumulator, arrays, blocks, loops, nz, padded, slices
 from emulator.library.copies.params import (
     DataCopyEnhancedParams,
     DataCopyExtParams,
@@ -30,9 +30,11 @@ from emulator.library.enums import TPosition
 from emulator.library.forms.declaring import Form, Lowering, api, form
 from emulator.library.forms.parameters import (
     BOOL,
+    I32,
     U8,
     U32,
     Parameter,
+    R,
     T,
     U,
     array,
@@ -43,8 +45,9 @@ from emulator.library.forms.parameters import (
     scalar,
     structure,
 )
-from emulator.library.forms.types import EVERYWHERE, ON_3510, having
+from emulator.library.forms.types import EVERYWHERE, ON_3510, Types, having
 from emulator.library.issuer import Issuer
+from emulator.machine.profiles import Space
 
 _LOAD = local("dst"), in_gm("src")
 _STORE = in_gm("dst"), local("src")
@@ -176,3 +179,16 @@ _DIRECTION, _HAVING_LOOPS = choice("type", DataCopyMVType), having("loop_registe
 _SET_LOOPS = form(loops.set_loop_mode_para, _given("loop_params", LoopModeParams), _DIRECTION)
 api("SetLoopModePara", _SET_LOOPS, py=True, on=_HAVING_LOOPS)
 api("ResetLoopModePara", form(loops.reset_loop_mode_para, _DIRECTION), py=True, on=_HAVING_LOOPS)
+
+api(
+    "BroadCastVecToMM",
+    form(
+        accumulator.broadcast,
+        local("dst", R, Space.L0C),
+        local("src", T, Space.UB),
+        I32("block_count"),
+        *U8.each("block_len src_gap dst_gap"),
+        templates=(R, T),
+    ),
+    types=Types("", "", "", "f16 f32 i32"),
+)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from emulator.library.copies import tables
+from emulator.library.copies import accumulator, tables
 from emulator.library.copies.moves import (
     in_sub_block,
     move,
@@ -45,9 +45,11 @@ def copy_blocks(
     typed: bool = True,
 ) -> None:
     """Rows of whole data blocks, with gaps between them."""
-    if enhanced_params and Space.L0C in (dst.space, src.space):
-        raise Unsupported("a copy of L0C with `DataCopyEnhancedParams`", "use `fixpipe`")
     check_fields(params, block_count=U12, block_len=U16, src_stride=U16, dst_stride=U16)
+    if enhanced_params and Space.L0C in (dst.space, src.space):
+        if kernel.profile.name != "dav-2002":
+            raise Unsupported("a copy of L0C with `DataCopyEnhancedParams`", "use `fixpipe`")
+        return accumulator.copy_fractals(kernel, dst, src, params, enhanced_params)
     if dst.space in (Space.BIAS, Space.FIXBUF):
         tables.load_table(kernel, dst, src, params, tables.unit_of(kernel, dst.space))
         return
