@@ -102,3 +102,10 @@ def test_an_operator_without_its_repository_is_told_what_is_missing(tmp_path):
 def test_a_folder_without_tests_is_refused():
     outcome = ascdbg("check", REPOSITORY / "math/tools")
     assert outcome.status == 2 and "no kernel test" in outcome.err
+
+
+def test_a_tiling_key_is_packed_from_template_arguments(check):
+    outcome = check(TEST, only("Keys.*"))
+    assert outcome.result.status() == 0, outcome.output
+    assert "argument 4 is none of its declared values" in outcome.output
+    assert "[       OK ] Keys.from_template_arguments" in outcome.output

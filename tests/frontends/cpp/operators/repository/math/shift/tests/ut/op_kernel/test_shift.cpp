@@ -1,3 +1,4 @@
+#include "ascendc/host_api/tiling/template_argument.h"
 #include "gtest/gtest.h"
 #ifdef __CCE_KT_TEST__
 #include "data_utils.h"
@@ -113,4 +114,16 @@ TEST(Plain, asserts)
     EXPECT_LT(2 + 2, 3) << "a remark";
     ASSERT_FLOAT_EQ(1.0f, 1.001f);
     puts("not reached");
+}
+
+ASCENDC_TPL_ARGS_DECL(Shift, ASCENDC_TPL_UINT_DECL(mode, 2, ASCENDC_TPL_UI_LIST, 7, 3, 5),
+                      ASCENDC_TPL_BOOL_DECL(twice, 0, 1), ASCENDC_TPL_DTYPE_DECL(type, 10, 20),
+                      ASCENDC_TPL_UINT_DECL(tiles, 4, ASCENDC_TPL_UI_MIX, 2, 1, 3, 8, 9, 16, 32));
+
+TEST(Keys, from_template_arguments)
+{
+    EXPECT_EQ(GET_TPL_TILING_KEY(7, 0, 10, 1), 0 + (10 << 3));
+    EXPECT_EQ(GET_TPL_TILING_KEY(5, 1, 20, 9), 2 + (1 << 2) + (20 << 3) + (4 << 11));
+    EXPECT_EQ(GET_TPL_TILING_KEY(3, 0, 10, 32), 1 + (10 << 3) + (6 << 11));
+    EXPECT_EQ(GET_TPL_TILING_KEY(3, 0, 10, 4), UINT64_MAX);
 }
