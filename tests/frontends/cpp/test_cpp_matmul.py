@@ -179,6 +179,21 @@ def test_cores_that_share_a_and_b_ask_for_one_product():
     assert (result(25, (37, 50, 70), a, b) == product(a, b)).all()
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_block_is_halved_between_the_vector_cores(axis):
+    a, b = whole(32, 70), whole(70, 32)
+    halves = np.stack(np.split(product(a, b), 2, axis))
+    more = {"baseN": 32, "partStep": 512, "c_shape": halves.shape, "arch": "dav-3510"}
+    assert (result(26 + axis, (32, 32, 70), a, b, **more) == halves).all()
+
+
+def test_hifloat8():
+    codes, values = np.array([0, 0x08, 0x10, 0x88], np.uint8), np.array([0, 1, 2, -1])
+    a, b = random.integers(0, 4, (37, 70)), random.integers(0, 4, (70, 50))
+    c = result(14, (37, 50, 70), codes[a], codes[b], arch="dav-3510")
+    assert (c == values[a] @ values[b]).all()
+
+
 SAMPLE = Path(sample_kernels.__file__).with_name("cpp_attention.asc")
 
 

@@ -91,7 +91,19 @@ __aicore__ void OnCube(const Pointers& at, const Job& job)
         case 11: return Whole<Scaled<fp8_e4m3fn_t, ND, false>, Scaled<fp8_e5m2_t, ND, false>, Float>(at, job);
         case 12: return Whole<Scaled<fp8_e4m3fn_t, ND, true>, Scaled<fp8_e5m2_t, ND, true>, Float>(at, job);
         case 13: return Whole<Scaled<fp4x2_e2m1_t, NZ, false>, Scaled<fp4x2_e2m1_t, NZ, true>, Float>(at, job);
+        case 14: return Whole<InGm<hifloat8_t>, InGm<hifloat8_t>, Float>(at, job);
     }
+}
+
+// One base block, of which each vector core gets half.
+template <class Mm>
+__aicore__ void Halved(Mm& mm, const Pointers& at, const Job& job, const GlobalTensor<float>& c)
+{
+    LocalTensor<float> half(TPosition::VECIN, 0, job.partStep);
+    Start(mm, at, job);
+    mm.Iterate();
+    mm.GetTensorC(half, 0, true);
+    DataCopy(c, half, job.partStep);
 }
 
 // Each vector core has an A of its own, and a part of C that starts `partStep` after the other's.
@@ -104,7 +116,10 @@ __aicore__ void Served(Pointers at, const Job& job, TPipe& pipe)
     Matmul<Heads, Heads, InGm<float, CubeFormat::ND, false, LayoutMode::BSNGD>, Float, N_BATCH> batched;
     using Shared = InGm<half, CubeFormat::ND, false, LayoutMode::NONE, true>;
     Matmul<Shared, Shared, Float> joint;
-    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), plain, intoUb, fromL1, batched, joint);
+    using InUb = MatmulType<TPosition::VECIN, CubeFormat::ND, float>;
+    Matmul<Shared, Shared, InUb, Float, CFG_NORM, MatmulCallBackFunc<>, Impl::Detail::SplitMMatmulPolicy> byRows;
+    Matmul<Shared, Shared, InUb, Float, CFG_NORM, MatmulCallBackFunc<>, Impl::Detail::SplitNMatmulPolicy> byColumns;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), plain, intoUb, fromL1, batched, joint, byRows, byColumns);
 
     const int second = GetSubBlockIdx();
     GlobalTensor<float> c = At<float>(at.c)[second * job.partStep];
@@ -152,10 +167,15 @@ __aicore__ void Served(Pointers at, const Job& job, TPipe& pipe)
         Start(batched, at, job);
         batched.Init(&tiling);
         batched.SetWorkspace(c);
-        batched.IterateNBatch(4, 2, 2, false);
+        batched.IterateNBatch<false>(4, 2, 2, false);
+        for (int round = 0; round < 4; round++) batched.GetBatchTensorC<false>(2, 2);
     } else if (job.variant == 25) {
         Start(joint, at, job);
         joint.IterateAll(c, 1);
+    } else if (job.variant == 26) {
+        Halved(byRows, at, job, c);
+    } else if (job.variant == 27) {
+        Halved(byColumns, at, job, c);
     }
 }
 

@@ -1,4 +1,4 @@
-// Older spellings of the cross-core flags and of Fixpipe. No page describes them, yet operators use them.
+// Older spellings of the cross-core flags and of cube calls. No page describes them, yet operators use them.
 #pragma once
 #include "ascdbg/generated/basic.h"
 
@@ -10,6 +10,9 @@ template <pipe_t pipe, uint8_t mode = 2>
 void NotifyEvent(uint16_t flag) { CrossCoreSetFlag<mode, pipe>(flag); }
 template <pipe_t pipe = PIPE_S, uint8_t mode = 0>
 void WaitEvent(uint16_t flag) { CrossCoreWaitFlag<mode, pipe>(flag); }
+
+// The flags here need no memory of their own.
+inline void SetSyncBaseAddr(uint64_t) {}
 
 // Operators keep this form for their vector cores' pass, where it is compiled and never run.
 template <class T = int32_t>
@@ -30,6 +33,16 @@ template <class To, class From>
 void Fixpipe(const ascdbg::View<To>&, const LocalTensor<From>&, const FixpipeParams<From>&)
 {
     if (ascdbg::IsCube()) ascdbg::calls::Lacks("`Fixpipe` with `FixpipeParams`");
+}
+template <class To, class From>
+void Fixpipe(const ascdbg::View<To>& to, const LocalTensor<From>& from, const LocalTensor<uint64_t>&, const FixpipeParams<From>& params)
+{
+    Fixpipe(to, from, params);
+}
+
+inline void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8_t pads[4])
+{
+    SetFmatrix(height, width, pads, FmatrixMode::FMATRIX_LEFT);
 }
 
 }  // namespace AscendC
