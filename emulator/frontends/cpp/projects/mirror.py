@@ -14,19 +14,19 @@ def mirror(original: Path, image: Path, copied: Collection[Path]) -> None:
     image.mkdir(parents=True)
     for entry in original.iterdir():
         if entry in copied:
-            _copy(entry, image / entry.name, frozenset())
+            copy(entry, image / entry.name)
         elif any(folder.is_relative_to(entry) for folder in copied):
             mirror(entry, image / entry.name, copied)
         else:
             (image / entry.name).symlink_to(entry)
 
 
-def _copy(original: Path, image: Path, around: frozenset[Path]) -> None:
+def copy(original: Path, image: Path, around: frozenset[Path] = frozenset()) -> None:
     """The copy is writable and holds no link, through which a script would reach the checkout."""
     if original.is_file():
         shutil.copyfile(original, image)
         image.chmod(0o755 if os.access(original, os.X_OK) else 0o644)
     elif original.is_dir() and (real := original.resolve()) not in around:
-        image.mkdir()
+        image.mkdir(exist_ok=True)
         for entry in original.iterdir():
-            _copy(entry, image / entry.name, around | {real})
+            copy(entry, image / entry.name, around | {real})

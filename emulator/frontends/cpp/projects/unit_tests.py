@@ -11,6 +11,7 @@ from pathlib import Path
 from emulator.frontends.cpp.compiler.build import Unit
 from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, kernel_calls
 from emulator.frontends.cpp.projects.build_cases import Case, case_of
+from emulator.frontends.cpp.projects.build_copies import copy_into_build
 from emulator.frontends.cpp.projects.cmake_text import arch_of
 from emulator.frontends.cpp.projects.element_types import guesses
 from emulator.frontends.cpp.projects.includes import Included, read
@@ -171,6 +172,7 @@ class _Test:
             if (image / "build").is_symlink():
                 (image / "build").unlink()
             build.mkdir(parents=True, exist_ok=True)
+            copy_into_build(operator.folder / TESTS, operator.top, image / "build")
         except OSError as error:
             raise ProgramError(f"cannot copy the test's data: {error}") from None
         return build

@@ -50,6 +50,30 @@ def test_a_cmake_file_as_windows_saves_it(operator, describe):
     assert target.units[0].forced_includes[-1] == operator / TESTS / "first.h"
 
 
+def test_what_cmake_copies_into_the_build_folder_is_there(operator, describe):
+    with open(operator / TESTS / "CMakeLists.txt", "a") as file:
+        file.write("""
+            set(data ${CMAKE_CURRENT_SOURCE_DIR}/shift_data)
+            set(here ${CMAKE_BINARY_DIR}/tests/ut/op_kernel)
+            add_custom_command(OUTPUT scripts
+                COMMAND ${CMAKE_COMMAND} -E copy ${data}/gen_data.py ${here}
+                COMMAND ${CMAKE_COMMAND} -E copy_if_different ${data}/gen_data.py ${here}/other.py
+                COMMAND ${CMAKE_COMMAND} -E copy_directory ${data} ${here}/data
+                COMMAND ${CMAKE_COMMAND} -E copy ${data}/gen_data.py ${data}/in_checkout.py
+                COMMAND ${CMAKE_COMMAND} -E copy ${data}/gen_data.py ${CMAKE_BINARY_DIR}/../common
+                DEPENDS ${data}/compare_data.py)
+        """)
+    before = {*operator.parents[1].rglob("*")}
+    cwd = describe(operator)[0].cwd
+    assert {str(file.relative_to(cwd)) for file in cwd.rglob("*.py")} == {
+        "gen_data.py",
+        "other.py",
+        "data/gen_data.py",
+        "data/compare_data.py",
+    }
+    assert {*operator.parents[1].rglob("*")} == before
+
+
 BY_PRODUCT = """
 if("${ASCEND_COMPUTE_UNIT}" STREQUAL "%s")
     add_ops_compile_options(OP_NAME ShiftV2 OPTIONS --cce-auto-sync=on -Werror)
