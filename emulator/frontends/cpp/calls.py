@@ -60,7 +60,7 @@ class Forwarded:
                 fixed[template.name] = decode(body[part], scope)
         given = [each for each in form.parameters if each.use in ("passed", "unsupported")]
         decoders = [self._decoder(each) for each in given]
-        call = Caller(self.api, form, given, fixed).__call__
+        call = Caller(self.api, form, given, fixed).call
         return lambda scope, body: call(
             scope.kernel, [decode(body[part], scope) for decode, part in decoders]
         )

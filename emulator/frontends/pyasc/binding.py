@@ -95,7 +95,7 @@ def _bound(declared: Api, form: Form, given: list[Parameter], values: Sequence[A
     ]
     caller = Caller(declared, form, given, {each.name: each.default for each in left_out})
     if form.returns is None and not form.outputs:
-        return caller.__call__
+        return caller.call
     return partial(_with_result, caller, given)
 
 
@@ -118,8 +118,8 @@ def _with_result(
     elements += [each.element for each in form.outputs]
     dtypes = [_element(each, given, values) for each in elements]
     if form.reads and dtypes[0]:
-        return reading(kernel, dtypes[0], lambda: caller(kernel, values))
-    result = caller(kernel, values)
+        return reading(kernel, dtypes[0], lambda: caller.call(kernel, values))
+    result = caller.call(kernel, values)
     if len(dtypes) > 1:
         return tuple(map(partial(_typed, kernel), result, dtypes))
     return _typed(kernel, result, dtypes[0])

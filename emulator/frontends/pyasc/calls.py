@@ -76,8 +76,9 @@ def api(
         try:
             if kwargs:
                 kwargs = {key: _unwrapped(kernel, value, key) for key, value in kwargs.items()}
+                if chooses:
+                    values += kwargs.values()
             if chooses:
-                values += kwargs.values()
                 shape = kernel.profile, *kwargs, *map(type, values)
                 if (choice := chosen.get(shape)) is None:
                     choice = chosen[shape] = function(kernel, values, list(kwargs))

@@ -18,14 +18,16 @@ from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.library.tensor import Tensor
+from emulator.machine.instruction import Operation
 from emulator.machine.layout import TooLargeError
 from emulator.machine.profiles import Space
 
 MOST_PLANS = 8192
 
-Plan = tuple[list[Step], list[tuple[int, int, int, bool]]]
-"""The steps, and for each tensor that they touch: its number, the elements and the bytes that it
-needs, and whether the last is written."""
+Plan = tuple[list[Step], list[tuple[int, int, int, bool]], Operation | None, int]
+"""The steps. For each tensor that they touch: its number, the elements and the bytes that it
+needs, and whether the last is written. The one operation, if that is all; and the most elements."""
+_UNKNOWN: Plan = [], [], None, 0
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
 """Numbers as a key. Unlike a tuple, it tells 64 from 64.0, and 0.0 from -0.0."""
@@ -58,13 +60,23 @@ class Caller:
         self._tensors = _picker(self._positions)
         self._numbers = _picker([n for n in range(len(given)) if n not in self._positions])
         self._encodes = any(each.holds not in ("tensor", "integer") for each in given)
+        quick = {0: self._with_no_tensor, 2: self._with_two_tensors, 3: self._with_three_tensors}
+        is_usual = self._positions == [*range(len(self._positions))] and not self._encodes
+        self.call: Callable[[Kernel, Sequence[Any]], Any] = (
+            self._directly
+            if self._is_direct
+            else quick.get(len(self._positions), self._planned)
+            if is_usual
+            else self._planned
+        )
 
-    def __call__(self, kernel: Kernel, values: Sequence[Any]) -> Any:
-        if self._is_direct:
-            if self._has_rule:
-                watch_overlap(kernel, self.form.overlap)
-            return self.lower(kernel, values)
-        numbers = self._numbers(values)
+    def _directly(self, kernel: Kernel, values: Sequence[Any]) -> Any:
+        if self._has_rule:
+            watch_overlap(kernel, self.form.overlap)
+        return self.lower(kernel, values)
+
+    def _planned(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        numbers, tensors = self._numbers(values), self._tensors(values)
         try:
             key = [
                 self,
@@ -74,7 +86,7 @@ class Caller:
         except OverflowError:
             raise BadArgument("a number in this call does not fit in 64 bits") from None
         operands = []
-        if tensors := self._tensors(values):
+        if tensors:
             space, start = tensors[0].space, tensors[0].operand[1]
             for each in tensors:
                 operands.append(operand := each.operand)
@@ -84,7 +96,7 @@ class Caller:
             if len(kernel.plans) >= MOST_PLANS:
                 kernel.plans.clear()
             plan = kernel.plans[frozen] = self._plan(kernel, values, key)
-        steps, reaches = plan
+        steps, reaches, _, _ = plan
         for index, elements, reach, writes in reaches:
             if tensors[index].size < elements:
                 given_sizes.exceeded(kernel, tensors[index], reach, writes, by_block=True)
@@ -95,7 +107,42 @@ class Caller:
                 kernel.run(step, *operands)
             else:
                 kernel.issue(step)
-        return None
+
+    # The next three look the same key up without loops, for a plan that is one instruction.
+
+    def _with_no_tensor(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        _, _, op, _ = kernel.plans.get((self, kernel.core.registers.encoded, *values), _UNKNOWN)
+        if op:
+            kernel.issue(op)
+        else:
+            self._planned(kernel, values)
+
+    def _with_two_tensors(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        a, b, *numbers = values
+        to, of, space = a.operand, b.operand, a.space
+        key = (
+            self, kernel.core.registers.encoded, *numbers, a.dtype, space, 0,
+            b.dtype, b.space, of[1] - to[1] if b.space is space else 0,
+        )  # fmt: skip
+        _, _, op, elements = kernel.plans.get(key, _UNKNOWN)
+        if op and a.size >= elements <= b.size:
+            kernel.run(op, to, of)
+        else:
+            self._planned(kernel, values)
+
+    def _with_three_tensors(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        a, b, c, *numbers = values
+        to, left, right, space = a.operand, b.operand, c.operand, a.space
+        key = (
+            self, kernel.core.registers.encoded, *numbers, a.dtype, space, 0,
+            b.dtype, b.space, left[1] - to[1] if b.space is space else 0,
+            c.dtype, c.space, right[1] - to[1] if c.space is space else 0,
+        )  # fmt: skip
+        _, _, op, elements = kernel.plans.get(key, _UNKNOWN)
+        if op and a.size >= elements <= b.size and c.size >= elements:
+            kernel.run(op, to, left, right)
+        else:
+            self._planned(kernel, values)
 
     def _plan(self, kernel: Kernel, values: Sequence[Any], key: list[Any]) -> Plan:
         planner = Planner(kernel.context, kernel.registers, self.form.overlap)
@@ -110,10 +157,10 @@ class Caller:
         except TooLargeError as error:
             planner.refuse(BadArgument(str(error)))
         sizes = [each.dtype.size for each in self._tensors(values)]
-        reaches = planner.reaches.items()
-        return planner.steps, [
-            (n, -(-end // sizes[n]), end, writes) for n, (end, writes) in reaches
-        ]
+        steps, touched = planner.steps, planner.reaches.items()
+        reaches = [(n, -(-end // sizes[n]), end, writes) for n, (end, writes) in touched]
+        only = steps[0] if len(steps) == 1 and not callable(steps[0]) else None
+        return steps, reaches, only, max((reach[1] for reach in reaches), default=0)
 
     def lower(self, kernel: Issuer, values: Sequence[Any]) -> Any:
         form, arguments = self.form, self._fixed | dict(zip(self._names, values, strict=True))
