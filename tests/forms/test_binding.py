@@ -71,7 +71,7 @@ def test_no_name_is_declared_twice():
 
 def public_cpp_names():
     in_cpp = (api for api in all_apis() if any(form.cpp for form in api.forms))
-    return [api.name for api in in_cpp if not api.name.startswith("ascdbg::")]
+    return [(api.header, api.name) for api in in_cpp if not api.name.startswith("ascdbg::")]
 
 
 def check(tmp_path, text):
