@@ -250,7 +250,8 @@ class Matmul:
             raise Unsupported("Iterate with the schedule OUTER_PRODUCT")
         if self.link.dual_master:
             raise BadArgument("with enable_mix_dual_master, a Matmul has only IterateAll")
-        if into is not None and (into.space is not Space.L0C or not self._kernel.is_cube):
+        is_served = not self._kernel.is_cube and not self.link.is_idle
+        if into is not None and (into.space is not Space.L0C or is_served):
             raise BadArgument("`local_c_matrix` must be in CO1, in a cube-only kernel")
         if self._is_new or self._round is None:
             self._check()

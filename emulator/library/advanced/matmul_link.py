@@ -36,6 +36,8 @@ class Link:
         self._kernel, self._shares = kernel, shares
         self.dual_master = dual_master
         """Both kinds of core run the kernel, and meet at each product."""
+        self.is_idle = False
+        """A MatmulImpl on a vector core goes through its blocks, and computes none."""
         objects = kernel.part(_Objects)
         self._flag, objects.count = objects.count % DUAL_MASTER_FLAG, objects.count + 1
         self._client: Client | None = None
@@ -83,7 +85,7 @@ class Link:
 
     def reachable(self, name: str, matrix: Matrix) -> Matrix:
         """An input where the cube core can read it."""
-        if matrix.tensor.space is not Space.UB:
+        if matrix.tensor.space is not Space.UB or self.is_idle:
             return matrix
         if self._client is None:
             raise BadArgument(f"a cube core cannot read {name} from UB by itself")
@@ -95,6 +97,8 @@ class Link:
 
     def carry_out(self, work: Work, sync: bool, later: bool) -> None:
         """`later` asks for an answer that `wait` takes."""
+        if self.is_idle:
+            return
         kernel = self._kernel
         to_ub = any(output.c.tensor.space is Space.UB for _, output in work)
         if self._client is None:

@@ -53,7 +53,9 @@ def _new(kernel: Kernel, description: dict[str, Any], **dtypes: Any) -> Matmul:
         for name, kind in zip("abc", description["kinds"], strict=True)
     )
     config = _picked(description["config"], [field.name for field in fields(MatmulConfig)])
-    return Matmul(kernel, (a, b, c), MatmulConfig(**config), description["policy"])
+    matmul = Matmul(kernel, (a, b, c), MatmulConfig(**config), description["policy"])
+    matmul.link.is_idle = not description["is_client"] and not kernel.is_cube
+    return matmul
 
 
 def _renumbered(kind: dict[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,11 @@ __aicore__ void Whole(const Pointers& at, const Job& job)
         if (at.extraB) mm.SetQuantVector(At<uint64_t>(at.extraB));
     }
     if constexpr (ToMatmulConfig(config).isPartialOutput) {
-        while (mm.Iterate()) mm.GetTensorC(At<typename C::T>(at.c), 1);
+        while (mm.Iterate()) {  // Vector cores go round as often as the cube core.
+            mm.GetTensorC(At<typename C::T>(at.c), 1);
+            if ASCEND_IS_AIC { CrossCoreSetFlag<2, PIPE_FIX>(0), CrossCoreWaitFlag(1); }
+            if ASCEND_IS_AIV { CrossCoreWaitFlag(0), CrossCoreSetFlag<2, PIPE_MTE3>(1); }
+        }
     } else {
         mm.IterateAll(At<typename C::T>(at.c));  // whole
     }
@@ -142,7 +146,8 @@ __aicore__ void Served(Pointers at, const Job& job, TPipe& pipe)
                 blocks.EnQue(block);
                 block = blocks.DeQue<float>();
                 uint32_t width = min(job.baseN, job.n - column);
-                DataCopyPad(c[row * job.n + column], block, {uint16_t(min(job.baseM, job.m - row)), 4 * width, 0, 4 * (job.n - width), 0});
+                auto layout = MakeLayout(MakeShape(job.m, job.n), MakeStride(job.n, 1));
+                DataCopyPad(c[layout(MakeCoord(row, column))], block, {uint16_t(min(job.baseM, job.m - row)), 4 * width, 0, 4 * (job.n - width), 0});
                 blocks.FreeTensor(block);
             }
         }

@@ -61,6 +61,8 @@ template <class... Lengths> using Shape = std::tuple<Lengths...>;
 template <class... Steps> using Stride = std::tuple<Steps...>;
 template <class... Lengths> constexpr Shape<Lengths...> MakeShape(const Lengths&... lengths) { return {lengths...}; }
 template <class... Steps> constexpr Stride<Steps...> MakeStride(const Steps&... steps) { return {steps...}; }
+template <class... Indices> using Coord = std::tuple<Indices...>;
+template <class... Indices> constexpr Coord<Indices...> MakeCoord(const Indices&... indices) { return {indices...}; }
 
 template <class ShapeType, class StrideType>
 struct Layout {
@@ -69,6 +71,12 @@ struct Layout {
     constexpr Layout(const ShapeType& shape = {}, const StrideType& stride = {}) : shape_(shape), stride_(stride) {}
     constexpr const ShapeType& GetShape() const { return shape_; }
     constexpr const StrideType& GetStride() const { return stride_; }
+    template <class... Indices>
+    constexpr auto operator()(const Coord<Indices...>& coord) const
+    {
+        auto offset = [&](auto... steps) { return std::apply([&](Indices... indices) { return ((indices * steps) + ...); }, coord); };
+        return std::apply(offset, stride_);
+    }
 };
 template <class ShapeType, class StrideType>
 constexpr Layout<ShapeType, StrideType> MakeLayout(const ShapeType& shape, const StrideType& stride) { return {shape, stride}; }

@@ -15,7 +15,7 @@ struct MatrixKind {
     bool is_trans, ib_share, is_sparse;
     int32_t scale_format;
 };
-struct MatmulDescription { MatrixKind kinds[3]; MatmulConfig config; Policy policy; };
+struct MatmulDescription { MatrixKind kinds[3]; MatmulConfig config; Policy policy; bool is_client; };
 struct MatmulBatch { bool is_counted; uint32_t counts[2], strides[2]; bool sequential, adds, sync, later; };
 
 template <class Type, class = void> constexpr int32_t scale_format_of = -1;
@@ -80,7 +80,7 @@ struct MatmulCallBackFunc {
     class A, class B, class C, class Bias = C, const auto& config = CFG_NORM, class Callbacks = MatmulCallBackFunc<>, \
     template <const auto&, class...> class Policy = Impl::Detail::MatmulPolicy
 
-// On a vector core, a Matmul is served by the cube core and a MatmulImpl does nothing.
+// On a vector core, a Matmul is served by the cube core and a MatmulImpl only counts its blocks.
 template <bool is_client, ASCDBG_MATMUL_PARAMETERS>
 struct Matmul_ {
     ascdbg::Handle handle_{};
@@ -102,7 +102,7 @@ struct Matmul_ {
             ASCDBG_CUBE_FIELDS(ASCDBG_FIELD)
 #undef ASCDBG_FIELD
         }
-        ASCDBG_CALL(Init, tiling);
+        calls_::matmul::Init(Made(), tiling);
     }
     void SetOrgShape(int m, int n, int k) { SetOrgShape(m, n, k, k); }
     void SetOrgShape(int m, int n, int ka, int kb, int kc = 0) { ASCDBG_CALL(SetOrgShape, m, n, ka, kb, kc); }
@@ -194,7 +194,7 @@ struct Matmul_ {
                                 : std::is_same_v<Chosen, typename Chosen::Own_>                           ? Chosen::effect_
                                                                                                           : ascdbg::Policy::CUSTOM;
         constexpr ascdbg::MatmulDescription description{
-            {ascdbg::kind_of<A>, ascdbg::kind_of<B>, ascdbg::kind_of<C>}, ToMatmulConfig(config), policy};
+            {ascdbg::kind_of<A>, ascdbg::kind_of<B>, ascdbg::kind_of<C>}, ToMatmulConfig(config), policy, is_client};
         return handle_ = calls_::NewMatmul<typename A::T, typename B::T, Result_>(description);
     }
 
