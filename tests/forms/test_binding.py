@@ -1,5 +1,7 @@
 """What the declarations promise beyond each form's own example."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -64,14 +66,10 @@ def test_the_two_zeros_are_different_scalars(asc, run):
     assert seen == [False, True]
 
 
-def test_no_name_is_declared_twice():
-    for names in ([api.python for api in all_apis() if api.python], public_cpp_names()):
-        assert sorted(name for name in set(names) if names.count(name) > 1) == []
-
-
-def public_cpp_names():
-    in_cpp = (api for api in all_apis() if any(form.cpp for form in api.forms))
-    return [(api.header, api.name) for api in in_cpp if not api.name.startswith("ascdbg::")]
+def test_no_python_name_is_declared_twice():
+    """The compiler refuses the same in C++."""
+    names = Counter(api.python for api in all_apis() if api.python)
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def check(tmp_path, text):
