@@ -10,14 +10,14 @@ from typing import NamedTuple
 from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.source_types import Sign, Spot, descend
 from emulator.frontends.cpp.compiler.symbols import Local, Operation, Use
-from emulator.frontends.cpp.sites import Sites
+from emulator.frontends.cpp.sites import Sites, qualified_name
 from emulator.frontends.cpp.values import bare_name
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
 from emulator.library.kernel import Kernel
 from emulator.machine.findings import FindingSite, at_site
-from emulator.machine.sites import Site
+from emulator.machine.sites import MOST_CALLERS, Caller, Site
 
-_REPORT = struct.Struct("<16s16s16sQ6I")
+_REPORT = struct.Struct("<16s16s16sQ6I" + 2 * f"I{4 * MOST_CALLERS}s")
 _PURPOSES: dict[int, str] = {
     Use.ADDRESS: "an address",
     Use.BRANCH: "a branch",
@@ -54,6 +54,9 @@ class _Report(NamedTuple):
     width: int
     sign: int
     operation: int
+    of_subject: bytes
+    of_use: bytes
+    """As `Message.callers`."""
 
 
 class ScalarFaults:
@@ -63,7 +66,9 @@ class ScalarFaults:
     def report(self, message: Message) -> None:
         fields = _REPORT.unpack_from(message.body)
         wide = (int.from_bytes(each, "little", signed=True) for each in fields[:3])
-        report, site = _Report(*wide, *fields[3:]), self._sites.call(message.address)
+        callers = (places[: 4 * count] for count, places in (fields[-4:-2], fields[-2:]))
+        report = _Report._make([*wide, *fields[3:-4], *callers])
+        site = self._sites.call(message.address, callers=report.of_use)
         if message.number == Fault.OVERFLOWED:
             self._kernel.part(Overflows).happened(self._overflow(report))
         elif message.number == Fault.WRAP_USED:
@@ -87,7 +92,7 @@ class ScalarFaults:
         is_narrowing = report.operation == Operation.CONVERT
         help = _KEEP_WIDE if is_narrowing or width < 32 else _WIDEN
         return Overflow(
-            self._sites.call(report.subject),
+            self._sites.call(report.subject, callers=report.of_subject),
             report.truth,
             value,
             f"{'' if is_signed else 'u'}int{width}_t",
@@ -98,9 +103,22 @@ class ScalarFaults:
     def _at(self, site: Site, label: str) -> FindingSite:
         return at_site(site, label, self._kernel.machine.tick, self._kernel.task)
 
-    def _declared(self, local: Local, name: str, remark: str = "") -> list[FindingSite]:
+    def _declared(self, local: Local, use: Site, name: str, remark: str = "") -> list[FindingSite]:
+        if not local.line:
+            return []
         label, tick = f"`{name}` is declared here{remark}", self._kernel.machine.tick
-        return [FindingSite(local.file, local.line, label, tick)] if local.line else []
+        return [FindingSite(local.file, local.line, label, tick, stack=self._callers(local, use))]
+
+    def _callers(self, local: Local, use: Site) -> tuple[Caller, ...]:
+        """Of the function that declares a variable. None are known once it has returned."""
+        owners = {
+            qualified_name(function)
+            for function in self._symbols.functions
+            if function.file == local.file
+            if any(variable.line == local.line for variable in function.variables)
+        }
+        names = [use.function, *(caller.function for caller in use.stack)]
+        return next((use.stack[depth:] for depth, name in enumerate(names) if name in owners), ())
 
     def _unset(self, report: _Report, site: Site) -> None:
         local, findings = self._symbols.locals[report.subject], self._kernel.machine.findings
@@ -117,7 +135,10 @@ class ScalarFaults:
         findings.report(
             "uninit-read",
             f"nothing has set `{part.name}`, and it decides {purpose}",
-            [self._at(site, f"decides {purpose}"), *self._declared(local, local.name, remark)],
+            [
+                self._at(site, f"decides {purpose}"),
+                *self._declared(local, site, local.name, remark),
+            ],
             cause=cause,
             notes=["it is 0 here; on a device it is whatever the stack or a register held"],
             help=f"give `{part.name}` a value on every path that leads here",
@@ -138,7 +159,7 @@ class ScalarFaults:
             "out-of-bounds",
             f"the kernel {'writes' if is_write else 'reads'} {span} of {name}, "
             f"which has {length // step} {unit}s on its stack",
-            [self._at(site, ""), *self._declared(local, variable)],
+            [self._at(site, ""), *self._declared(local, site, variable)],
             notes=["the write is skipped" if is_write else "the read gives 0"],
             help="check the index, or make the array longer",
         )

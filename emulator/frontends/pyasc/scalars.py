@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
 from emulator.frontends.pyasc.current import KERNEL
-from emulator.frontends.pyasc.sources import is_ours, site_of, use_of
+from emulator.frontends.pyasc.sources import is_ours, site_of, use_of, with_callers
 from emulator.machine.dtypes import DTYPES, FLOAT32, INT8, INT32, DType, dtype_named
 from emulator.machine.instruction import MAX_ORIGINS
 from emulator.machine.sites import Site
@@ -210,7 +210,8 @@ def _users_frame() -> FrameType:
 
 
 def _users_site() -> Site:
-    return site_of(_users_frame(), "")
+    frame = _users_frame()
+    return with_callers(site_of(frame, ""), frame)
 
 
 def _extracts(dtype: DType) -> bool:

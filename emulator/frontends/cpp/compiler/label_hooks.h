@@ -21,6 +21,7 @@ struct Report {
     Whole truth, used_truth, used;  // Of an array: the offset and the size of the access, and its own size.
     uint64_t bits;
     uint32_t use, subject, offset, width, sign, operation;  // `subject`: a place, a variable or an array.
+    Callers of_subject, of_use;
 };
 
 constexpr uint32_t MAX_REPEATS = 1000;
@@ -41,15 +42,34 @@ Label* labels_to_write(const void* address, size_t size)
     return bytes;
 }
 
+Frame* users_frame(Frame* each)
+{
+    while (each && each->place == NOWHERE) each = each->caller;
+    return each;
+}
+
 uint32_t users_place()
 {
-    Frame* each = frame;
-    while (each && each->place == NOWHERE) each = each->caller;
+    const Frame* each = users_frame(frame);
     return each ? each->place : NOWHERE;
 }
 
+Callers users_callers()
+{
+    Callers callers{};
+    for (Frame* each = users_frame(frame); each && callers.count < MAX_STACK;) {
+        if ((each = users_frame(each->caller))) callers.places[callers.count++] = each->place;
+    }
+    return callers;
+}
+
+Cause caused_here(Whole truth, uint64_t bits, uint32_t width, Operation operation, Sign sign)
+{
+    return {truth, bits, users_place(), width, operation, sign, users_callers()};
+}
+
 // A loop that issues nothing could repeat a fault for ever, so only so many are counted.
-void report(Fault fault, const Report& details)
+void report(Fault fault, Report details)
 {
     static struct { uint64_t key; uint32_t count; } recent[1021];
     const uint32_t place = users_place();
@@ -58,13 +78,15 @@ void report(Fault fault, const Report& details)
     if (seen.key != key) seen = {key, 0};
     if (seen.count == MAX_REPEATS) return;
     seen.count++;
+    details.of_use = users_callers();
     memcpy(post(SCALAR, fault, place, sizeof details), &details, sizeof details);
     tell();
 }
 
 void report_wrap(Fault fault, const Cause& cause, uint32_t use, Whole truth, Whole used)
 {
-    report(fault, {cause.truth, truth, used, cause.bits, use, cause.place, 0, cause.width, cause.sign, cause.operation});
+    report(fault, {cause.truth, truth, used, cause.bits, use, cause.place, 0, cause.width, cause.sign, cause.operation,
+                   cause.callers});
 }
 
 void require_set(Label label, uint32_t use)
@@ -149,7 +171,7 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
     const bool is_right = how.sign == SIGNED ? truth == Number(bits, width, 0).as(SIGNED) : is_plainly(truth, bits, width);
     if (is_right) return label;
     if (!earlier.wrap && how.sign == SIGNED) {
-        Cause cause{truth, bits, users_place(), width, operation, SIGNED};
+        const Cause cause = caused_here(truth, bits, width, operation, SIGNED);
         report_wrap(OVERFLOWED, cause, 0, 0, 0);
         return wrapped(cause, truth, bits, width, label);
     }
@@ -161,7 +183,7 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
         bool was_right = !earlier.wrap->excess && earlier.wrap->cause.sign != SIGNED && how.sign != SIGNED;
         if (!was_right) return wrapped(earlier.cause(how.sign), truth, bits, width, label);
     }
-    return how.is_cause ? wrapped({truth, bits, users_place(), width, operation, UNKNOWN}, truth, bits, width, label) : label;
+    return how.is_cause ? wrapped(caused_here(truth, bits, width, operation, UNKNOWN), truth, bits, width, label) : label;
 }
 
 // To a wider type, a narrower one, or from a signed to an unsigned one.
@@ -182,7 +204,8 @@ Label converted(uint64_t bits, uint32_t from, Label label, How how)
     bits = low_bits(bits, width);
     if (is_plainly(truth, bits, width) || (!how.is_cause && width < from)) return origins_in(label);
     if (number.wrap) return wrapped(number.wrap->cause, truth, bits, width, label);
-    return wrapped({truth, bits, how.is_cause ? users_place() : NOWHERE, width, CONVERT, how.sign}, truth, bits, width, label);
+    if (how.is_cause) return wrapped(caused_here(truth, bits, width, CONVERT, how.sign), truth, bits, width, label);
+    return wrapped({truth, bits, NOWHERE, width, CONVERT, how.sign}, truth, bits, width, label);
 }
 
 // A loop goes on while `a < b`, or while `a <= b`.
@@ -274,7 +297,7 @@ Label ascdbg_join(Label one, Label other) { return joined(one, other); }
 Label ascdbg_narrowed(int64_t truth, uint32_t width)
 {
     const uint64_t bits = low_bits(truth, width);
-    return fiber ? wrapped({truth, bits, users_place(), width, CONVERT, UNKNOWN}, truth, bits, width, 0) : 0;
+    return fiber ? wrapped(caused_here(truth, bits, width, CONVERT, UNKNOWN), truth, bits, width, 0) : 0;
 }
 
 Label ascdbg_select(Label condition, Label chosen)

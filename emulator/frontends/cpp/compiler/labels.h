@@ -17,7 +17,7 @@ enum Tag : uint64_t {
     BUNDLE,   // the serial of a `Bundle`
 };
 constexpr uint32_t NOWHERE = ~0u;
-constexpr uint32_t SERIALS = 1u << 29, STACK_BITS = 20, MAX_ARGUMENTS = 64, MAX_ORIGINS = 64;
+constexpr uint32_t SERIALS = 1u << 29, STACK_BITS = 20, MAX_ARGUMENTS = 64, MAX_ORIGINS = 64, MAX_STACK = 16;
 
 Tag tag_of(Label label) { return Tag(label >> 61); }
 uint32_t number_in(Label label) { return (label >> 32) % SERIALS; }
@@ -45,12 +45,16 @@ Ring<Origins, 1 << 19> origin_sets;
 
 enum Sign : uint32_t { UNKNOWN, SIGNED, UNSIGNED };
 
+// The places of a function's callers, innermost first.
+struct Callers { uint32_t count, places[MAX_STACK]; };
+
 // Where a value first left its type. `NOWHERE` marks a negative constant, which is no fault.
 struct Cause {
     Whole truth;
     uint64_t bits;
     uint32_t place, width, operation;
     Sign sign;
+    Callers callers;
 };
 
 // The IR's integers have no sign, so this value may yet prove to be right: see `Number`.

@@ -65,7 +65,7 @@ constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew
 constexpr uint32_t ON_CUBE = 1u << 30;   // With RESTART: the fiber is a cube core.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
 constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << STACK_BITS, BATCH_BYTES = 1 << 16;
-constexpr uint32_t MAX_CALLERS = 6, MAX_STACK = 16;
+constexpr uint32_t MAX_CALLERS = 6;
 constexpr uint32_t LOOPS_PER_REPORT = 1 << 22;
 // Stops in a long stretch of pure scalar code, or in a runaway recursion, would swamp the history.
 constexpr uint32_t MAX_IDLE_LINES = 20000, MAX_TRACED_STACK = 1 << 17;
