@@ -19,6 +19,8 @@ from ascdbg.text import safe
 from emulator.history.provenance import MAX_ELEMENTS, Elements, Step, Trail
 from emulator.history.recording import untrusted
 from emulator.history.timeline import Timeline
+from emulator.history.writers import last_writers
+from emulator.isa.vector.elementwise import Elementwise
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import MAX_ORIGINS, Instruction, Kind
 from emulator.machine.registers import ALL_ONES
@@ -71,6 +73,8 @@ def why(debugger: Debugger, argument: str) -> Reply:
             else timeline.tick_at(step.position)
         )
         reply.links.append(Link(line, f"goto {target}"))
+    if isinstance(start, Elements) and not any(step.instruction for step in steps):
+        reply.text.append(_written_later(debugger, start), "yellow")
     if len(steps) > MAX_STEPS:
         reply.text.append(f"\n… and more: only the newest {MAX_STEPS} steps are shown", "dim")
     return reply
@@ -83,6 +87,19 @@ def _start(region: Region, text: str) -> Elements:
     return Elements(memory, memory.info.name, 0, region.dtype, np.sort(addresses))
 
 
+def _written_later(debugger: Debugger, elements: Elements) -> str:
+    """For elements that nothing has written yet, which is seldom what the user meant to ask."""
+    where = elements.memory, elements.addresses, elements.dtype.size
+    with untrusted():
+        writer, _ = next(
+            last_writers(debugger.timeline, debugger.launch.end, *where, debugger.poll)
+        )
+    if writer is None or writer.executed <= debugger.timeline.tick_at(debugger.position):
+        return ""
+    tick = writer.executed
+    return safe(f"\n  {writer.site.place} writes there later: `goto {tick}`, and ask again")
+
+
 def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
     instruction = step.instruction
     if instruction is None:
@@ -90,13 +107,18 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
         undefined = step.remark.startswith("never")
         what = _elements(timeline, step.written, None if undefined else step.position)
         return Text(safe(f"  {what}: {step.remark}"), "red" if undefined else "green"), ""
-    if instruction.op.kind.name == "SCALAR" and instruction.result is not None:
-        seen = number(instruction.op.reads[0].layout.dtype.unpack(instruction.result))
+    # An access that only moved the line was after another element, so its result is not these.
+    if instruction.op.kind is Kind.SCALAR and instruction.result and not step.is_implicit:
+        dtype = instruction.op.reads[0].layout.dtype
+        if len(instruction.result) > dtype.size:
+            seen = numbers(np.frombuffer(instruction.result, dtype.numpy), SHOWN_VALUES)
+        else:
+            seen = number(dtype.unpack(instruction.result))
         verb = "" if step.written else "read "
         inputs = [f"{verb}{_elements(timeline, read, None)} = {seen}" for read in step.read]
     else:
         inputs = [_elements(timeline, read, step.position - 1) for read in step.read]
-    label = ", ".join([*inputs, *_scalars(step.scalars)])
+    label = ", ".join([*inputs, *_operands(instruction), *_scalars(step.scalars)])
     if step.written:
         if getattr(instruction.op, "cached", False) and isinstance(instruction.value, bytes):
             stored = number(step.written.dtype.unpack(instruction.value[: step.written.dtype.size]))
@@ -119,6 +141,13 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
         text.append(safe(f"\n      {fault}"), "bold red")
         label += f"; {fault}"
     return text, label
+
+
+def _operands(instruction: Instruction) -> Iterator[str]:
+    """The number that a call such as `Muls` was given, which lies in no memory."""
+    if isinstance(instruction.op, Elementwise):
+        for value in instruction.op.scalars:
+            yield f"scalar {numbers(value.reshape(1))[1:-1]}"
 
 
 def _scalars(ticks: list[int]) -> Iterator[str]:

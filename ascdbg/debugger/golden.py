@@ -145,6 +145,8 @@ def compare(
     poll: Callable[[], None] = lambda: None,
 ) -> Comparison:
     """Judges the region as it is when the launch ends."""
+    if f"{name}[0]" in launch.launch.arguments:
+        raise CommandError(f"`{name}` is a list of tensors: name one, such as `{name}[0]`")
     golden, is_raw = read_golden(path), path.suffix.lower() == ".bin"
     remarks = [] if launch.completed else ["the launch did not finish: this is how it was left"]
     with untrusted():

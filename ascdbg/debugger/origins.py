@@ -7,16 +7,20 @@ import re
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.parts import part_named
 from emulator.machine.events import Bind, Enter, Leave, Origins
 
-_VARIABLE = re.compile(r"(\*?)\s*(?:this->)?(\w+)")
-_PART = re.compile(r"\s*(?:(?:\.|->)(\w+)|\[((?:[^][]|\[[^][]*\])+)\])")
 _EVENTS_PER_POLL = 1 << 14
 
 
 def origins_of(debugger: Debugger, evaluator: Evaluator, text: str) -> tuple[int, ...]:
     """`text` is a variable, or a member or an item of one. See `Instruction.origins`."""
-    name, path = _name_and_path(evaluator, text.strip())
+    part = part_named(evaluator, text.strip())
+    if part is None:
+        raise CommandError(
+            f"`why` cannot follow `{text}`: name an element, a slice, a variable or a part of one"
+        )
+    name, path = part
     ticks = {
         tick
         for known, origins in _latest(debugger, name).items()
@@ -24,20 +28,6 @@ def origins_of(debugger: Debugger, evaluator: Evaluator, text: str) -> tuple[int
         for tick in origins
     }
     return tuple(sorted(ticks))
-
-
-def _name_and_path(evaluator: Evaluator, text: str) -> tuple[str, str]:
-    variable = _VARIABLE.match(text)
-    path, end = "", variable.end() if variable else 0
-    while part := _PART.match(text, end):
-        index = part[2] and evaluator.loaded(evaluator.evaluate(part[2]))
-        is_member = part[1] or isinstance(index, str)
-        path, end = path + (f".{part[1] or index}" if is_member else f"[{index}]"), part.end()
-    if not variable or end < len(text) or variable[2][0].isdigit() or re.search(r"\[-|:", path):
-        raise CommandError(
-            f"`why` cannot follow `{text}`: name an element, a slice, a variable or a part of one"
-        )
-    return variable[2], path + "[0]" * len(variable[1])
 
 
 def _latest(debugger: Debugger, name: str) -> Origins:

@@ -22,6 +22,7 @@ from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator, evaluating
 from ascdbg.debugger.messages import check_format
 from ascdbg.debugger.operations import REGISTER_NAMES
+from ascdbg.debugger.parts import Part, holder
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
@@ -120,7 +121,9 @@ def _trigger(debugger: Debugger, settings: SavedBreakpoint) -> Trigger:
         reads = settings.command == "rwatch"
         return OnMemory(debugger.recording, memory, start - layout.low, layout, reads=reads)
     if settings.command != "break":
-        return OnRegister(spec[1:]) if spec[:1] == "$" else OnVariable(spec, settings.function)
+        if spec[:1] == "$":
+            return OnRegister(spec[1:])
+        return OnVariable(Part.spelled(spec.replace("->", ".")), settings.function)
     if settings.line:
         return AtLine(*settings.line)
     if spec in ("launch", "nan"):
@@ -141,10 +144,13 @@ def aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
         raise CommandError(f"`{spec}` is not in memory: rwatch takes a tensor, element or slice")
     if spec[:1] == "$" and spec[1:] in REGISTER_NAMES:
         return ""
-    owner = next((f for f in viewpoint.stack()[viewpoint.frame :] if spec in f.variables), None)
-    if owner is None:
-        raise CommandError("watch takes memory such as `out[3]`, a register, or a local variable")
-    settings.function = owner.function
+    found = holder(viewpoint, spec)
+    if found is None:
+        raise CommandError(
+            "watch takes memory such as `out[3]`, a register, or a local variable or a part of one"
+        )
+    owner, part = found
+    settings.function, settings.spec = owner.function, str(part).replace("this.", "this->", 1)
     settings.core = debugger.core if settings.core is None else settings.core
     return ""
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascdbg.debugger.breakpoints import Trigger
+from ascdbg.debugger.parts import Part
 from ascdbg.debugger.stops import Stop, after
 from ascdbg.debugger.values import numbers, summary
 from emulator.history.recording import LaunchSpan, Recording, SegmentEntry
 from emulator.history.timeline import Timeline
+from emulator.history.traces import RECEIVERS
 from emulator.isa.scalar import CacheFlush, Store
 from emulator.isa.state import WriteRegisters
 from emulator.machine.dcache import LINE, LineKey
@@ -232,26 +234,43 @@ class OnRegister(Trigger):
 
 @dataclass
 class OnVariable(Trigger):
-    """Fires when a variable of a function gets another value."""
+    """Fires when a variable of a function, or a part of one, gets another value."""
 
-    name: str
+    part: Part
     function: str
 
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return True
 
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
-        if type(event) is not Bind or event.name != self.name:
+        if type(event) is not Bind or event.name not in (self.part.variable, *RECEIVERS):
             return None
-        frames = timeline.trace(event.core, index).frames[: -event.up or None]
-        if not frames or timeline.recording.sites[frames[-1].function].function != self.function:
+        # A method's change to its object shows in the frame of the object's maker too.
+        if event.name != self.part.variable and not self.part.path:
             return None
-        variables = frames[-1].variables
-        # NaN equals nothing, but its text does.
-        if self.name in variables and repr(variables[self.name]) == repr(event.value):
-            return None
-        values: list[tuple[str, Value]] = [("new", event.value)]
-        if self.name in variables:
-            values.insert(0, ("old", variables[self.name]))
-        details = "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
-        return Stop("watchpoint", after(index), event.core, details=details)
+        before, now = (self._values(timeline, event.core, at) for at in (index, index + 1))
+        for old, new in zip(before, now, strict=False):
+            # NaN equals nothing, but its text does.
+            if repr(old) != repr(new) and not (old is None and self._is_of_class):
+                values = [("new", new)] if old is None else [("old", old), ("new", new)]
+                details = "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
+                return Stop("watchpoint", after(index), event.core, details=details)
+        return None
+
+    def _values(self, timeline: Timeline, core: int, position: int) -> list[Value]:
+        """In each running call of the function."""
+        return [
+            self.part.among(frame.variables)
+            for frame in timeline.trace(core, position).frames
+            if self._is_own(timeline.recording.sites[frame.function].function)
+        ]
+
+    @property
+    def _is_of_class(self) -> bool:
+        """No variable is known to hold the object, as in a kernel that a macro defines."""
+        return self.part.variable == "this"
+
+    def _is_own(self, function: str) -> bool:
+        if self._is_of_class:
+            return function.rpartition("::")[0] == self.function.rpartition("::")[0]
+        return function == self.function

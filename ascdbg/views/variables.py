@@ -26,7 +26,7 @@ def tensors(debugger: Debugger) -> list[Row]:
         summary = values.summary(tensor, debugger.settle())
         rows.append(row((name, PLACE), f"  {summary}", command=command))
         info = debugger.recording.memories.get(tensor.memory)
-        if info is None or not 0 <= tensor.address < info.size:
+        if info is None or not 0 <= tensor.address < max(info.size, 1):
             rows.append(row(("   lies outside its memory", BAD)))
             continue
         whole = Region.of(debugger.timeline, tensor)

@@ -60,6 +60,8 @@ def _are_sides(finding: Finding, one: Instruction, other: Instruction) -> bool:
     places = [(side.site.file, side.site.line) for side in (later, earlier)]
     if finding.sites[0].core != finding.sites[1].core:
         return one.task.id != other.task.id and sorted(places) == sorted(named)
+    if named[0] == named[1] and len(finding.pairs) >= finding.count:
+        return False  # Any two rounds of that line would fit, and those that race are all known.
     # Within a core, a finding names first the instruction that was issued later.
     return one.task.id == other.task.id and places == named
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from emulator.history.schema import Frame, Trace
 from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Mark, Note, RecordValue, Value
 
-_RECEIVERS = ("this", "self")
+RECEIVERS = ("this", "self")
 
 
 def apply(trace: Trace, mark: Mark) -> None:
@@ -15,7 +15,7 @@ def apply(trace: Trace, mark: Mark) -> None:
     elif type(mark) is Bind:
         if 0 <= mark.up < len(trace.frames):
             variables = trace.frames[-1 - mark.up].variables
-            is_receiver = mark.name in _RECEIVERS and not mark.up
+            is_receiver = mark.name in RECEIVERS and not mark.up
             if is_receiver and isinstance(old := variables.get(mark.name), RecordValue):
                 _update_callers(trace, old, mark.value)
             variables[mark.name] = mark.value

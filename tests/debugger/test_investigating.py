@@ -132,3 +132,9 @@ def test_trace_has_a_slice_for_each_instruction_and_an_arrow_for_each_flag(debug
     assert sum(name.startswith("mul") for name in slices) == 4
     starts, ends = ({one["id"]: one["ts"] for one in events if one["ph"] == ph} for ph in "sf")
     assert len(starts) == 4 + 2 + 1 and all(starts[key] < ends[key] for key in starts)
+
+
+def test_a_part_of_a_python_variable_can_be_watched(debug, line):
+    start = f"break {line('scalars are set')}", "continue", "watch totals.best"
+    stop = debug("through_scalars", *start, "reverse-continue")[-1]
+    assert "new = 12.0" in stop["text"] and ".best =" in stop["text"]

@@ -35,6 +35,7 @@ from ascdbg.debugger.cpp.tree import (
 from ascdbg.debugger.cpp.types import BOOL, LONG, UNKNOWN, Type, pointer_to
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.operations import FUNCTIONS, Operations, require_dollar
+from ascdbg.text import plural
 from emulator.machine.dtypes import DTYPES
 from emulator.machine.instruction import Task
 from emulator.machine.launch import Launch
@@ -100,6 +101,10 @@ class CppEvaluator:
             case Field(base, part):
                 owner = self.operand(base)
                 return when_typed(partial(self._member, part), owner.onward or owner)
+            case Subscript(Name() as name, [index]) if (
+                not isinstance(index, Slice) and f"{name}[0]" in self._do.at.launch.launch.arguments
+            ):
+                return deferred(partial(self._listed, name, self._name(name), self.operand(index)))
             case Subscript(base, indexes):
                 return self._subscript(self.operand(base), indexes)
             case Call(function, arguments):
@@ -260,6 +265,17 @@ class CppEvaluator:
             return self._do.subscript(objects.live(base.settled()), key if key[1:] else key[0])
 
         return deferred(lambda: _as_elements(inferred(get())))
+
+    def _listed(self, name: Name, base: Operand, index: Operand) -> Operand:
+        """A tensor of a parameter that is a list of them, unless a local hides that parameter."""
+        arguments = self._do.at.arguments()
+        if base.get() != arguments[str(name)]:
+            return when_typed(self._indexed, base, index)
+        item = f"{name}[{self._index(index.settled())}]"
+        if item not in arguments:
+            count = sum(each.startswith(f"{name}[") for each in arguments)
+            raise CommandError(f"there is no `{item}`: the list has {plural(count, 'tensor')}")
+        return inferred(arguments[item])
 
     def _key(self, node: Node | None) -> Any:
         """A function that gives an index or a slice."""

@@ -18,6 +18,7 @@ from emulator.frontends.cpp.host_streams import HostStreams, Region
 from emulator.frontends.cpp.memory_names import memory_names
 from emulator.frontends.cpp.sites import qualified_name
 from emulator.frontends.cpp.stack import Stack
+from emulator.frontends.cpp.tensor_lists import listed_tensors
 from emulator.frontends.cpp.variables import Describer
 from emulator.frontends.outputs import names_workspace, report_unwritten
 from emulator.library.advanced import matmul_tiling
@@ -288,6 +289,7 @@ class Host:
         stack, is_debugged = Stack(message.stack, sites), self._machine.log is not None
         declarations = declarations_of(sites, stack, describer.describe) if is_debugged else None
         arguments = describer.arguments(stack, sites)
+        arguments |= listed_tensors(arguments, self._machine, self._addresses)
         launch = Launch(
             qualified_name(function),
             Site(function.file, function.line, qualified_name(function), "launch"),

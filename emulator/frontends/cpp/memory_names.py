@@ -14,7 +14,9 @@ def memory_names(arguments: Mapping[str, Value]) -> dict[int, str]:
     pointers = defaultdict[int, list[tuple[str, int]]](list)
     for parameter, value in arguments.items():
         for name, tensor in _pointers(parameter, value):
-            pointers[tensor.memory].append((name, tensor.address))
+            # `x[0]` is the first tensor of a list, so it cannot also be the list's first word.
+            own = f"{name}'s descriptor" if f"{name}[0]" in arguments else name
+            pointers[tensor.memory].append((own, tensor.address))
     return {
         memory: found[0][0]
         for memory, found in pointers.items()
