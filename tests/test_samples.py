@@ -82,3 +82,10 @@ def test_the_operator_project_shows_its_fault_each_way(program, fix, tmp_path):
     assert faulty.status == 1 and "error[race]: `yLocal` is read by MTE3" in faulty.err
     fixed = ascdbg("check", tmp_path / "scale_shift" / program, *fix)
     assert fixed.status == 0 and "no findings in 1 launch" in fixed.err
+
+
+def test_the_cpp_sample_is_wrong_without_a_finding_and_has_a_twin():
+    pytest.importorskip("ziglang")
+    for name, status in (("cpp_wrong_scale", 1), ("cpp_wrong_scale_fixed", 0)):
+        result = api.check(SAMPLES / f"{name}.asc")
+        assert (codes(result), result.program_exit) == (set(), status), result.message
