@@ -78,7 +78,7 @@ class GlobalAddresses:
         # Past those of the machine's earlier programs, so that the debugger can tell them apart.
         earlier = machine.next_allocation - FIRST_ALLOCATION
         self._end = GLOBAL + _GAP + 4 * _GAP * earlier % (_SPREAD_OUT // 2)
-        self._made_at = Counter[Site]()
+        self._made_at = Counter[object]()
         self._renamed: list[Allocation] = []
 
     def allocate(self, size: int, name: str, site: Site) -> int:
@@ -101,7 +101,7 @@ class GlobalAddresses:
         index = bisect.bisect(self._borders, border)
         self._borders.insert(index, border)
         self.allocations.insert(index, Allocation(buffer, base, site, host_name=buffer.name))
-        self._made_at[site] += 1
+        self._made_at[site.written_at] += 1
 
     def use_names(self, names: Mapping[int, str]) -> None:
         """For one launch, by memory. The others go by the host's names."""
@@ -116,7 +116,7 @@ class GlobalAddresses:
 
     def name_on_host(self, allocation: Allocation) -> str:
         """A helper that makes many allocations has one name for them all, which says nothing."""
-        is_shared = self._made_at[allocation.made_at] > 1
+        is_shared = self._made_at[allocation.made_at.written_at] > 1
         return (is_shared and allocation.kernel_name) or allocation.host_name
 
     def nearest(self, address: int) -> tuple[Allocation, int] | None:

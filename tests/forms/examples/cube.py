@@ -65,7 +65,9 @@ EXAMPLES = {
     "|asc_(en|dis)able_(hf32|hif8|fp8).*": structures,
     "LoadData.*": load,
     "LoadDataWithSparse|asc_copy_l12l0b_sparse": {"T": "int8", "U": "uint8"},
-    "Fill|InitConstValue": {"dst": Space.L1},
+    "Fill|InitConstValue": lambda form: (
+        {"dst": Space.L1} if form.core == "cube" else {"cores": "vector"}
+    ),
     "SetFmatrix": {"l1_h": 4, "l1_w": 5, "pad_list": [1, 2, 3, 4]},
     "Mmad.*|asc_mmad.*": product,
     "Mmad|asc_mmad": {"T": "float16", "R": "float32", "V": "float32"},

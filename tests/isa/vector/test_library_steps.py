@@ -52,9 +52,11 @@ def test_mode_0_reads_its_bits_before_its_barrier(asc, bench, mode, barrier, cod
 
 
 @pytest.mark.parametrize(
-    ("touched", "codes"), [("other", []), ("source", ["race"]), ("result", ["race"])]
+    ("touched", "codes"), [("other", []), ("source", ["race"]), ("result", [])]
 )
-def test_inner_barriers_order_the_work_around_a_call_but_not_the_call(asc, bench, touched, codes):
+def test_inner_barriers_do_not_order_a_call_after_its_input(asc, bench, touched, codes):
+    """The vendor's Tanh has a barrier after each step, and none before the first."""
+
     def body(dst, src, other):
         asc.duplicate(src if touched == "source" else other, 2, 64)
         asc.adv.tanh(dst, src, 64)

@@ -75,7 +75,7 @@ def test_missing_families_are_named(check, tmp_path):
     program.write_text(
         '#include "kernel_operator.h"\n#include "lib/matmul_intf.h"\n'
         "__simd_vf__ inline void f() { AscendC::Reg::RegTensor<float> r; }\n"
-        "__global__ __vector__ void k(AscendC::LocalTensor<float> t) { AscendC::Hccl<0> peers; }\n"
+        "__global__ __vector__ void k(AscendC::LocalTensor<float> t) { AscendC::Gemm(t); }\n"
         "int main() { return threadIdx.x; }\n"
     )
     outcome = check(program)
@@ -85,7 +85,7 @@ def test_missing_families_are_named(check, tmp_path):
         "",
     )
     messages = " ".join(finding.message for finding in outcome.faults)
-    for name in ("`Reg::RegTensor`", "`__simd_vf__`", "`Hccl`", "`threadIdx`"):
+    for name in ("`Reg::RegTensor`", "`__simd_vf__`", "`Gemm`", "`threadIdx`"):
         assert name in messages
 
 

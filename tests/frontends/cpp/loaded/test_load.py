@@ -277,12 +277,12 @@ def test_launches_leave_nothing_behind(scale, run):
     launch(1)
     tracemalloc.start()
     try:
-        before = launch(5)
-        with ThreadPoolExecutor(1) as thread:
-            after = thread.submit(launch, 40).result()
+        before, after = launch(5), launch(20)
     finally:
-        tracemalloc.stop()
-    assert after[0] - before[0] < x.nbytes and after[1:] == before[1:]
+        tracemalloc.stop()  # It can crash when a thread that ran greenlets ends.
+    with ThreadPoolExecutor(1) as thread:
+        in_thread = thread.submit(launch, 2).result()
+    assert after[0] - before[0] < x.nbytes and in_thread[1:] == after[1:] == before[1:]
 
 
 def test_a_script_is_checked_recorded_and_explored(tmp_path):

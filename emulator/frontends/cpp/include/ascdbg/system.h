@@ -33,6 +33,7 @@ inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 // A device ignores the argument, which here stands in for a system workspace that nothing set.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace)
 {
+    if (!ascdbg::reserved_workspace) return workspace;
     return (ascdbg_system_workspace ? ascdbg_system_workspace : workspace) + ascdbg::reserved_workspace;
 }
 #endif
