@@ -40,7 +40,19 @@ def load(form):
 
 def fixpipe(form):
     config = {"config": Spelled("CFG_ROW_MAJOR", p.FixpipeConfig())}
-    return config if "Global" in form.inputs[0].cpp else config | {"dst": Space.L1}
+    if "Global" in form.inputs[0].cpp:
+        return config
+    params = next(each for each in form.inputs if each.name == "params")
+    if params.kind is not p.FixpipeParamsV220:
+        return config | {"dst": Space.L1}
+    # Into its L1, dav-2201 writes only NZ, and only with a conversion.
+    return {
+        "config": Spelled("CFG_NZ", p.FixpipeConfig(p.CO2Layout.NZ)),
+        "params": p.FixpipeParamsV220(32, 16, 16, 48, quant_pre=p.QuantModes.F322F16),
+        "dst": Space.L1,
+        "T": "float16",
+        "U": "float32",
+    }
 
 
 def product(form):
