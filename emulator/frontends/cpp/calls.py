@@ -51,6 +51,13 @@ class Forwarded:
             self._invoke = self._bind(scope, body)
         return self._invoke(scope, body)
 
+    def structures(self, scope: Scope, body: bytes, *kinds: type) -> list[Any]:
+        """The call's argument of each of these kinds, be it a template's or a parameter."""
+        taken = [*self.form.valued_templates, *self.form.parameters]
+        decoders = [self._decoder(each) for each in taken if each.use == "passed"]
+        values = {type(one): one for one in (read(body[part], scope) for read, part in decoders)}
+        return [values[kind] for kind in kinds]
+
     def _bind(self, scope: Scope, body: bytes) -> Callable[[Scope, bytes], Any]:
         form = self.form
         fixed = {}

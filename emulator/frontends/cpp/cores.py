@@ -79,6 +79,7 @@ class CoreServer:
         kernel.part(Handles).dynamic_bytes = dynamic_bytes
         self._loops = defaultdict[tuple[int, int], Loop](Loop)
         self._busy_since, self._busy_loops = 0, 0
+        self._scalar_faults = ScalarFaults(kernel, self._sites)
         log = kernel.machine.log
         self._tracer = None
         if log is not None:
@@ -97,7 +98,7 @@ class CoreServer:
             Kind.BUSY: self._busy,
             Kind.SIGNAL: self._fault,
             Kind.HOST_MEMORY: self._fault,
-            Kind.SCALAR: ScalarFaults(kernel, self._sites).report,
+            Kind.SCALAR: self._scalar_faults.report,
             Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
         }
         self._session.arrays.allocate(kernel, self._scope.addresses)
@@ -133,6 +134,8 @@ class CoreServer:
         started = kernel.machine.tick
         result: Any = None
         try:
+            if self._scalar_faults.unset_padding:
+                self._scalar_faults.settle_padding(forwarded, self._scope, message.body)
             result = forwarded(self._scope, message.body)
         except (Refusal, TooLargeError) as error:
             kernel.refuse(error if isinstance(error, Refusal) else BadArgument(str(error)))

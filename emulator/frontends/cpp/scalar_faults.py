@@ -7,12 +7,15 @@ import struct
 from enum import IntEnum
 from typing import NamedTuple
 
+from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.source_types import Sign, Spot, descend
 from emulator.frontends.cpp.compiler.symbols import Local, Operation, Use
 from emulator.frontends.cpp.sites import Sites, qualified_name
-from emulator.frontends.cpp.values import bare_name
+from emulator.frontends.cpp.values import Scope, bare_name
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
+from emulator.library.copies.arrays import pads_with_constant
+from emulator.library.copies.params import NdDmaConfig, NdDmaParams
 from emulator.library.kernel import Kernel
 from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.sites import MOST_CALLERS, Caller, Site
@@ -62,6 +65,8 @@ class _Report(NamedTuple):
 class ScalarFaults:
     def __init__(self, kernel: Kernel, sites: Sites) -> None:
         self._kernel, self._sites, self._symbols = kernel, sites, sites.symbols
+        self.unset_padding: list[tuple[_Report, Site]] = []
+        """Of the NDDMA copy that comes next. It is a fault only if that copy pads."""
 
     def report(self, message: Message) -> None:
         fields = _REPORT.unpack_from(message.body)
@@ -75,10 +80,18 @@ class ScalarFaults:
             purpose = self._purpose(report.use)
             values = "" if "address" in purpose else f"{report.used} instead of {report.used_truth}"
             self._kernel.part(Overflows).used(self._overflow(report), site, purpose, values)
-        elif message.number == Fault.UNSET_USED:
-            self._unset(report, site)
-        else:
+        elif message.number != Fault.UNSET_USED:
             self._past_array(report, site)
+        elif self._purpose(report.use) == "the argument `constantValue`":
+            self.unset_padding.append((report, site))
+        else:
+            self._unset(report, site)
+
+    def settle_padding(self, copy: Forwarded, scope: Scope, body: bytes) -> None:
+        waiting, self.unset_padding = self.unset_padding, []
+        if pads_with_constant(*copy.structures(scope, body, NdDmaParams, NdDmaConfig)):
+            for report, site in waiting:
+                self._unset(report, site)
 
     def _purpose(self, use: int) -> str:
         if use in _PURPOSES:

@@ -54,6 +54,13 @@ def copy_array(
         kernel.run(op, dst.operand, src.operand)
 
 
+def pads_with_constant(params: NdDmaParams, config: NdDmaConfig) -> bool:
+    loops = params.loop_info
+    sides = (config.loop_lp_size, loops.loop_lp_size), (config.loop_rp_size, loops.loop_rp_size)
+    pads = any(any(each) if for_all == config.UNSET else for_all for for_all, each in sides)
+    return pads and not config.is_nearest_value_mode
+
+
 def invalidate_cache(kernel: Issuer) -> None:
     kernel.issue(InvalidateArrayCache())
 

@@ -61,3 +61,10 @@ def test_why_follows_members_arrays_and_calls(programs, tmp_path):
         assert inputs("scaler.scale_") == {"x[5]"} and inputs("one") == set()
         run.command("goto end")
         assert (inputs("y[1]"), inputs("y[4]")) == ({"x[9]"}, {"x[4:6]"})
+
+
+def test_only_a_copy_that_pads_needs_a_padding_value(check):
+    outcome = check("unpadded_array.asc", arch="dav-3510")
+    assert outcome.faults == [] and outcome.result.launches == 1
+    (fault,) = check("unpadded_array.asc", "pads", arch="dav-3510").faults
+    assert fault.code == "uninit-read" and "`params.constantValue`" in fault.message
