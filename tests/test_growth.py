@@ -79,7 +79,7 @@ def peak(*workload):
     ],
 )
 def test_later_steps_take_no_more_work_than_earlier_ones(shape, codes):
-    execute("growth.py", shape, 1)
+    execute("growth.py", shape, 400)  # so that every measured run finds the caches equally full
     first, second, third = (lines_run(shape, size, codes) for size in (100, 200, 400))
     assert third - second < 2.3 * (second - first)
 
