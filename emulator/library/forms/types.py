@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, Unsupported
@@ -42,6 +42,12 @@ Pair = tuple[str, str]
 """The names of a source's element type and of the result's."""
 
 
+@cache
+def _pairs(column: str) -> tuple[Pair, ...]:
+    words = (word.split(">") for word in column.split())
+    return tuple((_NAMES[pair[0]], _NAMES[pair[-1]]) for pair in words)
+
+
 class Types:
     """One column per architecture, in the order of COLUMNS; those left off lack the form.
     `a>b` is a source of type a with a result of type b."""
@@ -56,9 +62,8 @@ class Types:
     def __or__(self, other: Types) -> Types:
         return Types(*(f"{self._columns.get(c, '')} {other._columns.get(c, '')}" for c in COLUMNS))
 
-    def on(self, arch: str) -> list[Pair]:
-        words = self._columns.get(arch.removesuffix("-vec"), "").split()
-        return [(_NAMES[pair[0]], _NAMES[pair[-1]]) for pair in (w.split(">") for w in words)]
+    def on(self, arch: str) -> tuple[Pair, ...]:
+        return _pairs(self._columns.get(arch.removesuffix("-vec"), ""))
 
     @cached_property
     def anywhere(self) -> list[Pair]:
