@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulator.isa.cube.fractals import SIDE, Axes, Axis, layout_of, nz
-from emulator.isa.cube.mmad import NIBBLES, SCALE_SPAN, Mmad, nibble_values
+from emulator.isa.cube.mmad import SCALE_SPAN, Mmad
+from emulator.isa.narrow import NIBBLES, nibble_values
 from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 from emulator.machine.instruction import Access
 from emulator.machine.layout import packed

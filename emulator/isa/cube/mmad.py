@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from emulator.isa.arithmetic import saturate_float, saturate_int
 from emulator.isa.cube.fractals import SIDE, Axis, fractals_for, layout_of, nz, zz
+from emulator.isa.narrow import HIFLOAT8, NIBBLES, nibble_values
 from emulator.machine.dtypes import FLOAT32, INT32, UINT8, Array, DType, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Layout, packed
@@ -18,37 +19,6 @@ from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
 
 _thread_pools = cache(ThreadpoolController)
 
-_E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
-NIBBLES = {
-    "int4": np.r_[0:8, -8:0],
-    "e2m1": np.r_[_E2M1, -_E2M1],
-    "e1m2": np.r_[0:8, 0:-8:-1] / 4,
-}
-"""The value of each code of the 4-bit types."""
-
-
-def nibble_values(name: str, packed_bytes: Array) -> Array:
-    """The two elements of each byte, along a new last axis."""
-    values: Array = NIBBLES[name][np.stack([packed_bytes & 15, packed_bytes >> 4], axis=-1)]
-    return values
-
-
-def _hifloat8_values() -> Array:
-    """After the sign, a prefix says how many bits the exponent takes; the fraction has the rest.
-    An exponent has its own sign, and a magnitude whose leading 1 is left out."""
-    values = np.zeros(128)
-    values[1:8] = 2.0 ** np.arange(-22, -15)
-    for first, width, fraction_bits in ((8, 0, 3), (16, 1, 3), (32, 2, 3), (64, 3, 2), (96, 4, 1)):
-        magnitudes = np.arange(1 << width >> 1, 1 << width)
-        exponents = np.r_[magnitudes, -magnitudes] if width else magnitudes
-        fractions = 1 + np.arange(1 << fraction_bits) / (1 << fraction_bits)
-        group = np.outer(2.0**exponents, fractions).ravel()
-        values[first : first + group.size] = group
-    values[111] = np.inf
-    return np.concatenate([values, [np.nan], -values[1:]])
-
-
-HIFLOAT8 = _hifloat8_values()
 SCALE_SPAN = 32
 """Elements along K that share an MX scale."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from emulator.isa.arithmetic import saturate_float
 from emulator.isa.vector.functions import FUNCTIONS
 from emulator.isa.vector.lanes import Lanes, Repeating, Stride, lane_access
-from emulator.isa.vector.rounding import RoundMode, convert, is_integer, to_whole
+from emulator.isa.vector.rounding import RoundMode, convert, to_whole
 from emulator.isa.vector.saturation import PLAIN, Saturating, Saturation
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array, dtype_named
@@ -79,7 +79,8 @@ class Elementwise(Saturating, code="elementwise"):
         if function.on_bits or not (self._rounds or self.saturation.clamps):
             return function.apply(*arguments)
         if self.function != "cast":
-            values = function.apply(*map(self._widened, arguments))
+            wide = (function.widened(a, self._result, self.saturation.clamps) for a in arguments)
+            values = function.apply(*wide)
         elif self._converts or self.rounding == RoundMode.CAST_NONE:
             values = inputs[0]
         else:
@@ -88,17 +89,6 @@ class Elementwise(Saturating, code="elementwise"):
         if self.saturation.keeps_nan:
             return np.where(np.isnan(values), values.astype(result.dtype), result)
         return result
-
-    def _widened(self, values: Array) -> Array:
-        """An input in a type that lets the result be rounded, or clamped, once."""
-        if not is_integer(values):
-            return values.astype(np.float64) if self._function.fused or self._converts else values
-        if self._result.is_float():
-            return values.astype(np.int64)
-        if self.saturation.clamps:
-            narrow = values.dtype.itemsize < 4 or values.dtype == np.int32
-            return values.astype(np.int64 if narrow else object)
-        return values
 
     @property
     def title(self) -> str:

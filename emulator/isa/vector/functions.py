@@ -9,7 +9,7 @@ import numpy as np
 
 from emulator.isa import arithmetic
 from emulator.isa.vector.rounding import is_integer
-from emulator.machine.dtypes import Array
+from emulator.machine.dtypes import Array, DType
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,18 @@ class Function:
     portable: bool = True
     scalar_dtype: str = ""
     """If that is not the first source's."""
+
+    def widened(self, values: Array, result: DType, clamps: bool) -> Array:
+        """An input in a type that lets the result be rounded, or clamped, once."""
+        if not is_integer(values):
+            converts = values.dtype != result.numpy
+            return values.astype(np.float64) if self.fused or converts else values
+        if result.is_float():
+            return values.astype(np.int64)
+        if clamps:
+            narrow = values.dtype.itemsize < 4 or values.dtype == np.int32
+            return values.astype(np.int64 if narrow else object)
+        return values
 
 
 def _of_bits(function: np.ufunc) -> Callable[..., Array]:
@@ -98,13 +110,17 @@ FUNCTIONS = {
     "neg": Function(np.negative),
     "relu": Function(_relu),
     "leaky_relu": Function(lambda x, slope: np.where(x < 0, x * slope, x)),
+    "prelu": Function(lambda x, slope: np.where(np.signbit(x), x * slope, x)),
     "sqrt": Function(np.sqrt),
     "rsqrt": Function(lambda x: 1 / np.sqrt(x), fused=True),
     "reciprocal": Function(lambda x: _divide(np.ones((), x.dtype), x)),
     "exp": Function(np.exp, portable=False),
     "ln": Function(np.log, portable=False),
+    "log2": Function(np.log2, fused=True, portable=False),
+    "log10": Function(np.log10, fused=True, portable=False),
     "and": Function(np.bitwise_and, on_bits=True),
     "or": Function(np.bitwise_or, on_bits=True),
+    "xor": Function(np.bitwise_xor, on_bits=True),
     "not": Function(_of_bits(np.invert), on_bits=True),
     "shift_left": Function(_shift_left, on_bits=True),
     "shift_right": Function(_shift_right, on_bits=True),

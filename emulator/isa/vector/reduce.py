@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,25 @@ Across = Literal["tree", "serial", "columns"]
 
 DESTINATION, SOURCE, REGISTER, SCRATCH = range(4)
 """The operands of every reduction."""
+
+
+def neutral(function: str, dtype: DType) -> Array:
+    """What stands in for a masked lane."""
+    if function == "sum":
+        return dtype.scalar(0)
+    if dtype.is_float():
+        return dtype.scalar(-np.inf if function == "max" else np.inf)
+    limits = np.iinfo(dtype.numpy)
+    return dtype.scalar(limits.min if function == "max" else limits.max)
+
+
+def tree(combine: Callable[[Array, Array], Array], rows: Array) -> Array:
+    """Each row's result: neighbours first, then neighbouring results. Zeros fill a level out."""
+    while rows.shape[1] > 1:
+        if rows.shape[1] % 2:
+            rows = np.hstack([rows, np.zeros((len(rows), 1), rows.dtype)])
+        rows = combine(rows[:, 0::2], rows[:, 1::2])
+    return rows[:, 0]
 
 
 @dataclass(eq=False)
@@ -68,27 +88,15 @@ class Reduction(Saturating):
 
     def _spread_out(self, values: Array, rows: Array) -> Array:
         """Lanes in their groups, with a value that changes nothing where one is masked."""
-        dtype = self._type
-        if self.function == "sum":
-            neutral: float = 0
-        elif dtype.is_float():
-            neutral = -np.inf if self.function == "max" else np.inf
-        else:
-            limits = np.iinfo(dtype.numpy)
-            neutral = limits.min if self.function == "max" else limits.max
-        grouped: Array = np.append(values.astype(dtype.numpy), dtype.scalar(neutral))[rows]
+        unused = neutral(self.function, self._type)
+        grouped: Array = np.append(values.astype(self._type.numpy), unused)[rows]
         return grouped
 
     def _add(self, a: Array, b: Array) -> Array:
         return convert(a + b, self._type, saturates=self.saturation.clamps)
 
     def _tree(self, rows: Array) -> Array:
-        """Each row's sum: neighbours first, then neighbouring sums, rounding at every level."""
-        while rows.shape[1] > 1:
-            if rows.shape[1] % 2:
-                rows = np.hstack([rows, np.zeros((len(rows), 1), rows.dtype)])
-            rows = self._add(rows[:, 0::2], rows[:, 1::2])
-        return rows[:, 0]
+        return tree(self._add, rows)
 
     def _reduced(self, values: Array, rows: Array) -> dict[Output, Array]:
         grouped = self._spread_out(values, rows)

@@ -70,11 +70,11 @@ def to_whole(values: Array, mode: int) -> Array:
     if mode in _WHOLE:
         return np.asarray(_WHOLE[mode](values))
     fraction, whole = np.modf(np.abs(values))
-    rounded: Array = np.copysign(whole + _grows(mode, whole, fraction, values < 0), values)
+    rounded: Array = np.copysign(whole + rounds_away(mode, whole, fraction, values < 0), values)
     return rounded
 
 
-def _grows(mode: int, whole: Array, fraction: Array, negative: Array) -> Array:
+def rounds_away(mode: int, whole: Array, fraction: Array, negative: Array) -> Array:
     """Whether rounding adds one to a magnitude of `whole + fraction`."""
     grows: Array
     if mode in (RoundMode.CAST_FLOOR, RoundMode.CAST_CEIL):
@@ -105,8 +105,8 @@ def _to_precision(values: Array, dtype: DType, mode: int) -> Array:
     else:
         step = np.maximum(exponent, least_exponent) - digits
         fraction, whole = np.modf(np.ldexp(np.abs(wide), -step))
-    rounded = np.ldexp(whole + _grows(mode, whole, fraction, negative), step)
-    overflows = _grows(mode, np.ones_like(wide), np.full_like(wide, 0.75), negative)
+    rounded = np.ldexp(whole + rounds_away(mode, whole, fraction, negative), step)
+    overflows = rounds_away(mode, np.ones_like(wide), np.full_like(wide, 0.75), negative)
     beyond = np.where(overflows | np.isinf(wide), np.inf, largest)
     signed: Array = np.copysign(np.where(rounded > largest, beyond, rounded), wide)
     return signed
