@@ -129,8 +129,8 @@ class StreamRaces(Observer):
 
     def _report(self, earlier: Use, later: Use, name: str) -> None:
         findings, first, second = self._machine.findings, earlier.job, later.job
-        # Small test programs often launch on no stream and never wait.
-        is_mild = first.stream == NULL_STREAM and bool(earlier.instruction) and not second.number
+        # Small programs often launch on no stream and free at once, without looking at a result.
+        is_mild = first.stream == NULL_STREAM and bool(earlier.instruction) and second.frees
         cause = is_mild, *((job.site.file, job.site.line) for job in (first, second))
         if findings.recurs("race", cause):
             return

@@ -9,6 +9,7 @@ pytest.importorskip("ziglang")
     ("case", "kind", "words"),
     [
         ("copy", "error race", "the host reads `y` while `fill` may still write it"),
+        ("default", "error race", "the host reads `y` while `fill` may still write it"),
         ("free", "error race", "the host frees `y`"),
         ("pageable", "error race", "while `fill` may still write it"),
         ("read", "error race", "the host reads `pinned` while an asynchronous copy"),
@@ -36,7 +37,7 @@ def test_twins(check, case, kind, words):
     assert (fixed.faults, fixed.result.program_exit) == ([], 0)
 
 
-def test_not_waiting_for_a_launch_on_the_default_stream_is_a_note(check):
-    (finding,) = check("host_order.asc", "default").result.findings
+def test_a_free_that_overtakes_a_launch_on_the_default_stream_is_a_note(check):
+    (finding,) = check("host_order.asc", "default_free").result.findings
     assert (finding.code, finding.severity) == ("race", "note")
-    assert check("host_order.asc", "default", "fixed").result.findings == []
+    assert check("host_order.asc", "default_free", "fixed").result.findings == []
