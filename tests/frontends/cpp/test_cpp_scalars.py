@@ -12,6 +12,8 @@ EXPECTED = {
     "constant": ("int-overflow", "301 does not fit in uint8_t and becomes 45"),
     "declaration": ("int-overflow", "65538 does not fit in uint16_t and becomes 2"),
     "count": ("int-overflow", "258 does not fit in uint8_t and becomes 2, and goes into a loop's"),
+    "unequal": ("int-overflow", "259 does not fit in uint8_t and becomes 3, and goes into a loop"),
+    "one item": ("out-of-bounds", "writes element 1 of"),
     "short": ("int-overflow", "40000 does not fit in int16_t and becomes -25536"),
     "negative": ("int-overflow", f"-8 does not fit in uint32_t and wraps to {2**32 - 8}"),
     "branch": ("uninit-read", "`is_tail`, and it decides a branch"),

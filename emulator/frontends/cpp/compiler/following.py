@@ -89,6 +89,8 @@ _MEMORY_CALL = re.compile(r"@(?:llvm\.)?mem(cpy|move|set)\b")
 _NUMBER = re.compile(r"-?\d+")
 _BY_VALUE = re.compile(r"byval\((.*)\)")
 _REFERENCE = re.compile(r"\b(?:dereferenceable|sret)\(")
+_RELATIONS = ("t", "e", None)
+"""The last letter of `slt` and `sle`, and `ne`, in the order of `Relation` in label_hooks.h."""
 _UNUSED = ("form_", "result_", "rsv", "sid")
 
 
@@ -348,9 +350,8 @@ class _Labeller:
         base, *indices = each.operands
         label, layout = self._label(base), self._module.layout(each.type)
         made = self._function.definitions.get(base.value)
-        is_member = bool(made and made.opcode == "getelementptr" and made.type.startswith("%"))
-        # A member with one item may stand for any number of them.
-        is_open = is_member and each.type.startswith(("[0 x", "[1 x"))
+        # A last member with one item may stand for any number of them.
+        is_open = each.type.startswith(("[0 x", "[1 x")) and self._is_last_member(made)
         is_array = layout.element and len(indices) > 1 and indices[0].value == "0"
         if is_array and made and not is_open and layout.size < MAX_ARRAY_BYTES:
             type_, _, name = self._types.array_at(base.value, layout.size)
@@ -364,6 +365,14 @@ class _Labeller:
             if self._label(index) != NONE and _width(index) == 64:
                 label = self._hook("move", label, index.value, self._label(index), placed=True)
         return label
+
+    def _is_last_member(self, address: ir.Instruction | None) -> bool:
+        if not (address and address.opcode == "getelementptr" and address.type.startswith("%")):
+            return False
+        members, index = self._module.layout(address.type).members, address.operands[-1].value
+        # Clang ends a packed class with its padding, as an array of bytes.
+        later = members[int(index) + 1 :] if index.isdigit() else ()
+        return len(later) < 2 and all(type_.endswith(" x i8]") for _, type_ in later)
 
     def _arithmetic(self, each: ir.Instruction) -> str:
         operation, sign = _ARITHMETIC[each.opcode]
@@ -435,7 +444,7 @@ class _Labeller:
 
     def _bound(self, comparison: ir.Instruction) -> None:
         """Checks a comparison that keeps a loop going."""
-        order = re.search(r"\b([su])([lg])([te]) ", comparison.operands[0].type + " ")
+        order = re.search(r"\b(?:([su])([lg])([te])|ne) ", comparison.operands[0].type + " ")
         if not order or all(self._label(each) == NONE for each in comparison.operands):
             return
         users, blocks = self._function.users, self._function.blocks
@@ -446,11 +455,15 @@ class _Labeller:
             return
         onward, out = (blocks[label] for label in jump.labels)
         if any(onward in loop and out not in loop for loop in self._function.loops.values()):
-            small, large = comparison.operands[:: 1 if order[2] == "l" else -1]
-            width, sign = _width(comparison.operands[0]), Sign(1 + (order[1] == "u"))
+            small, large = comparison.operands[:: -1 if order[2] == "g" else 1]
+            width = _width(comparison.operands[0])
+            is_signed = (
+                order[1] == "s" if order[1] else self._types.sign(small.value) is Sign.SIGNED
+            )
+            sign = Sign.SIGNED if is_signed else Sign.UNSIGNED
             how = _how(Operation.SUBTRACT, sign, sign, sign, width, is_cause=False)
             operands = small.value, large.value, self._label(small), self._label(large)
-            self._hook(f"bound{width}", *operands, how, order[3] == "e", placed=True)
+            self._hook(f"bound{width}", *operands, how, _RELATIONS.index(order[3]), placed=True)
 
     def _branch(self, each: ir.Instruction) -> str:
         deciding = each.operands[: 1 if each.opcode in ("br", "switch") else 2]

@@ -209,13 +209,15 @@ Label converted(uint64_t bits, uint32_t from, Label label, How how)
 }
 
 // A loop goes on while `a < b`, or while `a <= b`.
-void bounded(uint64_t a, uint64_t b, Label a_label, Label b_label, How how, bool or_equal)
+void bounded(uint64_t a, uint64_t b, Label a_label, Label b_label, How how, uint32_t relation)
 {
     if (tag_of(a_label) != WRAPPED && tag_of(b_label) != WRAPPED) return;
     Number left(a, how.width, a_label), right(b, how.width, b_label);
     left.settle(how.sign), right.settle(how.sign);
-    const bool goes_on = left.as(how.sign) < right.as(how.sign) + or_equal;
-    if (goes_on == (left.truth(how.sign) < right.truth(how.sign) + or_equal)) return;
+    enum Relation { BELOW, AT_MOST, UNEQUAL };
+    const auto holds = [&](auto one, auto other) { return relation == UNEQUAL ? one != other : one < other + (relation == AT_MOST); };
+    const bool goes_on = holds(left.as(how.sign), right.as(how.sign));
+    if (goes_on == holds(left.truth(how.sign), right.truth(how.sign))) return;
     const Number& wrong = right.wrap ? right : left;
     // Counting down until the counter wraps is an idiom.
     if (!goes_on && wrong.truth(how.sign) < 0) return;
@@ -282,9 +284,9 @@ extern "C" {
     {                                                                                                       \
         return !label && bits < 128 ? 0 : converted(bits, width, label, how_from(how));                     \
     }                                                                                                       \
-    void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t or_equal) \
+    void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t relation) \
     {                                                                                                       \
-        bounded(a, b, x, y, how_from(how), or_equal);                                                       \
+        bounded(a, b, x, y, how_from(how), relation);                                                       \
     }
 ASCDBG_FOR_WIDTH(8)
 ASCDBG_FOR_WIDTH(16)
