@@ -1,56 +1,62 @@
-"""What the vendor's calls do, as far as the flow of values goes. Names are matched in lower case,
-without underscores or the C API's prefix, so that one pattern serves every language."""
+"""What calls do to the flow of values. The API's declarations say so, as each form's `effect`."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 from emulator.frontends.dataflow.graph import Graph, Role, Value, name_of
+from emulator.library.api import all_apis
+from emulator.library.forms.declaring import Effect
 
-_ROLES = {
-    Role.READ: "getvalue|readgmbypassdcache|loaddev",
-    Role.ATOMIC: "atomic.*",
-    Role.COPY: "datacopy.*|copy.+2.*",
-    Role.WRITE: "setvalue|writegmbypassdcache|storedev",
-    Role.SIGNAL: "syncall|crosscoresetflag|ibset|notifynextblock|sync.*arrive",
-    Role.SYNCHRONISE: ".*(barrier|flag|lock|preload)|sync.*|nop|enque|freetensor|.*eventid",
-    Role.INVALIDATE: "datacachecleanandinvalid|dcc?i.*",
-    Role.PRINT: "(device)?printf?|dump.*",
-    Role.CLOCK: "getsystemcycle|clock",
-    Role.MOVE: "min|max|int|bool|float|any|all",
+_UNDECLARED: dict[str, Effect] = {
+    **dict.fromkeys(("printf", "print", "device_print"), "print"),
+    "clock": "clock",
+    "Nop": "synchronise",
 }
-_TENSOR_OF_RECEIVER = re.compile("get|getwithoffset|alloctensor|deque")
-_TENSOR_OF_ARGUMENTS = re.compile("localtensor")
-_NEW_TENSOR = re.compile("alloc|declarearray")
-_BINDS_RECEIVER = re.compile("setglobalbuffer")
+"""The languages' own functions, and those that our headers write by hand."""
+_PASS_ON = frozenset({"min", "max", "int", "bool", "float", "any", "all"})
+_ROLES = {role.name.lower(): role for role in Role}
 
 
 @cache
 def _plain(name: str) -> str:
-    return name.removeprefix("asc_").replace("_", "").lower()
+    """The same for a method in C++ and in Python."""
+    return name.replace("_", "").lower()
 
 
 @cache
+def _effects() -> dict[str, Effect]:
+    declared = {
+        name: form.effect
+        for api in all_apis()
+        for form in api.forms
+        for name in (api.spelling, api.name.rpartition("::")[2], api.python.rpartition(".")[2])
+        if name and form.effect
+    }
+    return {_plain(name): effect for name, effect in (declared | _UNDECLARED).items()}
+
+
+def _effect(name: str) -> Effect:
+    return _effects().get(_plain(name), "")
+
+
 def role_of(name: str) -> Role:
-    found = (role for role, pattern in _ROLES.items() if re.fullmatch(pattern, _plain(name)))
-    return next(found, Role.UNKNOWN)
+    return _ROLES.get(_effect(name), Role.UNKNOWN)
 
 
 def binds_receiver(name: str) -> bool:
-    return bool(_BINDS_RECEIVER.fullmatch(_plain(name)))
+    return name in ("SetGlobalBuffer", "set_global_buffer")
 
 
 def gives_tensor(name: str) -> bool:
-    patterns = _TENSOR_OF_RECEIVER, _TENSOR_OF_ARGUMENTS, _NEW_TENSOR
-    return any(pattern.fullmatch(_plain(name)) for pattern in patterns)
+    return name == "LocalTensor" or _effect(name) in ("new_tensor", "own_tensor")
 
 
 def call(graph: Graph, name: str, arguments: Sequence[Value], *, has_result: bool) -> Value:
     """Adds a call's step. A method's receiver is its first argument."""
-    role = role_of(name)
+    role = Role.MOVE if has_result and name in _PASS_ON else role_of(name)
     if gives_tensor(name):
         return _tensor(graph, name, arguments)
     if arguments and role in (Role.READ, Role.ATOMIC):
@@ -70,7 +76,7 @@ def call(graph: Graph, name: str, arguments: Sequence[Value], *, has_result: boo
 
 def _tensor(graph: Graph, name: str, arguments: Sequence[Value]) -> Value:
     made = graph.compute(Role.ARITHMETIC, name, arguments)
-    if _NEW_TENSOR.fullmatch(_plain(name)):
+    if _effect(name) == "new_tensor":
         made = replace(made, name=("tensor", len(graph.steps)))
-    is_receivers = _TENSOR_OF_RECEIVER.fullmatch(_plain(name))
+    is_receivers = _effect(name) == "own_tensor"
     return replace(made, buffer=graph.buffer(name_of(arguments[:1]) if is_receivers else made.name))

@@ -130,6 +130,7 @@ api(
         on=ON_3510,
     ),
     py=True,
+    effect="copy",
     overlap=Overlap.WRITES_APART,
 )
 api("NdDmaDci", form(arrays.invalidate_cache), py=True, on=ON_3510)
@@ -140,6 +141,7 @@ api(
     form(blocks.copy_elements_to_sub_block, *_LOCAL, _COUNT, templates=(T, _SUB_BLOCK)),
     _described(blocks.copy_to_sub_block, _LOCAL, _BLOCKS, templates=[_SUB_BLOCK]),
     direct=True,
+    effect="copy",
     on=ON_3510,
 )
 
@@ -162,6 +164,7 @@ api(
         for rows in _ROWS
     ),
     py=True,
+    effect="copy",
     overlap=Overlap.WRITES_APART,
     on=EVERYWHERE - {"dav-2002", "dav-2002-vec", "dav-1001"},
 )

@@ -49,7 +49,14 @@ def c_copy(
         )
         for each in forms
     )
-    c_api(f"asc_copy_{name}", whole, synced=True, overlap=Overlap.WRITES_APART, **shared)
+    c_api(
+        f"asc_copy_{name}",
+        whole,
+        synced=True,
+        effect="copy",
+        overlap=Overlap.WRITES_APART,
+        **shared,
+    )
 
 
 def cache_modes(direction: str, name: str = "l2_cache_mode") -> tuple[Parameter, Parameter]:

@@ -106,6 +106,7 @@ c_api(
     (_after(pointers("gm2l1"), each) for each in _INTO_L1),
     _after(pointers("gm2l1", (T, T)), _FRACTALS_INTO_L1),
     synced=True,
+    effect="copy",
     core="cube",
 )
 _typed_copy("gm2l1_align", *PADDED_WITH_STRIDES, on=ON_3510)

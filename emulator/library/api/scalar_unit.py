@@ -44,7 +44,7 @@ api("GetSubBlockIdx", _query(system.get_sub_block_idx), py=True)
 api("GetSubBlockNum", _query(system.get_sub_block_num, I32), py=True)
 api("GetTaskRatio", _query(system.get_sub_block_num), py=True)
 api("GetTaskRation", _query(system.get_sub_block_num))
-api("GetSystemCycle", _query(system.get_system_cycle), py=True)
+api("GetSystemCycle", _query(system.get_system_cycle), py=True, effect="clock")
 builtin("get_block_idx", _BLOCK)
 builtin("get_block_num", _BLOCKS)
 c_api("asc_get_block_idx", _BLOCK)
@@ -52,7 +52,7 @@ c_api("asc_get_block_num", _BLOCKS)
 c_api("asc_get_sub_block_id", _query(system.get_sub_block_idx, I32))
 c_api("asc_get_sub_block_num", _query(system.get_sub_block_num, I32))
 c_api("asc_get_core_id", _query(lambda kernel: kernel.core.index))
-c_api("asc_get_system_cycle", _query(system.get_system_cycle))
+c_api("asc_get_system_cycle", _query(system.get_system_cycle), effect="clock")
 
 # A kernel that uses the cube and asks for its core's kind has work for vector cores too.
 internal("IsCube", form(system.ascend_is_aic, returns=BOOL), core="vector")
@@ -76,8 +76,10 @@ def _get_value(kernel: Kernel, tensor: Tensor, index: int) -> bytes:
 
 
 for _element in ((local("tensor"), U64("index")), (in_gm("tensor"), U64("index"))):
-    internal("GetValue", form(_get_value, *_element, returns=T))
-    internal("SetValue", form(accesses.store, *_element, scalar("value"), direct=True))
+    internal("GetValue", form(_get_value, *_element, returns=T), effect="read")
+    internal(
+        "SetValue", form(accesses.store, *_element, scalar("value"), direct=True), effect="write"
+    )
 
 
 def _store_uncached(kernel: Kernel, addr: Tensor, value: float) -> None:
@@ -86,9 +88,13 @@ def _store_uncached(kernel: Kernel, addr: Tensor, value: float) -> None:
 
 _ADDRESS = pointer("addr")
 _LOAD = form(
-    lambda kernel, addr: accesses.load(kernel, addr, bypass=True), _ADDRESS, returns=T, reads=True
+    lambda kernel, addr: accesses.load(kernel, addr, bypass=True),
+    _ADDRESS,
+    returns=T,
+    reads=True,
+    effect="read",
 )
-_STORE = form(_store_uncached, _ADDRESS, scalar("value"), direct=True)
+_STORE = form(_store_uncached, _ADDRESS, scalar("value"), direct=True, effect="write")
 api("ReadGmByPassDCache", _LOAD)
 api("WriteGmByPassDCache", _STORE)
 c_api("asc_load_dev", _LOAD)
@@ -101,7 +107,7 @@ def _atomic(function: str, types: str, *values: str) -> Form:
 
     operands = pointer("address", T, Space.GM), *map(scalar, values)
     options = {"types": Types.everywhere(types), "on": having("scalar_atomics")}
-    return form(lower, *operands, templates=(T,), returns=T, reads=True, **options)
+    return form(lower, *operands, templates=(T,), returns=T, reads=True, effect="atomic", **options)
 
 
 _UNSIGNED = "u32 u64"
@@ -140,18 +146,24 @@ api(
     py=True,
     on=EVERYWHERE - {"dav-1001", "dav-2002-vec"},
     direct=True,
+    effect="invalidate",
 )
 _SCOPES: dict[str, CacheScope] = {"all": "all", "out": "gm", "ub": "ub", "atomic": "atomic"}
 _ONLY = {"ub": BEFORE_3510, "atomic": ON_3510}
 for _name, _scope in _SCOPES.items():
-    _flush = partial(accesses.flush_cache, scope=_scope)
-    c_api(f"asc_dcci_entire_{_name}", form(_flush, direct=True), on=_ONLY.get(_name, EVERYWHERE))
-_FLUSH_LINE = form(partial(accesses.flush_cache, scope="line"), pointer("dst"), direct=True)
+    _flush = form(partial(accesses.flush_cache, scope=_scope), direct=True, effect="invalidate")
+    c_api(f"asc_dcci_entire_{_name}", _flush, on=_ONLY.get(_name, EVERYWHERE))
+_FLUSH_LINE = form(
+    partial(accesses.flush_cache, scope="line"), pointer("dst"), direct=True, effect="invalidate"
+)
 c_api("asc_dcci_single", _FLUSH_LINE)
 c_api("asc_ub_dcci_single", _FLUSH_LINE)
-c_api("asc_dci", form(lambda kernel: kernel.issue(CacheFlush("all", discards=True))))
+_DISCARD = form(lambda kernel: kernel.issue(CacheFlush("all", discards=True)))
+c_api("asc_dci", _DISCARD, effect="invalidate")
 
 _OFFSET = I64("cache_offset")
-_PRELOAD = form(accesses.data_cache_preload, in_gm("src", U64), _OFFSET, direct=True)
+_PRELOAD = form(
+    accesses.data_cache_preload, in_gm("src", U64), _OFFSET, direct=True, effect="synchronise"
+)
 api("DataCachePreload", _PRELOAD.but(templates=("class = int64_t",)), py=True)
 c_api("asc_datacache_preload", _PRELOAD.but(parameters=(pointer("src", U64), _OFFSET)))

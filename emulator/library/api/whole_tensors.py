@@ -16,6 +16,7 @@ FILL_GM = form(
     *(in_gm("dst").mutable, U64("size"), scalar("value", deduces=True)),
     templates=(T,),
     direct=True,
+    effect="print",
 )
 api("InitGlobalMemory", FILL_GM)
 
@@ -44,6 +45,7 @@ api(
     ),
     templates=(T,),
     direct=True,
+    effect="print",
     py=True,
 )
 api(
@@ -51,9 +53,14 @@ api(
     (form(_dump_part, each, *U32.each("index count_off dump_size")) for each in _TENSORS),
     templates=(T,),
     direct=True,
+    effect="print",
     py=True,
 )
 _SPACES = {"": None, "_gm": Space.GM, "_ubuf": Space.UB, "_cbuf": Space.L0C, "_l1buf": Space.L1}
 for _suffix, _space in _SPACES.items():
     _pointer = pointer("tensor", space=_space)
-    c_api(f"asc_dump{_suffix}", form(_dump, _pointer, *_WHAT, templates=(T,), direct=True))
+    c_api(
+        f"asc_dump{_suffix}",
+        form(_dump, _pointer, *_WHAT, templates=(T,), direct=True),
+        effect="print",
+    )

@@ -19,6 +19,11 @@ from emulator.machine.sites import Role
 Lowering = Callable[..., Any]
 Core = Literal["", "vector", "cube"]
 Header = Literal["builtin", "basic", "c_api"]
+Effect = Literal[
+    "", "read", "write", "atomic", "copy", "signal", "synchronise", "invalidate", "print", "clock",
+    "new_tensor", "own_tensor",
+]  # fmt: skip
+"""`own_tensor` gives a tensor of the queue or buffer that it is called on."""
 
 _BARRIER_ALL = BarrierAll()
 
@@ -40,6 +45,8 @@ class Form(Struct, frozen=True, eq=False):
     """The lowering takes the `Kernel` and is not planned: it needs addresses, sizes or state."""
     reads: bool = False
     """The result is read from memory or from a register that a pipe writes."""
+    effect: Effect = ""
+    """What it does in a loop that may be waiting. Without one it computes."""
     overlap: Overlap = Overlap.BY_REPEAT
     """Its page's rule. The general one holds only for vector instructions with repeats."""
     cpp: bool = True

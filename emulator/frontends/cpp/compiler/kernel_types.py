@@ -9,8 +9,6 @@ SYMBOL = r'@[-\w.$]+|@"[^"]*"'
 _TEXT = re.compile(rf'^({SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
 _ANNOTATION = re.compile(rf"\{{ ptr ({SYMBOL}), ptr ({SYMBOL}),")
 _TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_([A-Z\d_]+)")
-_BUFFER_IN_UB = re.compile(r"TPositionE(?:9|10|11)E|HardwareE1E|5arrayINS_2InILm1E")
-"""Mangled template arguments. Copies serve both kinds of core, so only their buffers tell."""
 _NUMBERING = re.compile(r"[!#]\d+|@\.str[.\d]*|\.\d+\b")
 _QUALIFIERS = {
     "vector": "AIV_ONLY",
@@ -63,9 +61,7 @@ class Kernels:
         return stated[1] if stated else ""
 
     def needs(self, kernel: str, kind: str) -> bool:
-        reached = self.module.reached_from([kernel])
-        uses_ub = kind == "vector" and any(map(_BUFFER_IN_UB.search, reached))
-        return uses_ub or any(kind in self.notes(each) for each in reached)
+        return any(kind in self.notes(each) for each in self.module.reached_from([kernel]))
 
     def code_of(self, kernel: str) -> set[str]:
         functions = map(self.module.functions.get, self.module.reached_from([kernel]))

@@ -86,12 +86,16 @@ struct In {
     operator T*() const { return reinterpret_cast<T*>(address); }
 };
 
+// Copies serve both kinds of core, so only a kernel's buffers tell that it needs a vector core.
+__attribute__((annotate("ascdbg vector"))) inline void uses_ub() {}
+
 template <class Space, class Reference>
 __attribute__((annotate("ascdbg array"))) Reference array(const char* name)
 {
     using Whole = std::remove_reference_t<Reference>;
     uint64_t bytes = 0;  // `extern __ubuf__ T x[]` has the size that the launch gives.
     if constexpr (!std::is_array_v<Whole> || std::extent_v<Whole> != 0) bytes = sizeof(Whole);
+    if constexpr (Space::SPACE == 1) uses_ub();
     return *static_cast<Whole*>(calls::DeclareArray(Space::SPACE, bytes, name));
 }
 

@@ -15,6 +15,12 @@ struct TQueConfig {
 };
 using TBufHandle = uint8_t*;
 
+template <TPosition... positions>
+void Uses_()
+{
+    if constexpr (((positions >= TPosition::VECIN && positions <= TPosition::VECCALC) || ...)) ascdbg::uses_ub();
+}
+
 // Whether a block's vector cores share the buffers of a TSCM.
 template <auto mask>
 constexpr bool IsForBlock_()
@@ -52,7 +58,7 @@ struct TQueBind {
         calls_::PlaceInQueue(handle_, index, count_, address, length);
     }
 
-    void Make() { if (!handle_.number) handle_ = calls_::NewQueue(src, dst, depth); }
+    void Make() { if (!handle_.number) Uses_<src, dst>(), handle_ = calls_::NewQueue(src, dst, depth); }
 
 private:
     uint8_t count_ = 0;
@@ -82,7 +88,7 @@ struct TBuf {
     template <class Pool>
     void InitBufHandle(Pool*, uint32_t, TBufHandle, uint32_t address, uint32_t length) { calls_::PlaceScratch(handle_, address, length); }
 
-    void Make() { if (!handle_.number) handle_ = calls_::NewScratch(pos); }
+    void Make() { if (!handle_.number) Uses_<pos>(), handle_ = calls_::NewScratch(pos); }
 };
 
 // What TPipe and TBufPool share. An empty handle stands for the TPipe.
@@ -157,6 +163,7 @@ template <Hardware hard = Hardware::UB>
 struct LocalMemAllocator {
     ascdbg::Handle handle_ = calls_::NewAllocator(hard);
 
+    LocalMemAllocator() { if constexpr (hard == Hardware::UB) ascdbg::uses_ub(); }
     template <class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<T>(size); }
     template <class T> LocalTensor<T> Alloc(uint32_t size) { return Alloc<TPosition::MAX, T>(size); }
     template <TPosition pos, class T, uint32_t size> LocalTensor<T> Alloc() { return Alloc<pos, T>(size); }
@@ -165,7 +172,7 @@ struct LocalMemAllocator {
 };
 
 template <class T, TPosition pos>
-bool PopStackBuffer(LocalTensor<T>& tensor) { return tensor = calls_::PopStackBuffer<T>(), true; }
+bool PopStackBuffer(LocalTensor<T>& tensor) { return Uses_<pos>(), tensor = calls_::PopStackBuffer<T>(), true; }
 
 }  // namespace AscendC
 
