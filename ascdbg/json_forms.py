@@ -22,7 +22,8 @@ _NOT_CODE = re.compile(r"(?<=[;,{}])\s*//.*|#.*|/\*.*?\*/|\s+")
 def site_json(site: FindingSite) -> dict[str, Any]:
     keys = ("file", "line", "core", "block", "pipe", "tick", "iteration", "label")
     stack = [{"function": c.function, "file": c.file, "line": c.line} for c in site.stack]
-    return {key: getattr(site, key) for key in keys} | {"stack": stack}
+    thread = {} if site.thread is None else {"thread": site.thread}
+    return {key: getattr(site, key) for key in keys} | {"stack": stack} | thread
 
 
 def fingerprint(finding: Finding) -> str:

@@ -84,9 +84,12 @@ def _underline(line: str, site: FindingSite, mark: str) -> str:
 def _label(site: FindingSite, finding: Finding) -> str:
     says_core = "core " in site.label or not any(each.core for each in finding.sites)
     facts = [] if says_core or site.core is None else [f"core {site.core}"]
+    if site.thread is not None and "thread " not in site.label:
+        facts.append(f"thread {site.thread}")
     if site.core is not None and (finding.in_loop or any(s.iteration for s in finding.sites)):
         facts.append(f"iteration {site.iteration}")
     facts += [f"tick {site.tick}"] if site.core is not None else []
+    facts += [f"step {site.step}"] if site.step else []
     if not facts:
         return site.label
     return f"{site.label} ({', '.join(facts)})" if site.label else ", ".join(facts)

@@ -55,7 +55,8 @@ class _CoreActivity:
 
     def execute(self, one: Instruction) -> Iterator[Happening]:
         op, since = one.op, self.head_since[one.op.pipe]
-        self.queues[op.pipe] = [o for o in self.queues[op.pipe] if o.issued != one.issued]
+        if not op.unfinished:
+            self.queues[op.pipe] = [o for o in self.queues[op.pipe] if o.issued != one.issued]
         self.head_since[op.pipe] = one.executed
         supplier = self.suppliers.pop((op.counter, one.ticket), None) if one.ticket else None
         if one.ordinal:

@@ -33,10 +33,10 @@ class Bounds(Observer):
                 self._misaligned(instruction, access)
             if buffer.released < instruction.issued and buffer is not freed:
                 freed = buffer
-                self._after_free(instruction, buffer)
+                self._after_free(instruction, access, buffer)
 
-    def _after_free(self, instruction: Instruction, buffer: Buffer) -> None:
-        sites = [at_instruction(instruction, "used here")]
+    def _after_free(self, instruction: Instruction, access: Access, buffer: Buffer) -> None:
+        sites = [at_instruction(instruction, "used here", access)]
         if isinstance(buffer, Lease) and buffer.freed_at:
             task, iteration = instruction.task, instruction.iteration
             sites.append(at_site(buffer.freed_at, "freed here", buffer.released, task, iteration))
@@ -48,7 +48,7 @@ class Bounds(Observer):
         )
 
     def _outside(self, instruction: Instruction, access: Access) -> None:
-        findings, site = self._machine.findings, instruction.site
+        findings, site = self._machine.findings, instruction.site_of(access)
         (buffer, _), start, end = instruction.placed(access)
         memory, profile = buffer.memory, self._machine.profile
         is_in_slack = bool(memory.slack) and start >= 0 and end <= memory.size + memory.slack
@@ -71,10 +71,14 @@ class Bounds(Observer):
         if is_in_slack:
             rounded = memory.size + memory.slack
             notes.append(f"aclrtMalloc rounds it up to {rounded:,} bytes, and the rest is garbage")
+        label, stray = (
+            f"{instruction.op.pipe.name} {verb} here",
+            _first_outside(instruction, access),
+        )
         findings.report(
             "out-of-bounds",
             f"`{site.api}` {verb} {where}",
-            [at_instruction(instruction, f"{instruction.op.pipe.name} {verb} here")],
+            [at_instruction(instruction, label, access, stray)],
             cause=cause,
             notes=notes,
             help="check the offset and the length: the last tile is often shorter than the others"
@@ -88,9 +92,19 @@ class Bounds(Observer):
         self._machine.findings.report(
             "misaligned",
             f"the address in `{buffer.name}` must be a multiple of {grid} bytes",
-            [at_instruction(instruction, f"{address % grid} bytes off")],
+            [at_instruction(instruction, f"{address % grid} bytes off", access)],
             notes=[f"it is {buffer.memory.space.name} offset {address:#x}"],
             help=f"offset by multiples of {elements} elements"
             if (elements := grid // access.layout.dtype.size) > 1
             else f"offset by multiples of {grid} bytes",
         )
+
+
+def _first_outside(instruction: Instruction, access: Access) -> int | None:
+    """Where the first step that leaves the buffer does so."""
+    if access.steps is None:
+        return None
+    buffer, address = instruction.operands[access.operand]
+    starts = access.layout.offsets() + address
+    outside = (starts < buffer.start) | (starts + access.layout.dtype.size > buffer.end)
+    return int(starts[outside][access.for_each_element(access.steps)[outside].argmin()])

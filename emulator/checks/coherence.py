@@ -239,7 +239,11 @@ class Coherence(Observer):
                     f"this load of `{buffer.name}` may see an old copy in the DCache",
                     [
                         at_instruction(load, "loads here"),
-                        at_instruction(write, f"{_who(write)} wrote past this cache here"),
+                        at_instruction(
+                            write,
+                            f"{_who(write)} wrote past this cache here",
+                            *_writing(write, load),
+                        ),
                         at_instruction(stay.fetched, "the line was cached here"),
                     ],
                     help="dcci the line after the write has finished, then load",
@@ -321,24 +325,31 @@ class Coherence(Observer):
                     return  # A race, and reported as one.
                 shared = store
         if shared and access in instruction.op.reads and not instruction.site.polls:
-            self._report_unflushed(instruction, shared, stay, buffer.name)
+            self._report_unflushed(instruction, shared, stay, buffer.name, access)
         if access.writes and not instruction.site.polls:
-            self._report_lost(shared or next(iter(stay.stores.values())), instruction, key)
+            self._report_lost(shared or next(iter(stay.stores.values())), instruction, key, access)
 
     def _report_unflushed(
-        self, read: Instruction, store: Instruction, stay: Stay, name: str
+        self,
+        read: Instruction,
+        store: Instruction,
+        stay: Stay,
+        name: str,
+        access: Access | None = None,
     ) -> None:
         self._machine.findings.report(
             "dcache-stale",
             f"`{name}` is read while a store to it may still be in core {store.task.core}'s DCache",
             [
-                at_instruction(read, f"{_who(read)} reads here"),
+                at_instruction(read, f"{_who(read)} reads here", access, store.operands[0][1]),
                 at_instruction(store, "stored in the DCache here"),
             ],
             help=stay.remedy(),
         )
 
-    def _report_lost(self, store: Instruction, other: Instruction, key: LineKey) -> None:
+    def _report_lost(
+        self, store: Instruction, other: Instruction, key: LineKey, access: Access | None = None
+    ) -> None:
         memory, line = key
         both_cached = isinstance(other.op, Store) and other.op.cached
         self._machine.findings.report(
@@ -346,13 +357,23 @@ class Coherence(Observer):
             f"writing back a DCache line of `{memory.info.name}` can erase another write to it",
             [
                 at_instruction(store, f"core {store.task.core} dirties the line here"),
-                at_instruction(other, f"{_who(other)} writes to the same line here"),
+                at_instruction(other, f"{_who(other)} writes to the same line here", access, line),
             ],
             notes=[f"a dirty line reaches memory whole: all of {memory.place(line, line + LINE)}"],
             help=f"keep each core's stores {LINE} bytes apart, or store past the DCache"
             if both_cached
             else "keep the two in different lines, or put a dcci and a DSB between them",
         )
+
+
+def _writing(write: Instruction, load: Instruction) -> tuple[Access | None, int]:
+    """Which of an instruction's writes a scalar load reads, and where."""
+    (buffer, at), layout = load.operands[0], load.op.accesses[0].layout
+    for access in write.op.writes:
+        target, address = write.operands[access.operand]
+        if target.memory is buffer.memory and common_bytes(access.layout, address, layout, at):
+            return access, at
+    return None, at
 
 
 def _end_launch() -> None:

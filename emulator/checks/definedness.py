@@ -167,13 +167,13 @@ class Definedness(Observer):
         carried = self._marks[memory][addresses] if memory in self._marks else 0 * addresses
         fresh = addresses[carried == 0]
         if len(fresh):
-            site = instruction.site
+            site = instruction.site_of(access)
             number = self._numbers.setdefault((site, buffer.name), len(self._numbers) + 1)
             if number not in self._sources:
                 place = memory.place(int(fresh.min()), int(fresh.max()) + 1)
                 label = f"reads bytes of `{buffer.name}` that nothing wrote"
                 self._sources[number] = Source(
-                    at_instruction(instruction, label), buffer.name, place
+                    at_instruction(instruction, label, access, int(fresh[0])), buffer.name, place
                 )
             carried[carried == 0] = number
         marks = np.zeros(where.shape, np.int32)
@@ -200,20 +200,22 @@ class Definedness(Observer):
         op = instruction.op
         if op.kind is Kind.SCALAR:
             # A whole struct may be loaded with its padding.
-            (read,) = marks.values()
-            if read.all():
-                self._report(instruction, read, "reach the scalar unit", fills_block=False)
+            for load, read in marks.items():
+                if read.all() or load.steps is not None:
+                    self._report(instruction, load, read, "reach the scalar unit", False)
             marks = {}
         for access in op.results:
             buffer = instruction.operands[access.operand][0]
             spread = _spread(op, access, marks) if marks else None
             if spread is not None and buffer.memory.space is Space.GM:
                 if access in marks and marks[access].any():
-                    self._report_unset_total(instruction, buffer.name)
+                    self._report_unset_total(instruction, access, buffer.name)
                 elif spread.any():
                     verb = "are accumulated into" if access.atomic else "reach"
                     fills = self._fills_blocks(instruction, marks)
-                    self._report(instruction, spread, f"{verb} `{buffer.name}` in GM", fills)
+                    self._report(
+                        instruction, access, spread, f"{verb} `{buffer.name}` in GM", fills
+                    )
                 # Reported once, here: later readers of these bytes are not to blame.
                 spread = None
             self._define(instruction, access, spread)
@@ -231,19 +233,22 @@ class Definedness(Observer):
                 return False
         return True
 
-    def _report_unset_total(self, instruction: Instruction, name: str) -> None:
+    def _report_unset_total(self, instruction: Instruction, access: Access, name: str) -> None:
         self._machine.findings.report(
             "uninit-read",
             f"an atomic update starts from never-written bytes of `{name}`",
-            [at_instruction(instruction, "combined with what GM holds here")],
+            [at_instruction(instruction, "combined with what GM holds here", access)],
             help=f"nothing clears GM for an atomic: give `{name}` its first value beforehand",
         )
 
-    def _report(self, instruction: Instruction, marks: Array, fate: str, fills_block: bool) -> None:
+    def _report(
+        self, instruction: Instruction, access: Access, marks: Array, fate: str, fills_block: bool
+    ) -> None:
         source = self._sources[
             int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % CLEAN_BITS
         ]
-        here = at_instruction(instruction, f"they {fate} here")
+        first = instruction.operands[access.operand][1] + access.layout.offsets()[marks > 0][0]
+        here = at_instruction(instruction, f"they {fate} here", access, int(first))
         what = f"never-written bytes of `{source.name}`"
         notes = [f"core {source.site.core} read {source.place} before anything wrote there"]
         advice = f"write all of `{source.name}` first, or shorten the length or mask that reads it"

@@ -69,27 +69,21 @@ class RaceReports:
             for s, e in zip(starts.tolist(), ends.tolist(), strict=True)
         )
         ranges = [(start, end) for start, end in placed if start < end]
-        cause = cause_of(earlier, later)
         if not ranges:
             return
+        inner = _access_to(cell, memory, earlier, wrote) if earlier.op.sites else None
+        cause = cause_of(earlier, later, inner, access)
         new = self._new.get(cause)
         is_wanted = new and len(new.examples.get(direction_of(earlier, later), ())) < EXAMPLES
         if cause in self._errors and not is_wanted:
             _add_pair(self._machine.findings.recurs("race", cause), earlier, later)
             return
-        old = next(
-            a
-            for a in earlier.op.accesses
-            if a.layout is cell.layout
-            and a.writes == wrote
-            and earlier.operands[a.operand][1] == cell.address
-            and earlier.operands[a.operand][0].memory is memory
-        )
+        old = inner or _access_to(cell, memory, earlier, wrote)
 
         def side(one: Instruction) -> Side:
-            return Side(one, one.operands[old.operand][0], wrote, bool(old.atomic))
+            return Side(one, one.operands[old.operand][0], wrote, bool(old.atomic), old)
 
-        this = Side(later, buffer, access.writes, bool(access.atomic))
+        this = Side(later, buffer, access.writes, bool(access.atomic), access)
         races = [Race(side(earlier), this)]
         if earlier.task is later.task and earlier.issued > later.issued:
             previous, following = self._rounds_around(later, earlier, old.operand)
@@ -160,21 +154,21 @@ class RaceReports:
             "warning" if excuse else "error",
             f"`{name}` is {verb} by {one} while {other} may still be {still} it",
             self._machine.tick,
-            [second.site(first), first.site(second)],
+            [second.site(first, shared[0]), first.site(second, shared[0])],
             [*notes, *dict.fromkeys(self._advice.notes(race))],
             self._advice.help(race, cell),
         )
 
     def atomic_order(self, earlier: Instruction, later: Instruction, access: Access) -> None:
         findings = self._machine.findings
-        cause = cause_of(earlier, later)
+        cause = cause_of(earlier, later, new=access)
         if not findings.recurs("atomic-order", cause):
             name = later.operands[access.operand][0].name
             findings.report(
                 "atomic-order",
                 f"the float sum in `{name}` depends on the order of atomics",
                 [
-                    at_instruction(later, "adds here"),
+                    at_instruction(later, "adds here", access),
                     at_instruction(earlier, "and here, in any order"),
                 ],
                 notes=["no update is lost, but rounding may differ from run to run"],
@@ -193,8 +187,21 @@ def _excuse(race: Race) -> str:
     return ""
 
 
-def cause_of(earlier: Instruction, later: Instruction) -> object:
-    return frozenset((i.site.file, i.site.line) for i in (earlier, later))
+def _access_to(cell: Cell, memory: Memory, instruction: Instruction, writes: bool) -> Access:
+    return next(
+        a
+        for a in instruction.op.accesses
+        if a.layout is cell.layout
+        and a.writes == writes
+        and instruction.operands[a.operand][1] == cell.address
+        and instruction.operands[a.operand][0].memory is memory
+    )
+
+
+def cause_of(
+    earlier: Instruction, later: Instruction, old: Access | None = None, new: Access | None = None
+) -> object:
+    return frozenset((site.file, site.line) for site in (earlier.site_of(old), later.site_of(new)))
 
 
 def _add_pair(finding: Finding | None, one: Instruction, other: Instruction) -> None:

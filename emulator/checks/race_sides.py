@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from emulator.machine.findings import FindingSite, at_instruction
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import Access, Instruction
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import Pipe
 from emulator.machine.sites import Site
@@ -16,6 +16,7 @@ class Side(NamedTuple):
     buffer: Buffer
     writes: bool
     atomic: bool
+    access: Access | None = None
 
     @property
     def pipe(self) -> Pipe:
@@ -25,12 +26,13 @@ class Side(NamedTuple):
     def is_freed(self) -> bool:
         return self.buffer.released < self.instruction.issued
 
-    def site(self, other: Side) -> FindingSite:
+    def site(self, other: Side, address: int) -> FindingSite:
         verb = "accumulates" if self.atomic else "writes" if self.writes else "reads"
         task, other_task = self.instruction.task, other.instruction.task
         unit = f"block {task.block}" if task.core == other_task.core else f"core {task.core}"
         who = "" if task is other_task else f" of {unit}"
-        return at_instruction(self.instruction, f"{self.pipe.name}{who} {verb} here")
+        label = f"{self.pipe.name}{who} {verb} here"
+        return at_instruction(self.instruction, label, self.access, address)
 
 
 Direction = tuple[Site, Site] | None

@@ -77,7 +77,9 @@ class _Branch:
         self._renamed: dict[int, Instruction] = {one.issued: one for one in segment.queued}
         """Each instruction of the branch, by the tick at which the original was issued."""
         self._original: dict[Instruction, Instruction] = {one: one for one in segment.queued}
-        self._was_executed: dict[int, int] = {}
+        self._executions = defaultdict[int, deque[tuple[int, Instruction]]](deque)
+        """By tick of issue, the events in the original run that are still to be repeated."""
+        self._trunk = Timeline(recording)
         self._programs = defaultdict[int, deque[tuple[int, Event]]](deque)
         self._failure = ""
 
@@ -86,12 +88,13 @@ class _Branch:
             is_execution = isinstance(event, Instruction) and event.issued != tick
             if index < self._position:
                 if isinstance(event, Instruction) and is_execution:
+                    self._executions[event.issued].append((index, event))
                     self._execute(self._renamed[event.issued])
                 else:
                     self._step_program(event)
             elif isinstance(event, Instruction):
                 if is_execution:
-                    self._was_executed[event.issued] = index
+                    self._executions[event.issued].append((index, event))
                 else:
                     self._programs[event.task.core].append((index, event))
             elif (core := core_of(event)) is not None:
@@ -116,7 +119,8 @@ class _Branch:
                 choices.append((program[0][0], core.index, None))
             for queue in core.queues:
                 if queue and queue[0].op.ready(core, queue[0]):
-                    was = self._was_executed.get(self._original[queue[0]].issued, self._span.end)
+                    executions = self._executions[self._original[queue[0]].issued]
+                    was = executions[0][0] if executions else self._span.end
                     choices.append((was, core.index, queue[0]))
         if not choices:
             return False
@@ -160,15 +164,40 @@ class _Branch:
         if not isinstance(mark, Report) or mark.finding in self._findings:
             self._machine.log.append(mark)
 
+    def _reads_the_same(self, index: int, original: Instruction) -> bool:
+        if index < self._position:
+            return True
+        self._trunk.seek(index)
+        then, _ = self._trunk.event(index)
+        assert isinstance(then, Instruction)
+        for buffer, _ in then.operands:
+            self._trunk.memories.load(buffer.memory, buffer.start, buffer.end)
+        return all(
+            access.load(original.operands).tobytes() == access.load(then.operands).tobytes()
+            for access in original.op.reads
+        )
+
     def _execute(self, instruction: Instruction) -> None:
-        machine, op = self._machine, instruction.op
+        machine, executions = self._machine, self._executions[self._original[instruction].issued]
         assert machine.log is not None
-        core, logged = machine.cores[instruction.task.core], instruction.result
-        core.queues[op.pipe].remove(instruction)
+        index, was = executions.popleft() if executions else (None, instruction)
+        if not was.op.reruns:
+            if index is None or not self._reads_the_same(index, was):
+                self._failure = (
+                    f"the branch stops here: the code at {was.site.place} reads other values than "
+                    "in the original run, and what it does with them is not logged"
+                )
+                return
+            instruction = structs.replace(instruction) if was.op.unfinished else instruction
+            instruction.op, instruction.operands = was.op, was.operands
+            instruction.value, instruction.lines = was.value, was.lines
+        core, logged, op = machine.cores[instruction.task.core], instruction.result, instruction.op
+        if not op.unfinished:
+            core.queues[op.pipe].remove(instruction)
         machine.tick += 1
         instruction.executed, instruction.result = machine.tick, None
         machine.log.append(instruction)
-        if op.depends_on_data:
+        if op.depends_on_data and op.reruns:
             op = instruction.op = op.resolve(instruction.operands)
         op.execute(core, instruction)
         if not op.portable:

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 import zstandard
 
 MAGIC = b"ASCREC\r\n"
-VERSION = 1
+VERSION = 2
 
 _VERSION = struct.Struct("<II")
 _FIELDS = struct.Struct("<BII")
@@ -35,6 +35,7 @@ class Kind(IntEnum):
     END = 6
     SESSION = 7
     RESULTS = 8
+    LOG = 9
 
 
 MAX_SIZES = {
@@ -46,9 +47,11 @@ MAX_SIZES = {
     Kind.END: 1 << 20,
     Kind.SESSION: 1 << 25,
     Kind.RESULTS: 1 << 29,
+    Kind.LOG: 1 << 26,
 }
 """Bytes in one chunk. MessagePack grows many times over when it is decoded; raw bytes do not."""
 RAW_KINDS = (Kind.PAGES, Kind.RESULTS)
+READ_ON_DEMAND = (Kind.EVENTS, Kind.LOG, *RAW_KINDS)
 SMALL_FILE = 1 << 20
 """Up to this size, compressing numbers well takes no time worth saving."""
 
@@ -73,6 +76,10 @@ def _checksum(fields: bytes, offset: int) -> int:
     return zlib.crc32(fields + offset.to_bytes(8, "little"))
 
 
+def file_header() -> bytes:
+    return MAGIC + _VERSION.pack(VERSION, zlib.crc32(VERSION.to_bytes(4, "little")))
+
+
 def is_recording(path: Path) -> bool:
     """Whether a file starts as a recording does."""
     with suppress(OSError):
@@ -90,7 +97,7 @@ class ChunkWriter:
         # Numbers barely compress, and a negative level gives up on them quickly.
         self._quick = zstandard.ZstdCompressor(level=-1000, write_checksum=True)
         if not offset:
-            self._append(MAGIC + _VERSION.pack(VERSION, zlib.crc32(VERSION.to_bytes(4, "little"))))
+            self._append(file_header())
 
     def _append(self, data: bytes) -> None:
         self._write(data)
@@ -165,6 +172,10 @@ class ChunkReader:
         if size > limit or stored > limit + limit // 64:
             raise damaged(offset, f"a chunk claims more than the limit of {limit:,} bytes")
         return Chunk(Kind(kind), offset, stored, size)
+
+    def size_of(self, offset: int) -> int:
+        """Of a chunk's contents, without unpacking them."""
+        return self._chunk_at(offset).size
 
     def payload(self, offset: int, kind: Kind) -> bytes:
         chunk = self._chunk_at(offset)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from emulator.history.chunks import Kind, RecordingError
 from emulator.history.recording import Recording, SegmentEntry
@@ -26,7 +26,13 @@ from emulator.machine.instruction import OPERATIONS, Operation
 MAX_ELEMENTS = 1 << 28
 """In a segment: those of its distinct operations, and of instructions too large for any core."""
 MAX_OPERATION = 1 << 14
-"""Bytes of one operation's fields."""
+"""Bytes of one operation's fields among the events."""
+MAX_STRUCTURED = 1 << 20
+"""Bytes of those in a LOG chunk that are not plain bytes, and so grow when they are decoded."""
+MAX_LOGS = 1 << 29
+"""Bytes of the LOG chunks with a segment's operations and values."""
+_BINARY = (b"\xc4", b"\xc5", b"\xc6")
+"""How MessagePack starts plain bytes."""
 
 
 def read_body(recording: Recording, entry: SegmentEntry) -> tuple[Body, list[Operation]]:
@@ -34,7 +40,8 @@ def read_body(recording: Recording, entry: SegmentEntry) -> tuple[Body, list[Ope
     body = recording.decode(entry.summary.body, Kind.EVENTS, Body)
     with untrusted():
         issues = [*body.queued.values(), *body.holding.values(), *_checked(recording, entry, body)]
-        operations = _operations(body, issues)
+        _put_logs(recording, body, [issue for issue in issues if issue.logs])
+        operations = _operations(recording, body, issues)
         if body.results:
             results = recording.chunks.payload(body.results, Kind.RESULTS)
             _put_results(results, issues)
@@ -77,13 +84,36 @@ def _checked(recording: Recording, entry: SegmentEntry, body: Body) -> list[Issu
     return by_kind[Issue]
 
 
-def _operations(body: Body, issues: Iterable[Issue]) -> list[Operation]:
+def _log_of(fields: Raw) -> int | None:
+    """The offset of the chunk that holds an operation's fields, if one does."""
+    decoded = msgpack.decode(fields) if len(fields) <= 9 else None
+    return decoded if type(decoded) is int else None
+
+
+def _put_logs(recording: Recording, body: Body, issues: list[Issue]) -> None:
+    values = {issue.logs.value for issue in issues if issue.logs and issue.logs.value}
+    offsets = [*values, *filter(None, (_log_of(fields) for _, fields in body.operations))]
+    if sum(map(recording.chunks.size_of, offsets)) > MAX_LOGS:
+        raise RecordingError(f"a part of the recording passes the limit of {MAX_LOGS:,} log bytes")
+    loaded = {offset: recording.chunks.payload(offset, Kind.LOG) for offset in values}
+    for issue in issues:
+        assert issue.logs is not None
+        issue.value = loaded.get(issue.logs.value, issue.value)
+        if lines := issue.logs.lines:
+            require(all(site in recording.sites for site in lines.sites), "a line of no source")
+            known = all(memory in recording.memories for memory, _ in lines.buffers.values())
+            require(known, "a pointer into a memory that does not exist")
+
+
+def _operations(recording: Recording, body: Body, issues: Iterable[Issue]) -> list[Operation]:
     operations: list[Operation] = []
     left = MAX_ELEMENTS
     excess: dict[int, int] = {}
     for code, fields in body.operations:
         require(len(fields) <= MAX_OPERATION, f"an operation of over {MAX_OPERATION:,} bytes")
-        operation = _operation(code, bytes(fields))
+        offset = _log_of(fields)
+        operation = _large(recording, code, offset) if offset else _small(code, bytes(fields))
+        require(all(site in recording.sites for site in operation.sites), "a step of no source")
         counts = [access.layout.count for access in operation.accesses]
         if max(counts, default=0) > MAX_LOCAL_MEMORY:
             excess[len(operations)] = sum(counts)
@@ -100,7 +130,27 @@ def _operations(body: Body, issues: Iterable[Issue]) -> list[Operation]:
     return operations
 
 
+def _large(recording: Recording, code: str, offset: int) -> Operation:
+    operation = recording.large_operations.get((code, offset))
+    if operation is None:
+        fields = recording.chunks.payload(offset, Kind.LOG)
+        require(fields[:1] != b"\xdf", "an operation of too many fields")
+        parts = [
+            memoryview(cast(bytes, raw))
+            for raw in msgpack.decode(fields, type=dict[str, Raw]).values()
+        ]
+        plain = sum(len(part) for part in parts if part[:1] in _BINARY)
+        limit = f"an operation with over {MAX_STRUCTURED:,} bytes besides its logs"
+        require(len(fields) - plain <= MAX_STRUCTURED, limit)
+        operation = recording.large_operations[code, offset] = _operation(code, fields)
+    return operation
+
+
 @lru_cache(maxsize=1024)
+def _small(code: str, fields: bytes) -> Operation:
+    return _operation(code, fields)
+
+
 def _operation(code: str, fields: bytes) -> Operation:
     kind = OPERATIONS.get(code) or all_operations().get(code)
     require(kind, f"an unknown instruction `{code[:40]}`; a newer ascdbg may know it")

@@ -12,7 +12,8 @@ from msgspec import Raw, msgpack, to_builtins
 
 from emulator.history import traces
 from emulator.history.footprints import Footprints
-from emulator.history.schema import Body, Issue, Trace
+from emulator.history.logs import LONG, LogStore
+from emulator.history.schema import Body, Issue, Logs, StoredLines, Trace
 from emulator.machine.events import (
     Begin,
     Bind,
@@ -66,7 +67,8 @@ def _table() -> dict[Any, int]:
 
 
 class Encoder:
-    def __init__(self) -> None:
+    def __init__(self, logs: LogStore) -> None:
+        self._logs = logs
         self.operations: dict[Operation, int] = _table()
         self.tasks: dict[Task, int] = _table()
         self.registers: dict[Registers, int] = _table()
@@ -107,7 +109,36 @@ class Encoder:
             start = len(self.results)
             self.results += record.result
             record.result, record.result_at = None, (start, len(self.results))
+        if instruction.op.sites:
+            record.logs = self._logs_of(instruction, record)
         return record
+
+    def _logs_of(self, instruction: Instruction, record: Issue) -> Logs:
+        logs = Logs()
+        if isinstance(record.value, bytes) and len(record.value) >= LONG:
+            logs.value, record.value = self._logs.add(record.value), None
+        if lines := instruction.lines:
+            rows = lines.rows()
+            stored = self._logs.add(rows) if len(rows) >= LONG else rows
+            logs.lines = StoredLines(stored, lines.sites, lines.buffers)
+            self.mark_sites.update(lines.sites)
+        return logs
+
+    def _slice(self, instruction: Instruction, tick: int) -> Issue:
+        record = self.issue(instruction)
+        record.logs = record.logs or Logs()
+        record.logs.slice_of = tick - instruction.issued
+        return record
+
+    def _fields(self, op: Operation) -> Raw:
+        self.mark_sites.update(op.sites)
+        known = self._logs.operations
+        if op not in known:
+            fields = encode(op)
+            if len(fields) < LONG:
+                return Raw(fields)
+            known[op] = self._logs.add(fields)
+        return Raw(encode(known[op]))
 
     def add(self, events: list[Event], tick: int, stacks: dict[int, Trace]) -> None:
         """`tick` is the time before the first event. `stacks` are brought up to date."""
@@ -120,7 +151,7 @@ class Encoder:
                 if event.issued == tick:
                     store(self.issue(event))
                     continue
-                store(tick - event.issued)
+                store(self._slice(event, tick) if event.op.unfinished else tick - event.issued)
                 if event.operands or event.written_back:
                     touch(event)
                 continue
@@ -163,7 +194,7 @@ class Encoder:
     ) -> Body:
         in_queues, locks = ({i.issued: self.issue(i) for i in held} for held in (queued, holding))
         return Body(
-            [(op.code, Raw(encode(op))) for op in self.operations],
+            [(op.code, self._fields(op)) for op in self.operations],
             list(self.tasks),
             list(self.registers),
             [(buffer.memory.id, buffer.start, buffer.end, buffer.name) for buffer in self.buffers],

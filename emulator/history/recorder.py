@@ -14,6 +14,7 @@ from emulator.history.checkpoints import state_of
 from emulator.history.chunks import MAX_SIZES, ChunkWriter, Kind
 from emulator.history.encoding import Encoder, encode
 from emulator.history.footprints import Footprints, rows_of
+from emulator.history.logs import LogStore
 from emulator.history.page_store import PageStore
 from emulator.history.schema import End, HostWrite, Output, RecordedLaunch, Summary, Trace
 from emulator.machine.declarations import Declarations
@@ -26,6 +27,7 @@ from emulator.machine.sites import LIVE_SITES, Site, read_source
 
 SEGMENT_TICKS = 1800
 SEGMENT_EVENTS = 1 << 14
+SEGMENT_LOGS = 1 << 23
 MAX_OUTPUT = 1 << 23
 """Bytes of the program's output that are kept."""
 WRITE_COST = 32
@@ -44,7 +46,7 @@ class Recorder(Observer):
         """`after_segment` is called after each segment of a launch, and may hold the run."""
         self._machine, self._writer, self._after_segment = machine, writer, after_segment
         self._sites, self._source_of = sites, source_of
-        self._pages = PageStore(writer)
+        self._pages, self._logs = PageStore(writer), LogStore(writer)
         self._log: list[Event] = []
         machine.log = self._log
         machine.observers.append(self)
@@ -107,7 +109,9 @@ class Recorder(Observer):
         self.checkpoint(set(self._machine.cores))
 
     def paused(self) -> None:
-        if self._machine.tick - self._tick >= SEGMENT_TICKS or len(self._log) >= SEGMENT_EVENTS:
+        machine = self._machine
+        is_long = machine.tick - self._tick >= SEGMENT_TICKS or len(self._log) >= SEGMENT_EVENTS
+        if is_long or machine.log_size >= SEGMENT_LOGS:
             self._seal(None)
 
     def launch_ended(self, completed: bool) -> None:
@@ -156,6 +160,7 @@ class Recorder(Observer):
             self._write(lambda: self._write_segment(completed))
         finally:
             self._log.clear()
+            self._machine.log_size = 0
             self._tick, self._in_launch = self._machine.tick, completed is None
         if self._is_open and self.position and os.getpid() == self._process:
             try:
@@ -167,7 +172,7 @@ class Recorder(Observer):
         events = self._log.copy()  # After an interrupt, another thread may still be adding.
         if self.new_launch and not events:
             return
-        machine, encoder = self._machine, Encoder()
+        machine, encoder = self._machine, Encoder(self._logs)
         encoder.add(events, self._tick, self.stacks)
         body = encoder.body(self._cores, self._queued, self._holding)
         if encoder.results:

@@ -7,18 +7,20 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
 
 from emulator.history.chunks import (
-    RAW_KINDS,
+    READ_ON_DEMAND,
     Chunk,
     ChunkReader,
     ChunkWriter,
     Kind,
     RecordingError,
     damaged,
+    file_header,
 )
 from emulator.history.drafts import Draft
 from emulator.history.encoding import encode
@@ -28,6 +30,7 @@ from emulator.history.validation import untrusted as untrusted
 from emulator.machine.declarations import Declarations
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding
+from emulator.machine.instruction import Operation
 from emulator.machine.launch import Launch
 from emulator.machine.memory import MemoryInfo
 from emulator.machine.products import Product
@@ -117,6 +120,8 @@ class Recording:
         """The index of the event at which each finding in a kernel first occurs."""
         self.outputs: list[Output] = []
         self.reads, self.writes, self.pages = RangeIndex(3), RangeIndex(3), RangeIndex(5)
+        self.large_operations = WeakValueDictionary[tuple[str, int], Operation]()
+        """Those that a decoded segment uses, by their code and their LOG chunk."""
         self._declarations: Declarations | None = None
         self.events = self.ticks = 0
         self._run_ends = self._segment_starts = self._unpacked = 0
@@ -158,7 +163,7 @@ class Recording:
                 raise damaged(chunk.offset, "something follows its end")
             if (self.header is None) != (chunk.kind is Kind.HEADER):
                 raise damaged(chunk.offset, "its header is missing or repeated")
-            if chunk.kind is not Kind.EVENTS and chunk.kind not in RAW_KINDS:
+            if chunk.kind not in READ_ON_DEMAND:
                 self._take(chunk)
             elif (to_check := to_check - chunk.size) >= 0:
                 self.chunks.payload(chunk.offset, chunk.kind)
@@ -219,8 +224,9 @@ class Recording:
         return self.segments[bisect_left(self.segments, tick, key=lambda entry: entry.end_tick)]
 
     def copy_to(self, target: IO[bytes], length: int) -> None:
+        """As a file of the current version, which more can be added to."""
         source = self.chunks.file
-        source.seek(0)
+        length -= source.seek(target.write(file_header()))
         while length:
             block = source.read(min(length, 1 << 20))
             if not block:

@@ -13,6 +13,7 @@ from emulator.machine.events import Begin, Bind, Enter, Leave, Line, Note, Repor
 from emulator.machine.findings import Finding
 from emulator.machine.instruction import Payload, Task
 from emulator.machine.launch import Launch
+from emulator.machine.lines import Reach
 from emulator.machine.memory import MemoryInfo
 from emulator.machine.products import Product
 from emulator.machine.registers import Registers
@@ -112,6 +113,23 @@ class CoreState(Struct, array_like=True):
     touched_by_atomics: list[tuple[int, int]]
 
 
+class StoredLines(Struct, array_like=True):
+    rows: bytes | int
+    """Or the offset of a LOG chunk."""
+    sites: tuple[int, ...]
+    buffers: dict[int, Reach]
+
+
+class Logs(Struct, array_like=True):
+    """What few instructions have."""
+
+    value: int = 0
+    """The offset of the LOG chunk with a long value."""
+    lines: StoredLines | None = None
+    slice_of: Count = 0
+    """If set, the event executes a slice of the instruction issued that many ticks earlier."""
+
+
 class Issue(Struct, array_like=True, gc=False, tag=1):
     """An instruction. Operation, task, registers and buffers are indexes into the body's tables."""
 
@@ -130,6 +148,7 @@ class Issue(Struct, array_like=True, gc=False, tag=1):
     missed: bool = False
     result_at: tuple[int, int] | None = None
     """Where a long result lies in the segment's RESULTS chunk."""
+    logs: Logs | None = None
 
 
 StoredEvent = int | Issue | Enter | Line | Bind | Leave | Note | Begin | Report
@@ -140,7 +159,8 @@ class Body(Struct, array_like=True):
     """A checkpoint of the cores, and the events that follow it."""
 
     operations: list[tuple[str, Raw]]
-    """Each code, with a map of the fields of the class that has it."""
+    """Each code, with a map of the fields of the class that has it, or with the offset of a LOG
+    chunk that holds the map."""
     tasks: list[Task]
     registers: list[Registers]
     buffers: list[tuple[int, int, int, str]]
@@ -177,7 +197,8 @@ class Bookmark(Struct):
     core: int
     note: str = ""
     subject: int | None = None
-    """As in `Session`."""
+    moment: Count = 0
+    """Both as in `Session`."""
 
 
 class Message(Struct, frozen=True):
@@ -229,3 +250,5 @@ class Session(Struct):
     subject: int | None = None
     """The tick of issue of the instruction that the stop was on."""
     displays: list[Display] = []
+    moment: Count = 0
+    """Where it was inside the instruction that executes next; 0 if it was not."""

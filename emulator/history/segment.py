@@ -11,12 +11,22 @@ from typing import Any
 import msgspec
 
 from emulator.history import traces
+from emulator.history.chunks import Kind
 from emulator.history.decoding import read_body, read_trace
 from emulator.history.recording import Recording, SegmentEntry, untrusted
-from emulator.history.schema import Body, CoreState, Issue, Trace
+from emulator.history.schema import Body, CoreState, Issue, StoredLines, Trace
 from emulator.machine.events import Event, Mark
 from emulator.machine.instruction import Instruction, Operation
+from emulator.machine.lines import Lines
 from emulator.machine.memory import Buffer, Memory
+
+
+def _lines(recording: Recording, stored: StoredLines) -> Lines:
+    def rows() -> bytes:
+        rows = stored.rows
+        return rows if isinstance(rows, bytes) else recording.chunks.payload(rows, Kind.LOG)
+
+    return Lines(rows, stored.sites, stored.buffers)
 
 
 class Segment:
@@ -45,7 +55,7 @@ class Segment:
             if operands:
                 operands = tuple([(buffers[buffer], at) for buffer, at in operands])
             lines = stored.written_back
-            return Instruction(
+            made = Instruction(
                 operations[stored.op],
                 operands,
                 tasks[stored.task],
@@ -62,6 +72,9 @@ class Segment:
                 tuple([(memory_of(memory), at) for memory, at in lines]) if lines else (),
                 stored.missed,
             )
+            if stored.logs and stored.logs.lines:
+                made.lines = _lines(self._recording, stored.logs.lines)
+            return made
 
         self.queued = [instruction(stored, tick) for tick, stored in sorted(body.queued.items())]
         self.holding = [instruction(stored, tick) for tick, stored in body.holding.items()]
@@ -75,6 +88,12 @@ class Segment:
                 add_event(executing)
             elif type(stored) is Issue:
                 tick += 1
+                if stored.logs and stored.logs.slice_of:
+                    part = instruction(stored, pending[tick - stored.logs.slice_of].issued)
+                    part.executed = tick
+                    add_event(part)
+                    add_tick(tick)
+                    continue
                 pending[tick] = issuing = instruction(stored, tick)
                 add_event(issuing)
             else:

@@ -197,7 +197,8 @@ class Timeline:
                     op.admit(core, event)
                 core.queues[op.pipe].append(event)
                 continue
-            core.queues[op.pipe].remove(event)
+            if not op.unfinished:
+                core.queues[op.pipe].remove(event)
             if event.result is None:
                 op.execute(core, event)
             else:

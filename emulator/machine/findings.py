@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from emulator.machine.instruction import Instruction, Task
-from emulator.machine.sites import Caller, Site, read_source
+from emulator.machine.instruction import Access, Instruction, Task
+from emulator.machine.sites import LIVE_SITES, Caller, Site, read_source
 
 Severity = Literal["error", "warning", "note"]
 
@@ -68,6 +68,9 @@ class FindingSite(Struct, frozen=True):
     """The tick at which the instruction was issued, if the site is one."""
     columns: tuple[int, int] | None = None
     stack: tuple[Caller, ...] = ()
+    step: int | None = None
+    """Inside the instruction, as it executed at `tick`."""
+    thread: int | None = None
 
 
 class Finding(Struct):
@@ -92,8 +95,30 @@ class Finding(Struct):
     """The C++ test in which it first showed."""
 
 
-def at_instruction(instruction: Instruction, label: str) -> FindingSite:
-    site, task = instruction.site, instruction.task
+def at_instruction(
+    instruction: Instruction, label: str, access: Access | None = None, address: int | None = None
+) -> FindingSite:
+    """If it has inner steps: at the first that makes `access`, or that touches `address` in it."""
+    if access is None:
+        return _placed(instruction, instruction.site, label)
+    offset = None if address is None else address - instruction.operands[access.operand][1]
+    return _placed(instruction, instruction.site_of(access), label, *access.maker(offset))
+
+
+def at_step(
+    instruction: Instruction, label: str, site: int, step: int | None, thread: int | None = None
+) -> FindingSite:
+    return _placed(instruction, LIVE_SITES[site], label, step, thread)
+
+
+def _placed(
+    instruction: Instruction,
+    site: Site,
+    label: str,
+    step: int | None = None,
+    thread: int | None = None,
+) -> FindingSite:
+    task = instruction.task
     return FindingSite(
         site.file,
         site.line,
@@ -106,6 +131,8 @@ def at_instruction(instruction: Instruction, label: str) -> FindingSite:
         instruction.issued,
         site.columns,
         site.stack,
+        step,
+        thread,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, ClassVar, TypeAlias
 
@@ -11,13 +12,17 @@ from msgspec import Struct
 from emulator.machine.dcache import LineKey
 from emulator.machine.dtypes import Array
 from emulator.machine.layout import Layout
-from emulator.machine.memory import Operand
+from emulator.machine.lines import Lines
+from emulator.machine.memory import Memory, Operand
 from emulator.machine.profiles import Pipe
 from emulator.machine.registers import Registers
-from emulator.machine.sites import Site
+from emulator.machine.sites import LIVE_SITES, Site
 
 AnyCore: TypeAlias = Any
 """A `Core` queues instructions, so its module imports this one. Overrides name the real type."""
+
+AnySteps: TypeAlias = Any
+"""Likewise for `Steps`."""
 
 MAX_ORIGINS = 64
 
@@ -41,10 +46,21 @@ class Kind(IntEnum):
 class Access:
     """The exact bytes of one operand that an operation reads or writes."""
 
-    __slots__ = ("atomic", "grid", "high", "layout", "low", "operand", "writes")
+    __slots__ = (
+        "atomic", "grid", "high", "layout", "low", "operand", "site", "steps", "threads", "writes"
+    )  # fmt: skip
 
     def __init__(
-        self, operand: int, layout: Layout, *, writes: bool = False, grid: int = 1, atomic: str = ""
+        self,
+        operand: int,
+        layout: Layout,
+        *,
+        writes: bool = False,
+        grid: int = 1,
+        atomic: str = "",
+        site: int | None = None,
+        steps: Array | int | None = None,
+        threads: Array | int | None = None,
     ) -> None:
         self.operand = operand
         self.layout = layout
@@ -54,6 +70,30 @@ class Access:
         self.atomic = atomic
         """Names an indivisible read and write. Two with the same name do not race."""
         self.low, self.high = layout.low, layout.high
+        self.site = site
+        """In an operation with inner steps, the id of the site that makes the access."""
+        self.steps, self.threads = steps, threads
+        """And which of them touch each element. Both broadcast to the layout's shape."""
+
+    def for_each_element(self, given: Array | int) -> Array:
+        """Flat, in logical order."""
+        if np.size(given) == self.layout.count:
+            return np.reshape(given, -1)
+        return np.broadcast_to(given, self.layout.shape).reshape(-1)
+
+    def maker(self, offset: int | None = None) -> tuple[int | None, int | None]:
+        """The step and the thread that first touch the byte at an offset, or else any byte."""
+        if not self.layout.count or (self.steps is None and self.threads is None):
+            return None, None
+        steps = self.for_each_element(0 if self.steps is None else self.steps)
+        elements = np.arange(len(steps))
+        if offset is not None:
+            within = offset - self.layout.offsets()
+            holders = elements[(within >= 0) & (within < self.layout.dtype.size)]
+            elements = holders if len(holders) else elements
+        first = elements[steps[elements].argmin()]
+        thread = None if self.threads is None else int(self.for_each_element(self.threads)[first])
+        return int(steps[first]) or None, thread
 
     def load(self, operands: tuple[Operand, ...]) -> Array:
         buffer, address = operands[self.operand]
@@ -99,6 +139,12 @@ class Operation:
     """Breakpoint names that match this operation, besides the API that issued it."""
     implied: bool = False
     """Added on behalf of another instruction of the same call, as an automatic flag is."""
+    sites: tuple[int, ...] = ()
+    """If it has inner `steps`, the ids of all their sites."""
+    unfinished: bool = False
+    """It is a slice of an instruction that stays in its queue, to execute again."""
+    reruns: bool = True
+    """False if its fields follow from the bytes that it read, so that it fits no others."""
     code: ClassVar[str]
 
     def __init_subclass__(cls, code: str = "") -> None:
@@ -140,6 +186,12 @@ class Operation:
     def compute(self, *inputs: Array) -> Array | tuple[Array, ...]:
         """One array per write from one per read. Inputs may be views: never change them."""
         raise NotImplementedError(f"{type(self).__name__} has no effect on memory")
+
+    def steps(
+        self, instruction: Instruction, written: Callable[[Memory], Array | None]
+    ) -> AnySteps:
+        """For a debugger, with memory as it was before the execution. It changes nothing."""
+        raise NotImplementedError(f"{type(self).__name__} has no inner steps")
 
     def lineage(self, write: Access, elements: Array) -> Lineage:
         """Where elements of a write come from. Unless overridden: the same element of each
@@ -207,6 +259,12 @@ class Instruction(Struct, eq=False, gc=False):
     """Whether it fetched a line into the DCache."""
     clock: Any = None
     """Belongs to the checks: what was known to have finished when this executed."""
+    lines: Lines | None = None
+    """For one with inner steps, when the run is debugged."""
+
+    def site_of(self, access: Access | None) -> Site:
+        """Where an access is made. Only the process that runs the program knows."""
+        return self.site if access is None or access.site is None else LIVE_SITES[access.site]
 
     def keep_result(self) -> None:
         """Remember what was just written, so that a replay need not compute it."""

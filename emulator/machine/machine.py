@@ -89,6 +89,8 @@ class Machine:
         """An internal error that ended a launch. The program may have caught it."""
         self.log: list[Event] | None = None
         """Set while the run is debugged or recorded."""
+        self.log_size = 0
+        """Whoever gives an instruction a large log adds its bytes, so that segments stay small."""
         self.observers: list[Observer] = []
         self.on_issue: list[list[Hook]] = [[] for _ in Kind]
         self.on_execute: list[list[Hook]] = [[] for _ in Kind]

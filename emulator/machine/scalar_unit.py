@@ -8,6 +8,7 @@ from random import Random
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Operation, Payload, Task
 from emulator.machine.launch import Launch
+from emulator.machine.lines import Lines
 from emulator.machine.loops import Loop, LoopWatch
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Operand
@@ -28,6 +29,8 @@ class ScalarUnit(Reporter):
         self.profile = machine.profile
         self.origins: tuple[int, ...] = ()
         """Set by the front end at each call, for its instructions: see `Instruction.origins`."""
+        self.lines: Lines | None = None
+        """Set by the front end, for the next instruction with inner steps."""
         self.last_read: Instruction | None = None
         self.turn, self.loops = Turn(), LoopWatch(self)
         self._pipes = Pipes(machine, core, random, self.out_of_ticks)
@@ -59,6 +62,8 @@ class ScalarUnit(Reporter):
         queue.append(instruction)
         if machine.log is not None:
             machine.log.append(instruction)
+            if op.sites:
+                instruction.lines, self.lines = self.lines, None
         for hook in machine.on_issue[op.kind]:
             hook(instruction)
         if self._random:

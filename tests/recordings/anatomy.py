@@ -14,23 +14,26 @@ import numpy as np
 import zstandard
 from msgspec import msgpack
 
-FROZEN = Path(__file__).with_name("format_1")
-HEADER, PAGES, EVENTS, SUMMARY, OUTPUT, END, SESSION, RESULTS = range(1, 9)
+VERSION = 2
+FROZEN, FROZEN_2 = (Path(__file__).with_name(f"format_{version}") for version in (1, 2))
+HEADER, PAGES, EVENTS, SUMMARY, OUTPUT, END, SESSION, RESULTS, LOG = range(1, 10)
 FILE_HEADER, CHUNK_HEADER = 16, 13
-EVENT_LIST, RESULTS_OFFSET = 7, 8
+OPERATIONS, QUEUED, EVENT_LIST, RESULTS_OFFSET = 0, 5, 7, 8
 """Fields of an EVENTS chunk."""
+LOGS = 15
+"""A field of an instruction."""
 
 
 @dataclass
 class Chunk:
     kind: int
     value: object
-    """Bytes for pages and results, and decoded MessagePack for the rest."""
+    """Bytes for pages, results and logs, and decoded MessagePack for the rest."""
     offset: int = 0
     end: int = 0
 
 
-def file_header(version=1):
+def file_header(version=VERSION):
     number = struct.pack("<I", version)
     return b"ASCREC\r\n" + number + struct.pack("<I", zlib.crc32(number))
 
@@ -46,13 +49,13 @@ def chunk_bytes(kind, payload, offset):
 
 
 def taken_apart(data):
-    assert data.startswith(file_header())
+    assert data.startswith((file_header(1), file_header(2)))
     chunks, offset = [], FILE_HEADER
     while offset < len(data):
         kind, stored = struct.unpack_from("<BI", data, offset)
         end = offset + CHUNK_HEADER + stored
         payload = zstandard.decompress(data[offset + CHUNK_HEADER : end])
-        value = payload if kind in (PAGES, RESULTS) else msgpack.decode(payload)
+        value = payload if kind in (PAGES, RESULTS, LOG) else msgpack.decode(payload)
         chunks.append(Chunk(kind, value, offset, end))
         offset = end
     return chunks
@@ -82,13 +85,35 @@ def _relocated(chunk, moved):
 
     value = copy.copy(chunk.value)
     if chunk.kind == EVENTS and isinstance(value, list) and len(value) > RESULTS_OFFSET:
+        value = copy.deepcopy(value)
         value[RESULTS_OFFSET] = follow(value[RESULTS_OFFSET])
+        for holder, index in _log_offsets(value):
+            holder[index] = follow(holder[index])
     if chunk.kind == SUMMARY and isinstance(value, dict):
         if "body" in value:
             value["body"] = follow(value["body"])
         if isinstance(value.get("pages"), dict):
             value["pages"] = {memory: pages(table) for memory, table in value["pages"].items()}
     return value
+
+
+def _log_offsets(body):
+    """Each list that may hold one, with its index there. The body may be of any wrong shape."""
+
+    def lists(items, length):
+        items = items.values() if isinstance(items, dict) else items
+        is_listed = not isinstance(items, int | float | None)
+        return (
+            [one for one in items if isinstance(one, list) and len(one) > length]
+            if is_listed
+            else []
+        )
+
+    yield from ((operation, 1) for operation in lists(body[OPERATIONS], 1))
+    issues = lists(body[QUEUED], LOGS) + lists(body[EVENT_LIST], LOGS)
+    for logs in lists([issue[LOGS] for issue in issues], 1):
+        yield logs, 0
+        yield from ((lines, 0) for lines in lists([logs[1]], 0))
 
 
 def with_texts(value, change):

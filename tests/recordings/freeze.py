@@ -9,27 +9,12 @@ import tempfile
 from pathlib import Path
 
 from tests.recordings import layout
-from tests.recordings.anatomy import FROZEN, put_together, taken_apart, with_texts
-from tests.support import ROOT, SAMPLES, ascdbg, batch
+from tests.recordings.anatomy import FROZEN_2, put_together, taken_apart, with_texts
+from tests.support import ROOT, SAMPLES, ascdbg
 
 RUNS = {
     "vector": ["mutex_pipeline.py"],
-    "softmax": ["softmax.py", "--arch", "dav-2201"],
-    "cube": ["mixed_cube_vector.py"],
-    "scalar_atomics": ["atomic_sub.py"],
-    "dma_atomics": ["atomic_add.py", "--arch", "dav-2201", "--seed", "1"],
-    "deadlock": ["hang.py"],
-    "cpp_vector": ["cpp_add.asc"],
-    "cpp_atomics": ["cpp_tickets.asc"],
 }
-SESSION = [
-    "catch off",
-    "break muls if i == 2",
-    "continue",
-    "bookmark third the tile is gone",
-    "watch y[0]",
-    "print i",
-]
 
 
 def keep(name, made):
@@ -37,7 +22,7 @@ def keep(name, made):
     chunks = taken_apart(made.read_bytes())
     for chunk in chunks:
         chunk.value = with_texts(chunk.value, lambda text: text.replace(f"{ROOT}/", ""))
-    (FROZEN / f"{name}.ascrec").write_bytes(put_together(chunks))
+    (FROZEN_2 / f"{name}.ascrec").write_bytes(put_together(chunks))
     made.unlink()
 
 
@@ -49,13 +34,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         made = Path(folder, "run.ascrec")
         for name, (program, *options) in RUNS.items():
-            if not (FROZEN / f"{name}.ascrec").exists():
+            if not (FROZEN_2 / f"{name}.ascrec").exists():
                 ascdbg("record", SAMPLES / program, "-o", made, *options)
                 keep(name, made)
-        if not (FROZEN / "session.ascrec").exists():
-            outcome = batch(SAMPLES / "race.py", "goto end", "goto start", *SESSION, f"save {made}")
-            assert outcome.status == 0, outcome.text
-            keep("session", made)
 
 
 if __name__ == "__main__":

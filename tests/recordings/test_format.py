@@ -113,11 +113,11 @@ def test_a_session_opens_where_its_author_stopped(replay):
     assert "i = 2" in played["text"]
 
 
-@pytest.mark.parametrize("version", [2, 1000, (1 << 32) - 1])
+@pytest.mark.parametrize("version", [3, 1000, (1 << 32) - 1])
 def test_a_newer_version_is_refused(replay, version):
     outcome = replay(anatomy.file_header(version) + frozen("vector")[anatomy.FILE_HEADER :])
     assert outcome.status == 2
-    assert f"version {version}, newer than this ascdbg's 1: upgrade ascdbg\n" in outcome.err
+    assert f"version {version}, newer than this ascdbg's 2: upgrade ascdbg\n" in outcome.err
 
 
 def test_an_instruction_of_a_later_release_is_named(replay):
