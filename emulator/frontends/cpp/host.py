@@ -56,6 +56,8 @@ class Host:
         self._host_starts: list[int] = []
         """Its keys, sorted."""
         self._blocks, self._dynamic_bytes = 1, 0
+        self._tiling_key: int | None = None
+        """A launch with `<<<>>>` has none."""
         self._stream: int | None = None
         """Of the next launch. None if the host waits for it."""
         self._streams = HostStreams(machine, lambda: self._site, self._region)
@@ -285,6 +287,7 @@ class Host:
             return
         session, sites = self._session, self._session.sites
         function = sites.symbols.functions[message.number]
+        assert function.kernel_type
         describer = Describer(session.values, self._addresses, [])
         stack, is_debugged = Stack(message.stack, sites), self._machine.log is not None
         declarations = declarations_of(sites, stack, describer.describe) if is_debugged else None
@@ -294,7 +297,7 @@ class Host:
             qualified_name(function),
             Site(function.file, function.line, qualified_name(function), "launch"),
             self._blocks,
-            *_CORES[function.kernel_type],
+            *_CORES[function.kernel_type.for_key(self._tiling_key)],
             arguments=arguments,
             stops=sites.stop_lines if is_debugged else {},
             declarations=declarations,

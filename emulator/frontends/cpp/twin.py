@@ -39,8 +39,6 @@ class TwinHost(Host):
         self._shared: dict[int, Shared] = {}
         self._file: int | None = None
         self._system_workspace: Allocation | None = None
-        self._tiling_key: int | None = None
-        """Set for a launch through `ICPU_RUN_KF`."""
         self._has_failed_command = False
 
     def close(self) -> None:
@@ -105,7 +103,7 @@ class TwinHost(Host):
 
     def _launch(self, message: Message) -> None:
         machine, launches = self._machine, self._machine.launches
-        key, self._tiling_key = self._tiling_key, None
+        key = self._tiling_key
         for shared in self._shared.values():
             self._check_end(shared)
             shared.upload(machine)
@@ -118,6 +116,7 @@ class TwinHost(Host):
         try:
             super()._launch(message)
         finally:
+            self._tiling_key = None
             if is_idle := note_work in hooks:
                 hooks.remove(note_work)
         changes = [shared.download() for shared in self._shared.values()]

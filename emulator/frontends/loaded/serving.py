@@ -53,6 +53,7 @@ class _Host(Host):
     def _on_configure_loaded_launch(self) -> None:
         if self._request:
             self._on_configure_launch(self._request.blocks, self._request.dynamic_bytes, None)
+            self._tiling_key = self._request.tiling_key
 
     def _launch(self, message: Message) -> NoReturn:
         if self._request:

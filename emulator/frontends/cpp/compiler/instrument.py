@@ -20,6 +20,7 @@ from emulator.frontends.cpp.compiler.symbols import (
     MARKS,
     Element,
     Function,
+    KernelType,
     Place,
     Symbols,
     Variable,
@@ -82,7 +83,10 @@ _MAY_REPORT = re.compile(r"\b(?:call|invoke|load|store|[su]div|[su]rem|unreachab
 
 
 def instrument(
-    ir: str, sources: Mapping[str, Source], kernel_types: Mapping[str, str], narrowed: Narrowed
+    ir: str,
+    sources: Mapping[str, Source],
+    kernel_types: Mapping[str, KernelType],
+    narrowed: Narrowed,
 ) -> tuple[str, Symbols, Catalogue]:
     info = DebugInfo(ir, sources)
     module = llvm.Module(ir)
@@ -97,7 +101,7 @@ def instrument(
         node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
-            frame.function.kernel_type = kernel_types.get(symbol, "")
+            frame.function.kernel_type = kernel_types.get(symbol)
             frame.function.is_batch = _BATCH_MARK in header
             on_device = symbol in device_functions
             lines = frame.hooked(lines, on_device)

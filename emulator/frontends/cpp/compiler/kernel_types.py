@@ -9,6 +9,7 @@ SYMBOL = r'@[-\w.$]+|@"[^"]*"'
 _TEXT = re.compile(rf'^({SYMBOL}) = [^\n]* c"ascdbg ([^"]*)\\00"', re.MULTILINE)
 _ANNOTATION = re.compile(rf"\{{ ptr ({SYMBOL}), ptr ({SYMBOL}),")
 _TASK_TYPE = re.compile(r"ascdbg_task_type_KERNEL_TYPE_([A-Z\d_]+)")
+_KEYED_TYPE = re.compile(r"ascdbg_key_KERNEL_TYPE_(\w+)<(\d+)UL*>")
 _NUMBERING = re.compile(r"[!#]\d+|@\.str[.\d]*|\.\d+\b")
 _QUALIFIERS = {
     "vector": "AIV_ONLY",
@@ -59,6 +60,12 @@ class Kernels:
             return _QUALIFIERS[note]
         stated = _TASK_TYPE.search(" ".join(sorted(self.module.reached_from([kernel]))))
         return stated[1] if stated else ""
+
+    def keyed_types(self, kernel: str) -> dict[int, str]:
+        """Those that `KERNEL_TASK_TYPE` states for tiling keys."""
+        marks = (each for each in self.module.reached_from([kernel]) if "key" in self.notes(each))
+        stated = (_KEYED_TYPE.fullmatch(self.name_of(each)) for each in sorted(marks))
+        return {int(found[2]): found[1] for found in stated if found}
 
     def needs(self, kernel: str, kind: str) -> bool:
         return any(kind in self.notes(each) for each in self.module.reached_from([kernel]))

@@ -13,10 +13,11 @@ from typing import NamedTuple
 from emulator.frontends.cpp.compiler.cache import digest
 from emulator.frontends.cpp.compiler.carving import Carving, Shared
 from emulator.frontends.cpp.compiler.kernel_types import Kernels, inferred_type
+from emulator.frontends.cpp.compiler.symbols import KernelType
 from emulator.frontends.cpp.compiler.toolchain import BuildError
 
 _PASS_MACRO = re.compile(r"__DAV|__NPU|__CCE(?!_KT)|SPLIT_CORE|_IS_(?:NOT_)?AI|g_coreType")
-_WITHOUT_VECTORS = ("AIC_ONLY", "MIX_AIC_1_0")
+_WITHOUT_VECTORS = frozenset({"AIC_ONLY", "MIX_AIC_1_0"})
 
 
 class Pass(Enum):
@@ -32,7 +33,7 @@ class Pass(Enum):
 class Program(NamedTuple):
     modules: list[str]
     """IR, to be linked."""
-    kernel_types: dict[str, str]
+    kernel_types: dict[str, KernelType]
     """By symbol."""
 
 
@@ -57,8 +58,10 @@ def combine(ir_of: Callable[[Pass], str], is_one_text: bool) -> Program:
         types = {kernel: _type_of(kernel, kernels_of) for kernel in host.symbols}
         return Program([host.ir], types)
     types = {kernel: _type_of(kernel, kernels_of) for kernel in _launched(kernels_of)}
-    on_cube = [kernel for kernel, type_ in types.items() if "AIC" in type_]
-    on_vector = [kernel for kernel, type_ in types.items() if type_ not in _WITHOUT_VECTORS]
+    on_cube = [
+        kernel for kernel, type_ in types.items() if any("AIC" in each for each in type_.possible)
+    ]
+    on_vector = [kernel for kernel, type_ in types.items() if type_.possible - _WITHOUT_VECTORS]
     entries: dict[str, dict[str, str]] = {kernel: {} for kernel in types}
     modules: dict[Kernels, list[str]] = {}
     for which, kernels in ((Pass.CUBE, on_cube), (Pass.VECTOR, on_vector)):
@@ -92,14 +95,17 @@ def _launched(kernels_of: Callable[[Pass], Kernels]) -> list[str]:
     return sorted(launched)
 
 
-def _type_of(kernel: str, kernels_of: Callable[[Pass], Kernels]) -> str:
+def _type_of(kernel: str, kernels_of: Callable[[Pass], Kernels]) -> KernelType:
     order = [Pass.VECTOR, Pass.CUBE]
     if kernels_of(Pass.HOST).stated_type(kernel) in _WITHOUT_VECTORS:
         order.reverse()
     for which in order:
         if stated := kernels_of(which).stated_type(kernel):
-            return stated
-    return inferred_type(kernel, kernels_of(Pass.CUBE), kernels_of(Pass.VECTOR))
+            return KernelType(stated, kernels_of(which).keyed_types(kernel))
+    cube, vector = kernels_of(Pass.CUBE), kernels_of(Pass.VECTOR)
+    return KernelType(
+        inferred_type(kernel, cube, vector), cube.keyed_types(kernel) | vector.keyed_types(kernel)
+    )
 
 
 def _absent(kernel: str, which: Pass, host: Kernels) -> BuildError:

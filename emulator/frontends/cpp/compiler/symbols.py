@@ -106,6 +106,21 @@ class Variable(msgspec.Struct, array_like=True):
     is_parameter: bool
 
 
+class KernelType(msgspec.Struct, frozen=True):
+    """Which cores a kernel runs on, in the vendor's names."""
+
+    usual: str
+    by_key: dict[int, str] = {}
+    """For the tiling keys that state their own."""
+
+    @property
+    def possible(self) -> set[str]:
+        return {self.usual, *self.by_key.values()}
+
+    def for_key(self, key: int | None) -> str:
+        return self.usual if key is None else self.by_key.get(key, self.usual)
+
+
 class Function(msgspec.Struct, omit_defaults=True):
     name: str
     owner: str
@@ -114,7 +129,7 @@ class Function(msgspec.Struct, omit_defaults=True):
     line: int
     variables: list[Variable]
     constants: list[Constant]
-    kernel_type: str = ""
+    kernel_type: KernelType | None = None
     is_batch: bool = False
     """A kernel that is declared `__schedmode__(1)`."""
 

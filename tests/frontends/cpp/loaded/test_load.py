@@ -359,3 +359,22 @@ def test_pytest_fails_only_the_faulty_launch(tmp_path):
     (recording,) = (tmp_path / "ascdbg-failures").iterdir()
     with ascdbg.open_recording(recording) as replay:
         assert replay.findings[0].sites[0].file == str(FILE)
+
+
+def test_a_tiling_key_may_state_its_own_kind_of_kernel(device, tmp_path):
+    (file := tmp_path / "keyed.cpp").write_text("""
+        #include "kernel_operator.h"
+        constexpr int MIXED = 21;
+        extern "C" __global__ __aicore__ void count(__gm__ int32_t* ran) {
+            KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+            KERNEL_TASK_TYPE(MIXED, KERNEL_TYPE_MIX_AIC_1_2);
+            KERNEL_TASK_TYPE(3, KERNEL_TYPE_AIC_ONLY);
+            int slot = g_coreType == AscendC::AIC ? 2 : AscendC::GetSubBlockIdx();
+            AscendC::WriteGmByPassDCache(ran + slot, 1);
+        }
+    """)
+    run, count = device(arch="dav-2201"), ascdbg.load(file).count[1]
+    for key, cores in {0: [1, 0, 0], 21: [1, 1, 1], 3: [0, 0, 1]}.items():
+        count(ran := np.zeros(3, np.int32), tiling_key=key)
+        assert ran.tolist() == cores
+    assert run.codes == []

@@ -7,8 +7,12 @@ namespace AscendC {
 constexpr uint32_t CACHE_LINE_SIZE = 64;
 constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7fc00000;
 #if ASCDBG_ARCH == 3510
-constexpr uint32_t VECTOR_REG_WIDTH = 256;
+constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
+constexpr uint32_t B64_DATA_NUM_PER_REPEAT = 32;
 #endif
+constexpr uint8_t B8_BYTE_SIZE = 1, B64_BYTE_SIZE = 8, B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
+constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64, HALF_FACTOR = 2;
+constexpr uint32_t TMP_UB_SIZE = 8 * 1024, TMP_UB_OFFSET = ASCDBG_UB_SIZE - TMP_UB_SIZE;
 
 using TrueType = std::true_type;
 using FalseType = std::false_type;
@@ -61,6 +65,14 @@ template <class T, class Params>
 void DataCopyPadUB2GMImpl(T* dst, T* src, const Params& params) { DataCopyPad(InGm_(dst), InUb_(src), params); }
 
 template <class T>
+void DataCopyGM2UBImpl(T* dst, T* src, const DataCopyParams& params) { DataCopy(InUb_(dst), InGm_(src), params); }
+template <class T>
+void DataCopyUB2GMImpl(T* dst, T* src, const DataCopyParams& params) { DataCopy(InGm_(dst), InUb_(src), params); }
+
+template <class... Operands>
+void MmadImpl(const Operands&... operands) { Mmad(operands...); }
+
+template <class T>
 void TransDataTo5HDImpl(T* dst[16], T* src[16], const TransDataTo5HDParams& params)
 {
     LocalTensor<T> to[16], from[16];
@@ -88,6 +100,9 @@ void TransDataTo5HDImpl(uint64_t dst[16], uint64_t src[16], const TransDataTo5HD
 #define ascdbg_task_type_KERNEL_TYPE_VECTORCORE() (void)0
 #define ascdbg_task_type_KERNEL_TYPE_MIX_AICORE() (void)0
 #define ascdbg_task_type_KERNEL_TYPE_MIX_VECTOR_CORE() (void)0
+
+// This speaks only to the vendor's build.
+#define ENABLE_DETERMINISTIC() (void)0
 
 // Fetching instructions early changes only timing.
 #define PRELOAD(length) {}

@@ -213,7 +213,9 @@ constexpr ascdbg::Register<get_block_num> block_num;
 #define ASC_IS_NOT_AIV ASCEND_IS_NOT_AIV
 
 // kernel_types.py looks for a call to one of these.
-#define ASCDBG_TASK_TYPE(type) inline void ascdbg_task_type_##type() {}
+#define ASCDBG_TASK_TYPE(type)               \
+    inline void ascdbg_task_type_##type() {} \
+    template <uint64_t key> __attribute__((annotate("ascdbg key"))) void ascdbg_key_##type() {}
 ASCDBG_TASK_TYPE(KERNEL_TYPE_AIV_ONLY)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_AIC_ONLY)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIV_1_0)
@@ -221,6 +223,7 @@ ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_0)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_1)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_2)
 #define KERNEL_TASK_TYPE_DEFAULT(type) ascdbg_task_type_##type()
+#define KERNEL_TASK_TYPE(key, type) ascdbg_key_##type<(key)>()
 
 // C's varargs do not widen the 16-bit floats, nor convert `block_idx`.
 template <class... Values, std::enable_if_t<((std::is_same_v<Values, half> || std::is_class_v<Values>) || ...), int> = 0>
