@@ -19,6 +19,7 @@ _MORE_FILES = "\nname each other file of the program with --source FILE"
 _VENDOR_NAMES = Path(__file__).with_name("vendor_names.txt")
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
 _NOT_FOUND = re.compile(r"fatal error: '(.+)' file not found")
+_OPBASE_HEADER = re.compile(r"atvoss/|op_kernel/(?:math_util|platform_util|load_store_utils)\.h")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([^'\n]+)")
 _UNKNOWN = re.compile(
@@ -96,6 +97,8 @@ def explain_failure(output: str, sources: Mapping[str, Source], headers: Headers
     shown = [_render(error, sources) for error in errors[:MOST_ERRORS]]
     if len(errors) > MOST_ERRORS:
         shown.append(f"... and {len(errors) - MOST_ERRORS} more")
+    if _OPBASE_HEADER.match(missing_header(output)):
+        shown.append("that header is opbase's: clone opbase beside this repository, or pass -I")
     return BuildError("\n".join([f"{program} does not compile", *(shown or [output.strip()])]))
 
 

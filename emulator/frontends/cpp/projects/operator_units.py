@@ -10,7 +10,7 @@ from pathlib import Path
 from emulator.frontends.cpp.compiler.build import Unit
 from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
 from emulator.frontends.cpp.projects.includes import MOST_STEPS_UP, Included
-from emulator.frontends.cpp.projects.operators import KERNEL, Operator
+from emulator.frontends.cpp.projects.operators import Operator
 from emulator.frontends.cpp.projects.tiling_structs import tiling_structs
 from emulator.frontends.program import ProgramError
 
@@ -21,7 +21,7 @@ _LIMIT = re.compile(r"\b(U?(?:CHAR|SHRT|INT|LONG)_M(?:AX|IN))\s*=(?!=)")
 
 def included_by(operator: Operator, unit: Unit) -> Included:
     files = [file for file in unit.forced_includes if os.path.isfile(file)]
-    return Included(operator, [unit.path, *files], [*unit.include_dirs, operator.folder / KERNEL])
+    return Included(operator, [unit.path, *files], [*unit.include_dirs, *operator.header_folders])
 
 
 def operator_unit(
@@ -38,7 +38,7 @@ def operator_unit(
     folder = generated(files | {_DEEP + "ascdbg_tiling_data.h": first + declarations}) / _DEEP
     return replace(
         unit,
-        include_dirs=[*unit.include_dirs, operator.folder / KERNEL, folder],
+        include_dirs=[*unit.include_dirs, *operator.header_folders, folder],
         forced_includes=[folder / "ascdbg_tiling_data.h", *unit.forced_includes],
     )
 

@@ -13,6 +13,9 @@ SHARED_TESTS = (TESTS, "tests/ut/framework_normal/op_kernel")
 """Where a repository keeps the helpers of all its kernel tests."""
 
 _TOP_MARKS = (".git", "build.sh", *(f"{folder}/data_utils.h" for folder in SHARED_TESTS))
+_OPBASE = ("../../ops-base", "third_party/opbase", "../opbase")
+"""From the top: where the vendor's build looks for it, where it clones it, and beside the top."""
+_OPBASE_HEADERS = ("include/op_common", "include/op_common/op_host", "pkg_inc/op_common")
 _DEEPEST = 3
 """Operators lie at most so many folders below the top."""
 
@@ -47,6 +50,13 @@ class Operator:
     def shared_tests(self) -> Path:
         folders = [self.top / folder for folder in SHARED_TESTS]
         return next((folder for folder in folders if folder.is_dir()), folders[0])
+
+    @cached_property
+    def header_folders(self) -> list[Path]:
+        """Its kernel's, and those of opbase, the library that the repositories share."""
+        checkouts = (Path(os.path.normpath(self.top / place)) for place in _OPBASE)
+        opbase = [each for each in checkouts if os.path.isdir(each / _OPBASE_HEADERS[0])][:1]
+        return [self.folder / KERNEL, *(top / each for top in opbase for each in _OPBASE_HEADERS)]
 
     def others(self, name: str) -> Iterator[Path]:
         """The folders of that name that could be operators of the repository, nearest first."""

@@ -39,6 +39,14 @@ def test_each_test_of_a_folder_gets_its_own_product_and_kernel(operator, describ
     assert [each.origin for each in describe(operator, "dav-3510")] == ["test_shift_apt.cpp"]
 
 
+@pytest.mark.parametrize("place", ["third_party/opbase", "../opbase"])
+def test_opbase_is_found_where_it_is_usually_cloned(operator, describe, place):
+    headers = (operator.parents[1] / place / "include/op_common").resolve()
+    assert headers not in describe(operator)[0].units[1].include_dirs
+    headers.mkdir(parents=True)
+    assert headers in describe(operator)[0].units[1].include_dirs
+
+
 def test_a_cmake_file_as_windows_saves_it(operator, describe):
     text = (
         '\ufeff# 注释 (\nAddOpsTestCase(OP_NAME shift SOC_VERSION "ascend910b"\n'

@@ -16,6 +16,8 @@ constexpr uint32_t TMP_UB_SIZE = 8 * 1024, TMP_UB_OFFSET = ASCDBG_UB_SIZE - TMP_
 
 using TrueType = std::true_type;
 using FalseType = std::false_type;
+template <class A, class B> constexpr bool IsSameTypeV = std::is_same_v<A, B>;
+template <class T, class... Others> constexpr bool IsTypeOneOfV = (std::is_same_v<T, Others> || ...);
 
 struct AscendCUtils {
     static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
