@@ -9,6 +9,15 @@ constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7
 #if ASCDBG_ARCH == 3510
 constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
 constexpr uint32_t B64_DATA_NUM_PER_REPEAT = 32;
+
+// What `Simt::UintDiv` needs to divide by a product and a shift.
+template <class T>
+void GetUintDivMagicAndShift(T& magic, T& shift, T divisor)
+{
+    using Wide = std::conditional_t<sizeof(T) == 4, uint64_t, unsigned __int128>;
+    shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
+    magic = (((Wide(1) << shift) - divisor) << 8 * sizeof(T)) / divisor + 1;
+}
 #endif
 constexpr uint8_t B8_BYTE_SIZE = 1, B64_BYTE_SIZE = 8, B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
 constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64, HALF_FACTOR = 2;
