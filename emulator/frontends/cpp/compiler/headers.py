@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from emulator.frontends.cpp import declarations
+from emulator.frontends.cpp import declarations, simt_library
 from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.machine.profiles import Profile
 
@@ -48,7 +48,7 @@ class Headers:
 
 def own_headers(profile: Profile, cache: Cache) -> Headers:
     """Those that are written by hand, and those that are generated from the declared forms."""
-    generated = declarations.headers(profile.name)
+    generated = declarations.headers(profile.name) | simt_library.headers()
 
     def write(folder: Path) -> None:
         for name, text in generated.items():
