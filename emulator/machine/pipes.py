@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from itertools import islice, takewhile
 from random import Random
@@ -32,9 +33,8 @@ class Pipes:
     def run(self, most: int = -1) -> bool:
         """Execute ready instructions, the most recently issued first. True if any was."""
         completed, queues, started = self._core.completed, self._queues, self._machine.tick
-        execute = self.execute
+        one_at_a_time = self._random is not None or most >= 0
         while most:
-            most -= 1
             chosen, newest = None, 0
             for queue in queues:
                 if queue:
@@ -45,37 +45,40 @@ class Pipes:
                         chosen, newest = queue, head.issued
             if chosen is None:
                 break
-            if self._random or most >= 0:
-                execute(self._take_any(self._random) if self._random else chosen.popleft())
-                continue
-            # The pipe stays the newest that is ready until it must wait, or releases another.
-            while True:
-                execute(head := chosen.popleft())
-                if not chosen or head.op.kind in _RELEASING:
-                    break
-                head = chosen[0]
-                if head.ticket and completed[head.op.counter] < head.ticket:
-                    break
+            if one_at_a_time:
+                most -= 1
+                self.execute(self._take_any(self._random) if self._random else chosen.popleft())
+            else:
+                self.execute(chosen.popleft(), chosen)
         return self._machine.tick > started
 
-    def execute(self, instruction: Instruction) -> None:
-        machine, op = self._machine, instruction.op
-        tick = machine.tick + 1
-        if tick > self._max_ticks:
-            self._out_of_ticks()
-        machine.tick = instruction.executed = tick
-        if op.depends_on_data:
-            op = instruction.op = op.resolve(instruction.operands)
-        log = machine.log
-        if log is not None:
-            log.append(instruction)
-        for hook in machine.on_execute[op.kind]:
-            hook(instruction)
-        op.execute(self._core, instruction)
-        if log is not None and not op.portable:
-            instruction.keep_result()
-        while machine.after_tick:
-            machine.after_tick.pop(0)()
+    def execute(self, instruction: Instruction, queue: deque[Instruction] | None = None) -> None:
+        """With its `queue`, also the instructions behind it: the pipe stays the newest that is
+        ready until it must wait, or releases another."""
+        machine, core = self._machine, self._core
+        while True:
+            op, tick = instruction.op, machine.tick + 1
+            if tick > self._max_ticks:
+                self._out_of_ticks()
+            machine.tick = instruction.executed = tick
+            if op.depends_on_data:
+                op = instruction.op = op.resolve(instruction.operands)
+            kind, log = op.kind, machine.log
+            if log is not None:
+                log.append(instruction)
+            for hook in machine.on_execute[kind]:
+                hook(instruction)
+            op.execute(core, instruction)
+            if log is not None and not op.portable:
+                instruction.keep_result()
+            while machine.after_tick:
+                machine.after_tick.pop(0)()
+            if not queue or kind in _RELEASING:
+                return
+            instruction = queue[0]
+            if instruction.ticket and core.completed[instruction.op.counter] < instruction.ticket:
+                return
+            queue.popleft()
 
     def _take_any(self, random: Random) -> Instruction:
         ready = [q for q in self._queues if q and q[0].op.ready(self._core, q[0])]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from msgspec import structs
 
-from emulator.frontends.pyasc.calls import api, reading
+from emulator.frontends.pyasc.calls import api, as_read
 from emulator.frontends.pyasc.scalars import Scalar, at_run_time
 from emulator.library.forms.calling import Caller, wrong_kind
 from emulator.library.forms.declaring import Api, Form
@@ -20,6 +21,8 @@ from emulator.machine.dtypes import DTYPES, DType
 
 Bound = Callable[[Kernel, Sequence[Any]], Any]
 """Takes a call's positional arguments, then the values of its keywords."""
+TypeFinder = Callable[[Sequence[Any]], DType | None]
+"""Takes the same, and gives the type of a result."""
 
 _DTYPES = {cpp: DTYPES[name] for name, cpp in CPP_TYPES.items() if name in DTYPES}
 
@@ -96,33 +99,37 @@ def _bound(declared: Api, form: Form, given: list[Parameter], values: Sequence[A
     caller = Caller(declared, form, given, {each.name: each.default for each in left_out})
     if form.returns is None and not form.outputs:
         return caller.call
-    return partial(_with_result, caller, given)
-
-
-def _element(element: str, given: list[Parameter], values: Sequence[Any]) -> DType | None:
-    if element not in ELEMENTS:
-        return _DTYPES.get(element)
-    for parameter, value in zip(given, values, strict=True):
-        if parameter.element == element and isinstance(value, Tensor | DType):
-            return value if isinstance(value, DType) else value.dtype
-    return None
-
-
-def _with_result(
-    caller: Caller, given: list[Parameter], kernel: Kernel, values: Sequence[Any]
-) -> Any:
-    """Numbers come back as run-time scalars, and so does what C++ gets through parameters."""
-    form = caller.form
     returns = form.python_returns or form.returns
     elements = [returns.cpp if isinstance(returns, Number) else returns] if returns else []
     elements += [each.element for each in form.outputs]
-    dtypes = [_element(each, given, values) for each in elements]
-    if form.reads and dtypes[0]:
-        return reading(kernel, dtypes[0], lambda: caller.call(kernel, values))
-    result = caller.call(kernel, values)
-    if len(dtypes) > 1:
-        return tuple(map(partial(_typed, kernel), result, dtypes))
-    return _typed(kernel, result, dtypes[0])
+    return _with_result(caller, [_type_finder(each, given, values) for each in elements])
+
+
+def _type_finder(element: str, given: list[Parameter], example: Sequence[Any]) -> TypeFinder:
+    """For calls whose arguments have the classes of `example`'s."""
+    for position, (parameter, value) in enumerate(zip(given, example, strict=True)):
+        if element in ELEMENTS and parameter.element == element:
+            if isinstance(value, DType):
+                return itemgetter(position)
+            if isinstance(value, Tensor):
+                return lambda values: values[position].dtype
+    return lambda _: _DTYPES.get(element)
+
+
+def _with_result(caller: Caller, finders: list[TypeFinder]) -> Bound:
+    """Numbers come back as run-time scalars, and so does what C++ gets through parameters."""
+    call, reads, type_in = caller.call, caller.form.reads, finders[0]
+
+    def with_result(kernel: Kernel, values: Sequence[Any]) -> Any:
+        dtype = type_in(values)
+        if reads and dtype:
+            return as_read(kernel, call(kernel, values), dtype)
+        if len(finders) == 1:
+            return _typed(kernel, call(kernel, values), dtype)
+        dtypes = [find(values) for find in finders]
+        return tuple(map(partial(_typed, kernel), call(kernel, values), dtypes))
+
+    return with_result
 
 
 def _typed(kernel: Kernel, value: Any, dtype: DType | None) -> Any:

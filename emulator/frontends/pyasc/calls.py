@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import wraps
 from types import FrameType
@@ -43,28 +44,21 @@ def api(
     One that `chooses` gets the kernel, the arguments' values and the keywords, and returns what
     serves every call with those keywords and types of value, and the parameters' names."""
     spelling = name or function.__name__
-    chosen: dict[tuple[object, ...], tuple[Callable[[Kernel, list[Any]], Any], list[str]]] = {}
+    choices = _tree()
     get_kernel, get_frame = KERNEL.get, sys._getframe
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         kernel = get_kernel() or current.kernel(spelling)
         frame = get_frame(1)
-        key = id(frame.f_code), frame.f_lasti, spelling
-        known = kernel.calls.get(key) or kernel.calls.get(way := _way_to(frame, spelling))
+        known = kernel.calls.get((id(frame.f_code), frame.f_lasti, spelling))
         if known is None:
-            is_direct = not is_ours(frame)
-            while frame.f_back and is_ours(frame):
-                frame = frame.f_back
-            site = kernel.part(purposes_of).refine(
-                site_of(frame, spelling, raw=raw, role=role), frame
-            )
-            kernel.at(site := with_callers(site, frame))
-            kernel.calls[key if is_direct and not site.stack else way] = kernel.call
+            _reach(kernel, frame, spelling, raw, role)
         else:
             known.count += 1
             kernel.call = known
-        values, has_wrapped, kernel.origins = [], False, ()
+        values, branch, has_wrapped = [], choices, False
+        kernel.origins = ()
         for value in args:
             if type(value) in _NEEDS_UNWRAPPING:
                 if type(value) is Scalar and not value.origins:
@@ -73,18 +67,21 @@ def api(
                     has_wrapped |= type(value) is Wrapped
                     value = _unwrapped(kernel, value)
             values.append(value)
+            branch = branch[type(value)]
         try:
             if kwargs:
-                kwargs = {key: _unwrapped(kernel, value, key) for key, value in kwargs.items()}
+                for keyword, value in kwargs.items():
+                    value = kwargs[keyword] = _unwrapped(kernel, value, keyword)
+                    branch = branch[keyword][type(value)]
                 if chooses:
                     values += kwargs.values()
             if chooses:
-                shape = kernel.profile, *kwargs, *map(type, values)
-                if (choice := chosen.get(shape)) is None:
-                    choice = chosen[shape] = function(kernel, values, list(kwargs))
+                if not (choice := branch[kernel.profile]):
+                    choice = branch[kernel.profile] = function(kernel, values, list(kwargs))
+                bound, names = choice
                 if has_wrapped:
-                    _check_widths(choice[1], args)
-                return choice[0](kernel, values)
+                    _check_widths(names, args)
+                return bound(kernel, values)
             if has_wrapped:
                 _check_widths(list(inspect.signature(function).parameters)[1:], args)
             result = function(kernel, *values, **kwargs)
@@ -95,6 +92,28 @@ def api(
 
     call.__name__ = call.__qualname__ = spelling
     return call
+
+
+def _tree() -> defaultdict[object, Any]:
+    """A step down for each argument's type is quicker than a tuple of them all as a key."""
+    return defaultdict(_tree)
+
+
+def _reach(kernel: Kernel, frame: FrameType, spelling: str, raw: bool, role: Role) -> None:
+    """The program reaches a call for the first time, or one in a helper."""
+    key = _way_to(frame, spelling)
+    if known := kernel.calls.get(key):
+        known.count += 1
+        kernel.call = known
+        return
+    users = frame
+    while users.f_back and is_ours(users):
+        users = users.f_back
+    site = kernel.part(purposes_of).refine(site_of(users, spelling, raw=raw, role=role), users)
+    kernel.at(site := with_callers(site, users))
+    if not is_ours(frame) and not site.stack:
+        key = id(frame.f_code), frame.f_lasti, spelling
+    kernel.calls[key] = kernel.call
 
 
 def _check_widths(names: Iterable[str], values: Iterable[Any]) -> None:
@@ -120,9 +139,8 @@ def _unwrapped(kernel: Kernel, argument: Any, keyword: str = "") -> Any:
     return plain(argument) if type(argument) in _NEEDS_UNWRAPPING else argument
 
 
-def reading(kernel: Kernel, dtype: DType, read: Callable[[], Any]) -> Scalar:
-    """A scalar read's value, which knows the instruction that it came from."""
-    value = read()
+def as_read(kernel: Kernel, value: Any, dtype: DType) -> Scalar:
+    """The value of the scalar read just made, which knows the instruction that it came from."""
     return Scalar(value, dtype, (kernel.last_read.issued,) if kernel.last_read else ())
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-import copy
+import pickle
 from collections.abc import Callable, Iterable
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -25,7 +25,7 @@ def rewritten(function: FunctionType, *, traced: bool) -> Callable[..., Any]:
         raise RuntimeError(f"the source of `{code.co_name}` is needed, and cannot be found")
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
     rewriter = _Rewriter(code, traced)
-    definition = rewriter.function(copy.deepcopy(original))
+    definition = rewriter.function(pickle.loads(pickle.dumps(original)))  # A quick deep copy.
     if "range" not in function.__globals__:
         cells.setdefault("range", CellType(tracing.run_time_range))
     cells |= {name: CellType(value) for name, value in rewriter.helpers.items()}
@@ -98,8 +98,6 @@ class _Rewriter:
         return Site(self._code.co_filename, node.lineno, self._code.co_name)
 
     def _binds(self, names: Iterable[str], place: ast.AST, how: str = "bind") -> list[ast.stmt]:
-        if not self._traced:
-            return []
         own = (*self._code.co_varnames, *self._code.co_cellvars)
         kept = (name for name in dict.fromkeys(names) if name in own)
         return [_statement(f"{_TRACER}.{how}({name!r}, {name})", place) for name in kept]
@@ -109,8 +107,7 @@ class _Rewriter:
 
     def _rewrite(self, node: ast.stmt) -> list[ast.stmt]:
         site = self._site(node)
-        stop = _statement(f"{_TRACER}.line({site.id})", node)
-        before = [stop] if self._traced else []
+        before = [_statement(f"{_TRACER}.line({site.id})", node)] if self._traced else []
         if isinstance(node, ast.FunctionDef) and _is_plain(node):
             return [self._nested(node)]
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Global | ast.Nonlocal):
@@ -125,9 +122,12 @@ class _Rewriter:
             self.helpers[f"{loop}_facts"] = site, counters
             node.body.insert(0, _statement(f"{loop}.again()", node))
             if self._traced:
-                node.test = ast.copy_location(ast.BoolOp(ast.And(), [stop.value, node.test]), node)
+                tests = [before[0].value, node.test]
+                node.test = ast.copy_location(ast.BoolOp(ast.And(), tests), node)
             return [_statement(f"{loop} = {HIDDEN}loop(*{loop}_facts)", node), node]
-        if isinstance(node, ast.For) and self._traced:
+        if not self._traced:
+            return [node]
+        if isinstance(node, ast.For):
             steps = _statement(f"{_TRACER}.steps({site.id})", node).value
             steps.args.append(node.iter)
             node.iter = steps

@@ -8,7 +8,7 @@ from math import prod
 from typing import Any
 
 from emulator.frontends.pyasc import current
-from emulator.frontends.pyasc.calls import api, reading, unsupported
+from emulator.frontends.pyasc.calls import api, as_read, unsupported
 from emulator.frontends.pyasc.scalars import Scalar, plain
 from emulator.frontends.pyasc.tracing import note_mutation
 from emulator.library import given_sizes, scalar
@@ -19,9 +19,11 @@ from emulator.library.vector.rearrange import Pointee
 from emulator.machine.dtypes import INT32, UINT32, UINT64, DType
 from emulator.machine.memory import Buffer
 
+_blank = object.__new__
+
 
 def load(kernel: Kernel, tensor: Tensor, index: int) -> Scalar:
-    return reading(kernel, tensor.dtype, lambda: scalar.load(kernel, tensor, index))
+    return as_read(kernel, scalar.load(kernel, tensor, index), tensor.dtype)
 
 
 def store(kernel: Kernel, tensor: Tensor, index: int, value: float) -> None:
@@ -78,7 +80,7 @@ class BaseTensor(Tensor):
                 raise TypeError("a tensor slice takes only a start, as in `t[i:]`")
             start = start.start
         elements = start.value if type(start) is Scalar else 0 if start is None else int(start)
-        view = object.__new__(type(self))
+        view = _blank(type(self))
         buffer, address = self.operand
         view.dtype = dtype = self.dtype
         view.operand = buffer, address + elements * dtype.size

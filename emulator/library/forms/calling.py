@@ -18,6 +18,7 @@ from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.library.tensor import Tensor
+from emulator.machine.dtypes import DType
 from emulator.machine.instruction import Operation
 from emulator.machine.layout import TooLargeError
 from emulator.machine.profiles import Space
@@ -30,13 +31,32 @@ needs, and whether the last is written. The one operation, if that is all; and t
 _UNKNOWN: Plan = [], [], None, 0
 
 _encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
-"""Numbers as a key. Unlike a tuple, it tells 64 from 64.0, and 0.0 from -0.0."""
+
+Picker = Callable[[Sequence[Any]], Any]
 
 
-def _picker(positions: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+def _picker(positions: list[int]) -> Picker:
+    """Gives a sequence, even of one item or none."""
     if len(positions) > 1:
         return itemgetter(*positions)
     return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+
+
+def _key_maker(given: Sequence[Parameter]) -> Picker:
+    """Makes a key of the arguments that are not tensors."""
+    positions = [n for n, each in enumerate(given) if each.holds != "tensor"]
+    if positions and all(given[n].holds == "integer" for n in positions):
+        return itemgetter(*positions)
+    pick = _picker(positions)
+
+    def encoded(values: Sequence[Any]) -> bytes:
+        """Unlike a tuple, it tells 64 from 64.0, and 0.0 from -0.0."""
+        try:
+            return _encode(pick(values))
+        except OverflowError:
+            raise BadArgument("a number in this call does not fit in 64 bits") from None
+
+    return encoded
 
 
 class Caller:
@@ -48,43 +68,30 @@ class Caller:
     ) -> None:
         self.api, self.form = api, form
         known = {each.name: each for each in (*form.inputs, *given)}
-        self._names = [each.name for each in given]
+        self._names = [(n, each.name) for n, each in enumerate(given)]
         self._fixed = {n: p.default for n, p in known.items() if p.default is not REQUIRED}
         self._fixed |= fixed
         self._checked = [each for each in known.values() if _needs_checking(each)]
         self._shared = [p for p in known.values() if p.holds == "tensor" and p.element in ELEMENTS]
         self._stated = [p for p in known.values() if p.holds == "type"]
-        self._is_direct = form.direct or form.returns is not None or bool(form.outputs)
-        self._has_rule = form.core == "vector" or form.overlap is not Overlap.BY_REPEAT
+        self._has_types = form.types is not None or len(self._shared) > 1
         self._positions = [n for n, each in enumerate(given) if each.holds == "tensor"]
-        self._tensors = _picker(self._positions)
-        self._numbers = _picker([n for n in range(len(given)) if n not in self._positions])
-        self._encodes = any(each.holds not in ("tensor", "integer") for each in given)
-        quick = {0: self._with_no_tensor, 2: self._with_two_tensors, 3: self._with_three_tensors}
-        is_usual = self._positions == [*range(len(self._positions))] and not self._encodes
-        self.call: Callable[[Kernel, Sequence[Any]], Any] = (
-            self._directly
-            if self._is_direct
-            else quick.get(len(self._positions), self._planned)
-            if is_usual
-            else self._planned
-        )
+        self._tensors, self._numbers = _picker(self._positions), _key_maker(given)
+        self.call: Callable[[Kernel, Sequence[Any]], Any]
+        if form.direct or form.returns is not None or form.outputs:
+            has_rule = form.core == "vector" or form.overlap is not Overlap.BY_REPEAT
+            self.call = self._watched if has_rule else self.lower
+        else:
+            quick = {0: self._with_no_tensor, 2: self._with_two, 3: self._with_three}
+            self.call = quick.get(len(self._positions), self._planned)
 
-    def _directly(self, kernel: Kernel, values: Sequence[Any]) -> Any:
-        if self._has_rule:
-            watch_overlap(kernel, self.form.overlap)
+    def _watched(self, kernel: Kernel, values: Sequence[Any]) -> Any:
+        watch_overlap(kernel, self.form.overlap)
         return self.lower(kernel, values)
 
     def _planned(self, kernel: Kernel, values: Sequence[Any]) -> None:
-        numbers, tensors = self._numbers(values), self._tensors(values)
-        try:
-            key = [
-                self,
-                kernel.core.registers.encoded,
-                *([_encode(numbers)] if self._encodes else numbers),
-            ]
-        except OverflowError:
-            raise BadArgument("a number in this call does not fit in 64 bits") from None
+        tensors = self._tensors(values)
+        key = [self, kernel.core.registers.encoded, self._numbers(values)]
         operands = []
         if tensors:
             space, start = tensors[0].space, tensors[0].operand[1]
@@ -111,35 +118,35 @@ class Caller:
     # The next three look the same key up without loops, for a plan that is one instruction.
 
     def _with_no_tensor(self, kernel: Kernel, values: Sequence[Any]) -> None:
-        _, _, op, _ = kernel.plans.get((self, kernel.core.registers.encoded, *values), _UNKNOWN)
-        if op:
+        key = self, kernel.core.registers.encoded, self._numbers(values)
+        if (op := kernel.plans.get(key, _UNKNOWN)[2]) is not None:
             kernel.issue(op)
         else:
             self._planned(kernel, values)
 
-    def _with_two_tensors(self, kernel: Kernel, values: Sequence[Any]) -> None:
-        a, b, *numbers = values
+    def _with_two(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        a, b = self._tensors(values)
         to, of, space = a.operand, b.operand, a.space
         key = (
-            self, kernel.core.registers.encoded, *numbers, a.dtype, space, 0,
+            self, kernel.core.registers.encoded, self._numbers(values), a.dtype, space, 0,
             b.dtype, b.space, of[1] - to[1] if b.space is space else 0,
         )  # fmt: skip
         _, _, op, elements = kernel.plans.get(key, _UNKNOWN)
-        if op and a.size >= elements <= b.size:
+        if op is not None and a.size >= elements and b.size >= elements:
             kernel.run(op, to, of)
         else:
             self._planned(kernel, values)
 
-    def _with_three_tensors(self, kernel: Kernel, values: Sequence[Any]) -> None:
-        a, b, c, *numbers = values
+    def _with_three(self, kernel: Kernel, values: Sequence[Any]) -> None:
+        a, b, c = self._tensors(values)
         to, left, right, space = a.operand, b.operand, c.operand, a.space
         key = (
-            self, kernel.core.registers.encoded, *numbers, a.dtype, space, 0,
+            self, kernel.core.registers.encoded, self._numbers(values), a.dtype, space, 0,
             b.dtype, b.space, left[1] - to[1] if b.space is space else 0,
             c.dtype, c.space, right[1] - to[1] if c.space is space else 0,
         )  # fmt: skip
         _, _, op, elements = kernel.plans.get(key, _UNKNOWN)
-        if op and a.size >= elements <= b.size and c.size >= elements:
+        if op is not None and a.size >= elements and b.size >= elements and c.size >= elements:
             kernel.run(op, to, left, right)
         else:
             self._planned(kernel, values)
@@ -163,24 +170,30 @@ class Caller:
         return steps, reaches, only, max((reach[1] for reach in reaches), default=0)
 
     def lower(self, kernel: Issuer, values: Sequence[Any]) -> Any:
-        form, arguments = self.form, self._fixed | dict(zip(self._names, values, strict=True))
+        form, arguments = self.form, self._fixed.copy()
+        for position, name in self._names:
+            arguments[name] = values[position]
         if kernel.profile.name not in form.on:
             has_others = any(kernel.profile.name in other.on for other in self.api.forms)
             kernel.lacks(f"this form of `{kernel.api}`" if has_others else f"`{kernel.api}`")
         for parameter in self._checked:
             _check(kernel, parameter, arguments)
-        if form.types or len(self._shared) > 1:
+        if self._has_types:
             self._check_types(kernel, arguments)
         return form.lower(kernel, **arguments)
 
     def _check_types(self, kernel: Issuer, arguments: dict[str, Any]) -> None:
         first: dict[str, Tensor] = {}
+        types: dict[str, DType] = {}
+        for parameter in self._stated:
+            types[parameter.element] = arguments[parameter.name]
         for parameter in self._shared:
             if tensor := arguments.get(parameter.name):
-                _same_type(first.setdefault(parameter.element, tensor), tensor)
+                earlier = first.setdefault(parameter.element, tensor)
+                if earlier.dtype is not tensor.dtype:
+                    raise _mixed_types(earlier, tensor)
+                types[parameter.element] = tensor.dtype
         if self.form.types and kernel.profile.name in self.form.on:
-            types = {each.element: arguments[each.name] for each in self._stated}
-            types |= {element: tensor.dtype for element, tensor in first.items()}
             self.form.types.check(kernel, types[T], types.get(R))
 
 
@@ -226,10 +239,9 @@ def _check_integers(value: Any, parameter: Parameter) -> None:
                 raise wrong_kind(field.name, "an integer", item)
 
 
-def _same_type(first: Tensor, other: Tensor) -> None:
-    if other.dtype is not first.dtype:
-        raise BadArgument(
-            f"`{first.buffer.name}` is {first.dtype} and `{other.buffer.name}` is "
-            f"{other.dtype}, but they must have one type",
-            "convert one with a cast, or reinterpret it",
-        )
+def _mixed_types(first: Tensor, other: Tensor) -> BadArgument:
+    return BadArgument(
+        f"`{first.buffer.name}` is {first.dtype} and `{other.buffer.name}` is "
+        f"{other.dtype}, but they must have one type",
+        "convert one with a cast, or reinterpret it",
+    )
