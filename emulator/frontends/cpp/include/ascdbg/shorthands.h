@@ -2,6 +2,7 @@
 #pragma once
 #include <limits>
 
+#include "ascdbg/bit_modes.h"
 #include "ascdbg/generated/basic.h"
 
 namespace AscendC {
