@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from emulator.isa.state import WriteRegisters
 from emulator.isa.vector.lanes import REPEAT, Lanes, Stride
-from emulator.isa.vector.saturation import Saturation
+from emulator.isa.vector.saturation import Saturation, saturation_under
 from emulator.library.issuer import Issuer
 from emulator.library.refusals import BadArgument, within
 from emulator.library.vector.params import BinaryRepeatParams, UnaryRepeatParams
-from emulator.machine.dtypes import BFLOAT16, FLOAT16, DType
+from emulator.machine.dtypes import DType
 from emulator.machine.profiles import BLOCK, DAV_3510
 from emulator.machine.registers import ALL_ONES
 
@@ -189,22 +189,5 @@ def check_destination(lanes: Lanes, dtype: DType, step: Stride | None) -> None:
 
 def saturation_of(kernel: Issuer, result: DType, *, converts: bool = False) -> Saturation:
     """How CTRL treats a result of this type that does not fit."""
-    registers, is_3510 = kernel.registers, kernel.profile is DAV_3510
-    if result.is_int() and not converts:
-        clamps = bool(registers.field("int_saturation"))
-        return Saturation(clamps, ("int_saturation",) if clamps else ())
-    covered = result is FLOAT16 or (result is BFLOAT16 and not is_3510)
-    if not covered and not (converts and (result.is_int() or result.size <= 2)):
-        return Saturation()
-    is_global = not is_3510 or registers.field("global_saturation")
-    if result.is_int():
-        truncates = is_global and registers.field("cast_truncates")
-        return Saturation(False, ("cast_truncates",)) if truncates else Saturation(True)
-    if is_global and registers.field("keep_inf_nan"):
-        return Saturation()
-    if not kernel.context.product.keeps_inf_nan:
-        return Saturation(True)
-    field = "global_saturation" if registers.field("keep_inf_nan") else "keep_inf_nan"
-    if result.size == 1 and registers.field("fp8_keeps_nan"):
-        return Saturation(True, (field, "fp8_keeps_nan"), keeps_nan=True)
-    return Saturation(True, (field,))
+    is_3510, keeps = kernel.profile is DAV_3510, kernel.context.product.keeps_inf_nan
+    return saturation_under(kernel.registers, result, converts, is_3510, starts_clamping=not keeps)
