@@ -28,6 +28,16 @@ struct bfloat16_t {
     constexpr bfloat16_t& operator*=(float other) { return *this = *this * other; }
     constexpr bfloat16_t& operator/=(float other) { return *this = *this / other; }
 
+    // The vendor's is a built-in type, which may be volatile. As templates, these leave ours trivial.
+    template <class T, std::enable_if_t<std::is_same_v<T, bfloat16_t>, int> = 0>
+    bfloat16_t(const volatile T& other) : bits(other.bits) {}
+    template <int = 0> void operator=(bfloat16_t other) volatile { bits = other.bits; }
+    template <int = 0> void operator+=(float other) volatile { *this = *this + other; }
+    template <int = 0> void operator-=(float other) volatile { *this = *this - other; }
+    template <int = 0> void operator*=(float other) volatile { *this = *this * other; }
+    template <int = 0> void operator/=(float other) volatile { *this = *this / other; }
+    operator float() const volatile { return __builtin_bit_cast(float, uint32_t{bits} << 16); }
+
 private:
     static constexpr uint16_t rounded(uint32_t wide)
     {
