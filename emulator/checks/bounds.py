@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from math import gcd
+
 from emulator.isa.vector.lanes import VectorOperation
 from emulator.machine.findings import at_instruction, at_site
 from emulator.machine.instruction import Access, Instruction, Kind
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Lease
 from emulator.machine.profiles import Space
+from emulator.machine.scalar_runs import RunObserver, Series
 
 
-class Bounds(Observer):
+class Bounds(RunObserver):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         machine.on_execute[Kind.DATA].append(self._check)
         machine.on_execute[Kind.SCALAR].append(self._check)
+
+    def vouches_for(self, run: Sequence[Series]) -> bool:
+        return all(
+            each.buffer.start <= each.low
+            and each.high <= each.buffer.end
+            and each.ticks[-1] <= each.buffer.released
+            and not gcd(*each.addresses) % each.op.accesses[0].grid
+            for each in run
+        )
 
     def _check(self, instruction: Instruction) -> None:
         op, operands, freed = instruction.op, instruction.operands, None

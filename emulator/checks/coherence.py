@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -21,9 +21,10 @@ from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Task
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.layout import common_bytes, packed
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Machine
 from emulator.machine.memory import NEVER, Memory
 from emulator.machine.profiles import Pipe
+from emulator.machine.scalar_runs import RunObserver, Series
 from emulator.machine.sites import KERNEL_EXIT
 
 WHOLE_LINE = packed(UINT8, LINE)
@@ -77,7 +78,7 @@ class Cache:
         self.in_flight.clear()
 
 
-class Coherence(Observer):
+class Coherence(RunObserver):
     def __init__(self, machine: Machine, races: Races) -> None:
         self._machine, self._races = machine, races
         self._shadows, self._backlog = races.shadows, races.shadows.backlog
@@ -97,6 +98,9 @@ class Coherence(Observer):
             self._machine.on_execute[Kind.DATA].remove(self._uncached)
         self._dirtied.clear()
         self._caches.clear()
+
+    def vouches_for(self, run: Sequence[Series]) -> bool:
+        return run[0].buffer.memory not in self._dirtied
 
     def _catch_up(self, memory: Memory) -> None:
         """Go through a memory's backlog, in which nothing is at fault."""

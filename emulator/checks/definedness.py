@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from mmap import mmap
 from typing import NamedTuple
 
@@ -14,15 +15,16 @@ from emulator.machine.dtypes import Array
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Operation
 from emulator.machine.layout import common_bytes
-from emulator.machine.machine import Machine, Observer, Origin
+from emulator.machine.machine import Machine, Origin
 from emulator.machine.memory import Memory, untouched_zeros
 from emulator.machine.profiles import BLOCK, Pipe, Space
+from emulator.machine.scalar_runs import RunObserver, Series, in_order
 
 MIXED = 1 << 30
 """Added to the mark of a result, such as a sum, that took in written and unwritten elements."""
 LARGE = 1 << 22
 """The map of a larger memory takes room only where it has been written."""
-UNDEFINED = b"\0"
+UNDEFINED, DEFINED = b"\0", b"\1"
 
 Map = bytearray | mmap
 
@@ -52,7 +54,7 @@ class Maps(dict[Memory, Map | None]):
         return defined
 
 
-class Definedness(Observer):
+class Definedness(RunObserver):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._defined = Maps()
@@ -92,6 +94,28 @@ class Definedness(Observer):
     def task_began(self, core: Core) -> None:
         for memory in self._defined.local.pop(core.index, ()):
             self.freed(memory)
+
+    def vouches_for(self, run: Sequence[Series]) -> bool:
+        defined = self._defined[run[0].buffer.memory]
+        if defined is None or all(
+            each.writes or defined.find(UNDEFINED, each.low, each.high) < 0 for each in run
+        ):
+            return True
+        by_then = bytearray(defined)
+        for _, address, value, series in in_order(run):
+            if series.writes:
+                by_then[address : address + len(value)] = DEFINED * len(value)
+            elif by_then.find(UNDEFINED, address, address + len(value)) >= 0:
+                return False
+        return True
+
+    def skipped(self, run: Sequence[Series]) -> None:
+        defined = self._defined[run[0].buffer.memory]
+        for each in run:
+            if defined and each.writes and defined.find(UNDEFINED, each.low, each.high) >= 0:
+                length = len(each.values[0])
+                for address in each.addresses:
+                    defined[address : address + length] = DEFINED * length
 
     def _follow(self, instruction: Instruction) -> None:
         op, operands, maps = instruction.op, instruction.operands, self._defined

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 from emulator.checks.cells import Accesses, Cell, Role
 from emulator.checks.clocks import exported, knows, merge
 from emulator.checks.crowd import Crowd, Rival
 from emulator.checks.debug_order import DebugOrder
+from emulator.checks.deferred import Deferred
 from emulator.checks.ordering import Ordering
 from emulator.checks.race_reports import RaceReports
-from emulator.checks.shadow import Shadow, Shadows
+from emulator.checks.shadow import NewConflicts, Shadow, Shadows
 from emulator.isa.scalar import Atomic, ScalarAccess, Store
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import UINT8
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.layout import common_bytes, packed
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Machine
 from emulator.machine.profiles import Pipe, Space
+from emulator.machine.scalar_runs import RunObserver, Series
 from emulator.machine.sites import Site
 
 
-class Races(Observer):
+class Races(RunObserver):
     def __init__(
         self,
         machine: Machine,
@@ -55,6 +60,26 @@ class Races(Observer):
         self._contested.clear()
         self._reports.launch_ended()
 
+    def vouches_for(self, run: Sequence[Series]) -> bool:
+        shadow = self.shadows[run[0].buffer.memory]
+        if not shadow.is_written or not shadow.defers:
+            return False
+        for each in run:
+            first = each.instruction(each.low, each.ticks[0], 0, b"")
+            first.clock = self._tasks[each.task.core].clock_of(first)
+            is_old = partial(self.precedes_anywhere, later=first, wrote=True)
+            span = packed(UINT8, each.high - each.low)
+            if shadow.has_rival(NewConflicts(each.task, each.low, span, is_old, each.writes)):
+                return False
+        return True
+
+    def skipped(self, run: Sequence[Series]) -> None:
+        memory, task = run[0].buffer.memory, run[0].task
+        shadow, ended = self.shadows[memory], max(each.ticks[-1] for each in run)
+        shadow.deferred = shadow.deferred or Deferred(memory, task)
+        for each in run:
+            shadow.deferred.add(each, self._tasks[task.core].clocks[Pipe.S], ended)
+
     def _check_scalar(self, instruction: Instruction) -> None:
         memory = instruction.operands[0][0].memory
         if memory.space is Space.GM and memory not in self.shadows and not instruction.site.polls:
@@ -83,6 +108,8 @@ class Races(Observer):
         for access in op.accesses:
             buffer, address = operands[access.operand]
             shadow, layout = self.shadows[buffer.memory], access.layout
+            if shadow.deferred and shadow.deferred.may_meet(instruction, access):
+                shadow.enter_deferred()
             cell = shadow.cells.get((address, layout))
             if access.writes:
                 if cell is None or not (cell.writes or (cell.rare and cell.rare.updates)):

@@ -15,9 +15,10 @@ from emulator.isa.sync import CrossCoreWait
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Instruction, Kind, Task
 from emulator.machine.layout import shared_runs
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Machine
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
+from emulator.machine.scalar_runs import RunObserver
 
 
 class _Writes:
@@ -35,7 +36,7 @@ class _Writes:
         self.cells[place].writes[write.atomic] = instruction
 
 
-class ServedRaces(Observer):
+class ServedRaces(RunObserver):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._writes = defaultdict[tuple[Task, int, Memory], _Writes](_Writes)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from emulator.checks.backlog import Backlog
 from emulator.checks.cells import Cell, Index, Role
 from emulator.checks.crowd import Crowd, Judge, Rival
+from emulator.checks.deferred import Deferred
 from emulator.machine.instruction import Instruction, Task
 from emulator.machine.layout import Layout
 from emulator.machine.memory import Memory
@@ -46,6 +47,13 @@ class NewWrites:
         return False
 
 
+class NewConflicts(NewWrites):
+    """For an access that `writes`, the reads too."""
+
+    def minds(self, role: Role) -> bool:
+        return role.writes or self.writes
+
+
 class Shadow:
     def __init__(self) -> None:
         self.cells: dict[tuple[int, Layout], Cell] = {}
@@ -55,6 +63,9 @@ class Shadow:
         self.early_reads: dict[tuple[int, Layout, Hashable], Instruction] = {}
         """Reads before the first write. An input is never written, so they rarely need cells."""
         self.crowd: Crowd | None = None
+        self.deferred: Deferred | None = None
+        self.defers = True
+        """Until deferred accesses have had to be entered."""
 
     def __iter__(self) -> Iterator[Instruction]:
         """At least one access for each footprint and role."""
@@ -95,6 +106,29 @@ class Shadow:
         if not self.crowd:
             return self.written.overlapping(wanted.address, wanted.layout)
         return list(dict.fromkeys(rival.cell for rival in self.rivals(self.crowd, wanted)))
+
+    def has_rival(self, judge: Judge) -> bool:
+        if not self.crowd:
+            if (found := self._rivals_by_address(judge, MOST_STEPS)) is not None:
+                return bool(found)
+            self._become_crowded()
+        assert self.crowd
+        return bool(self.rivals(self.crowd, judge))
+
+    def enter_deferred(self) -> None:
+        deferred, self.deferred, self.defers = self.deferred, None, False
+        for one in sorted(deferred or (), key=lambda one: one.issued):
+            access, who = one.op.accesses[0], (one.site, one.task, one.op.pipe)
+            place = one.operands[0][1], access.layout
+            cell = self.cells.get(place)
+            if access.writes and not (cell and cell.writes):
+                cell = self.add_write(*place)
+            cell = cell or self.add_read(*place)
+            accesses = cell.writes if access.writes else cell.reads
+            if accesses.get(who, one).issued <= one.issued:
+                accesses[who] = one
+        if self.crowd:
+            self._become_crowded()  # Its trails are in the order of time.
 
     def rivals(self, crowd: Crowd, judge: Judge) -> list[Rival]:
         """Searches by time and by address in turns, and so takes about as long as the quicker."""

@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.sync import AUTO_FLAG, PipeBarrier, SetFlag, WaitFlag
 from emulator.machine.instruction import Instruction, Operation
-from emulator.machine.memory import Memory, Operand
+from emulator.machine.memory import NEVER, Buffer, Memory, Operand
 from emulator.machine.profiles import VECTOR_PIPES, Pipe, Space
 from emulator.machine.scalar_unit import ScalarUnit
 
@@ -38,14 +38,38 @@ class AutoSync:
 
     def before(self, op: Operation, operands: tuple[Operand, ...]) -> None:
         """Order an instruction that is about to be issued after those it depends on."""
-        if len(self.recent) == MEMORY:
-            self._forgotten |= {(source, op.pipe) for source in self._partners(op.pipe)}
-        while self.recent:
-            self._remember(self.recent.popleft())
-        self.is_watching = True
+        self._catch_up(op.pipe)
         for source in self._partners(op.pipe):
             if (source, op.pipe) in self._forgotten or self._depends(op, operands, source):
                 self._order(source, op.pipe)
+
+    def awaited(self, memory: Memory, writes: bool) -> list[tuple[int, int]]:
+        """The ranges in which a scalar access would get a flag. It has made one before."""
+        self._catch_up(Pipe.S)
+        ranges: list[tuple[int, int]] = []
+        for source in self._partners(Pipe.S):
+            if (source, Pipe.S) in self._forgotten:
+                return [(-NEVER, NEVER)]
+            touched = self._unordered[source, Pipe.S]
+            for wrote in (True, False) if writes else (True,):
+                ranges += touched.get((memory, wrote), {}).values()
+        return ranges
+
+    def touched(self, op: Operation, buffer: Buffer, start: int, end: int) -> None:
+        """The scalar unit has made accesses that needed no flag."""
+        for target in self._partners(op.pipe):
+            hulls = self._unordered[op.pipe, target].setdefault(
+                (buffer.memory, bool(op.writes)), {}
+            )
+            low, high = hulls.get(buffer.start, (start, end))
+            hulls[buffer.start] = min(low, start), max(high, end)
+
+    def _catch_up(self, pipe: Pipe) -> None:
+        if len(self.recent) == MEMORY:
+            self._forgotten |= {(source, pipe) for source in self._partners(pipe)}
+        while self.recent:
+            self._remember(self.recent.popleft())
+        self.is_watching = True
 
     def _partners(self, pipe: Pipe) -> tuple[Pipe, ...]:
         if pipe is Pipe.S:

@@ -61,6 +61,10 @@ class Kernel(ScalarUnit, Issuer):
         )
         self.atomic_setter: FindingSite | None = None
         """Where this kernel last set the DMA atomic type."""
+        self.last_access: Instruction | None = None
+        """The latest scalar load or store that was issued on its own."""
+        self.has_cached_ub = False
+        """Whether one has reached UB through the DCache."""
         self._parts: dict[Any, Any] = {}
 
     def _enter(self, context: Context) -> None:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from emulator.isa.scalar import Atomic, CacheFlush, CacheScope, Load, Preload, ScalarAccess, Store
 from emulator.library import given_sizes
+from emulator.library.auto_sync import AutoSync
 from emulator.library.enums import CacheLine, DcciDst
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
 from emulator.library.tensor import Tensor
-from emulator.machine.dtypes import UINT8
-from emulator.machine.instruction import Instruction
+from emulator.machine.dtypes import UINT8, dtype_named
+from emulator.machine.instruction import Instruction, Operation
+from emulator.machine.memory import Memory, Operand
 from emulator.machine.profiles import DAV_3510, Space
+from emulator.machine.scalar_runs import Series
+from emulator.machine.sites import Site
 
 _atomic_of = lru_cache(maxsize=None)(Atomic)
 
@@ -34,13 +39,61 @@ def _access(
     in_gm = place.space is Space.GM
     cached = not bypass and (in_gm or bool(kernel.core.registers.field("ub_through_dcache")))
     op = _access_of(kind is Store, place.dtype.name, cached, count)
-    auto_sync = kernel.auto_sync
-    if auto_sync is None or kernel.call.site.raw or bypass or (in_gm and kind is Store):
-        return kernel.issue(op, (place.operand,), value)
-    auto_sync.before(op, (place.operand,))
-    instruction = kernel.issue(op, (place.operand,), value)
-    auto_sync.recent.append(instruction)
+    kernel.has_cached_ub |= cached and not in_gm
+    auto_sync = None if bypass else _auto_sync_of(kernel, kernel.call.site, op, place.space)
+    if auto_sync:
+        auto_sync.before(op, (place.operand,))
+    instruction = kernel.last_access = kernel.issue(op, (place.operand,), value)
+    if auto_sync:
+        auto_sync.recent.append(instruction)
     return instruction
+
+
+def _auto_sync_of(kernel: Kernel, site: Site, op: Operation, space: Space) -> AutoSync | None:
+    return None if site.raw or (space is Space.GM and op.writes) else kernel.auto_sync
+
+
+def plain_range(kernel: Kernel, site: Site, op: ScalarAccess, at: Operand, near: range) -> range:
+    """The bytes around an address in which a call's accesses may now go into a run: each would be
+    one instruction, and a load would see `as_loaded` but for the run's own stores."""
+    buffer, address = at
+    memory, dtype = buffer.memory, dtype_named(op.dtype)
+    is_own_ub = memory.space is Space.UB and memory.info.core == kernel.core.index
+    if (
+        not (memory.space is Space.GM if op.cached else is_own_ub)
+        or site.polls
+        or site.only_printed
+        or dtype.bits < 8
+        or kernel.has_cached_ub
+        or kernel.core.registers.field("ub_through_dcache")
+    ):
+        return range(0)
+    span = range(max(near.start, buffer.start, 0), min(near.stop, buffer.end, memory.size))
+    apart: list[tuple[int, int]] = []
+    if auto_sync := _auto_sync_of(kernel, site, op, memory.space):
+        apart += auto_sync.awaited(memory, bool(op.writes))
+    if op.cached and not op.writes:
+        apart += kernel.core.dcache.stale(memory, span)  # What is loaded hangs on their eviction.
+    for low, high in apart:
+        if high <= address:
+            span = range(max(span.start, high), span.stop)
+        else:
+            span = range(span.start, min(span.stop, low))
+    return span
+
+
+def as_loaded(kernel: Kernel, memory: Memory, span: range) -> bytes:
+    if memory.space is Space.GM:
+        return kernel.core.dcache.as_if_flushed(memory, span.start, len(span))
+    return memory.read(span.start, len(span))
+
+
+def issue_run(kernel: Kernel, run: Sequence[Series]) -> None:
+    """Accesses within `plain_range`, and no more of them than `kernel.accesses_left`."""
+    for each in run:
+        if auto_sync := _auto_sync_of(kernel, each.site, each.op, each.buffer.memory.space):
+            auto_sync.touched(each.op, each.buffer, each.low, each.high)
+    kernel.issue_run(run)
 
 
 def load_bytes(kernel: Kernel, place: Tensor, count: int, *, bypass: bool = False) -> bytes:
@@ -61,9 +114,15 @@ def load(kernel: Kernel, tensor: Tensor, index: int = 0, *, bypass: bool = False
 def store(
     kernel: Kernel, tensor: Tensor, index: int, value: float, *, bypass: bool = False
 ) -> None:
+    store_element(kernel, tensor, index, tensor.dtype.pack(value), bypass=bypass)
+
+
+def store_element(
+    kernel: Kernel, tensor: Tensor, index: int, value: bytes, *, bypass: bool = False
+) -> None:
     if index >= tensor.size:
         given_sizes.exceeded(kernel, tensor, (index + 1) * tensor.dtype.size, True, by_block=False)
-    store_bytes(kernel, tensor.at(index), tensor.dtype.pack(value), bypass=bypass)
+    store_bytes(kernel, tensor.at(index), value, bypass=bypass)
 
 
 def atomic(kernel: Kernel, function: str, address: Tensor, *values: float) -> Any:

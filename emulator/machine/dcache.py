@@ -45,18 +45,39 @@ class DCache:
         return line
 
     def read(self, memory: Memory, address: int, length: int) -> bytes:
+        if 0 < length <= LINE - (skip := address % LINE):
+            return bytes(self._use((memory, address - skip)).data[skip : skip + length])
         data = b"".join(self._use(key).data for key in lines_of(memory, address, length))
         return data[address % LINE :][:length]
 
     def as_if_flushed(self, memory: Memory, address: int, length: int) -> bytes:
         """What memory would hold once the dirty lines were written back. Changes nothing."""
-        data = bytearray()
-        for key in lines_of(memory, address, length):
-            line = self.lines.get(key)
-            data += line.data if line and line.dirty else memory.read(key[1], LINE)
-        return bytes(data[address % LINE :][:length])
+        first = address - address % LINE
+        data = bytearray(memory.read(first, address + length - first))
+        for start, line in self._holding(memory, range(address, address + length)):
+            if line.dirty:
+                data[start - first : start - first + LINE] = line.data
+        return bytes(data[address - first :][:length])
+
+    def stale(self, memory: Memory, span: range) -> list[tuple[int, int]]:
+        """The bounds of the clean lines that differ from memory."""
+        return [
+            (start, start + LINE)
+            for start, line in self._holding(memory, span)
+            if not line.dirty and not line.data.startswith(memory.raw[start : start + LINE])
+        ]
+
+    def _holding(self, memory: Memory, span: range) -> list[tuple[int, CacheLine]]:
+        starts, lines = range(span.start - span.start % LINE, span.stop, LINE), self.lines
+        if len(starts) < len(lines):
+            return [(start, line) for start in starts if (line := lines.get((memory, start)))]
+        return [(key[1], lines[key]) for key in lines if key[0] is memory and key[1] in starts]
 
     def write(self, memory: Memory, address: int, data: bytes) -> None:
+        if 0 < len(data) <= LINE - (skip := address % LINE):
+            line = self._use((memory, address - skip))
+            line.data[skip : skip + len(data)], line.dirty = data, True
+            return
         for key in lines_of(memory, address, len(data)):
             start, end = max(address, key[1]), min(address + len(data), key[1] + LINE)
             line = self._use(key)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from random import Random
 
 from emulator.machine.core import Core
-from emulator.machine.instruction import Instruction, Operation, Payload, Task
+from emulator.machine.instruction import Instruction, Kind, Operation, Payload, Task
 from emulator.machine.launch import Launch
 from emulator.machine.lines import Lines
 from emulator.machine.loops import Loop, LoopWatch
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Operand
 from emulator.machine.pipes import Pipes
-from emulator.machine.profiles import Pipe
+from emulator.machine.profiles import Pipe, Space
 from emulator.machine.reporter import Reporter
+from emulator.machine.scalar_runs import Series, in_order, vouchers
 from emulator.machine.turns import Turn
 
 
@@ -71,6 +73,42 @@ class ScalarUnit(Reporter):
         if not pipe:
             self._run_scalar(instruction)
         return instruction
+
+    def accesses_left(self) -> int:
+        """How many scalar accesses can follow before anything else may run."""
+        if self._random or self.machine.log is not None:
+            return 0
+        tick = self.machine.tick
+        return min(max((self.turn.ends - tick + 1) // 2, 1), (self._max_ticks - tick) // 2)
+
+    def issue_run(self, run: Sequence[Series]) -> None:
+        """As `issue` for each access in turn. Their values are known, and their origins are not."""
+        machine, calls, values_read = self.machine, self.calls, self.loops.values_read
+        in_ub = [each for each in run if each.buffer.memory.space is Space.UB]
+        observers = vouchers(machine, in_ub) if in_ub else None
+        skipped = dict.fromkeys(in_ub, in_ub[0].buffer.memory.raw) if observers else {}
+        on_issue, execute = machine.on_issue[Kind.SCALAR], self._pipes.execute
+        for tick, address, value, series in in_order(run):
+            call = calls[series.site]
+            call.count += 1
+            if series not in skipped:
+                machine.tick = tick
+                instruction = series.instruction(address, tick, call.count, value)
+                for hook in on_issue:
+                    hook(instruction)
+                execute(instruction)
+            else:
+                series.iterations.append(call.count)
+                if series.writes:
+                    skipped[series][address : address + len(value)] = value
+            if not series.writes:
+                values_read.append(value)
+        self.call, machine.tick = call, tick + 1
+        for observer in observers or ():
+            observer.skipped(in_ub)
+        if machine.tick >= self.turn.ends:
+            self._pipes.run()
+            self.turn.give_way()
 
     def _make_room(self, queue: deque[Instruction]) -> None:
         full = len(queue)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from emulator.frontends.cpp.compiler.symbols import Function, Symbols, Variable
-from emulator.frontends.cpp.declarations import FORM, RESULT
+from emulator.frontends.cpp.declarations import ELEMENT_ACCESSES, FORM, RESULT
 from emulator.frontends.cpp.values import Decoder, Scope, Values
 from emulator.library.forms.calling import Caller
 from emulator.library.forms.declaring import Api, Form
@@ -76,6 +76,8 @@ class Forwarded:
         if parameter.holds == "text":
             return lambda data, _: data.decode(errors="replace"), slice(self._payload, None)
         index, part = self._layout.get(f"{parameter.name}_") or self._layout[parameter.name]
+        if parameter.holds == "number" and self.api.name in ELEMENT_ACCESSES:
+            return lambda data, _: data, part
         if parameter.holds == "type":
             return lambda *_: self._values.dtype(self._values.types[index].target), part
         return self._values.decoder(index, parameter.nullable), part

@@ -41,6 +41,8 @@ class Kind(IntEnum):
     HOST_MEMORY = 11
     SCALAR = 12
     ORIGINS = 13
+    SCALAR_RUN = 14
+    WINDOWS = 15
 
 
 class Message(NamedTuple):

@@ -24,6 +24,7 @@ from emulator.frontends.cpp.scalar_faults import ScalarFaults
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.values import Scope, Values
 from emulator.frontends.cpp.variables import Tracer
+from emulator.frontends.cpp.windows import Windows
 from emulator.library import scalar, system
 from emulator.library.handles import Handles
 from emulator.library.kernel import Kernel
@@ -80,6 +81,7 @@ class CoreServer:
         self._loops = defaultdict[tuple[int, int], Loop](Loop)
         self._busy_since, self._busy_loops = 0, 0
         self._scalar_faults = ScalarFaults(kernel, self._sites)
+        self._windows = Windows(kernel, self._scope.addresses)
         log = kernel.machine.log
         self._tracer = None
         if log is not None:
@@ -100,18 +102,21 @@ class CoreServer:
             Kind.HOST_MEMORY: self._fault,
             Kind.SCALAR: self._scalar_faults.report,
             Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
+            Kind.SCALAR_RUN: self._windows.close,
+            Kind.WINDOWS: self._windows.open,
         }
         self._session.arrays.allocate(kernel, self._scope.addresses)
         messages = self._session.child.resume(RESTART | (ON_CUBE if kernel.is_cube else 0) | fiber)
         while True:
-            answer = None
+            answer = b""
             for message in messages:
                 if message.kind == Kind.DONE:
                     return
                 if tracer and message.stack:
                     tracer.follow(message)
-                answer = handlers[message.kind](message)
-            messages = self._session.child.resume(fiber, answer or b"")
+                if reply := handlers[message.kind](message):
+                    answer += reply
+            messages = self._session.child.resume(fiber, answer)
 
     def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
         self._kernel.at(self._sites.call(message.place, api, raw, role, message.callers))

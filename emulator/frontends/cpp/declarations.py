@@ -20,6 +20,9 @@ OUTPUT = "output_"
 MOST_ITEMS = 8
 """Of an array whose length is another parameter."""
 
+ELEMENT_ACCESSES = ("ascdbg::calls::GetValue", "ascdbg::calls::SetValue")
+"""The child may serve these itself, so their values go as bytes: see compiler/windows.h."""
+
 _CLASSES = ("AscendC::Mutex",)
 """Scopes that are classes of static functions. Any other is a namespace."""
 _ELEMENT = re.compile(rf"\b({'|'.join(ELEMENTS)})\b")
@@ -61,7 +64,8 @@ def _definitions(api: Api, form: Form, number: int, arch: str) -> Iterator[str]:
         # A program may define what its product lacks. With an empty pack, ours ranks below that.
         declarators += ", None_..."
         templates += ("class... None_", "std::enable_if_t<!sizeof...(None_), int> = 0")
-    function = f"{' '.join(words)} {name}({declarators}) {{ {' '.join(_body(form, number))} }}"
+    body = " ".join(_body(api, form, number))
+    function = f"{' '.join(words)} {name}({declarators}) {{ {body} }}"
     if templates:
         yield f"template <{', '.join(map(_template, templates))}> {function}"
         return
@@ -106,14 +110,14 @@ def _copy(parameter: Parameter) -> str:
     return f"ascdbg::List<{parameter.kind.cpp}, {length}> {name}_({name});"
 
 
-def _body(form: Form, number: int) -> Iterator[str]:
+def _body(api: Api, form: Form, number: int) -> Iterator[str]:
     yield f"uint16_t {FORM} = {number};"
     for each in form.valued_templates:
         if each.holds == "type":
             yield f"{each.element}* {each.name}_ = nullptr;"
         else:
             yield f"auto {each.name}_ = {each.name};"
-    payload = "nullptr, 0"
+    payload = "&ascdbg_element_access, 0" if api.name in ELEMENT_ACCESSES else "nullptr, 0"
     for each in form.inputs:
         if each.length and not each.cpp.endswith("&"):
             yield _copy(each)

@@ -78,7 +78,9 @@ def _get_value(kernel: Kernel, tensor: Tensor, index: int) -> bytes:
 for _element in ((local("tensor"), U64("index")), (in_gm("tensor"), U64("index"))):
     internal("GetValue", form(_get_value, *_element, returns=T), effect="read")
     internal(
-        "SetValue", form(accesses.store, *_element, scalar("value"), direct=True), effect="write"
+        "SetValue",
+        form(accesses.store_element, *_element, scalar("value"), direct=True),
+        effect="write",
     )
 
 

@@ -28,7 +28,8 @@ extern "C" const struct Global { const void* address; uint64_t size, is_constant
 namespace {
 
 enum Kind : uint8_t {
-    CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS
+    CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS,
+    SCALAR_RUN, WINDOWS
 };
 
 enum Element : uint32_t { BYTES, INTEGER, FLOAT };
@@ -158,11 +159,13 @@ void add_globals(Kind kind)
 }
 
 void tell_changed_origins();
+void close_windows();
 
 // Adds a message to the batch and returns where its body goes.
 char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
     if (is_stray) refuse_stray();
+    close_windows();
     Header header{kind, 0, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size};
     for (Frame* each = frame; each && !(header.place & PURPOSE_BITS) && (each->place & RELAYS);) {
         each = each->caller;
@@ -335,32 +338,49 @@ bool is_remote(const void* pointer)
     return false;
 }
 
-// Equal for two moments at which the running code has the same stack and variables (FNV-1a).
+uint64_t mixed(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15 + 1;
+    return hash ^ hash >> 32;
+}
+
+// Equal for two moments at which the running code has the same stack and variables.
 uint64_t state_hash()
 {
-    uint64_t hash = 14695981039346656037ull + stores;
-    auto mix = [&](uint64_t value) { hash = (hash ^ value) * 1099511628211ull; };
+    uint64_t hash = mixed(0, stores);
     for (Frame* each = frame; each; each = each->caller) {
-        mix(each->place);
+        hash = mixed(hash, each->place);
         for (uint32_t index = 0; index < each->sizes[0]; index++) {
-            for (uint32_t byte = 0; byte < each->sizes[index + 1]; byte++) {
-                mix(each->variables[index][byte]);
-            }
+            const char *at = each->variables[index], *end = at + each->sizes[index + 1];
+            for (uint64_t word; end - at >= 8; at += 8) memcpy(&word, at, 8), hash = mixed(hash, word);
+            while (at < end) hash = mixed(hash, *at++);
         }
     }
     return hash;
 }
 
+}  // namespace
+
+#include "windows.h"
+
+namespace {
+
 void load(void* bytes, const void* address, size_t size, Element element = BYTES)
 {
-    memcpy(post(LOAD, element, reinterpret_cast<uintptr_t>(address), sizeof size), &size, sizeof size);
-    ask(bytes, size);
+    const uint64_t pointer = reinterpret_cast<uintptr_t>(address);
+    const ScalarAccess access(LOAD, element, pointer, pointer, bytes, size);
+    if (access.is_served()) return;
+    memcpy(post(LOAD, element, pointer, sizeof size), &size, sizeof size);
+    access.finish(bytes, size);
 }
 
 void store(void* address, const void* bytes, size_t size, Element element = BYTES)
 {
-    memcpy(post(STORE, element, reinterpret_cast<uintptr_t>(address), size), bytes, size);
-    tell();
+    const uint64_t pointer = reinterpret_cast<uintptr_t>(address);
+    const ScalarAccess access(STORE, element, pointer, pointer, bytes, size);
+    if (access.is_served()) return;
+    memcpy(post(STORE, element, pointer, size), bytes, size);
+    access.finish(nullptr, 0);
 }
 
 void run_core()
@@ -591,6 +611,9 @@ void ascdbg_forward(void* result, size_t result_size, const void* payload, size_
     frame = call->caller;
     const uint32_t count = call->sizes[0], *sizes = call->sizes + 1;
     const uint32_t given = fiber ? fiber->labels.given : 0;
+    const ScalarAccess access = payload == &ascdbg_element_access ? element_access(call, result, result_size) : ScalarAccess();
+    if (access.is_served()) return label_answer(result, result_size);
+    close_windows();
     size_t body_size = payload_size;
     for (uint32_t index = 0; index < count; index++) body_size += sizes[index] & ~INDIRECT;
     size_t start = batch.size;
@@ -604,8 +627,8 @@ void ascdbg_forward(void* result, size_t result_size, const void* payload, size_
     }
     if (payload_size) memcpy(body, payload, payload_size);
     batch.size = end;
-    if (!result_size) return tell();
-    ask(result, result_size);
+    access.finish(result, result_size);
+    if (!result_size) return;
     if (fiber && !fiber->labels.read) fiber->labels.read = given;  // Such as a count of bits.
     label_answer(result, result_size);
 }

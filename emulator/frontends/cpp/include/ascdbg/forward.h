@@ -6,6 +6,7 @@
 #include <type_traits>
 
 extern "C" void ascdbg_forward(void* result, size_t result_size, const void* payload, size_t size) noexcept;
+extern "C" const char ascdbg_element_access;
 extern "C" void ascdbg_launch(void (*call)(void*), void* closure);
 
 #define ASCDBG_FORWARD { ::ascdbg_forward(nullptr, 0, nullptr, 0); }
