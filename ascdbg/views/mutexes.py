@@ -45,11 +45,12 @@ def mutexes(debugger: Debugger, most: int = 3) -> list[Row]:
             state = [(f"● held by {holder.op.pipe.name} ", BUSY), (origin(holder), PLACE)]
         noted, owner = allocations.get(str(number)), owners.get(str(number))
         name = noted.value if noted else owner
+        release = "id given back" if holder or waiters else "released"
         facts = [
             f"{len(waiters)} waiting" * bool(waiters and not most),
             f"`{name}`" * bool(name),
             # The scalar unit runs ahead, and may release an id whose locks are still queued.
-            "released" * bool(noted and not owner),
+            release if noted and not owner else "",
             f"from line {noted.line}" if noted else "",
         ]
         command = go_to_issue(holder) if holder else noted.command if noted else None
