@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from emulator.frontends.cpp.names import lacking_names, written_in_cpp
+from emulator.frontends.cpp.names import lacking_names, register_names, written_in_cpp
 from emulator.frontends.pyasc.modules import exports
 from emulator.library.api import all_apis
 from emulator.library.forms.declaring import Form
-from emulator.library.forms.types import described
+from emulator.library.forms.types import described, having
+from emulator.library.register.calls import all_calls
 
 Status = Literal["supported", "not-on-arch", "unsupported"]
 Language = Literal["python", "c++"]
@@ -54,8 +55,19 @@ def _in_cpp(arch: str) -> Iterator[Entry]:
     for name, forms in by_name.items():
         if forms and not name.startswith("ascdbg::"):
             yield _declared(name, forms, arch, "c++")
+    yield from _in_register_functions(arch)
     yield from (Entry(name, "supported", [], "c++") for name in written_in_cpp())
     yield from (Entry(name, "unsupported", [], "c++") for name in lacking_names())
+
+
+def _in_register_functions(arch: str) -> Iterator[Entry]:
+    status: Status = "supported" if arch in having("register_functions") else "not-on-arch"
+    types = defaultdict[str, set[str]](set, {name: set() for name in register_names()})
+    for call in all_calls():
+        types[call.name].update(call.element_types if status == "supported" else ())
+    # The C API has some names for memory and for registers too.
+    for name in types.keys() - {api.name for api in all_apis()}:
+        yield Entry(name, status, sorted(types[name]), "c++")
 
 
 def python_names() -> dict[str, Any]:

@@ -198,7 +198,7 @@ class _Branch:
         instruction.executed, instruction.result = machine.tick, None
         machine.log.append(instruction)
         if op.depends_on_data and op.reruns:
-            op = instruction.op = op.resolve(instruction.operands)
+            op = instruction.op = op.resolve_for(instruction)
         op.execute(core, instruction)
         if not op.portable:
             instruction.keep_result()

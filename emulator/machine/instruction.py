@@ -174,6 +174,10 @@ class Operation:
         offsets. It must also work on an operation that was already resolved."""
         return self
 
+    def resolve_for(self, instruction: Instruction) -> Operation:
+        """Override this instead if its value or its registers have a say too."""
+        return self.resolve(instruction.operands)
+
     def execute(self, core: AnyCore, instruction: Instruction) -> None:
         operands = instruction.operands
         results = self.compute(*[access.load(operands) for access in self.reads])

@@ -103,6 +103,8 @@ class Machine:
         """Such a process calls these first, so that it shares nothing with its parent."""
         self.watch_overlap: Callable[[Site, int], None] = lambda site, rule: None
         """Tells the checks of a call whose instructions may break its page's `Overlap`."""
+        self.watch_registers: Callable[[], None] = lambda: None
+        """Tells the checks that a register function is about to be issued."""
         self.streams = Streams()
         self.written: Callable[[Memory], Array | None] = lambda memory: None
         """The checks say whether each byte is defined; None if all are."""

@@ -62,7 +62,7 @@ class Pipes:
                 self._out_of_ticks()
             machine.tick = instruction.executed = tick
             if op.depends_on_data:
-                op = instruction.op = op.resolve(instruction.operands)
+                op = instruction.op = op.resolve_for(instruction)
             kind, log = op.kind, machine.log
             if log is not None:
                 log.append(instruction)

@@ -106,7 +106,7 @@ DAV_3510 = Profile(
     dma_atomic_sources=(Space.UB, Space.L0C),
     features=frozenset(
         {"c_api", "cross_core", "dma_min_max", "loop_registers", "mutex", "ordered_vector"}
-        | {"scalar_atomics"}
+        | {"register_functions", "scalar_atomics"}
     ),
 )
 

@@ -294,6 +294,7 @@ def test_every_instruction_that_touches_memory_has_an_example():
     touching = {
         code for code, kind in all_operations().items() if kind.kind in (Kind.DATA, Kind.SCALAR)
     }
+    touching.remove("register_function")  # tests/frontends/cpp/registers/ tries random ones.
     assert touching - {example.op.code for example in EXAMPLES} == set()
 
 

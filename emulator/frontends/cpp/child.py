@@ -43,6 +43,10 @@ class Kind(IntEnum):
     ORIGINS = 13
     SCALAR_RUN = 14
     WINDOWS = 15
+    REGISTER_CALL = 16
+    REGISTER_FUNCTION = 17
+    REGISTER_PEEK = 18
+    REGISTER_LIMIT = 19
 
 
 class Message(NamedTuple):

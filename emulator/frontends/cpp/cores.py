@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import InitVar, dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from emulator.frontends.cpp.addresses import (
@@ -72,6 +72,12 @@ class Session:
         forwards = forwards or Forwards(self.sites.symbols)
         self.values, self.forwarded, self.arrays = forwards.values, forwards.of, FileScopeArrays()
 
+    @cached_property
+    def register_calls(self) -> Any:
+        from emulator.frontends.cpp.register_functions import CallSites
+
+        return CallSites()
+
 
 class CoreServer:
     def __init__(self, session: Session, kernel: Kernel, dynamic_bytes: int) -> None:
@@ -100,6 +106,10 @@ class CoreServer:
             Kind.BUSY: self._busy,
             Kind.SIGNAL: self._fault,
             Kind.HOST_MEMORY: self._fault,
+            Kind.REGISTER_CALL: lambda message: self._registers.describe(message),
+            Kind.REGISTER_FUNCTION: lambda message: self._registers.issue(message),
+            Kind.REGISTER_PEEK: lambda message: self._registers.peek(message),
+            Kind.REGISTER_LIMIT: lambda message: self._registers.stop_at_limit(message),
             Kind.SCALAR: self._scalar_faults.report,
             Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
             Kind.SCALAR_RUN: self._windows.close,
@@ -117,6 +127,14 @@ class CoreServer:
                 if reply := handlers[message.kind](message):
                     answer += reply
             messages = self._session.child.resume(fiber, answer)
+
+    @cached_property
+    def _registers(self) -> Any:
+        """Imported on first use, since most programs have no register function."""
+        from emulator.frontends.cpp.register_functions import RegisterServer
+
+        calls = self._session.register_calls
+        return RegisterServer(self._kernel, self._sites, self._scope.addresses, calls)
 
     def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
         self._kernel.at(self._sites.call(message.place, api, raw, role, message.callers))

@@ -19,6 +19,7 @@ SUM = "the register for a sum", 32, 8
 EXTREME = "the register for a maximum or minimum", 64, 8
 KEPT = "the register for the number of gathered elements", 96, 8
 MERGED = "the register for the numbers of merged records", 128, 8
+AR = "the register AR", 192, 8
 _STEP = "the work space of a call's first step", 160, 1
 _FIRST_STEP = Rearrange("first step,", "uint8", (1,), (None, None), grid=1)
 

@@ -15,7 +15,13 @@ from emulator.frontends.cpp.compiler import diagnostics, passes
 from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
 from emulator.frontends.cpp.compiler.device_bodies import device_keywords, emptied_bodies
 from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
-from emulator.frontends.cpp.compiler.headers import Headers, own_headers, stand_in_for
+from emulator.frontends.cpp.compiler.headers import (
+    REGISTER_WORDS,
+    Headers,
+    own_headers,
+    stand_in_for,
+    with_registers,
+)
 from emulator.frontends.cpp.compiler.instrument import instrument
 from emulator.frontends.cpp.compiler.narrowed_constants import narrowed_constants
 from emulator.frontends.cpp.compiler.passes import Pass
@@ -111,6 +117,7 @@ class _Build:
     def executable(self) -> Executable:
         try:
             texts = self._expand_passes()
+            self._add_registers_if_used(texts)
             key = digest(
                 self._driver.identity,
                 self._headers.digest,
@@ -126,6 +133,14 @@ class _Build:
         return Executable(
             entry / "program", symbols, self._sources, (entry / "catalogue").read_bytes()
         )
+
+    def _add_registers_if_used(self, texts: _Texts) -> None:
+        read = {each.text for expansions in texts.values() for each in expansions}
+        if any(map(REGISTER_WORDS.search, read)):
+            self._headers = headers = with_registers(self._headers, self._cache)
+            self._preludes = [
+                Prelude(self._driver, self._cache, headers, unit.defines) for unit in self._units
+            ]
 
     def preprocessed(self) -> str:
         try:

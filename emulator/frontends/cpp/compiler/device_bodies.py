@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from emulator.frontends.cpp.compiler.rewrite import Edit
 from emulator.frontends.cpp.compiler.source import Source
 
-_KEYWORDS = ("__aicore__", "__global__")
+_KEYWORDS = ("__aicore__", "__global__", "__simd_vf__", "__simd_callee__")
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]([^\n{]*)$", re.MULTILINE)
 _TOKEN = re.compile(r"^[ \t]*#[ \t]*(?P<directive>\w*)(?:\\\n|[^\n])*|::|[(){};:]", re.MULTILINE)
 _HOST_MAY_NEED = re.compile(r"\b(?:constexpr|auto|__host__)\b")

@@ -510,6 +510,8 @@ class _Labeller:
             return self._memory_call(each, fills=kind[1] == "set")
         if each.callee == "@ascdbg_forward":
             return self._send()
+        if each.callee == "@ascdbg_record":  # It reads its arguments' labels itself.
+            return NONE
         is_indirect = each.callee.startswith("%")
         if not is_indirect and each.callee not in self._program.leads_to:
             return self._foreign_call(each)

@@ -14,6 +14,12 @@ INCLUDE = Path(__file__).parent.with_name("include")
 PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h")
 """Those of these that a program includes are read before it, from a precompiled header."""
 
+REGISTER_WORDS = re.compile(
+    r"\b(?:Reg\s*(?:::|;)|MicroAPI|VectorScope|SpecialPurposeReg|aligned\(512\), annotate"
+    r"|complex(?:32|64)\b|vector_(?:bool|half|float|u?int\d+_t|[suf]\d+)\b)"
+)
+"""What the preprocessed text of a program with register functions has."""
+
 _HEADER_NAMES = Path(__file__).with_name("header_names.txt")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", re.MULTILINE)
 
@@ -48,15 +54,25 @@ class Headers:
 
 def own_headers(profile: Profile, cache: Cache) -> Headers:
     """Those that are written by hand, and those that are generated from the declared forms."""
-    generated = declarations.headers(profile.name) | simt_library.headers()
+    folder = _written(declarations.headers(profile.name) | simt_library.headers(), cache)
+    return Headers((INCLUDE, folder), tuple(_product_macros(profile)))
 
+
+def with_registers(headers: Headers, cache: Cache) -> Headers:
+    """Only a program that has register functions pays for their declarations."""
+    from emulator.frontends.cpp import register_declarations
+
+    folder = _written(register_declarations.headers(), cache)
+    return Headers((*headers.folders, folder), (*headers.defines, "ASCDBG_REGISTERS"))
+
+
+def _written(generated: dict[str, str], cache: Cache) -> Path:
     def write(folder: Path) -> None:
         for name, text in generated.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, "utf-8")
 
-    folder = cache.entry("headers", digest(generated), write)
-    return Headers((INCLUDE, folder), tuple(_product_macros(profile)))
+    return cache.entry("headers", digest(generated), write)
 
 
 def stand_in_for(name: str) -> str | None:

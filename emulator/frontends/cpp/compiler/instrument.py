@@ -29,6 +29,8 @@ from emulator.frontends.cpp.compiler.symbols import (
 _HOOKS = """
 declare void @ascdbg_enter(ptr, i32, i32, ptr)
 declare void @ascdbg_leave(ptr)
+declare void @ascdbg_enter_function()
+declare void @ascdbg_leave_function()
 declare void @ascdbg_workspace_in(ptr)
 declare void @ascdbg_kernel(i32)
 declare void @ascdbg_line(ptr, i32, i32)
@@ -44,6 +46,7 @@ declare void @ascdbg_host_access(ptr, i64, i64, i32)
 _FRAME_WORDS = 4  # before a frame's variables
 _INDIRECT = 1 << 31
 _BATCH_MARK = " align 256 "  # See `__schedmode__` in language.h.
+_REGISTER_MARK = " align 512 "  # And `__simd_vf__`.
 _SIZES = {"half": 2, "float": 4, "double": 8, "ptr": 8}
 
 _VALUE = r'%(?:[-\w.$]+|"[^"]*")'
@@ -108,6 +111,8 @@ def instrument(
             if on_device and info.is_users(node):
                 users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
+        if _REGISTER_MARK in header:
+            lines = _as_register_function(lines)
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
 
     hooked = llvm.FUNCTION.sub(instrumented, ir)
@@ -231,6 +236,18 @@ class _Frame:
         if goes_round:
             self._loops += 1
             yield f"  call void @ascdbg_loop(ptr %ascdbg.loop{self._loops})"
+
+
+def _as_register_function(lines: list[str]) -> list[str]:
+    """The trace begins and ends in the caller's frame, even if that makes a plain call."""
+    hooked = []
+    for line in lines:
+        if line.startswith("  call void @ascdbg_enter("):
+            hooked.append("  call void @ascdbg_enter_function()")
+        hooked.append(line)
+        if line.startswith("  call void @ascdbg_leave("):
+            hooked.append("  call void @ascdbg_leave_function()")
+    return hooked
 
 
 def _with_access_hooks(lines: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from emulator.frontends.cpp.compiler.source import Source
 # The types that ascdbg/language.h declares for the local memories.
 _SPACES = {
     "__ubuf__": "_InU",
+    "__local_mem__": "_InU",
     "__cbuf__": "_InL",
     "__ca__": "_InA",
     "__cb__": "_InB",
@@ -45,6 +46,8 @@ _PROCESSORS = re.compile(
     r"(\[\s*(?:(?:host\s*,\s*)?aicore|aicore\s*,\s*host)\s*\])(?!\s*[({])",
     re.MULTILINE,
 )
+_ADDRESS_REGISTER = re.compile(r"\basc_(?:update_addr|create_iter)_reg_b\d+\s*(?=\()")
+_COUNTING_LOOP = re.compile(r"\bfor\s*(\()[\w\s:]*?(\w+)\s*[={]")
 _NOT_UNDER_TWIN = re.compile(
     r"#[ \t]*(ifndef[ \t]+__CCE_KT_TEST__)\b[^#{}]*?\b(?:SyncAll|IBSet|IBWait|CrossCore\w+Flag)\b"
     r"[^#{}]*#[ \t]*endif"
@@ -65,6 +68,7 @@ def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
             *_arrays(source),
             *_casts(source),
             *_keywords(source),
+            *_address_registers(source),
             *_hidden_sync(source),
         ]
     )
@@ -150,6 +154,21 @@ def _keywords(source: Source) -> Iterator[Edit]:
         arguments = source.code[call.end() + 1 : source.closing(call.end())]
         if any(part.isspace() for part in arguments.split(",")[1:2]):  # a literal, blanked out
             yield Edit(*call.span(), "ascendc_assert")
+
+
+def _address_registers(source: Source) -> Iterator[Edit]:
+    """The C API's address registers take their indices from the hardware loops around them."""
+    calls = list(_ADDRESS_REGISTER.finditer(source.code))
+    loops = []
+    for loop in _COUNTING_LOOP.finditer(source.code) if calls else ():
+        start = source.closing(loop.start(1)) + 1
+        body = re.compile(r"[{;]").search(source.code, start)
+        end = source.closing(body.start()) if body and body[0] == "{" else body and body.start()
+        loops.append((range(start, end or start), loop[2]))
+    for call in calls:
+        indices = [variable for body, variable in reversed(loops) if call.start() in body]
+        end = source.closing(call.end()) + 1
+        yield Edit(end, end, f".in({', '.join(indices[:4])})")
 
 
 def _hidden_sync(source: Source) -> Iterator[Edit]:

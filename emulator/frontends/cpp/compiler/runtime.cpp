@@ -18,6 +18,7 @@
 
 #include "in_flight.h"
 #include "labels.h"
+#include "located.h"
 
 extern "C" char __ehdr_start, _end;
 // The variables that are declared __BLOCK_LOCAL__, if there are any.
@@ -29,7 +30,8 @@ namespace {
 
 enum Kind : uint8_t {
     CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS,
-    SCALAR_RUN, WINDOWS
+    SCALAR_RUN, WINDOWS,
+    REGISTER_CALL = 16, REGISTER_FUNCTION, REGISTER_PEEK, REGISTER_LIMIT
 };
 
 enum Element : uint32_t { BYTES, INTEGER, FLOAT };
@@ -49,6 +51,8 @@ struct Frame {
     char* variables[];
 };
 
+struct VectorFunction;
+
 struct Fiber {
     ucontext_t context;
     char* stack;
@@ -58,6 +62,8 @@ struct Fiber {
     uint32_t idle_lines, loops;
     bool is_cube;
     Labels labels;
+    VectorFunction* function;  // The register function that it is in.
+    LocatedTensors located;
 };
 
 constexpr uint32_t PURPOSE_BITS = 3u << 29, RELAYS = 1u << 28;  // In a place: see symbols.py.
@@ -159,6 +165,7 @@ void add_globals(Kind kind)
 }
 
 void tell_changed_origins();
+void abandon_function();
 void close_windows();
 
 // Adds a message to the batch and returns where its body goes.
@@ -172,10 +179,11 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
         if (each) header.place |= each->place & PURPOSE_BITS;
     }
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
-    bool with_stack = fiber && frame && kind < DONE && (tracing || kind == LAUNCH);
+    const bool issues = kind <= STORE || kind == REGISTER_FUNCTION;
+    bool with_stack = fiber && frame && (kind < DONE || issues) && (tracing || kind == LAUNCH);
     if (with_stack && tracing) tell_changed_origins();
     uint64_t origins[MAX_ORIGINS + 1];
-    if (fiber && kind <= STORE && fiber->labels.given) {
+    if (fiber && issues && fiber->labels.given) {
         header.origin_count = list_origins(fiber->labels.given, origins);
         fiber->labels.given = 0;
     }
@@ -198,7 +206,7 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
         memcpy(batch.data + start, &header, sizeof header);
     }
     if (kind <= STORE) host_loops = 0;
-    if (kind <= STORE && fiber) fiber->idle_lines = fiber->loops = 0;
+    if (issues && fiber) fiber->idle_lines = fiber->loops = 0;
     return batch.grow(body_size);
 }
 
@@ -302,6 +310,7 @@ struct Turn {
         raise(signal);
     }
     if (!fiber) pthread_mutex_lock(&host_lock);
+    abandon_function();
     uint32_t places[MAX_CALLERS], count = 0;
     for (Frame* each = frame; each && count < MAX_CALLERS; each = each->caller) {
         if (each->place != NOWHERE) places[count++] = each->place;
@@ -365,8 +374,11 @@ uint64_t state_hash()
 
 namespace {
 
+bool access_in_function(const void* address, void* bytes, size_t size, Element element, bool stores);
+
 void load(void* bytes, const void* address, size_t size, Element element = BYTES)
 {
+    if (fiber->function && access_in_function(address, bytes, size, element, false)) return;
     const uint64_t pointer = reinterpret_cast<uintptr_t>(address);
     const ScalarAccess access(LOAD, element, pointer, pointer, bytes, size);
     if (access.is_served()) return;
@@ -376,6 +388,7 @@ void load(void* bytes, const void* address, size_t size, Element element = BYTES
 
 void store(void* address, const void* bytes, size_t size, Element element = BYTES)
 {
+    if (fiber->function && access_in_function(address, const_cast<void*>(bytes), size, element, true)) return;
     const uint64_t pointer = reinterpret_cast<uintptr_t>(address);
     const ScalarAccess access(STORE, element, pointer, pointer, bytes, size);
     if (access.is_served()) return;
@@ -457,6 +470,7 @@ __attribute__((constructor(101))) void connect_to_emulator()
 }  // namespace
 
 #include "label_hooks.h"
+#include "vector_functions.h"
 
 extern "C" {
 
@@ -512,7 +526,7 @@ void ascdbg_loop(uint64_t* last_state)
         Turn turn;
         post(BUSY, LOOPS_PER_REPORT, state_hash(), 0);
         ask(nullptr, 0);
-    } else if (fiber && (loops < 256 || loops % 4096 < 4)) {  // Long computations are sampled.
+    } else if (fiber && !fiber->function && (loops < 256 || loops % 4096 < 4)) {  // Long computations are sampled.
         uint64_t state = state_hash();
         if (state == *last_state) {
             post(ROUND, frame->serial, state, 0);

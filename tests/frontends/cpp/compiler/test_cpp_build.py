@@ -74,7 +74,6 @@ def test_missing_families_are_named(check, tmp_path):
     program = tmp_path / "later.asc"
     program.write_text(
         '#include "kernel_operator.h"\n#include "lib/matmul_intf.h"\n'
-        "__simd_vf__ inline void f() { AscendC::Reg::RegTensor<float> r; }\n"
         "__global__ __vector__ void k(AscendC::LocalTensor<float> t) { AscendC::Gemm(t); }\n"
         "int main() { return threadIdx.x; }\n"
     )
@@ -85,7 +84,7 @@ def test_missing_families_are_named(check, tmp_path):
         "",
     )
     messages = " ".join(finding.message for finding in outcome.faults)
-    for name in ("`Reg::RegTensor`", "`__simd_vf__`", "`Gemm`", "`threadIdx`"):
+    for name in ("`Gemm`", "`threadIdx`"):
         assert name in messages
 
 

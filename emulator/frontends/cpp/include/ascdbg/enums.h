@@ -29,6 +29,7 @@ enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, C
 enum class CacheRwMode { READ = 1, WRITE, RW };
 enum class AtomicDtype { ATOMIC_NONE, ATOMIC_F32, ATOMIC_F16, ATOMIC_S16, ATOMIC_S32, ATOMIC_S8, ATOMIC_BF16 };
 enum class AtomicOp { ATOMIC_SUM };
+enum class SpecialPurposeReg { AR };
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 enum class RoundMode : uint8_t {
     CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID,

@@ -18,6 +18,12 @@
 #define __mix__(cubes, vectors) __attribute__((annotate("ascdbg mix " #cubes " " #vectors)))
 // An alignment takes any constant expression, and stays in the IR for instrument.py to find.
 #define __schedmode__(mode) __attribute__((aligned((mode) == 1 ? 256 : 16)))
+// instrument.py finds this alignment too, and begins and ends a trace in the function.
+#define __simd_vf__ __attribute__((aligned(512), annotate("ascdbg vector")))
+#define __simd_callee__
+#define __callee__
+#define __no_simd_vf_fusion__
+#define __VEC_SCOPE__ if (::ascdbg::VectorScope __ascdbg_scope; true)
 #define __aicore__
 #define __host__
 #define __host_aicore__
@@ -26,6 +32,7 @@
 #define __kfc_workspace__ __attribute__((annotate("ascdbg workspace")))  // See instrument.py.
 #define __gm__
 #define __ubuf__
+#define __local_mem__
 #define __cbuf__
 #define __ca__
 #define __cb__
@@ -62,6 +69,10 @@ enum QuantMode_t {
 
 #include "ascdbg/generated/builtin.h"
 
+// See compiler/located.h.
+extern "C" void ascdbg_located(uint64_t address, uint64_t size) noexcept;
+extern "C" uint64_t ascdbg_pointer_to(uint32_t offset) noexcept;
+
 namespace ascdbg {
 
 // addresses.py lays out the same numbers.
@@ -80,7 +91,9 @@ struct In {
     explicit In(Value value) : address((uint64_t)value)
     {
         bool is_offset = std::is_integral_v<Value> && address >> 32 == 0;
-        if (is_offset) address += LOCAL_ADDRESSES + (space << 32);
+        if (!is_offset) return;
+        const uint64_t located = space == 1 && sizeof(Value) == 8 ? ascdbg_pointer_to(address) : 0;
+        address += located ? located >> 32 << 32 : LOCAL_ADDRESSES + (space << 32);
     }
     template <class T>
     operator T*() const { return reinterpret_cast<T*>(address); }

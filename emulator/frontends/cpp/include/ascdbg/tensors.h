@@ -92,7 +92,13 @@ struct LocalTensor : ascdbg::View<T> {
     template <class U>
     void SetAddrWithOffset(const LocalTensor<U>& src, uint32_t offset) { *this = src[offset].template ReinterpretCast<T>(); }
 
-    uint64_t GetPhyAddr(uint32_t index = 0) const { return static_cast<uint32_t>(this->at(index)); }
+    uint64_t GetPhyAddr(uint32_t index = 0) const
+    {
+        if (this->position_ >= TPosition::VECIN && this->position_ <= TPosition::VECCALC) {
+            ascdbg_located(this->at(index), this->size_ > index ? this->at(this->size_) - this->at(index) : 0);
+        }
+        return static_cast<uint32_t>(this->at(index));
+    }
     int32_t GetPosition() const { return static_cast<int32_t>(this->position_); }
     uint32_t GetSize() const { return this->size_; }
     uint32_t GetLength() const { return this->size_ * ascdbg::bits_in<T> / 8; }

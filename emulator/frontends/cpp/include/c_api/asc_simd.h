@@ -54,7 +54,7 @@ constexpr uint64_t ASC_L0B_SIZE = ASCDBG_L0B_SIZE, ASC_L0C_SIZE = ASCDBG_L0C_SIZ
 #include "ascdbg/generated/c_api.h"
 
 constexpr int64_t asc_get_vf_len() { return 256; }
-inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return offset; }
+inline uint64_t asc_get_phy_buf_addr(uint64_t offset) { return ascdbg_located(0, 1ull << 32), offset; }
 
 // These change only timing.
 inline void asc_icache_preload(const void*, int64_t) {}
@@ -71,3 +71,8 @@ inline int64_t asc_ffs(uint64_t value) { return __builtin_ffsll(value) - 1; }
 inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
 inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
+
+// headers.py defines this for a program that has register functions.
+#ifdef ASCDBG_REGISTERS
+#include "ascdbg/reg.h"
+#endif

@@ -1,0 +1,2 @@
+// Register calls that are written in terms of others.
+#pragma once

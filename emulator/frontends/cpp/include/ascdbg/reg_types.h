@@ -1,0 +1,2 @@
+// What register calls need beside the generated enumerations.
+#pragma once

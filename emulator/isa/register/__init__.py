@@ -1,0 +1,1 @@
+"""Register functions: their operations, and the plan that runs a traced function in batches."""

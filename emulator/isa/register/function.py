@@ -1,0 +1,160 @@
+"""A whole register function, as one instruction of the vector pipe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from emulator.isa.register.conflicts import conflicts_in
+from emulator.isa.register.footprint import Footprint
+from emulator.isa.register.liveness import Liveness, Pieces, touched
+from emulator.isa.register.plan import Plan, Trace
+from emulator.isa.register.run import Given, Run
+from emulator.machine.core import Core
+from emulator.machine.dtypes import INT64
+from emulator.machine.instruction import Access, Instruction, Operation
+from emulator.machine.layout import packed
+from emulator.machine.memory import Operand
+from emulator.machine.profiles import Pipe
+from emulator.machine.registers import Registers
+
+_PLANS = WeakValueDictionary[Trace, Plan]()
+_AR = packed(INT64, 1)
+
+Kept = TypeVar("Kept")
+
+
+class Recent(dict[Any, Kept], Generic[Kept]):
+    """A cache that starts afresh when it is full."""
+
+    def __init__(self, room: int) -> None:
+        self._room = self._left = room
+
+    def keep(self, key: Any, value: Kept, size: int = 1) -> Kept:
+        if size > self._left:
+            self.clear()
+            self._left = self._room
+        self._left -= size
+        self[key] = value
+        return value
+
+
+class Execution(NamedTuple):
+    """A function that has run on its copy of UB, and has yet to take effect."""
+
+    instruction: Instruction
+    run: Run
+    liveness: Liveness
+
+
+@dataclass(eq=False)
+class RegisterFunction(Operation, code="register_function"):
+    """Operands: for each site that loads or stores, and each of its buffers, its first address;
+    then AR, if it is used. The instruction's value has the scalar arguments, in 8 bytes each."""
+
+    operations: tuple[str, ...]
+    sites: tuple[int, ...] = field()
+    records: bytes
+    words: bytes
+    """plan.py describes these."""
+    is_cut_off: bool = False
+    """The function did not end."""
+    pieces: bytes = b""
+    """Once it is resolved, its live `Pieces`, as three columns of int32."""
+    pipe = Pipe.V
+    depends_on_data = True
+
+    def __post_init__(self) -> None:
+        trace = Trace(self.operations, self.records, self.words)
+        self.plan = plan = _PLANS.get(trace) or _PLANS.setdefault(trace, Plan(trace))
+        operations = [shape.operation for shape in plan.shapes]
+        self.portable = all(each.is_portable() for each in operations)
+        self.uses = tuple(sorted({name for each in operations for name in each.uses()}))
+        self.reruns = not any(each.is_scalar for each in operations)
+        self.execution: Execution | None = None
+        ar = [Access(plan.operand_count, _AR, writes=writes) for writes in (False, True)]
+        self.declare(*self._footprints(), *ar * plan.uses_ar)
+
+    def _footprints(self) -> list[Access]:
+        plan = self.plan
+        pieces = Pieces(*np.frombuffer(self.pieces, np.int32).reshape(3, -1).astype(np.int64))
+        operands = plan.operands[pieces.records]
+        borders = np.flatnonzero(np.diff(operands, prepend=-1, append=-1))
+        footprints: list[Access] = []
+        for first, end in pairwise(borders.tolist()):
+            records, starts, ends = (column[first:end] for column in pieces)
+            site = plan.sites[records[0]]
+            if (shape := plan.shapes[site]).window is None:
+                raise ValueError("a register operation with no window touches memory")
+            own = plan.first_step[records], starts, ends
+            operand, dtype = int(operands[first]), shape.window.dtype
+            footprints.append(
+                Footprint(operand, dtype, own, writes=shape.stores, site=self.sites[site])
+            )
+        return footprints
+
+    @property
+    def title(self) -> str:
+        return f"register function of {len(self.plan.sites):,} calls"
+
+    def run(self, operands: tuple[Operand, ...], value: Any, registers: Registers) -> Run:
+        """Every value that it makes from what memory holds now. The machine does not change."""
+        plan = self.plan
+        addresses = tuple(address for _, address in operands[: plan.operand_count])
+        memory = operands[0][0].memory.data if addresses else np.zeros(0, np.uint8)
+        ar = operands[-1][0].memory.read(operands[-1][1], 8) if plan.uses_ar else b""
+        run = Run(plan, Given(memory, addresses, value or b"", registers, ar))
+        return run if not plan.has_places or self._kept_order(run) else Run(plan.serial, run.given)
+
+    def _kept_order(self, run: Run) -> bool:
+        """Nobody knew where a gather or a scatter would go when the batches were made."""
+        key = run.steering_key, run.given.addresses
+        if key not in self._orders:
+            pairs, ranks = conflicts_in(run, touched(run)), run.plan.ranks
+            is_kept = bool((ranks[pairs.earlier] < ranks[pairs.later]).all())
+            self._orders.keep(key, is_kept, len(run.steering_key))
+        return self._orders[key]
+
+    @cached_property
+    def _orders(self) -> Recent[bool]:
+        return Recent(1 << 20)
+
+    @cached_property
+    def _outcomes(self) -> Recent[tuple[RegisterFunction, Liveness]]:
+        """By what steered a run, and by the pieces that came of it."""
+        return Recent(1 << 21)
+
+    def resolve_for(self, instruction: Instruction) -> Operation:
+        run = self.run(instruction.operands, instruction.value, instruction.registers)
+        resolved, liveness = self._outcomes.get(run.steering_key) or self._work_out(run)
+        resolved.execution = Execution(instruction, run, liveness)
+        return resolved
+
+    def _work_out(self, run: Run) -> tuple[RegisterFunction, Liveness]:
+        liveness, outcomes = Liveness(run), self._outcomes
+        records = liveness.pieces.records
+        order = np.lexsort((records, self.plan.operands[records]))
+        pieces = np.array(liveness.pieces.where(order), np.int32).tobytes()
+        known = outcomes.get((pieces,))
+        outcome = known[0] if known else replace(self, pieces=pieces), liveness
+        outcomes.keep((pieces,), outcome, len(pieces))
+        return outcomes.keep(run.steering_key, outcome, len(run.steering_key))
+
+    def execute(self, core: Core, instruction: Instruction) -> None:
+        operands, execution, self.execution = instruction.operands, self.execution, None
+        if execution and execution.instruction is instruction:
+            run = execution.run
+        else:
+            run = self.run(operands, instruction.value, instruction.registers)
+        for access in self.writes:
+            (buffer, address), start, end = instruction.placed(access)
+            if access.layout is _AR:
+                buffer.memory.write(address, run.ar)
+            else:
+                start, end = buffer.memory.clip(start, end)
+                buffer.memory.data[start:end] = run.memory.inside[start:end]

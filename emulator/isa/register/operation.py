@@ -1,0 +1,101 @@
+"""An operation inside a register function: what it computes, and which lanes feed which."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import pkgutil
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import msgspec
+
+from emulator.isa.register.ports import Port
+from emulator.machine.dtypes import Array
+
+REGISTER_OPERATIONS: dict[str, type[RegisterOperation]] = {}
+
+
+class Flow(NamedTuple):
+    """Lanes of one input that an output is computed from."""
+
+    input: int
+    lanes: Array | None = None
+    """For each output lane, the input's lanes: `(out, k)`, or `(n, out, k)` if data decides.
+    -1 fills out a short row. None is the same lane."""
+    to: Array | None = None
+    """`(n, out)`: the output lanes for which this holds, if not all."""
+    of: Array | None = None
+    """`(n, in)`: the input lanes that take part, if not all."""
+    output: int = 0
+
+
+@dataclass(frozen=True)
+class RegisterOperation:
+    """Subclasses are frozen dataclasses of strings, integers and booleans, since a recording
+    stores their fields under `code`. Every method works on a batch of `n` records at once: a port
+    is an array `(n, lanes)`, and a number `(n, 1)`."""
+
+    code: ClassVar[str]
+    is_scalar: ClassVar[bool] = False
+    """Its window is a plain access through a pointer."""
+    moves_data: ClassVar[bool] = True
+    """False if its window only names an address."""
+
+    def __init_subclass__(cls, code: str = "") -> None:
+        if code:
+            cls.code = code
+            REGISTER_OPERATIONS[code] = cls
+
+    def inputs(self) -> tuple[Port, ...]:
+        return ()
+
+    def outputs(self) -> tuple[Port, ...]:
+        return ()
+
+    def compute(self, *inputs: Any) -> Array | tuple[Array, ...]:
+        """An array for each output, or what broadcasts to it. Never change an input."""
+        return ()
+
+    def flows(self, *steering: Any) -> Iterable[Flow]:
+        """The lane map. Like the next two, it gets None for each input that does not steer."""
+        return ()
+
+    def places(self, *steering: Any) -> Array | None:
+        """The byte offset of each lane of the `Window`, if they are not consecutive."""
+        return None
+
+    def has_places(self) -> bool:
+        """A class whose fields decide this must say so itself."""
+        return type(self).places is not RegisterOperation.places
+
+    def enabled(self, *steering: Any) -> Array | None:
+        """The lanes of the `Window` that are touched, if not all."""
+        return None
+
+    def is_portable(self) -> bool:
+        """False if hosts may differ in the last bit."""
+        return True
+
+    def uses(self) -> tuple[str, ...]:
+        """As `Operation.uses`."""
+        return ()
+
+
+def described(operation: RegisterOperation) -> str:
+    """The text that a recording keeps."""
+    return json.dumps([operation.code, asdict(operation)])
+
+
+def operation_from(text: str) -> RegisterOperation:
+    """Raises ValueError if the text describes none."""
+    try:
+        code, fields = msgspec.json.decode(text, type=tuple[str, dict[str, Any]])
+        if code not in REGISTER_OPERATIONS:
+            for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
+                importlib.import_module(module.name)
+        return msgspec.convert(fields, REGISTER_OPERATIONS[code])
+    except (KeyError, msgspec.MsgspecError) as error:
+        raise ValueError(f"there is no such register operation: {error}") from None

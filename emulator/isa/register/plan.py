@@ -1,0 +1,219 @@
+"""A traced function, sorted into batches: records of one operation that may run together.
+
+compiler/vector_functions.h writes the trace. A record is one call: the number of its site, and
+a level above that of all it must follow. Its words are the step that made each register that it
+takes; then, if it has a window, its operand, its offset from that, and its register's variable.
+A record takes one step for each register that it makes, and at least one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emulator.isa.register.operation import RegisterOperation, operation_from
+from emulator.isa.register.ports import AR, Link, Mask, Number, Port, Settings, Vector, Window
+from emulator.machine.dtypes import Array
+
+MAX_STEPS = 1 << 20
+UNWRITTEN = 0
+AR_AT_ENTRY = 2**32 - 1
+"""In place of a step: what AR held as the function began."""
+
+Rows = slice | Array
+"""Some rows of a table. A slice of one row stands for that row, as often as needed."""
+
+
+class Trace(NamedTuple):
+    operations: tuple[str, ...]
+    """For each site, as `described` gives it."""
+    records: bytes
+    words: bytes
+
+
+class Shape:
+    """An operation's ports, and the room that a record of it takes."""
+
+    def __init__(self, operation: RegisterOperation) -> None:
+        self.operation = operation
+        self.inputs, self.outputs = operation.inputs(), operation.outputs()
+        windows = [port for port in (*self.inputs, *self.outputs) if isinstance(port, Window)]
+        self.window = windows[0] if windows else None
+        self.stores = any(isinstance(port, Window) for port in self.outputs)
+        self.has_places = operation.has_places()
+        self.registers = sum(map(registers_in, self.inputs))
+        self.words = self.registers + 3 * len(windows)
+        self.numbers = sum(isinstance(port, Number) for port in self.inputs)
+        self.steps = max(sum(map(registers_in, self.outputs)), 1)
+
+
+def registers_in(port: Port) -> int:
+    return port.count if isinstance(port, Vector | Mask | Link) else 0
+
+
+@lru_cache(maxsize=4096)
+def shape_of(described: str) -> Shape:
+    return Shape(operation_from(described))
+
+
+class Batch:
+    __slots__ = ("inputs", "outputs", "records", "shape", "size")
+
+    def __init__(self, plan: Plan, shape: Shape, records: Array) -> None:
+        self.shape, self.records, self.size = shape, records, len(records)
+        word, number = plan.first_word[records], plan.first_number[records]
+        step = plan.first_step[records]
+        self.inputs: list[Any] = []
+        """For each port: the `Rows` of each of its registers, or those of its numbers."""
+        for port in shape.inputs:
+            if isinstance(port, Number):
+                self.inputs.append(_rows(number))
+                number = number + 1
+            else:
+                count = registers_in(port)
+                taken = (plan.rows_of(plan.words[word + half], port) for half in range(count))
+                self.inputs.append([_rows(each) for each in taken])
+                word = word + count
+        self.outputs: list[list[Rows]] = []
+        for port in shape.outputs:
+            self.outputs.append([_rows(step + half) for half in range(registers_in(port))])
+            step = step + registers_in(port)
+
+    def take(self, table: Array, rows: Rows) -> Array:
+        taken: Array = table[rows]
+        if len(taken) == self.size:
+            return taken
+        return np.broadcast_to(taken, (self.size, *taken.shape[1:]))
+
+
+def _rows(numbers: Array) -> Rows:
+    """A regular loop gives evenly spaced rows, which need no copy."""
+    first, last = int(numbers[0]), int(numbers[-1])
+    pitch = int(numbers[1]) - first if len(numbers) > 1 else 0
+    if pitch < 0 or (len(numbers) > 2 and (numbers[1:] - numbers[:-1] != pitch).any()):
+        return numbers
+    return slice(first, last + 1, pitch or 1)
+
+
+class Plan:
+    """The table of values has a row for each step, between those for what no step made."""
+
+    def __init__(self, trace: Trace, *, one_at_a_time: bool = False) -> None:
+        self.trace, self._one_at_a_time = trace, one_at_a_time
+        self.shapes = [shape_of(each) for each in trace.operations]
+        self.sites, self._levels = np.frombuffer(trace.records, np.uint32).reshape(-1, 2).T
+        """For each record, the index of its site."""
+        self.words = np.frombuffer(trace.words, np.uint32).astype(np.int64)
+        self.first_word, words = self._places([shape.words for shape in self.shapes])
+        self.first_number, self.numbers = self._places([shape.numbers for shape in self.shapes])
+        before, self.steps = self._places([shape.steps for shape in self.shapes])
+        if words != len(self.words) or self.steps > MAX_STEPS:
+            raise ValueError("a register function's records do not fit its operations")
+        self.first_step = before + 1
+        self.unwritten_mask, self.ar_at_entry, self.rows = range(self.steps + 1, self.steps + 4)
+        self.stores = self.each([shape.stores for shape in self.shapes])
+        self.has_window = self.each([shape.window is not None for shape in self.shapes])
+        self.operands, self.offsets, self.variables = np.zeros((3, len(self.sites)), np.int64)
+        """For each record that has a window."""
+        where = np.flatnonzero(self.has_window)
+        word = (self.first_word + self.each([shape.registers for shape in self.shapes]))[where]
+        self.operands[where], self.variables[where] = self.words[word], self.words[word + 2]
+        self.offsets[where] = self.words[word + 1].astype(np.int32)
+        self.operand_count = int(self.operands[where].max(initial=-1)) + 1
+        self.uses_ar = any(AR in (*shape.inputs, *shape.outputs) for shape in self.shapes)
+        self.has_links = any(Link() in shape.outputs for shape in self.shapes)
+        self.has_places = any(shape.has_places for shape in self.shapes)
+        self.has_settings = any(Settings() in shape.inputs for shape in self.shapes)
+
+    def each(self, by_site: list[Any]) -> Array:
+        """For each record, the entry of its site."""
+        spread: Array = np.array(by_site)[self.sites]
+        return spread
+
+    def _places(self, sizes: list[int]) -> tuple[Array, int]:
+        each = self.each(sizes)
+        ends = np.cumsum(each)
+        return ends - each, int(ends[-1])
+
+    def rows_of(self, steps: Array, port: Port) -> Array:
+        if isinstance(port, Mask):
+            return np.where(steps == UNWRITTEN, self.unwritten_mask, steps)
+        return np.where(steps == AR_AT_ENTRY, self.ar_at_entry, steps)
+
+    def record_of(self, steps: Any) -> Any:
+        return np.searchsorted(self.first_step, steps, "right") - 1
+
+    def alone(self, record: int) -> Batch:
+        return Batch(self, self.shapes[self.sites[record]], np.array([record]))
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        if self._one_at_a_time:
+            return [self.alone(record) for record in range(len(self.sites))]
+        operations = self.trace.operations
+        first = {each: number for number, each in enumerate(dict.fromkeys(operations))}
+        keys = self._levels.astype(np.int64) * len(first) + self.each([*map(first.get, operations)])
+        order = np.argsort(keys, kind="stable")
+        borders = [0, *(np.flatnonzero(np.diff(keys[order])) + 1).tolist(), len(order)]
+        return [
+            Batch(self, self.shapes[self.sites[order[start]]], order[start:end])
+            for start, end in pairwise(borders)
+        ]
+
+    @cached_property
+    def ranks(self) -> Array:
+        """For each record, its place in the order in which they run."""
+        ranks = np.empty(len(self.sites), np.int64)
+        ranks[np.concatenate([batch.records for batch in self.batches])] = np.arange(len(ranks))
+        return ranks
+
+    @cached_property
+    def first_records(self) -> Array:
+        """For each operand."""
+        records = np.flatnonzero(self.has_window)
+        return records[np.unique(self.operands[records], return_index=True)[1]]
+
+    @cached_property
+    def serial(self) -> Plan:
+        return Plan(self.trace, one_at_a_time=True)
+
+    def ports(self) -> Iterator[tuple[Array, Port, Array]]:
+        """Each input of each site: its records, and the places of their words or numbers."""
+        order = np.argsort(self.sites, kind="stable")
+        borders = np.searchsorted(self.sites[order], np.arange(len(self.shapes) + 1))
+        for shape, (start, end) in zip(self.shapes, pairwise(borders), strict=True):
+            records = order[start:end]
+            word, number = self.first_word[records], self.first_number[records]
+            for port in shape.inputs:
+                if isinstance(port, Number):
+                    yield records, port, number
+                    number = number + 1
+                for _ in range(registers_in(port)):
+                    yield records, port, word
+                    word = word + 1
+
+    @cached_property
+    def steering(self) -> tuple[Array, ...]:
+        """The rows of masks and vectors, and the numbers, that decide which bytes are touched."""
+        (masks, vectors), numbers = np.zeros((2, self.rows), bool), np.zeros(self.numbers, bool)
+        for _, port, places in self.ports():
+            if isinstance(port, Number):
+                numbers[places] = port.steers
+            elif port.steers:
+                rows = self.rows_of(self.words[places], port)
+                (masks if isinstance(port, Mask) else vectors)[rows] = True
+        return tuple(map(np.flatnonzero, (masks, vectors, numbers)))
+
+    @cached_property
+    def last_ar(self) -> int:
+        """The row that has AR as the function ends."""
+        setters = np.flatnonzero(self.each([AR in shape.outputs for shape in self.shapes]))
+        if not len(setters):
+            return self.ar_at_entry
+        outputs = self.shapes[self.sites[setters[-1]]].outputs
+        before = sum(map(registers_in, outputs[: outputs.index(AR)]))
+        return int(self.first_step[setters[-1]]) + before

@@ -1,0 +1,162 @@
+"""Runs a plan's batches, on a copy of UB. Every value that a step makes is kept."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emulator.isa.register.plan import UNWRITTEN, Batch, Plan
+from emulator.isa.register.ports import WIDTH, Mask, Number, Port, Settings, Vector, Window
+from emulator.machine.dtypes import Array
+from emulator.machine.memory import POISON
+from emulator.machine.registers import Registers
+
+MARGIN = 4 * WIDTH
+"""Bytes on each side of the copy. They take the accesses that leave UB."""
+FARTHEST = 1 << 29
+"""A lane's place is cut to this distance, which is far outside UB."""
+
+
+class Lanes(NamedTuple):
+    """Which bytes a batch's windows cover, from their addresses on."""
+
+    places: Array | None
+    enabled: Array | None
+
+
+class Scratch:
+    """A byte for each of UB's."""
+
+    def __init__(self, contents: Array, outside: int) -> None:
+        margin = np.full(MARGIN, outside, np.uint8)
+        self._all = np.concatenate([margin, contents, margin])
+        self.inside = self._all[MARGIN:-MARGIN]
+
+    def _from_each_byte(self, length: int, addresses: Array) -> tuple[Array, Array]:
+        """Every run of `length` bytes, each as one item, and where `addresses` are among them."""
+        count = len(self._all) - length + 1
+        items: Array = np.ndarray((count,), f"V{length}", self._all.data, 0, (1,))
+        return items, np.minimum(np.maximum(addresses + MARGIN, 0), count - 1)
+
+    def load(self, window: Window, addresses: Array, places: Array | None) -> Array:
+        """A row of bytes for each address."""
+        size = window.dtype.size
+        if places is None:
+            items, where = self._from_each_byte(size * window.lanes, addresses)
+        else:
+            items, where = self._from_each_byte(size, addresses[:, None] + places)
+        rows: Array = np.ascontiguousarray(items[where]).view(np.uint8)
+        return rows.reshape(len(addresses), -1)
+
+    def store(self, window: Window, addresses: Array, lanes: Lanes, rows: Array) -> None:
+        """Of two stores to one byte, the later counts."""
+        size, (places, enabled) = window.dtype.size, lanes
+        if places is None:
+            whole = len(addresses) if enabled is None else _leading_full_rows(enabled)
+            items, where = self._from_each_byte(size * window.lanes, addresses[:whole])
+            items[where] = rows[:whole].view(items.dtype)[:, 0]
+            if enabled is None or whole == len(addresses):
+                return
+            addresses, enabled, rows = addresses[whole:], enabled[whole:], rows[whole:]
+            places = np.arange(window.lanes) * size
+        chosen = slice(None) if enabled is None else enabled
+        items, where = self._from_each_byte(size, (addresses[:, None] + places)[chosen])
+        items[where] = rows.view(items.dtype)[chosen]
+
+
+def _leading_full_rows(enabled: Array) -> int:
+    first_off = int(enabled.argmin())
+    return len(enabled) if enabled.flat[first_off] else first_off // enabled.shape[1]
+
+
+class Given(NamedTuple):
+    """What one call of a function starts from."""
+
+    memory: Array
+    addresses: tuple[int, ...]
+    """Of the operands."""
+    numbers: bytes
+    registers: Registers
+    ar: bytes = b""
+
+
+class Run:
+    def __init__(self, plan: Plan, given: Given) -> None:
+        self.plan, self.given = plan, given
+        self.numbers = np.frombuffer(given.numbers, np.uint8).reshape(plan.numbers, 8)
+        self.addresses = np.array(given.addresses or (0,))[plan.operands] + plan.offsets
+        """For each record that has a window."""
+        self.memory = Scratch(given.memory, POISON)
+        self.values = np.empty((plan.rows, WIDTH), np.uint8)
+        self.values[UNWRITTEN], self.values[plan.unwritten_mask] = POISON, 1
+        self.values[plan.ar_at_entry] = np.frombuffer(given.ar.ljust(WIDTH, b"\0"), np.uint8)
+        self.stored: dict[Batch, Array] = {}
+        """The bytes of each window, enabled or not."""
+        with np.errstate(all="ignore"):
+            for batch in plan.batches:
+                self._run(batch)
+
+    def _run(self, batch: Batch) -> None:
+        shape = batch.shape
+        ports = zip(shape.inputs, batch.inputs, strict=True)
+        inputs = [self._decoded(batch, port, rows) for port, rows in ports]
+        if shape.window:
+            addresses, lanes = self.addresses[batch.records], self.lanes(batch, inputs)
+            if not shape.stores:
+                loaded = self.memory.load(shape.window, addresses, lanes.places)
+                inputs[shape.inputs.index(shape.window)] = loaded.view(shape.window.dtype.numpy)
+        results = shape.operation.compute(*inputs)
+        results = results if isinstance(results, tuple) else (results,)
+        for port, rows, result in zip(shape.outputs, batch.outputs, results, strict=False):
+            if isinstance(port, Vector | Mask):
+                encoded = port.encode(_spread(result, batch.size, port.lanes))
+                for each, data in zip(rows, encoded, strict=True):
+                    self.values[each] = data.view(np.uint8)
+            elif isinstance(port, Window):
+                whole = _spread(result, batch.size, port.lanes)
+                data = np.ascontiguousarray(whole, port.dtype.numpy).view(np.uint8)
+                self.stored[batch] = data
+                self.memory.store(port, addresses, lanes, data)
+
+    def _decoded(self, batch: Batch, port: Port, rows: Any) -> Any:
+        if isinstance(port, Vector | Mask):
+            return port.decode([batch.take(self.values, each) for each in rows])
+        if isinstance(port, Number):
+            return batch.take(self.numbers, rows).view(port.dtype.numpy)[:, :1]
+        return self.given.registers if isinstance(port, Settings) else None
+
+    def steering(self, batch: Batch) -> list[Any]:
+        ports = zip(batch.shape.inputs, batch.inputs, strict=True)
+        return [self._decoded(batch, port, rows) if port.steers else None for port, rows in ports]
+
+    def lanes(self, batch: Batch, inputs: list[Any]) -> Lanes:
+        """`inputs` has at least those that steer."""
+        shape = batch.shape
+        assert shape.window
+        places, enabled = shape.operation.places(*inputs), shape.operation.enabled(*inputs)
+        if places is not None:
+            places = np.clip(places.astype(np.int64, copy=False), -FARTHEST, FARTHEST)
+            places = _spread(places, batch.size, shape.window.lanes)
+        if enabled is not None:
+            enabled = _spread(enabled, batch.size, shape.window.lanes)
+        return Lanes(places, enabled)
+
+    @cached_property
+    def steering_key(self) -> bytes:
+        """Equal for two runs of a plan whose lanes go the same ways."""
+        masks, vectors, numbers = self.plan.steering
+        parts = np.packbits(self.values[masks]), self.values[vectors], self.numbers[numbers]
+        settings = self.given.registers.encoded if self.plan.has_settings else b""
+        return b"".join([*(part.tobytes() for part in parts), settings])
+
+    @property
+    def ar(self) -> bytes:
+        """As the function leaves it."""
+        return self.values[self.plan.last_ar, :8].tobytes()
+
+
+def _spread(values: Array, records: int, lanes: int) -> Array:
+    shape = records, lanes
+    return values if values.shape == shape else np.broadcast_to(values, shape)

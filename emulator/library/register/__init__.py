@@ -1,0 +1,1 @@
+"""The calls of register functions. Only a program that uses them imports `calls`."""
