@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from functools import lru_cache
 
 from emulator.checks.cells import Cell
 from emulator.checks.knock_ons import EXAMPLES, Reported, condense
@@ -11,7 +12,7 @@ from emulator.checks.race_sides import Race, Side, direction_of
 from emulator.isa.scalar import Store
 from emulator.machine.findings import Finding, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind
-from emulator.machine.layout import shared_runs
+from emulator.machine.layout import Layout, shared_runs
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Constant, Memory
 from emulator.machine.profiles import Pipe, Space
@@ -63,11 +64,8 @@ class RaceReports:
     ) -> None:
         buffer, address = later.operands[access.operand]
         memory = buffer.memory
-        starts, ends = shared_runs(access.layout, cell.layout, cell.address - address)
-        placed = (
-            memory.clip(s + address, e + address)
-            for s, e in zip(starts.tolist(), ends.tolist(), strict=True)
-        )
+        runs = _shared(access.layout, cell.layout, cell.address - address)
+        placed = (memory.clip(start + address, end + address) for start, end in runs)
         ranges = [(start, end) for start, end in placed if start < end]
         if not ranges:
             return
@@ -174,6 +172,13 @@ class RaceReports:
                 notes=["no update is lost, but rounding may differ from run to run"],
                 help="for equal bits on every run, sum partial results in a fixed order",
             )
+
+
+@lru_cache(maxsize=16)
+def _shared(one: Layout, other: Layout, shift: int) -> Ranges:
+    """A race in a loop asks the same in each round."""
+    starts, ends = shared_runs(one, other, shift)
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 def _excuse(race: Race) -> str:

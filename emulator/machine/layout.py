@@ -13,6 +13,8 @@ from emulator.machine.memory import POISON, Memory
 
 MAX_ELEMENTS = 1 << 26
 """No instruction touches more; a larger request is a wrong argument or a damaged recording."""
+MANY = 4096
+"""From so many elements, how they are copied matters."""
 
 
 class TooLargeError(ValueError):
@@ -142,7 +144,10 @@ class Strided(Layout):
         return np.ndarray(self.shape, self._numpy, memory.raw, address + self.offset, self.strides)
 
     def _write_inside(self, memory: Memory, address: int, values: Array) -> None:
-        self._read_inside(memory, address)[...] = values
+        if self.count < MANY:
+            self._read_inside(memory, address)[...] = values
+        else:
+            assign(self._read_inside(memory, address), values)
 
 
 class Scattered(Layout):
@@ -171,6 +176,19 @@ class Scattered(Layout):
 
     def _write_inside(self, memory: Memory, address: int, values: Array) -> None:
         self._at_every_byte(memory, address)[self._offsets - self.low] = values
+
+
+def assign(target: Array, values: Array) -> None:
+    """`target[...] = values`. NumPy is slow on a fractal's short rows, unless each is an item."""
+    size = target.itemsize
+    if (
+        isinstance(values, np.ndarray)
+        and (values.dtype, values.shape) == (target.dtype, target.shape)
+        and values.strides[-1] == target.strides[-1] == size
+        and 0 < (row := size * target.shape[-1]) <= 64
+    ):
+        target, values = target.view(f"V{row}"), values.view(f"V{row}")
+    target[...] = values
 
 
 def _grid(first: int, axes: list[tuple[int, int]]) -> Array:

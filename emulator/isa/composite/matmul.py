@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emulator.isa.cube.factors import widened
 from emulator.isa.cube.fractals import SIDE, Axes, Axis, layout_of, nz
 from emulator.isa.cube.mmad import SCALE_SPAN, Mmad
-from emulator.isa.narrow import NIBBLES, nibble_values
+from emulator.isa.narrow import NIBBLES
 from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 from emulator.machine.instruction import Access
 from emulator.machine.layout import packed
@@ -59,12 +60,18 @@ class BlockProduct(Mmad, code="block_product"):
         name, axes = (self.right_type, self.right) if side else (self.left_type, self.left)
         rows = axes[0].length
         if name in NIBBLES:
-            both = nibble_values(name, values.reshape(rows, -1))
-            is_high = np.indices(both.shape[:2], sparse=True)[0 if axes[0].group else 1] % 2
-            name, values = "", np.where(is_high, both[..., 1], both[..., 0])
+            name, values = "float32", _unpacked(name, values.reshape(rows, -1), axes)
         if extra is None or self.variant != "mx":
             return self._matrix(name, rows, values, extra)
         powers = np.ascontiguousarray(extra).reshape(rows, -1).view(np.uint8)
-        padding = (0, 0), (0, powers.shape[1] * SCALE_SPAN - self.k)
-        padded = np.pad(values.reshape(rows, -1).astype(np.float32), padding)
-        return self._matrix(name, rows, padded, powers)[:, : self.k]
+        if missing := powers.shape[1] * SCALE_SPAN - self.k:
+            values = np.pad(widened(name, values).reshape(rows, -1), ((0, 0), (0, missing)))
+            name = "float32"
+        return self._matrix(name, rows, values, powers)[:, : self.k]
+
+
+def _unpacked(name: str, twice: Array, axes: Axes) -> Array:
+    """A matrix of 4-bit elements, from the byte that each lies in."""
+    if axes[0].group:
+        return _unpacked(name, twice.T, axes[::-1]).T
+    return widened(name, twice[:, ::2]).reshape(len(twice), -1)[:, : twice.shape[1]]

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from emulator.isa.arithmetic import saturate_float, saturate_int
+from emulator.isa.cube.factors import product_of, widened
 from emulator.isa.cube.fractals import SIDE, Axis, fractals_for, layout_of, nz, zz
-from emulator.isa.narrow import HIFLOAT8, NIBBLES, nibble_values
+from emulator.isa.narrow import NIBBLES
 from emulator.machine.dtypes import FLOAT32, INT32, UINT8, Array, DType, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
-from emulator.machine.layout import Layout, packed
+from emulator.machine.layout import Layout, assign, packed
 from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
-
-_thread_pools = cache(ThreadpoolController)
 
 SCALE_SPAN = 32
 """Elements along K that share an MX scale."""
+_SCALES = np.append(2.0 ** np.arange(-127, 128), np.nan).astype(np.float32)
+_EXACT_TERMS = 256
+"""float32 holds every sum of so many 8-bit products exactly, and float64 every longer one."""
 
 
 @dataclass(frozen=True)
@@ -111,16 +111,13 @@ class Mmad(Operation, code="mmad"):
         return layout_of(UINT8, (Axis(rows, 2, SIDE, count * SIDE), Axis(count, 1, 2, BLOCK)))
 
     def _matrix(self, name: str, rows: int, values: Array, extra: Array | None = None) -> Array:
-        if name in NIBBLES:
-            values = nibble_values(name, values)
-        elif name == "hifloat8":
-            values = HIFLOAT8[values]
-        # float64 holds every sum of 8-bit products exactly, and has a fast product.
-        wide = np.float32 if self._type is FLOAT32 else np.float64
-        matrix = values.astype(wide, order="C").reshape(rows, -1)
+        matrix = widened(name, values).reshape(rows, -1)
+        if self._type is INT32 and self.k > _EXACT_TERMS:
+            matrix = matrix.astype(np.float64)
         if extra is not None and self.variant == "mx":
-            powers = extra.reshape(rows, -1).repeat(SCALE_SPAN, axis=1).astype(np.int32)
-            return np.where(powers == 255, np.float32("nan"), np.ldexp(matrix, powers - 127))
+            scales = _SCALES.take(extra).reshape(rows, -1, 1)
+            scaled: Array = matrix.reshape(rows, -1, SCALE_SPAN) * scales
+            return scaled.reshape(rows, -1)
         if extra is not None:
             return self._expanded(matrix, extra.reshape(rows, -1))
         return self.hf32.apply(matrix) if self.hf32 else matrix
@@ -143,14 +140,16 @@ class Mmad(Operation, code="mmad"):
         left, right = len(self._by_row), len(self._by_column)
         a = self._factor(0, *inputs[:left])
         b = self._factor(1, *inputs[left : left + right])
-        # On blocks this small, BLAS threads only spin, several times over on a busy host.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            product: Array = a @ b.T
+        product = product_of(a, b.T)
+        if self._type is INT32:
+            product = product.astype(np.float64, copy=False)
         if self.start == "bias":
             product += inputs[-1]
         product = product.reshape(self.writes[0].layout.shape)
         if self.start == "result":
-            product += inputs[-1]
+            total = np.empty_like(inputs[-1], product.dtype)  # In the order of L0C's fractals.
+            assign(total, product)
+            product = np.add(total, inputs[-1], out=total)
         if self._type is INT32:
             return saturate_int(product, INT32)
         return saturate_float(product, FLOAT32) if self.saturates else product
