@@ -33,7 +33,7 @@ enum class SpecialPurposeReg { AR };
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 enum class RoundMode : uint8_t {
     CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID,
-    CAST_EVEN = CAST_RINT, CAST_ZERO = CAST_TRUNC,
+    CAST_EVEN = CAST_RINT, CAST_ZERO = CAST_TRUNC, UNKNOWN = 0xff,
 };
 
 constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
