@@ -16,7 +16,8 @@ def _values_of(name: str) -> Array:
     """By code. For a 4-bit type, both values in a byte, as one item."""
     if name in NIBBLES:
         pairs = nibble_values(name, np.arange(256)).astype(np.float32)
-        return pairs.view(np.uint64).reshape(-1)
+        items: Array = pairs.view(np.uint64).reshape(-1)
+        return items
     if name == "hifloat8":
         return HIFLOAT8.astype(np.float32)
     dtype = dtype_named(name)
