@@ -16,10 +16,9 @@ def _values_of(name: str) -> Array:
     """By code. For a 4-bit type, both values in a byte, as one item."""
     if name in NIBBLES:
         pairs = nibble_values(name, np.arange(256)).astype(np.float32)
-        items: Array = pairs.view(np.uint64).reshape(-1)
-        return items
+        return pairs.view(np.uint64).reshape(-1)
     if name == "hifloat8":
-        return HIFLOAT8.astype(np.float32)
+        return np.asarray(HIFLOAT8, np.float32)
     dtype = dtype_named(name)
     codes = np.arange(1 << dtype.bits, dtype=UNSIGNED[dtype.size].numpy)
     with np.errstate(invalid="ignore"):

@@ -264,7 +264,9 @@ def _c_forms(name: str, parameters: str, unit: int) -> Iterator[tuple[str, str, 
         yield each, f"{template} void({parameters.format(reference, offset)})", effects
 
 
-def _in_c(stem: str, parameters: str, lowering: Callable[..., Use], dists: dict[str, Any], unit: int = 0) -> None:
+def _in_c(
+    stem: str, parameters: str, lowering: Callable[..., Use], dists: dict[str, Any], unit: int = 0
+) -> None:
     for ending, dist in dists.items():
         for name, signature, effects in _c_forms(stem + ending, parameters, unit):
             c_reg(name, signature, partial(lowering, dist), **effects)
