@@ -14,7 +14,7 @@ from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Operation
-from emulator.machine.layout import common_bytes
+from emulator.machine.layout import Layout, common_bytes
 from emulator.machine.machine import Machine, Origin
 from emulator.machine.memory import Memory, untouched_zeros
 from emulator.machine.profiles import BLOCK, Pipe, Space
@@ -24,6 +24,7 @@ MIXED = 1 << 30
 """Added to the mark of a result, such as a sum, that took in written and unwritten elements."""
 LARGE = 1 << 22
 """The map of a larger memory takes room only where it has been written."""
+MOST_WHOLE = 1 << 14
 UNDEFINED, DEFINED = b"\0", b"\1"
 
 Map = bytearray | mmap
@@ -60,6 +61,8 @@ class Definedness(RunObserver):
         self._defined = Maps()
         self._marks: dict[Memory, Array] = {}
         """For undefined bytes that were computed or copied, the number of their source."""
+        self._whole: set[tuple[Memory, int, Layout]] = set()
+        """Footprints in local memory that are known to be defined. A kernel has few."""
         self._numbers: dict[object, int] = {}
         self._sources: dict[int, Source] = {}
         machine.written = self.written
@@ -90,6 +93,7 @@ class Definedness(RunObserver):
     def freed(self, memory: Memory) -> None:
         self._defined.pop(memory, None)
         self._marks.pop(memory, None)
+        self._whole.clear()
 
     def task_began(self, core: Core) -> None:
         for memory in self._defined.local.pop(core.index, ()):
@@ -118,6 +122,24 @@ class Definedness(RunObserver):
                     defined[address : address + length] = DEFINED * length
 
     def _follow(self, instruction: Instruction) -> None:
+        """Most instructions read only defined bytes, and leave the maps as they are."""
+        op, operands = instruction.op, instruction.operands
+        for access in op.accesses:
+            buffer, address = operands[access.operand]
+            memory = buffer.memory
+            if (memory, address, access.layout) in self._whole:
+                continue
+            if (defined := self._defined[memory]) is None:
+                continue
+            start = address + access.low
+            if start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0:
+                return self._change(instruction)
+            if memory.info.core is not None and len(self._whole) < MOST_WHOLE:
+                self._whole.add((memory, address, access.layout))
+        if op.spoils:
+            self._change(instruction)
+
+    def _change(self, instruction: Instruction) -> None:
         op, operands, maps = instruction.op, instruction.operands, self._defined
         marks = None
         for access in op.reads:
@@ -125,6 +147,7 @@ class Definedness(RunObserver):
             defined = maps[buffer.memory]
             if (
                 defined is not None
+                and (buffer.memory, address, access.layout) not in self._whole
                 and defined.find(UNDEFINED, address + access.low, address + access.high) >= 0
             ):
                 found = self._marks_of(instruction, access, defined)
@@ -153,24 +176,27 @@ class Definedness(RunObserver):
         if memory not in self._marks:
             self._marks[memory] = np.zeros(memory.size, np.int32)
         span = slice(*memory.clip(start, end))
+        self._whole.clear()
         self._marks[memory][span] = number
         np.frombuffer(self._defined[memory] or b"", np.uint8)[span] = 0
 
     def _define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
         """Record a write: its elements are defined, except those with a mark."""
-        (buffer, address), start, end = instruction.placed(access)
+        buffer, address = instruction.operands[access.operand]
         memory, defined = buffer.memory, self._defined[buffer.memory]
         if defined is None:
             return
-        flags = np.frombuffer(defined, np.uint8)
         if marks is None and access.layout.dense:
-            flags[slice(*memory.clip(start, end))] = 1
+            start, end = memory.clip(address + access.low, address + access.high)
+            defined[start:end] = DEFINED * (end - start)
             return
+        flags = np.frombuffer(defined, np.uint8)
         where = access.layout.byte_addresses(address)
         inside = (where >= 0) & (where < memory.size)
         if marks is None:
             flags[where[inside]] = 1
             return
+        self._whole.clear()
         spread = np.broadcast_to(marks[:, None], where.shape)[inside]
         flags[where[inside]] = spread == 0
         if memory not in self._marks:

@@ -88,37 +88,34 @@ class Races(RunObserver):
                 return
         self._check(instruction)
 
-    def _check(self, instruction: Instruction) -> None:
-        op, clocks = instruction.op, self._tasks[instruction.task.core]
-        clock = (
-            clocks.clock_of(instruction)
-            if clocks.inherits or clocks.derives
-            else clocks.clocks[op.pipe]
-        )
-        instruction.clock = clock
-        if instruction.site.polls or type(op) is Atomic:
-            self._observe(instruction)
-        self.enter(instruction)
-
     def enter(self, instruction: Instruction) -> None:
         """Compare an instruction that has its clock with the shadows, and add it to them."""
+        self._check(instruction, has_clock=True)
+
+    def _check(self, instruction: Instruction, has_clock: bool = False) -> None:
         op, task, operands = instruction.op, instruction.task, instruction.operands
-        pipe, clock = op.pipe, instruction.clock
-        who = instruction.site, task, pipe
+        site, pipe = instruction.site, op.pipe
+        if not has_clock:
+            clocks = self._tasks[task.core]
+            is_simple = not (clocks.inherits or clocks.derives)
+            instruction.clock = clocks.clocks[pipe] if is_simple else clocks.clock_of(instruction)
+            if site.polls or type(op) is Atomic:
+                self._observe(instruction)
+        clock, who = instruction.clock, (site, task, pipe)
         for access in op.accesses:
             buffer, address = operands[access.operand]
-            shadow, layout = self.shadows[buffer.memory], access.layout
+            shadow = self.shadows[buffer.memory]
+            if not (shadow.is_written or access.writes):
+                shadow.early_reads[address, access.layout, who] = instruction
+                continue
             if shadow.deferred and shadow.deferred.may_meet(instruction, access):
                 shadow.enter_deferred()
-            cell = shadow.cells.get((address, layout))
-            if access.writes:
-                if cell is None or not (cell.writes or (cell.rare and cell.rare.updates)):
-                    cell = shadow.add_write(address, layout)
-            elif cell is None:
-                if not shadow.is_written:
-                    shadow.early_reads[address, layout, who] = instruction
+            cell = shadow.cells.get((address, access.layout))
+            if cell is None:
+                if (cell := shadow.cell_for(instruction, access, address)) is None:
                     continue
-                cell = shadow.add_read(address, layout)
+            elif access.writes and not (cell.writes or (cell.rare and cell.rare.updates)):
+                shadow.add_write(address, access.layout)
             if cell.neighbours or cell.rare or access.atomic or shadow.crowd:
                 if shadow.crowd:
                     self._compare_in_crowd(instruction, access, cell, shadow, shadow.crowd)

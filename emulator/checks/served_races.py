@@ -14,6 +14,7 @@ from emulator.isa.scalar import Atomic
 from emulator.isa.sync import CrossCoreWait
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Instruction, Kind, Task
+from emulator.machine.launch import Launch
 from emulator.machine.layout import shared_runs
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Memory
@@ -42,9 +43,13 @@ class ServedRaces(RunObserver):
         self._writes = defaultdict[tuple[Task, int, Memory], _Writes](_Writes)
         self._heard: dict[tuple[int, int], int] = {}
         """By block and sub-block, when a vector core last waited for another or polled."""
-        machine.on_execute[Kind.DATA].append(self._check)
         machine.on_execute[Kind.SCALAR].append(self._check)
         machine.on_execute[Kind.CROSS_WAIT].append(self._note_wait)
+
+    def launch_began(self, launch: Launch) -> None:
+        hooks = self._machine.on_execute[Kind.DATA]
+        if launch.cubes and self._check not in hooks:
+            hooks.append(self._check)
 
     def launch_ended(self, completed: bool) -> None:
         self._writes.clear()

@@ -7,21 +7,23 @@ Where the links would be too many, a `Crowd` takes their place.
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 from emulator.checks.backlog import Backlog
-from emulator.checks.cells import Cell, Index, Role
+from emulator.checks.cells import WRITES, Cell, Index, Role
 from emulator.checks.crowd import Crowd, Judge, Rival
 from emulator.checks.deferred import Deferred
-from emulator.machine.instruction import Instruction, Task
+from emulator.machine.instruction import Access, Instruction, Task
 from emulator.machine.layout import Layout
-from emulator.machine.memory import Memory
+from emulator.machine.memory import NEVER, Memory
 
 MOST_NEIGHBOURS = 16
 MOST_STEPS = 512
 """In the search for a new cell's neighbours."""
 FIRST_STEPS = 64
+MOST_EDGES = 4096
 
 
 @dataclass
@@ -57,11 +59,14 @@ class NewConflicts(NewWrites):
 class Shadow:
     def __init__(self) -> None:
         self.cells: dict[tuple[int, Layout], Cell] = {}
-        self.written = Index()
-        self._read = Index()
+        self._written, self._read = Index(), Index()
         self.is_written = False
         self.early_reads: dict[tuple[int, Layout, Hashable], Instruction] = {}
         """Reads before the first write. An input is never written, so they rarely need cells."""
+        self._early_writes: list[tuple[Instruction, Access]] = []
+        """The pipes' writes, until one meets another access. An output rarely needs cells."""
+        self._edges = [-NEVER, -NEVER, NEVER, NEVER]
+        """The starts and ends of what those have covered, in order."""
         self.crowd: Crowd | None = None
         self.deferred: Deferred | None = None
         self.defers = True
@@ -70,13 +75,58 @@ class Shadow:
     def __iter__(self) -> Iterator[Instruction]:
         """At least one access for each footprint and role."""
         yield from self.early_reads.values()
+        yield from (write for write, _ in self._early_writes)
         for cell in self.cells.values():
             for _, accesses in cell.groups():
                 yield from accesses.values()
 
+    @property
+    def written(self) -> Index:
+        if self._early_writes:
+            self._enter_early_writes()
+        return self._written
+
+    def cell_for(self, instruction: Instruction, access: Access, address: int) -> Cell | None:
+        """For a footprint that is not among `cells`. None if it is kept as an early write."""
+        if (
+            access.writes
+            and instruction.op.pipe
+            and not (self.cells or self.early_reads or access.atomic)
+            and self._covers_anew(address + access.low, address + access.high)
+        ):
+            self._early_writes.append((instruction, access))
+            self.is_written = True
+            return None
+        if self._early_writes:
+            self._enter_early_writes()
+            if cell := self.cells.get((address, access.layout)):
+                return cell
+        return (self.add_write if access.writes else self.add_read)(address, access.layout)
+
+    def _covers_anew(self, start: int, end: int) -> bool:
+        edges = self._edges
+        at = bisect(edges, start)
+        if at % 2 or not start < end <= edges[at] or len(edges) > MOST_EDGES:
+            return False
+        if edges[at - 1] < start:
+            edges[at:at] = start, end
+        elif end < edges[at]:
+            edges[at - 1] = end
+        else:
+            del edges[at - 1 : at + 1]
+        return True
+
+    def _enter_early_writes(self) -> None:
+        writes, self._early_writes = self._early_writes, []
+        for write, access in writes:
+            cell = self.add_write(write.operands[access.operand][1], access.layout)
+            cell.writes[write.site, write.task, write.op.pipe] = write
+            if self.crowd:
+                self.crowd.add(write, cell, WRITES)
+
     def add_read(self, address: int, layout: Layout) -> Cell:
         cell = self.cells[address, layout] = Cell(address, layout)
-        self._link(cell, self.written)
+        self._link(cell, self._written)
         self._read.bucket(cell).append(cell)
         return cell
 
@@ -90,10 +140,10 @@ class Shadow:
         cell = self.cells.get((address, layout))
         if cell is None:
             cell = self.cells[address, layout] = Cell(address, layout)
-            self._link(cell, self.written)
+            self._link(cell, self._written)
         if self._read:
             self._link(cell, self._read)
-        self.written.bucket(cell).append(cell)
+        self._written.bucket(cell).append(cell)
         return cell
 
     def around(self, cell: Cell) -> list[Cell]:

@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 
 from emulator.checks.cells import Cell, Index
+from emulator.checks.shadow import Shadow
+from emulator.isa.copy import Copy
 from emulator.machine.dtypes import UINT8
-from emulator.machine.layout import Scattered, Strided, common_bytes
+from emulator.machine.instruction import Instruction
+from emulator.machine.layout import Scattered, Strided, common_bytes, packed
+from emulator.machine.profiles import Pipe, Space
 
 
 def footprint(rng):
@@ -50,3 +54,25 @@ def test_the_first_shared_range_starts_at_the_lowest_shared_byte():
         assert bool(found) == bool(shared)
         if found:
             assert found[0] == min(shared) and set(range(*found)) <= shared
+
+
+def test_writes_need_no_cells_until_two_meet_and_then_none_is_missing():
+    rng = random.Random(0)
+    for _ in range(200):
+        shadow, covered, early = Shadow(), set(), []
+        while True:
+            address, length = rng.randrange(24), rng.randint(1, 3)
+            op = Copy(Pipe.MTE3, Space.GM, Space.UB, "uint8", (length,))
+            write = Instruction(op, ((None, address),), None, None, 0, len(early), None)
+            touched = set(range(address, address + length))
+            cell = shadow.cell_for(write, op.writes[0], address)
+            assert (cell is None) == touched.isdisjoint(covered)
+            if cell:
+                break
+            covered |= touched
+            early.append(write)
+            assert list(shadow) == early
+        cells = shadow.written.overlapping(0, packed(UINT8, 32))
+        assert sorted(each.issued for cell in cells for each in cell.all_writes()) == [
+            each.issued for each in early
+        ]
