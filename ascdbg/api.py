@@ -17,6 +17,7 @@ from ascdbg.debugger import motions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.vector_registers import VectorRegister, vector_registers
 from ascdbg.inputs import AnyPath, Inputs
 from emulator.frontends.loaded import kernels
 from emulator.frontends.program import Exit, Program
@@ -40,6 +41,7 @@ __all__ = [
     "RecordingError",
     "Replay",
     "Result",
+    "VectorRegister",
     "check",
     "emulate",
     "load",
@@ -206,20 +208,35 @@ class Replay:
     def is_partial(self) -> bool:
         return self._debugger.is_partial
 
-    def evaluate(self, expression: str, *, tick: int | None = None, core: int | None = None) -> Any:
+    def evaluate(
+        self,
+        expression: str,
+        *,
+        tick: int | None = None,
+        core: int | None = None,
+        step: int | None = None,
+    ) -> Any:
         """A debugger expression's value after a tick, by default the last: a number, or a NumPy
-        array for a tensor. Raises ValueError if it has none."""
+        array for a tensor or a register. With `step`, it is after that step of the function that
+        executes in the tick. Raises ValueError if it has none."""
         debugger = self._debugger
         if tick is not None and not 0 <= tick <= self.ticks:
             raise ValueError(f"the recording has ticks 0 to {self.ticks}, not {tick}")
         try:
-            motions.go_to_tick(debugger, self.ticks + 1 if tick is None else tick)
+            if step is None:
+                motions.go_to_tick(debugger, self.ticks + 1 if tick is None else tick)
+            else:
+                motions.go_to_step(debugger, tick or 0, step)
             if core is not None:
                 self.command(f"core {core}")
             evaluator = Evaluator(debugger.viewpoint)
             return evaluator.loaded(evaluator.evaluate(expression))
         except CommandError as error:
             raise ValueError(str(error)) from None
+
+    def vector_registers(self) -> dict[str, VectorRegister]:
+        """What `info vregs` shows where the last `command` or `evaluate` has gone."""
+        return {each.name: each for each in vector_registers(self._debugger)}
 
     def command(self, line: str) -> str:
         """Run a debugger command and return its text. Raises ValueError if it fails."""

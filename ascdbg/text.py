@@ -30,3 +30,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """`; did you mean ...?`, or nothing."""
     close = difflib.get_close_matches(word, sorted(known), n=1)
     return f"; did you mean `{close[0]}`?" if close else ""
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """Such as `0-3, 7`."""
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)

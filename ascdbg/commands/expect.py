@@ -19,8 +19,7 @@ from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.golden import Comparison, Group, Tolerance, compare, read_golden
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.stops import Stop, cursor_at
-from ascdbg.text import plural, safe
-from ascdbg.views.rows import ranges
+from ascdbg.text import plural, ranges, safe
 from emulator.history.recording import LaunchSpan
 from emulator.history.timeline import Timeline
 from emulator.machine.findings import at_instruction

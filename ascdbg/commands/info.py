@@ -10,14 +10,15 @@ from rich.text import Text
 from ascdbg.commands.table import Link, Reply, command, no_argument
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.text import suggestion
+from ascdbg.text import ranges, suggestion
 from ascdbg.views import VIEWS, Row, View
 from ascdbg.views.flags import counters_in_use, flags
 from ascdbg.views.instruction import instruction
 from ascdbg.views.mutexes import mutexes
 from ascdbg.views.pipes import pipes
-from ascdbg.views.rows import HEADING, nothing, ranges, row
+from ascdbg.views.rows import HEADING, nothing, row
 from ascdbg.views.variables import grid
+from ascdbg.views.vregs import vregs
 from emulator.history.recording import untrusted
 
 _ALIASES = {
@@ -77,15 +78,18 @@ def topic_named(word: str) -> str:
 @command("info TOPIC", "Looking", "i")
 def info(debugger: Debugger, argument: str) -> Reply:
     """Show what a pane shows; `info` alone lists the topics.
-    Of the focused core: pipes, registers, mutex, flags, dcache, queues, ub, instruction, tensors,
-    locals, displays. Of the run: args, cores, launches, breakpoints, bookmarks, findings.
-    `info tensors EXPR` shows one tensor as a grid. `line 25 #3` means iteration 3 of line 25."""
+    Of the focused core: pipes, registers, vregs, mutex, flags, dcache, queues, ub, instruction,
+    tensors, locals, displays. Of the run: args, cores, launches, breakpoints, bookmarks, findings.
+    `info tensors EXPR` shows one tensor as a grid, and `info vregs NAME` one vector register.
+    `line 25 #3` means iteration 3 of line 25."""
     word, _, rest = argument.partition(" ")
     if not word:
         return _reply([_summary(name, view) for name, view in VIEWS.items()])
     topic, rest = topic_named(word), rest.strip()
     if topic == "tensors" and rest:
         return _reply(grid(debugger, rest))
+    if topic == "vregs":
+        return _reply(vregs(debugger, only=rest))
     rows = _IN_FULL.get(topic, VIEWS[topic])(debugger)
     if topic == "registers" and rest:
         rows = [one for one in rows if rest.lstrip("$").lower() in one.text.plain.lower()]

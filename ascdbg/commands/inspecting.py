@@ -13,6 +13,7 @@ from ascdbg.commands.whereabouts import source_excerpt
 from ascdbg.debugger.debugger import Debugger, StackFrame
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.lanes import marks_of
 from ascdbg.debugger.printing import form_and_expression, printed
 from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.specs import core_number
@@ -138,7 +139,11 @@ def print_(debugger: Debugger, argument: str) -> Reply:
             address = result.memory.info.base + result.address
             place = f" at {result.memory.space.name} {address:#x}" if result.is_pointer else ""
             reply.text.append(f"  ({type_name(result)}{place})", "dim")
-        for remark in _remarks(debugger, result.memory, *result.span):
+        if result.is_register:
+            remarks = marks_of(debugger.timeline, result).remarks()
+        else:
+            remarks = _remarks(debugger, result.memory, *result.span)
+        for remark in remarks:
             reply.text.append(f"\n  {safe(remark)}", "yellow")
     reply.value = _json_value(shown.value)
     return reply

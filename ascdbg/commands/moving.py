@@ -70,6 +70,7 @@ def until(debugger: Debugger, argument: str) -> Reply:
 @command("stepi [N|PIPE]", GROUP, "si", "nexti", "ni", repeats=True)
 def stepi(debugger: Debugger, argument: str) -> Reply:
     """Move on by one tick or N; with a pipe, let that pipe of the focused core go first.
+    Inside a register function it moves by one register operation.
     If the run did otherwise, `stepi PIPE` starts a branch: the rest of this launch under the new
     order. It never reaches the host. `trunk` returns to the original run."""
     pipe = argument.upper().removeprefix("PIPE_")
@@ -128,11 +129,12 @@ def reverse_stepi(debugger: Debugger, argument: str) -> Reply:
     return _move(debugger, argument, Motion.TICK, backwards=True)
 
 
-@command("goto TICK|start|end|BOOKMARK|finding N [SIDE]|instruction TICK", GROUP, "g")
+@command("goto TICK|start|end|BOOKMARK|finding N [SIDE]|instruction TICK [step N]", GROUP, "g")
 def goto(debugger: Debugger, argument: str) -> Reply:
     """Go straight to a point, passing breakpoints and findings.
     Tick N is the state after N ticks. `finding 1 2` goes to the second site of the first finding.
     `instruction TICK` also shows the stack and locals that its instruction was issued with.
+    With `step N`, it goes inside the function that executes in that tick.
     `TICK on core N` keeps the focus on that core, if the launch there uses it."""
     if match := re.fullmatch(r"([0-9]{1,12}) on core ([0-9]{1,4})", argument):
         motions.go_to_tick(debugger, int(match[1]))
@@ -146,6 +148,8 @@ def goto(debugger: Debugger, argument: str) -> Reply:
         sessions.go_to_bookmark(debugger, argument)
     elif match := re.fullmatch(r"finding\s+(\S+)\s*(\S*)", argument):
         findings.go_to_finding(debugger, count_of(match[1]), count_of(match[2]))
+    elif match := re.fullmatch(r"instruction\s+(\S+)\s+step\s+(\S+)", argument):
+        motions.go_to_step(debugger, count_of(match[1]), count_of(match[2]))
     elif argument.startswith("instruction "):
         tick = count_of(argument.removeprefix("instruction ").strip())
         if tick > debugger.recording.ticks:

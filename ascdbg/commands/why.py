@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
+from msgspec import structs
 from rich.text import Text
 
 from ascdbg.commands.table import Link, Reply, command
+from ascdbg.commands.why_inside import SHOWN_VALUES, inner_label
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.origins import origins_of
 from ascdbg.debugger.regions import Region
-from ascdbg.debugger.values import number, numbers
+from ascdbg.debugger.values import indexed, number, numbers
 from ascdbg.text import safe
+from emulator.history.moments import moment_of
 from emulator.history.provenance import MAX_ELEMENTS, Elements, Step, Trail
 from emulator.history.recording import untrusted
 from emulator.history.timeline import Timeline
 from emulator.history.writers import last_writers
 from emulator.isa.vector.elementwise import Elementwise
-from emulator.machine.findings import at_instruction
+from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import MAX_ORIGINS, Instruction, Kind
 from emulator.machine.registers import ALL_ONES
+from emulator.machine.sites import Site
 
 MAX_STEPS = 200
-SHOWN_VALUES = 4
 
 _NO_READ = "no read of memory is known behind it, only constants, arguments, registers or branches"
 _TOO_MANY = (
@@ -59,21 +63,24 @@ def why(debugger: Debugger, argument: str) -> Reply:
         trail = Trail(timeline, debugger.position, start, debugger.poll).steps()
         steps = list(islice(trail, MAX_STEPS + 1))
         # Values are cheapest to look up in the order of the run.
-        lines = [_describe(timeline, step) for step in reversed(steps[:MAX_STEPS])][::-1]
+        lines = [_describe(debugger, step) for step in reversed(steps[:MAX_STEPS])][::-1]
     assert reply.sites is not None
     for step, (line, label) in zip(steps, lines, strict=False):
         reply.text.append("\n").append_text(line)
         instruction = step.instruction
         # No line of the program asks for an eviction, or for the write-back at a kernel's exit.
         if instruction and not step.is_implicit:
-            reply.sites.append(at_instruction(instruction, label))
+            reply.sites.append(_as_finding_site(timeline, step, instruction, label))
         target = (
             f"instruction {instruction.executed}"
             if instruction
             else timeline.tick_at(step.position)
         )
+        target = f"{target} step {step.link.step}" if step.link else target
         reply.links.append(Link(line, f"goto {target}"))
-    if isinstance(start, Elements) and not any(step.instruction for step in steps):
+    if isinstance(start, Elements) and start.memory.id < 0 and not steps:
+        reply.text.append("\n  nothing has written that register: undefined", "red")
+    elif isinstance(start, Elements) and not any(step.instruction for step in steps):
         reply.text.append(_written_later(debugger, start), "yellow")
     if len(steps) > MAX_STEPS:
         reply.text.append(f"\n… and more: only the newest {MAX_STEPS} steps are shown", "dim")
@@ -100,13 +107,52 @@ def _written_later(debugger: Debugger, elements: Elements) -> str:
     return safe(f"\n  {writer.site.place} writes there later: `goto {tick}`, and ask again")
 
 
-def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
-    instruction = step.instruction
+def _site(timeline: Timeline, step: Step, instruction: Instruction) -> Site:
+    if step.link is None:
+        return instruction.site
+    return timeline.recording.sites[timeline.inside(int(step.position)).site_of(step.link.step)]
+
+
+def _thread(timeline: Timeline, step: Step) -> int | None:
+    moment = moment_of(step.position)
+    return timeline.inside(int(step.position)).thread_at(moment) if moment else None
+
+
+def _as_finding_site(timeline: Timeline, step: Step, one: Instruction, label: str) -> FindingSite:
+    made = at_instruction(structs.replace(one, site=_site(timeline, step, one)), label)
+    return structs.replace(made, step=step.link and step.link.step, thread=_thread(timeline, step))
+
+
+def _describe(debugger: Debugger, step: Step) -> tuple[Text, str]:
+    instruction, timeline = step.instruction, debugger.timeline
     if instruction is None:
         assert step.written is not None
         undefined = step.remark.startswith("never")
         what = _elements(timeline, step.written, None if undefined else step.position)
         return Text(safe(f"  {what}: {step.remark}"), "red" if undefined else "green"), ""
+    site, thread = _site(timeline, step, instruction), _thread(timeline, step)
+    where = f"core {instruction.task.core} {instruction.op.pipe.name}"
+    if step.link:
+        label = inner_label(debugger.viewpoint, step, step.link, partial(_elements, timeline))
+        label = "; ".join([label, *_scalars(step.scalars)])
+        where += f"{f', thread {thread}' * (thread is not None)}, step {step.link.step}"
+    else:
+        label = _label(timeline, step, instruction)
+        where += f", iteration {instruction.iteration}"
+    text = Text.assemble(
+        (f"  tick {instruction.executed} ", "dim"),
+        (safe(site.place), "cyan"),
+        safe(f" {site.api} ({where})\n      {label}"),
+    )
+    if stop := _stop(step, instruction, thread):
+        text.append(f"\n      {stop}", "yellow")
+    for fault in _faults(timeline, step, instruction):
+        text.append(safe(f"\n      {fault}"), "bold red")
+        label += f"; {fault}"
+    return text, label
+
+
+def _label(timeline: Timeline, step: Step, instruction: Instruction) -> str:
     # An access that only moved the line was after another element, so its result is not these.
     if instruction.op.kind is Kind.SCALAR and instruction.result and not step.is_implicit:
         dtype = instruction.op.reads[0].layout.dtype
@@ -126,21 +172,7 @@ def _describe(timeline: Timeline, step: Step) -> tuple[Text, str]:
         else:
             result = _elements(timeline, step.written, step.position)
         label = f"{result} ← {label}" if label else result
-    label = "; ".join(filter(None, [label, _mask(instruction), step.remark]))
-    where = f"core {instruction.task.core} {instruction.op.pipe.name}"
-    text = Text.assemble(
-        (f"  tick {instruction.executed} ", "dim"),
-        (safe(instruction.site.place), "cyan"),
-        safe(
-            f" {instruction.site.api} ({where}, iteration {instruction.iteration})\n      {label}"
-        ),
-    )
-    if stop := _stop(step, instruction):
-        text.append(f"\n      {stop}", "yellow")
-    for fault in _faults(timeline, step, instruction):
-        text.append(safe(f"\n      {fault}"), "bold red")
-        label += f"; {fault}"
-    return text, label
+    return "; ".join(filter(None, [label, _mask(instruction), step.remark]))
 
 
 def _operands(instruction: Instruction) -> Iterator[str]:
@@ -158,7 +190,11 @@ def _scalars(ticks: list[int]) -> Iterator[str]:
         yield f"the scalar{plural} read at tick{plural} {', '.join(map(str, ticks))}"
 
 
-def _stop(step: Step, instruction: Instruction) -> str:
+def _stop(step: Step, instruction: Instruction, thread: int | None) -> str:
+    if step.link:
+        goto = f"`goto instruction {instruction.executed} step {step.link.step}`"
+        is_last = thread is not None and not step.read
+        return f"a thread's arithmetic is not followed; {goto} shows its variables" * is_last
     if 0 in instruction.origins:
         return _TOO_MANY
     is_data = instruction.op.kind is not Kind.CACHE and not step.is_implicit
@@ -176,6 +212,9 @@ def _faults(timeline: Timeline, step: Step, instruction: Instruction) -> Iterato
         )
     for finding in timeline.recording.findings.values():
         is_own = finding.sites and finding.sites[0].issued == instruction.issued
+        if is_own and step.link:
+            site = _site(timeline, step, instruction)
+            is_own = (finding.sites[0].file, finding.sites[0].line) == (site.file, site.line)
         if is_own and finding.severity != "note" and finding.code != "race":
             yield f"{finding.code}: {finding.message}"
 
@@ -191,12 +230,7 @@ def _elements(timeline: Timeline, elements: Elements, position: int | None) -> s
     """Such as `x[8:16] = [1.0, 2.0, …]`, with the values at a position if one is given."""
     dtype, addresses = elements.dtype, np.sort(elements.addresses)
     indexes = ((addresses - elements.start) // dtype.size).tolist()
-    if len(indexes) == 1:
-        name = f"{elements.name}[{indexes[0]}]"
-    elif indexes[-1] - indexes[0] == len(indexes) - 1:
-        name = f"{elements.name}[{indexes[0]}:{indexes[-1] + 1}]"
-    else:
-        name = f"{elements.name}[{indexes[0]}, {indexes[1]}, …: {len(indexes)} elements]"
+    name = indexed(elements.name, indexes)
     if position is None:
         return name
     timeline.seek(position)

@@ -20,6 +20,7 @@ from ascdbg.debugger.locations import location
 from ascdbg.debugger.operations import REGISTER_NAMES
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.variables import Variable
+from ascdbg.debugger.vector_registers import register_variables
 from ascdbg.text import safe
 from ascdbg.views import VIEWS, Row
 from ascdbg.views.registers import register_values
@@ -113,6 +114,9 @@ class Inspection:
             "Registers": self._registers,
             "Memories": _memories,
         }
+        with self._looking_at(focus) as at:
+            if any(register_variables(at)):
+                trees = {"Locals": _locals, "Vector registers": _vector_registers} | trees
         contents = {name: partial(self._listed, focus, tree) for name, tree in trees.items()}
         contents |= {name: partial(self._view, focus, view) for name, view in _VIEW_SCOPES.items()}
         hints = {name: {"presentationHint": name.lower()} for name in ("Locals", "Registers")}
@@ -167,7 +171,7 @@ class Inspection:
 
             body["variablesReference"] = self._parent(focus, children, bool(variable.elements))
             body["namedVariables"], body["indexedVariables"] = variable.members, variable.elements
-        if isinstance(variable.value, Region):
+        if isinstance(variable.value, Region) and not variable.value.is_register:
             body["memoryReference"] = memory.reference_to(variable.value)
         return body
 
@@ -214,6 +218,10 @@ def _sections(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
 
 def _locals(at: Viewpoint) -> list[Variable]:
     return variables.named(at, variables.locals_of(at).items())
+
+
+def _vector_registers(at: Viewpoint) -> list[Variable]:
+    return variables.named(at, register_variables(at))
 
 
 def _memories(at: Viewpoint) -> list[Variable]:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from ascdbg.debugger.stops import Stop, after, before
+from ascdbg.debugger.inner_watches import first_not_finite, steps_not_finite
+from ascdbg.debugger.stops import Reason, Stop, after, before
+from emulator.history import moments
+from emulator.history.inside import Inside
 from emulator.history.recording import SegmentEntry
 from emulator.history.schema import SavedBreakpoint
 from emulator.history.timeline import Timeline
@@ -39,6 +43,8 @@ def plain_name(name: str) -> str:
 
 
 class Trigger(ABC):
+    reason: Reason = "breakpoint"
+
     @abstractmethod
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         """From a segment's summary alone."""
@@ -46,6 +52,14 @@ class Trigger(ABC):
     @abstractmethod
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
         """It depends on no later segment, so a live run and its replay stop alike."""
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        """Where it may fire inside an execution, in any order."""
+        return ()
+
+    def holds(self, timeline: Timeline, stop: Stop) -> bool:
+        """At one of those moments."""
+        return True
 
     def details(self, timeline: Timeline, stop: Stop) -> str:
         return ""
@@ -81,6 +95,15 @@ def _sites(timeline: Timeline, entry: SegmentEntry) -> list[Site]:
     return [timeline.recording.sites[site] for site in entry.summary.visited]
 
 
+def _inner_lines(timeline: Timeline, inside: Inside) -> list[Site]:
+    lines = inside.instruction.lines
+    return [timeline.recording.sites[site] for site in (lines.sites if lines else ())]
+
+
+def _steps_at(inside: Inside, sites: list[int]) -> Array:
+    return np.flatnonzero(np.isin(inside.steps.sites, sites)) + 1 if sites else np.zeros(0, int)
+
+
 @dataclass
 class AtLine(Trigger):
     file: str
@@ -99,6 +122,16 @@ class AtLine(Trigger):
         if type(event) is Line and self._is_here(timeline.recording.sites.get(event.site)):
             return Stop("breakpoint", after(index), event.core)
         return None
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        """Where the log of lines has ended, a line's steps stand for it."""
+        if lines := [site.id for site in _inner_lines(timeline, inside) if self._is_here(site)]:
+            yield from inside.at_rows(inside.lines.at_sites(lines))
+        sites = timeline.recording.sites
+        calls = [site for site in inside.instruction.op.sites if self._is_here(sites[site])]
+        if calls and inside.lines.cut_after is not None:
+            steps = _steps_at(inside, calls)
+            yield from moments.before_step(steps[steps > inside.lines.cut_after]).tolist()
 
 
 class AtLaunch(Trigger):
@@ -163,11 +196,25 @@ class AtName(Trigger):
             return Stop("breakpoint", after(index), event.core)
         return None
 
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        op, sites = inside.instruction.op, timeline.recording.sites
+        entries = [site.id for site in _inner_lines(timeline, inside) if self._is_function(site)]
+        if entries:
+            yield from inside.at_rows(inside.lines.first_lines(entries))
+        steps = _steps_at(inside, [site for site in op.sites if self._is_api(sites[site])])
+        if self._plain == "atomic" and any(access.atomic for access in op.accesses):
+            touches = zip(inside.steps.touches, inside.touched, strict=True)
+            steps = np.concatenate(
+                [steps, *(own.steps for each, own in touches if each.access.atomic)]
+            )
+        yield from moments.before_step(steps).tolist()
+
     def _matches(self, instruction: Instruction) -> bool:
         op, site = instruction.op, instruction.site
         if op.implied or site.api == KERNEL_EXIT:
             return False
-        return self._plain in map(plain_name, op.tags) or self._is_api(site)
+        is_tagged = not op.sites and self._plain in map(plain_name, op.tags)
+        return is_tagged or self._is_api(site)
 
     def _is_silent_call(self, timeline: Timeline, index: int, note: Note) -> bool:
         """A call such as AllocMutexID issues nothing, so its first note stands for it."""
@@ -225,6 +272,8 @@ class AtNan(Trigger):
         if type(event) is not Instruction or event.issued == tick or not _computes(event.op):
             return None
         op = event.op
+        if op.sites and timeline.inside(index).steps.threads is None:
+            return None
         writes = [access for access in op.writes if access.layout.dtype.is_float()]
         if not writes:
             return None
@@ -240,6 +289,21 @@ class AtNan(Trigger):
                     "breakpoint", after(index), event.task.core, subject=event, details=details
                 )
         return None
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        return map(moments.after_step, steps_not_finite(inside))
+
+    def holds(self, timeline: Timeline, stop: Stop) -> bool:
+        return bool(self.details(timeline, stop))
+
+    def details(self, timeline: Timeline, stop: Stop) -> str:
+        inside = timeline.inside(int(stop.position))
+        found = first_not_finite(inside, moments.steps_done(stop.moment))
+        if found is None:
+            return ""
+        register, lanes = inside.register(found[0]), found[1]
+        value = float(register.data.view(register.dtype.numpy)[lanes[0]])
+        return f"lane {lanes[0]} = {value}; it makes {len(lanes)} such from finite inputs"
 
 
 def _computes(op: Operation) -> bool:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ascdbg.debugger import loading, sources, syntax
 from ascdbg.debugger.cpp.evaluator import CppEvaluator
-from ascdbg.debugger.cpp.program import Program, program_of
 from ascdbg.debugger.cpp.scopes import Scope
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.declared.program import Program, program_of
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.expressions import is_cpp, parsed
 from ascdbg.debugger.operations import Operations, require_dollar

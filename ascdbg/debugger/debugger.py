@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ascdbg.debugger.bindings import bindings_of, bound
+from ascdbg.debugger.declared.inner_variables import InnerStack
 from ascdbg.debugger.errors import CommandError, Interrupted
-from ascdbg.debugger.stops import Stop, after, cursor_at, position_of
+from ascdbg.debugger.stops import Stop, after, cursor_at
 from ascdbg.inputs import Inputs
+from emulator.history import moments
+from emulator.history.inside import Inside
 from emulator.history.recording import LaunchSpan, Recording, untrusted
 from emulator.history.schema import Bookmark, Display, Frame, Trace
 from emulator.history.timeline import Timeline
@@ -36,7 +39,7 @@ MAX_MESSAGES = 10_000
 class StackFrame:
     function: str
     site: Site
-    variables: dict[str, Value]
+    variables: Mapping[str, Value]
     declared: DeclaredFunction | None = None
     """What the program says of a C++ function."""
 
@@ -58,6 +61,9 @@ class Debugger:
         """The selected frame; 0 is the innermost."""
         self.previous_position: int | None = None
         """Where the last move came from, for marking what has changed."""
+        self.stepped_through: set[int] = set()
+        """By tick of issue, instructions whose inner steps are behind the user, though their
+        execution is still ahead. Nothing stops in them again."""
         self.breakpoints: dict[int, Breakpoint] = {}
         self.breakpoints_made = 0
         self.displays: dict[int, Display] = {}
@@ -151,8 +157,13 @@ class Debugger:
                 return Stop("start", after(index), event.core, "start")
         return Stop("start", cursor_at(1), self.timeline.cores_of(span)[0], "start")
 
-    def arrive(self, stop: Stop) -> Stop:
-        self.timeline.seek(position_of(stop.cursor))
+    def arrive(self, stop: Stop, *, goes_on: bool = False) -> Stop:
+        """`goes_on` says that the stop follows in the source, even if it is earlier in time."""
+        self.timeline.seek(stop.position)
+        if self.stepped_through and not goes_on and stop.order < self.stop.order:
+            self.stepped_through.clear()
+        if stop.moment and stop.subject:
+            self.stepped_through.discard(stop.subject.issued)
         self.previous_position = self.position if self.is_started else None
         self.stop, self.frame = stop, 0
         cores = self.timeline.active_cores()
@@ -181,7 +192,7 @@ class Debugger:
 
     @property
     def position(self) -> int:
-        return position_of(self.stop.cursor)
+        return self.stop.position
 
     @property
     def tick(self) -> int:
@@ -201,7 +212,8 @@ class Debugger:
     def bookmark(self, note: str = "") -> Bookmark:
         """This stop, as data."""
         subject = self.viewpoint.subject
-        return Bookmark(self.stop.cursor, self.core, note, subject.issued if subject else None)
+        issued = subject.issued if subject else None
+        return Bookmark(self.stop.cursor, self.core, note, issued, self.stop.moment)
 
     def source(self, file: str) -> str:
         return self.recording.sources.get(file, "")
@@ -230,6 +242,22 @@ class Viewpoint:
     def launch(self) -> LaunchSpan:
         return self.timeline.launch_at(self.position)
 
+    @property
+    def moment(self) -> int:
+        """0 unless this core is inside an instruction."""
+        return moments.moment_of(self.position) if self.subject else 0
+
+    @property
+    def inside(self) -> Inside | None:
+        return self.timeline.inside(int(self.position)) if self.moment else None
+
+    def step_site(self) -> Site | None:
+        """Of the inner step that it is just before or just after."""
+        inside, step = self.inside, moments.step_of(self.moment)
+        if inside is None or not step:
+            return None
+        return self.timeline.recording.sites[inside.site_of(step)]
+
     def trace(self) -> Trace:
         timeline, subject = self.timeline, self.subject
         with untrusted():
@@ -241,11 +269,27 @@ class Viewpoint:
         subject = self.subject
         with untrusted():
             frames = [self._frame(frame) for frame in reversed(self.trace().frames)]
-        if subject and frames and subject.site.function in ("", frames[0].function):
-            frames[0] = replace(frames[0], site=subject.site)
-        elif subject:
-            frames.insert(0, StackFrame(subject.site.function, subject.site, {}))
+            frames = _standing_at(frames, subject.site if subject else None)
+            if inside := self.inside:
+                frames = _standing_at(self._with_inner(inside, frames), self.step_site())
         return frames
+
+    def _with_inner(self, inside: Inside, outer: list[StackFrame]) -> list[StackFrame]:
+        stack, sites = InnerStack(self.timeline, inside, self.moment), self.timeline.recording.sites
+        lines, frames = inside.instruction.lines, outer[::-1]
+        shares_frames = lines is not None and lines.shares_frames
+        for depth, frame in enumerate(stack.frames):
+            function, site = sites[frame.function].function, sites[frame.line]
+            is_shared = shares_frames and frame.is_resumed and depth < len(outer)
+            earlier = frames[depth].variables if is_shared else {}
+            made = StackFrame(
+                function, site, stack.variables(frame, earlier), stack.declared(frame)
+            )
+            if is_shared:
+                frames[depth] = made
+            else:
+                frames.append(made)
+        return frames[::-1]
 
     def _frame(self, frame: Frame) -> StackFrame:
         sites, declarations = self.timeline.recording.sites, self.launch.declarations
@@ -275,7 +319,7 @@ class Viewpoint:
         module's constants."""
         names = self.launch.launch.constants | self.arguments()
         for frame in reversed(self.stack()[self.frame :]):
-            names |= frame.variables
+            names.update(frame.variables)
         return names
 
     def registers(self) -> Registers:
@@ -283,3 +327,11 @@ class Viewpoint:
             return self.subject.registers
         self.timeline.seek(self.position)
         return self.timeline.core(self.core).registers
+
+
+def _standing_at(frames: list[StackFrame], site: Site | None) -> list[StackFrame]:
+    if site is None:
+        return frames
+    if frames and site.function in ("", frames[0].function):
+        return [replace(frames[0], site=site), *frames[1:]]
+    return [StackFrame(site.function, site, {}), *frames]

@@ -17,9 +17,9 @@ from ascdbg.debugger.cpp.definitions import definition
 from ascdbg.debugger.cpp.evaluator import CppEvaluator
 from ascdbg.debugger.cpp.scopes import Scope
 from ascdbg.debugger.cpp.tree import Name, Node, Part
-from ascdbg.debugger.cpp.types import UNKNOWN
 from ascdbg.debugger.cpp.words import Unreadable
 from ascdbg.debugger.debugger import Viewpoint
+from ascdbg.debugger.declared.types import UNKNOWN
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.operations import Operations, plain
 from ascdbg.debugger.python_expressions import PythonEvaluator

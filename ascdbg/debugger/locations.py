@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ascdbg.debugger.debugger import Debugger
+from emulator.history import moments
+from emulator.machine.instruction import Instruction
 from emulator.machine.sites import Site
 
 
@@ -17,6 +19,8 @@ class Location(NamedTuple):
 def location(debugger: Debugger) -> Location:
     stop = debugger.stop
     instruction = stop.subject or stop.last
+    if instruction and debugger.viewpoint.moment:
+        return Location(debugger.core, instruction.op.pipe.name, debugger.viewpoint.site())
     if instruction and instruction.task.core == debugger.core and not debugger.frame:
         is_issue = instruction.issued == debugger.tick and stop.cursor % 2
         return Location(
@@ -42,6 +46,8 @@ def activity(debugger: Debugger) -> str:
     instruction = stop.subject or stop.last
     if instruction is None:
         return ""
+    if stop.moment:
+        return _inner_activity(debugger, instruction, stop.moment)
     op, core = instruction.op, debugger.settle().core(instruction.task.core)
     if not any(one.issued == instruction.issued for one in core.queues[op.pipe]):
         is_earlier = 0 < instruction.executed < debugger.tick
@@ -52,3 +58,20 @@ def activity(debugger: Debugger) -> str:
     if stop.cursor % 2 == 0:
         return f"{op.pipe.name} is about to execute `{op.title}`"
     return f"`{op.title}` is queued on {op.pipe.name}"
+
+
+def _inner_activity(debugger: Debugger, instruction: Instruction, moment: int) -> str:
+    inside, pipe = debugger.timeline.inside(int(debugger.position)), instruction.op.pipe.name
+    if moments.has_returned(moment):
+        return f"{pipe} has done all of `{instruction.op.title}`"
+    step, done, thread = (
+        moments.step_of(moment),
+        moments.steps_done(moment),
+        inside.thread_at(moment),
+    )
+    who = pipe if thread is None else f"thread {thread}"
+    if step is None:
+        return f"{pipe} has done {done:,} of {inside.count:,} steps" if thread is None else who
+    api = debugger.recording.sites[inside.site_of(step)].api
+    verb = "executed" if step == done else "is about to execute"
+    return f"{who} {verb} `{api}`, step {step:,} of {inside.count:,}"

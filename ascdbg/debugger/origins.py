@@ -32,8 +32,11 @@ def origins_of(debugger: Debugger, evaluator: Evaluator, text: str) -> tuple[int
 
 def _latest(debugger: Debugger, name: str) -> Origins:
     """Those with which the selected frame's variable was last logged."""
-    up = debugger.frame
-    for index, event, _ in debugger.timeline.events(0, debugger.position, backwards=True):
+    up, position, at = debugger.frame, debugger.position, debugger.viewpoint
+    if at.inside and at.subject:  # Only the frames that issued it have origins.
+        up -= len(at.stack()) - len(at.trace().frames)
+        position = debugger.timeline.position_after(at.subject.issued) if up >= 0 else 0
+    for index, event, _ in debugger.timeline.events(0, position, backwards=True):
         if not index % _EVENTS_PER_POLL:
             debugger.poll()
         if getattr(event, "core", None) != debugger.core:

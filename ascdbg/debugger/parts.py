@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ascdbg.debugger.cpp.program import program_of
-from ascdbg.debugger.cpp.types import Type
 from ascdbg.debugger.debugger import StackFrame, Viewpoint
+from ascdbg.debugger.declared.program import program_of
+from ascdbg.debugger.declared.types import Type
 from ascdbg.debugger.expressions import Evaluator
 from emulator.history.traces import RECEIVERS
-from emulator.machine.events import ListValue, RecordValue, Value
+from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 
 _VARIABLE = re.compile(r"(\*?)\s*(?:this->)?(\w+)")
 _STEP = re.compile(r"\s*(?:(?:\.|->)(\w+)|\[((?:[^][]|\[[^][]*\])+)\])")
@@ -67,7 +67,9 @@ def holder(at: Viewpoint, text: str) -> tuple[StackFrame, Part] | None:
     frame = frames[0]
     if text.startswith("this->") or _is_member(frame, part.variable):
         part = Part("this", f".{part}")
-    if part.path and part.among(frame.variables) is None:
+    whole = frame.variables.get(part.variable)
+    is_lane = isinstance(whole, TensorValue) and whole.memory < 0
+    if part.path and not is_lane and part.among(frame.variables) is None:
         return None
     for caller in frames[1:] if part.path else ():
         value = frame.variables[part.variable]

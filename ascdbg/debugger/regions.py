@@ -65,6 +65,10 @@ class Region:
             raise CommandError(".view and .reshape take one or more consecutive elements")
 
     @property
+    def is_register(self) -> bool:
+        return self.memory.id < 0
+
+    @property
     def address(self) -> int:
         return int(self.view.ctypes.data - self.memory.data.ctypes.data) if self.view.size else 0
 
@@ -97,8 +101,13 @@ class Region:
 def pending_writes(timeline: Timeline, memory: Memory, start: int, end: int) -> list[Instruction]:
     """Instructions that are queued now, and will write some of these bytes."""
     found, wanted = [], packed(UINT8, min(end - start, 1 << 26))
+    inside, done = timeline.begun() or (None, 0)
     for core in timeline.active_cores():
         for instruction in (one for queue in timeline.core(core).queues for one in queue):
+            if inside and instruction.issued == inside.instruction.issued:
+                starts, ends = inside.stored_ranges(memory, done, inside.count).T
+                found += [inside.instruction] * bool(((starts < end) & (ends > start)).any())
+                continue
             for access in instruction.op.writes:
                 buffer, address = instruction.operands[access.operand]
                 if buffer.memory is memory and common_bytes(access.layout, address, wanted, start):

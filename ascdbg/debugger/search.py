@@ -3,16 +3,19 @@ the log longer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger, Viewpoint
 from ascdbg.debugger.errors import CommandError, Interrupted, OutOfScope
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.messages import text_of
-from ascdbg.debugger.stops import Reason, Stop, after, cursor_at, position_of
+from ascdbg.debugger.stops import Reason, Stop, after, before, cursor_at, position_of, stop_inside
+from emulator.history import moments
+from emulator.history.inside import Inside
 from emulator.history.recording import SegmentEntry, untrusted
 from emulator.machine.events import Event, Line, Report
 from emulator.machine.findings import INCOMPLETE, Finding
@@ -37,7 +40,8 @@ class Search:
         """With a goal, only the focused core's breakpoints count, and findings do not."""
         self._debugger, self._timeline = debugger, debugger.timeline
         self._backwards, self._goal = backwards, goal
-        self._from = self._reached = debugger.stop.cursor if origin is None else origin
+        self._from, self._moment = debugger.stop.order if origin is None else (origin, 0)
+        self._reached: Stop | int = debugger.stop if self._moment else self._from
         self._breakpoints = [
             one for one in debugger.breakpoints.values() if breaks and one.settings.enabled
         ]
@@ -56,7 +60,7 @@ class Search:
                 debugger.progress = entry.end_tick
                 debugger.on_passing(position_of(self._reached))
         except Interrupted:
-            return paused_at(debugger, max(self._reached, debugger.first_stop.cursor))
+            return self._paused()
         stop = debugger.first_stop if self._backwards else _run_out(debugger)
         remarks = [
             f"the condition of {one.title} could never be tested: {error}"
@@ -65,9 +69,40 @@ class Search:
         ]
         return replace(stop, details="\n".join(filter(None, [stop.details, *remarks])))
 
+    def within(self, inside: Inside, arrival: int | None = None) -> Stop | None:
+        """Only in one execution, wherever in the run that lies, and no further than a moment."""
+        entry = self._debugger.recording.segment_at(inside.index + 1)
+        if self._from != before(inside.index):
+            self._from, self._moment = before(inside.index), moments.NEVER * self._backwards
+        try:
+            with untrusted():
+                found = self._findings_inside(entry).get(inside.index, [])
+                places = self._inside(inside, self._armed(entry), found, arrival)
+                return self._first_stop(places)
+        except Interrupted:
+            return self._paused()
+
+    def _paused(self) -> Stop:
+        debugger, reached = self._debugger, self._reached
+        if isinstance(reached, Stop):
+            return Stop(
+                "interrupt",
+                reached.cursor,
+                reached.core,
+                "paused",
+                reached.subject,
+                moment=reached.moment,
+            )
+        return paused_at(debugger, max(reached, debugger.first_stop.cursor))
+
+    @property
+    def _last_behind(self) -> int:
+        """Going back, the position before which the events are searched."""
+        return position_of(self._from) + bool(self._moment)
+
     def _segments(self) -> Iterator[SegmentEntry]:
         recording = self._debugger.recording
-        index = recording.segment_at(position_of(self._from)).index
+        index = recording.segment_at(self._last_behind).index
         while index >= 0 and (index < len(recording.segments) or self._debugger.grow()):
             self._debugger.poll()
             if recording.segments[index].summary.events:
@@ -75,18 +110,22 @@ class Search:
             index += -1 if self._backwards else 1
 
     def _is_ahead(self, stop: Stop) -> bool:
+        origin = self._from, self._moment
         if not self._backwards:
-            return stop.cursor > self._from
-        if stop.cursor != self._from:
-            return self._debugger.first_stop.cursor <= stop.cursor < self._from
+            return stop.order > origin
+        if stop.order != origin:
+            return self._debugger.first_stop.cursor <= stop.cursor and stop.order < origin
         # Going back undoes the event just passed, so what it did counts, unless it is on show.
         here = self._debugger.stop
         is_on_show = here.subject or here.finding or here.reason == "watchpoint"
         return stop.reason != "breakpoint" and not is_on_show and not self._goal
 
     def _in_segment(self, entry: SegmentEntry) -> Stop | None:
-        start, end, here = entry.start, entry.end, position_of(self._from)
-        start, end = (start, min(end, here)) if self._backwards else (max(start, here), end)
+        start, end = entry.start, entry.end
+        if self._backwards:
+            end = min(end, self._last_behind)
+        else:
+            start = max(start, position_of(self._from))
         arrival = None
         if self._goal and self._debugger.core in entry.summary.activity:
             for index, event, tick in self._timeline.events(start, end, backwards=self._backwards):
@@ -97,38 +136,110 @@ class Search:
                 arrival = None
         # Conditions may read memory, which is cheap only in the order of the run.
         places = self._places(entry, start, end)
-        for hits in reversed(list(places)) if self._backwards else places:
-            if arrival and self._backwards and hits[0][0].cursor < arrival.cursor:
+        in_order = chain.from_iterable(reversed(list(places)) if self._backwards else places)
+        return self._first_stop(in_order, arrival)
+
+    def _first_stop(self, places: Iterable[list[Hit]], arrival: Stop | None = None) -> Stop | None:
+        for hits in places:
+            here = hits[0][0].order
+            if arrival and (here < arrival.order if self._backwards else here > arrival.order):
                 break
             if stopping := [hit for hit in hits if self._stops_at(*hit)]:
                 return self._worded(stopping)
             # Going on after a pause must not count or print these hits again.
-            self._reached = hits[0][0].cursor
+            self._reached = hits[0][0] if hits[0][0].moment else hits[0][0].cursor
             self._debugger.poll()
         return arrival
 
-    def _places(self, entry: SegmentEntry, start: int, end: int) -> Iterator[list[Hit]]:
-        """What is hit at each cursor."""
-        debugger, timeline = self._debugger, self._timeline
-        armed = [one for one in self._breakpoints if one.trigger.may_fire(timeline, entry)]
+    def _armed(self, entry: SegmentEntry) -> list[Breakpoint]:
+        return [one for one in self._breakpoints if one.trigger.may_fire(self._timeline, entry)]
+
+    def _catches(self, finding: Finding) -> bool:
+        debugger = self._debugger
         caught = {"error": debugger.catches, "warning": debugger.catches_warnings}
-        catches = any(caught.values()) and not self._goal and bool(entry.summary.reports)
+        return bool(caught.get(finding.severity)) and not finding.knock_on and not self._goal
+
+    def _findings_inside(self, entry: SegmentEntry) -> dict[int, list[Stop]]:
+        """Those that show at a step, by the index of the execution. The log has them after it."""
+        found = defaultdict(list)
+        for number, at in entry.summary.reports.items():
+            finding = self._debugger.recording.findings[number]
+            is_caught = self._catches(finding) and self._shows_inside(finding, entry.start + at)
+            if stop := is_caught and stop_at_step_of(self._debugger, finding):
+                found[position_of(stop.cursor)].append(stop)
+        return found
+
+    def _shows_inside(self, finding: Finding, index: int) -> bool:
+        first = finding.sites[0] if finding.sites else None
+        return bool(first and first.step and first.tick == self._timeline.event(index)[1])
+
+    def _places(self, entry: SegmentEntry, start: int, end: int) -> Iterator[Iterable[list[Hit]]]:
+        """What is hit at each cursor, and at each moment there in the direction of travel."""
+        debugger, timeline, armed = self._debugger, self._timeline, self._armed(entry)
+        catches = any(self._catches(debugger.recording.findings[n]) for n in entry.summary.reports)
+        at_steps = self._findings_inside(entry)
+        passed = () if self._backwards else debugger.stepped_through
         for index, event, tick in timeline.events(start, end) if armed or catches else ():
             if catches and type(event) is Report:
                 finding = debugger.recording.findings[event.finding]
-                if caught.get(finding.severity) and not finding.knock_on:
+                if self._catches(finding) and not self._shows_inside(finding, index):
                     stop = stop_at_finding(debugger, finding, after(index))
                     if self._is_ahead(stop):
-                        yield [(stop, None)]
+                        yield [[(stop, None)]]
             hits: list[Hit] = [
                 (accepted, one)
                 for one in armed
                 if (fired := one.trigger.fires(timeline, index, event, tick))
                 and (accepted := self._accepted(fired, one))
             ]
+            if type(event) is Instruction and event.op.sites and event.issued != tick:
+                own = [] if event.issued in passed else armed
+                if own and (first := [hit for hit in hits if hit[0].cursor == before(index)]):
+                    yield [first]
+                yield self._inside(timeline.inside(index), own, at_steps.get(index, []))
+                hits = [hit for hit in hits if hit[0].cursor != before(index)]
             if hits:
                 hits.sort(key=_cursor_of)
-                yield from [list(group) for _, group in groupby(hits, _cursor_of)]
+                yield from [[list(group)] for _, group in groupby(hits, _cursor_of)]
+
+    def _inside(
+        self,
+        inside: Inside,
+        armed: list[Breakpoint],
+        findings: list[Stop],
+        arrival: int | None = None,
+    ) -> Iterator[list[Hit]]:
+        """Conditions are tested only as far as the search gets."""
+        if self._goal and inside.instruction.task.core != self._debugger.core:
+            return
+        triggered = defaultdict[int, list[Breakpoint]](list)
+        for one in armed:
+            for moment in set(one.trigger.moments_in(self._timeline, inside)):
+                triggered[moment].append(one)
+        is_here = self._from == before(inside.index)
+        low, high = (arrival, self._moment) if self._backwards else (self._moment, arrival)
+        if not is_here:
+            low = high = None
+        for moment in sorted(
+            {*triggered, *(stop.moment for stop in findings)}, reverse=self._backwards
+        ):
+            if moment < (low or 0) or (high is not None and moment > high):
+                continue
+            for stop in findings:
+                if stop.moment == moment and self._is_ahead(stop):
+                    yield [(stop, None)]
+            stops = (
+                (stop_inside(one.trigger.reason, inside, moment), one) for one in triggered[moment]
+            )
+            hits: list[Hit] = [
+                (accepted, one)
+                for stop, one in stops
+                if one.trigger.holds(self._timeline, stop)
+                and (accepted := self._accepted(stop, one))
+            ]
+            if hits:
+                yield hits
+            self._debugger.poll()
 
     def _accepted(self, stop: Stop, breakpoint: Breakpoint) -> Stop | None:
         own = breakpoint.settings
@@ -149,7 +260,7 @@ class Search:
         return stop if holds else None
 
     def _viewpoint(self, stop: Stop) -> Viewpoint:
-        return Viewpoint(self._timeline, position_of(stop.cursor), stop.core, stop.subject)
+        return Viewpoint(self._timeline, stop.position, stop.core, stop.subject)
 
     def _stops_at(self, stop: Stop, breakpoint: Breakpoint | None) -> bool:
         if breakpoint is None:
@@ -203,6 +314,18 @@ def stop_at_finding(debugger: Debugger, finding: Finding, cursor: int, side: int
     reason: Reason = "deadlock" if finding.code == "deadlock" else "finding"
     why = f"{finding.severity}[{finding.code}]: {finding.message}"
     return Stop(reason, cursor, core, why, subject, finding=finding)
+
+
+def stop_at_step_of(debugger: Debugger, finding: Finding, side: int = 0) -> Stop | None:
+    """Just after the inner step that a finding's site names, if it names one."""
+    site, timeline = finding.sites[side], debugger.timeline
+    if not site.step or not 0 < site.tick <= debugger.recording.ticks:
+        return None
+    with untrusted():
+        inside = timeline.inside(timeline.position_after(site.tick) - 1)
+        moment = moments.after_step(min(site.step, inside.count))
+    stop = stop_at_finding(debugger, finding, before(inside.index), side)
+    return replace(stop, subject=inside.instruction, moment=moment)
 
 
 def last_stop(debugger: Debugger) -> Stop:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -12,7 +13,7 @@ from ascdbg.debugger.displays import MAX_DISPLAYS
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.motions import go_to_tick
 from ascdbg.debugger.specs import restore_breakpoint
-from ascdbg.debugger.stops import Reason, Stop, cursor_at, position_of
+from ascdbg.debugger.stops import Reason, Stop, cursor_at, position_of, stop_inside
 from emulator.history.branch import BranchError, branch
 from emulator.history.recording import untrusted
 from emulator.history.schema import Bookmark, Session
@@ -44,11 +45,19 @@ def begin(debugger: Debugger) -> None:
             raise ValueError(f"over {MAX_DISPLAYS} displays")
         debugger.displays = {display.number: display for display in session.displays}
         debugger.displays_made = max(debugger.displays, default=0)
-    saved_at = Bookmark(session.cursor, session.core, subject=session.subject)
+    saved_at = Bookmark(session.cursor, session.core, "", session.subject, session.moment)
     _arrive_at(debugger, saved_at, "start", "where it was saved")
 
 
 def _arrive_at(debugger: Debugger, mark: Bookmark, reason: Reason, why: str) -> Stop:
+    if mark.moment:
+        with untrusted():
+            inside = debugger.timeline.inside(position_of(mark.cursor))
+            if not inside.has(mark.moment):
+                raise ValueError("a position outside its instruction")
+        return debugger.arrive(
+            replace(stop_inside(reason, inside, mark.moment, why), core=mark.core)
+        )
     subject = debugger.timeline.instruction_at(mark.subject) if mark.subject else None
     return debugger.arrive(Stop(reason, mark.cursor, mark.core, why, subject))
 
@@ -72,6 +81,7 @@ def save(debugger: Debugger, path: Path) -> None:
         debugger.catches,
         here.subject,
         list(debugger.displays.values()),
+        here.moment,
     )
     debugger.recording.save(path, session)
     debugger.has_unsaved_run = False
@@ -100,7 +110,7 @@ def run_pipe_first(debugger: Debugger, pipe: Pipe) -> Stop:
         pass
     file = tempfile.SpooledTemporaryFile(_BRANCH_IN_MEMORY)  # noqa: SIM115 - the recording's own
     try:
-        branched = branch(timeline, debugger.position, first, file)
+        branched = branch(timeline, int(debugger.position), first, file)
     except BranchError as error:
         raise CommandError(str(error)) from None
     if debugger.trunk:

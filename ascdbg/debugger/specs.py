@@ -138,7 +138,7 @@ def aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
         return ""
     spec, viewpoint = settings.spec, debugger.viewpoint
     value = Evaluator(viewpoint).evaluate(spec)
-    if isinstance(value, Region):
+    if isinstance(value, Region) and not value.is_register:
         return _aim_at_memory(debugger, settings, value)
     if settings.command == "rwatch":
         raise CommandError(f"`{spec}` is not in memory: rwatch takes a tensor, element or slice")

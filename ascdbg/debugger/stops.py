@@ -2,6 +2,7 @@
 
 A position counts the events that have happened. A cursor is finer: "after event i" and "before
 event i + 1" show the same state, yet a watchpoint on one and a breakpoint on the other both stop.
+Inside an instruction that has inner steps, the cursor is before its execution, with a moment.
 """
 
 from __future__ import annotations
@@ -9,6 +10,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from emulator.history.inside import Inside
+from emulator.history.moments import Within
 from emulator.machine.findings import Finding
 from emulator.machine.instruction import Instruction
 
@@ -48,3 +51,21 @@ class Stop:
     details: str = ""
     breakpoints: tuple[int, ...] = ()
     """The numbers of those that stopped it."""
+    moment: int = 0
+    """Inside the execution of `subject`: see emulator/history/moments.py."""
+    is_ahead_of_program: bool = False
+    """Steps led here from the call, so the lines between it and the execution are yet to come."""
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.cursor, self.moment
+
+    @property
+    def position(self) -> int:
+        position = position_of(self.cursor)
+        return Within(position, self.moment) if self.moment else position
+
+
+def stop_inside(reason: Reason, inside: Inside, moment: int, why: str = "") -> Stop:
+    subject = inside.instruction
+    return Stop(reason, before(inside.index), subject.task.core, why, subject, moment=moment)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,28 @@ def numbers(values: Array, most: int = SHOWN_ELEMENTS) -> str:
     return f"[{', '.join(map(str, plain))}]"
 
 
+def fitted(value: Any, room: int) -> str:
+    """A number in as many digits as fit."""
+    if not np.isfinite(value):
+        return str(float(value)).replace("nan", "NaN")
+    forms = chain([str(value).removesuffix(".0")], _rounded(float(value), room + 1))
+    return next((form for form in forms if len(form) <= room), "…")
+
+
+def _rounded(value: float, most: int) -> Iterator[str]:
+    for digits in range(most, 0, -1):
+        yield f"{value:.{digits}g}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
+
+
+def indexed(name: str, indexes: list[int]) -> str:
+    """Such as `x[8:16]`, for sorted indexes."""
+    if len(indexes) == 1:
+        return f"{name}[{indexes[0]}]"
+    if indexes[-1] - indexes[0] == len(indexes) - 1:
+        return f"{name}[{indexes[0]}:{indexes[-1] + 1}]"
+    return f"{name}[{indexes[0]}, {indexes[1]}, …: {len(indexes)} elements]"
+
+
 def type_name(value: Any) -> str:
     """As far as a value tells it."""
     if isinstance(value, TensorValue):
@@ -50,6 +74,8 @@ def type_name(value: Any) -> str:
 def summary(value: Any, timeline: Timeline, depth: int = 0) -> str:
     """A variable on one line, without reading memory. Memories have the names of the launch that
     the timeline is in."""
+    if isinstance(value, TensorValue) and value.memory < 0:
+        return f"{type_name(value)} in a register"
     if isinstance(value, TensorValue):
         info = timeline.memories.info(value.memory)
         if info.space is Space.GM:

@@ -12,6 +12,7 @@ from ascdbg.debugger import values
 from ascdbg.debugger.debugger import StackFrame, Viewpoint
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.lanes import marks_of
 from ascdbg.debugger.regions import Region
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 
@@ -124,12 +125,19 @@ def _in_memory(at: Viewpoint, name: str, expression: str, region: Region) -> Var
     view, dtype = region.view, region.dtype.name
     if not view.ndim:
         text = values.numbers(region.read(at.timeline, at.position))[1:-1]
+        if region.is_register:
+            marks = marks_of(at.timeline, region)
+            text += (
+                " (undefined)" if marks.undefined[0] else " (masked off)" * bool(marks.masked[0])
+            )
         return Variable(name, expression, region, text, dtype)
     first_row = (0,) * (view.ndim - 1) if view.size else ()
     start = region.index((*first_row, slice(PREVIEWED_ELEMENTS))).read(at.timeline, at.position)
     preview = values.numbers(start)[:-1] + (", …]" if view.size > start.size else "]")
     tensor = TensorValue(region.memory.id, region.address, dtype, view.size, view.shape)
     place = values.summary(tensor, at.timeline)
+    if region.is_register:
+        place = ", ".join([place, *marks_of(at.timeline, region).remarks()])
     text, type_name = f"{preview} {place}", values.type_name(region)
     return Variable(name, expression, region, text, type_name, elements=len(view), place=place)
 
@@ -147,7 +155,12 @@ def tensors_in(name: str, value: Value, depth: int = 0) -> Iterator[tuple[str, T
 
 def tensors_in_scope(at: Viewpoint) -> list[tuple[str, TensorValue]]:
     variables = at.variables()
-    found = [pair for name, value in variables.items() for pair in tensors_in(name, value)]
+    found = [
+        pair
+        for name, value in variables.items()
+        for pair in tensors_in(name, value)
+        if pair[1].memory >= 0
+    ]
     # A member shows under its object's name, under `this` and by itself: once is enough.
     members = {tensor for name, tensor in found if "." not in name}
     return [(name, tensor) for name, tensor in found if "." not in name or tensor not in members]

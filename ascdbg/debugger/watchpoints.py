@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ascdbg.debugger.breakpoints import Trigger
+from ascdbg.debugger.debugger import Viewpoint
+from ascdbg.debugger.declared.program import program_of
+from ascdbg.debugger.inner_watches import rows_changing, touching
 from ascdbg.debugger.parts import Part
+from ascdbg.debugger.regions import Region
 from ascdbg.debugger.stops import Stop, after
 from ascdbg.debugger.values import numbers, summary
+from emulator.history import moments
+from emulator.history.inner_lines import InnerLines
+from emulator.history.inside import Inside
 from emulator.history.recording import LaunchSpan, Recording, SegmentEntry
 from emulator.history.timeline import Timeline
 from emulator.history.traces import RECEIVERS
 from emulator.isa.scalar import CacheFlush, Store
 from emulator.isa.state import WriteRegisters
 from emulator.machine.dcache import LINE, LineKey
-from emulator.machine.dtypes import UINT8
-from emulator.machine.events import Bind, Event, TensorValue, Value
+from emulator.machine.dtypes import UINT8, Array
+from emulator.machine.events import Bind, Event, Line, TensorValue, Value
 from emulator.machine.instruction import Access, Instruction
-from emulator.machine.layout import Layout, common_bytes, packed
+from emulator.machine.layout import Layout, Scattered, common_bytes, packed
 from emulator.machine.memory import Memory
 from emulator.machine.registers import CTRL_FIELDS
 from emulator.machine.sites import KERNEL_EXIT
@@ -71,6 +81,8 @@ def _pointers(span: LaunchSpan) -> list[tuple[str, TensorValue]]:
 
 
 class OnMemory(Trigger):
+    reason = "watchpoint"
+
     def __init__(
         self, recording: Recording, memory: int, address: int, layout: Layout, *, reads: bool
     ) -> None:
@@ -96,12 +108,32 @@ class OnMemory(Trigger):
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
         if type(event) is not Instruction or event.issued == tick:
             return None
-        if not event.operands and not event.written_back:
+        if event.op.sites or not (event.operands or event.written_back):
             return None
         touch = self._touch(timeline, index, event)
         if touch is None:
             return None
         return Stop("watchpoint", after(index), event.task.core, subject=touch.subject)
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        one, places = (
+            inside.instruction,
+            self._places(timeline, timeline.launch_at(inside.index + 1)),
+        )
+        # A load of what the instruction itself stored is not among its reads.
+        if any(self._shared(places, one, access) for access in one.op.accesses):
+            for touched, is_hit in touching(inside, places, self._layout, reads=self._reads):
+                yield from moments.after_step(np.unique(touched.steps[is_hit])).tolist()
+
+    def _inner_touch(self, timeline: Timeline, inside: Inside, step: int) -> _Touch | None:
+        places = self._places(timeline, timeline.launch_at(inside.index + 1))
+        for touched, is_hit in touching(inside, places, self._layout, reads=self._reads):
+            part = touched.between(step - 1, step)
+            if len(addresses := touched.addresses[part][is_hit[part]]):
+                at, hit = places[touched.memory.id], Scattered(touched.dtype, addresses)
+                shared = common_bytes(hit, 0, self._layout, at)
+                return shared and _Touch(inside.instruction, touched.memory, at, *shared)
+        return None
 
     def _touch(self, timeline: Timeline, index: int, one: Instruction) -> _Touch | None:
         places = self._places(timeline, timeline.launch_at(index + 1))
@@ -164,12 +196,19 @@ class OnMemory(Trigger):
     def details(self, timeline: Timeline, stop: Stop) -> str:
         index, dtype = stop.cursor // 2, self._layout.dtype
         event, _ = timeline.event(index)
-        touch = self._touch(timeline, index, event) if type(event) is Instruction else None
-        if type(event) is not Instruction or touch is None:
+        if type(event) is not Instruction:
+            return ""
+        positions: tuple[int, int] = index, index + 1
+        if step := moments.steps_done(stop.moment):
+            touch = self._inner_touch(timeline, timeline.inside(index), step)
+            positions = moments.Within(index, moments.before_step(step)), stop.position
+        else:
+            touch = self._touch(timeline, index, event)
+        if touch is None:
             return ""
         old, new = (
             np.frombuffer(self._values(timeline, touch, position), dtype.numpy)
-            for position in (index, index + 1)
+            for position in positions
         )
         shown = [numbers(values, SHOWN_VALUES) for values in (old, new)]
         before, now = (text[1:-1] if len(new) == 1 else text for text in shown)
@@ -238,6 +277,7 @@ class OnVariable(Trigger):
 
     part: Part
     function: str
+    reason = "watchpoint"
 
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return True
@@ -249,13 +289,72 @@ class OnVariable(Trigger):
         if event.name != self.part.variable and not self.part.path:
             return None
         before, now = (self._values(timeline, event.core, at) for at in (index, index + 1))
+        details = self._change(timeline, before, now)
+        if not details or self._was_changed_inside(timeline, index, event.core):
+            return None
+        return Stop("watchpoint", after(index), event.core, details=details)
+
+    def _change(self, timeline: Timeline, before: list[Any], now: list[Any]) -> str:
         for old, new in zip(before, now, strict=False):
             # NaN equals nothing, but its text does.
             if repr(old) != repr(new) and not (old is None and self._is_of_class):
                 values = [("new", new)] if old is None else [("old", old), ("new", new)]
-                details = "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
-                return Stop("watchpoint", after(index), event.core, details=details)
-        return None
+                return "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
+        return ""
+
+    def _was_changed_inside(self, timeline: Timeline, index: int, core: int) -> bool:
+        """Whether the line has run a register function, in which the change shows step by step."""
+        start = timeline.launch_at(index + 1).start
+        for at, event, tick in timeline.events(start, index, backwards=True):
+            if type(event) is Line and event.core == core:
+                break
+            if type(event) is not Instruction or (event.issued, event.task.core) != (tick, core):
+                continue
+            if event.lines and len(self._rows(timeline, at, InnerLines(event.lines))):
+                return True
+        return False
+
+    def _rows(self, timeline: Timeline, index: int, lines: InnerLines) -> Array:
+        program, sites = (
+            program_of(timeline.launch_at(index + 1).declarations),
+            timeline.recording.sites,
+        )
+        rows = rows_changing(lines, program, sites, self._is_own, self.part.variable)
+        return rows[rows > lines.of_thread(0).first_row]
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        lines, sites = inside.instruction.lines, timeline.recording.sites
+        if not lines or not any(self._is_own(sites[site].function) for site in lines.sites):
+            return ()
+        return inside.at_rows(self._rows(timeline, inside.index, inside.lines))
+
+    def holds(self, timeline: Timeline, stop: Stop) -> bool:
+        return bool(self.details(timeline, stop))
+
+    def details(self, timeline: Timeline, stop: Stop) -> str:
+        inside = timeline.inside(int(stop.position))
+        lines, row = inside.place_in_lines(stop.moment)
+        earlier = lines.marks[lines.marks < row][-1:]
+        before, now = (
+            self._inner_values(timeline, replace(stop, moment=moment))
+            for moment in (*(inside.at_rows(earlier) or [stop.moment]), stop.moment)
+        )
+        return self._change(timeline, before, now) if now and now[0] is not None else ""
+
+    def _inner_values(self, timeline: Timeline, stop: Stop) -> list[Any]:
+        stack = Viewpoint(timeline, stop.position, stop.core, stop.subject).stack()
+        own = (frame.variables for frame in reversed(stack) if self._is_own(frame.function))
+        return [self._lanes(timeline, variables, stop.position) for variables in own]
+
+    def _lanes(self, timeline: Timeline, variables: Mapping[str, Value], position: int) -> Any:
+        """A register counts by what it holds."""
+        whole, lane = re.fullmatch(r"(.*?)(?:\[(\d+)\])?", self.part.path).groups()  # type: ignore[union-attr]
+        for path, index in ((self.part.path, slice(None)), (whole, int(lane or 0))):
+            value = Part(self.part.variable, path).among(variables)
+            if isinstance(value, TensorValue) and value.memory < 0:
+                lanes = Region.of(timeline, value).read(timeline, position)
+                return tuple(lanes.tolist()) if isinstance(index, slice) else lanes[index].item()
+        return self.part.among(variables)
 
     def _values(self, timeline: Timeline, core: int, position: int) -> list[Value]:
         """In each running call of the function."""

@@ -19,7 +19,13 @@ from ascdbg.tui.panes.console import ConsolePane, StepsPane
 from ascdbg.tui.panes.memory import MemoryPane
 from ascdbg.tui.panes.output import OutputPane
 from ascdbg.tui.panes.source import SourcePane
-from ascdbg.tui.panes.state import LocalsPane, StatePane, synchronisation_in_use
+from ascdbg.tui.panes.state import (
+    LocalsPane,
+    StatePane,
+    VregsPane,
+    is_in_register_function,
+    synchronisation_in_use,
+)
 from ascdbg.tui.panes.tensor import TensorPane
 from ascdbg.tui.panes.timeline import TimelinePane
 from ascdbg.tui.saved_layout import layout_file, load_shares, save_shares
@@ -36,7 +42,7 @@ class Workspace(Widget):
         self.source, self.timeline = SourcePane(engine), TimelinePane(engine)
         self.console_pane, self.steps = ConsolePane(engine), StepsPane(engine)
         self.gm, self.ub = MemoryPane(engine, is_global=True), MemoryPane(engine, is_global=False)
-        self.tensor = TensorPane(engine)
+        self.tensor, self.vregs = TensorPane(engine), VregsPane(engine)
 
         def state(titles: str) -> list[Pane]:
             return [StatePane(engine, title) for title in titles.split()]
@@ -47,7 +53,7 @@ class Workspace(Widget):
             Deck(layout.REGISTERS, *state("Registers")),
             Deck(layout.MUTEXES, *state("Mutexes Flags Queues")),
             Deck(layout.DCACHE, *state("DCache")),
-            Deck(layout.GM, self.gm, self.tensor),
+            Deck(layout.GM, self.gm, self.tensor, self.vregs),
             Deck(layout.UB, self.ub, *state("Buffers")),
             Deck(layout.LOCALS, LocalsPane(engine), *state("Tensors Stack Displays")),
             Deck(layout.TIMELINE, self.timeline, *state("Launches")),
@@ -69,6 +75,8 @@ class Workspace(Widget):
         """The box that a small terminal shows beside Source."""
         self._chosen_second = layout.PIPES
         """The one that returns once the console has been read."""
+        self._before_function: tuple[Pane, str] | None = None
+        """Inside a register function: the pane and the second box that Vregs took the place of."""
         self._engine = engine
         self._placed: dict[str, Region] = {}
         self._is_revealed = False
@@ -91,6 +99,28 @@ class Workspace(Widget):
 
     def on_mount(self) -> None:
         self._engine.subscribe(self, synchronisation_in_use, self._follow_synchronisation)
+        self._engine.subscribe(
+            self.decks[layout.GM], is_in_register_function, self._follow_function
+        )
+
+    def _follow_function(self, is_inside: bool | Refusal) -> None:
+        """Vregs comes forward in a register function, unless the user is working in its box."""
+        deck, before = self.decks[layout.GM], self._before_function
+        if is_inside is True and not before and self.current not in deck.panes:
+            self._before_function = deck.pane, self._chosen_second
+            self._chosen_second = layout.GM
+            deck.turn_to(self.vregs)
+        elif is_inside is False and before:
+            self._before_function = None
+            if deck.pane is self.vregs and self.current is not self.vregs:
+                deck.turn_to(before[0])
+                if self._chosen_second == layout.GM:
+                    self._chosen_second = before[1]
+        else:
+            return
+        if self._second != layout.CONSOLE and self.current is self.source:
+            self._second = self._chosen_second
+        self.rearrange()
 
     def _follow_synchronisation(self, title: str | Refusal) -> None:
         """Until the user turns to one of that box's panes."""

@@ -18,12 +18,14 @@ from ascdbg.views.rows import Row
 from ascdbg.views.session import bookmarks, breakpoints, findings, launches
 from ascdbg.views.trees import args, locals_
 from ascdbg.views.variables import tensors
+from ascdbg.views.vregs import vregs
 
 View = Callable[[Debugger], list[Row]]
 
 VIEWS: dict[str, View] = {
     "pipes": pipes,
     "registers": registers,
+    "vregs": vregs,
     "mutex": mutexes,
     "flags": flags,
     "dcache": dcache,

@@ -11,13 +11,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ascdbg.debugger.debugger import Debugger
-from ascdbg.debugger.regions import pending_writes
+from ascdbg.debugger.lanes import marks_of
+from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.variables import tensors_in
 from ascdbg.views.instruction import selected
+from emulator.history.moments import moment_of, step_of
 from emulator.history.recording import untrusted
 from emulator.history.segment import Segment
 from emulator.machine.dcache import LINE
-from emulator.machine.dtypes import Array
+from emulator.machine.dtypes import UINT8, Array
 from emulator.machine.instruction import Access, Instruction
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
@@ -61,6 +63,10 @@ def allocations(debugger: Debugger) -> list[Memory]:
 def window(debugger: Debugger, memory: Memory, start: int, length: int) -> Window:
     """Clipped to the memory. For a local one, see `Timeline.local_memory`."""
     start, end = memory.clip(start, start + min(length, MAX_WINDOW))
+    if memory.id < 0:
+        region = Region.over(memory, start, UINT8, end - start)
+        flags = marks_of(debugger.timeline, region).undefined * np.uint8(Mark.UNDEFINED)
+        return Window(start, memory.read(start, end - start), flags.tobytes())
     earlier = _earlier(debugger, memory, start, end)
     timeline = debugger.settle()
     data = timeline.read(memory, start, end - start)
@@ -73,11 +79,29 @@ def window(debugger: Debugger, memory: Memory, start: int, length: int) -> Windo
         if earlier is not None:
             mark(Mark.CHANGED, np.frombuffer(earlier, np.uint8) != np.frombuffer(data, np.uint8))
         pending = pending_writes(timeline, memory, start, end)
+        inside, done = timeline.begun() or (None, 0)
+        if inside and inside.instruction in pending:
+            pending.remove(inside.instruction)
+            mark(
+                Mark.PENDING, _covered(start, end, inside.stored_ranges(memory, done, inside.count))
+            )
         mark(Mark.PENDING, _touched(memory, start, end, pending))
         by_launch, ever = _written(debugger, memory, start, end)
+        if inside:
+            stored = _covered(start, end, inside.stored_ranges(memory, 0, done))
+            by_launch, ever = by_launch | stored, ever | stored
         mark(Mark.UNWRITTEN, ~by_launch)
         mark(Mark.UNDEFINED, ~(ever if memory.space is Space.GM else by_launch))
-        if one := selected(debugger):
+        if running := debugger.viewpoint.inside:
+            step = step_of(debugger.stop.moment)
+            for each in running.touched:
+                if each.memory is memory and step:
+                    own = each.ranges(step - 1, step)
+                    mark(
+                        Mark.READ if each.values is None else Mark.WRITTEN,
+                        _covered(start, end, own),
+                    )
+        elif one := selected(debugger):
             mark(Mark.READ, _touched(memory, start, end, [one], reads=True))
             mark(Mark.WRITTEN, _touched(memory, start, end, [one]))
         dirty = [
@@ -95,7 +119,8 @@ def _earlier(debugger: Debugger, memory: Memory, start: int, end: int) -> bytes 
     recording, previous = debugger.recording, debugger.previous_position
     if previous is None or not 0 < previous <= recording.events:
         return None
-    low, high = sorted(recording.segment_at(p).index for p in (previous, debugger.position))
+    ends = (position + bool(moment_of(position)) for position in (previous, debugger.position))
+    low, high = sorted(recording.segment_at(position).index for position in ends)
     segments = recording.writes.overlapping(memory.id, start, end)[:, 0]
     if not ((low <= segments) & (segments <= high)).any():
         return None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.text import ranges
 from ascdbg.views.recent import has_returned
 from ascdbg.views.rows import (
     BAD,
@@ -18,7 +19,6 @@ from ascdbg.views.rows import (
     Row,
     go_to_issue,
     origin,
-    ranges,
     row,
 )
 from ascdbg.views.waits import is_blocked, need_of

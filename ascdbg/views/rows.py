@@ -68,14 +68,3 @@ def origin(instruction: Instruction) -> str:
 
 def go_to_issue(instruction: Instruction) -> str:
     return f"goto instruction {instruction.issued}"
-
-
-def ranges(numbers: Iterable[int]) -> str:
-    """Such as `0-3, 7`."""
-    runs: list[list[int]] = []
-    for number in sorted(numbers):
-        if runs and runs[-1][1] == number - 1:
-            runs[-1][1] = number
-        else:
-            runs.append([number, number])
-    return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)

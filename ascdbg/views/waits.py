@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascdbg.views.rows import origin, ranges
+from ascdbg.text import ranges
+from ascdbg.views.rows import origin
 from emulator.history.timeline import Timeline
 from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, WaitFlag
 from emulator.machine.core import Core

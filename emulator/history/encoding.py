@@ -120,7 +120,7 @@ class Encoder:
         if lines := instruction.lines:
             rows = lines.rows()
             stored = self._logs.add(rows) if len(rows) >= LONG else rows
-            logs.lines = StoredLines(stored, lines.sites, lines.buffers)
+            logs.lines = StoredLines(stored, lines.sites, lines.buffers, lines.shares_frames)
             self.mark_sites.update(lines.sites)
         return logs
 

@@ -65,6 +65,8 @@ class PagedMemories:
                 yield memory, start, end
 
     def load(self, memory: Memory, start: int, end: int) -> None:
+        if memory.id < 0:  # A register.
+            return
         start, end = memory.clip(start, end)
         if memory not in self._loaded:
             self._loaded[memory] = np.zeros(-(-memory.size // PAGE), bool)

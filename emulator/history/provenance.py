@@ -9,9 +9,12 @@ from functools import cache, partial
 
 import numpy as np
 
+from emulator.history import moments
+from emulator.history.inner_trail import InnerTrail, Link
 from emulator.history.recording import SegmentEntry
 from emulator.history.rivals import Race, race_of
 from emulator.history.timeline import Timeline
+from emulator.history.unwritten import may_start_blocks
 from emulator.isa.scalar import ScalarAccess
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import Array, DType
@@ -57,6 +60,8 @@ class Step:
     race: Race | None = None
     is_implicit: bool = False
     """It only moved a DCache line, as a side effect."""
+    link: Link | None = None
+    """If it is inside the instruction."""
 
 
 class Trail:
@@ -79,7 +84,10 @@ class Trail:
         """Writes that overtook a read on the trail, by tick of issue."""
         self._index: dict[Place, set[int]] = {}
         self._execution_of = cache(self._find_execution)
-        if isinstance(start, Elements):
+        self._register: Elements | None = None
+        if isinstance(start, Elements) and start.memory.id < 0:
+            self._register = start
+        elif isinstance(start, Elements):
             self._want((start.memory, None), start)
         else:
             self._want_reads(start)
@@ -123,13 +131,15 @@ class Trail:
             if entry.index in self._index[place]:
                 return True
             # A block starts with its local memories undefined.
-            if memory.info.core in entry.summary.activity and _may_start_blocks(entry):
+            if memory.info.core in entry.summary.activity and may_start_blocks(entry):
                 return True
         return any(entry.start_tick < tick <= entry.end_tick for tick in self._reads)
 
     def steps(self) -> Iterator[Step]:
         """Newest first."""
         timeline, recording = self._timeline, self._timeline.recording
+        if moment := moments.moment_of(self._position):
+            yield from self._visit_inside(int(self._position), moments.steps_done(moment))
         for entry in reversed(recording.segments[: recording.segment_at(self._position).index + 1]):
             if not self._wanted and not self._reads:
                 return
@@ -144,7 +154,9 @@ class Trail:
                     yield from self._unwritten(local, index + 1)
                 elif isinstance(event, Instruction) and event.executed == tick:
                     touches_memory = event.operands or event.written_back
-                    if touches_memory and (step := self._visit(event, index)):
+                    if event.op.sites:
+                        yield from self._visit_inside(index) if self._is_wanted(event) else ()
+                    elif touches_memory and (step := self._visit(event, index)):
                         yield step
         yield from self._unwritten(list(self._wanted), 1)
 
@@ -223,6 +235,43 @@ class Trail:
                 self._want((read.memory, cache), read)
         return self._through_cache(instruction, step) if not is_step or cache is not None else step
 
+    def _is_wanted(self, instruction: Instruction) -> bool:
+        for access in instruction.op.writes:
+            (buffer, _), start, end = instruction.placed(access)
+            wanted = self._wanted.get((buffer.memory, None))
+            if wanted is not None and _within(start, end, wanted).any():
+                return True
+        return False
+
+    def _visit_inside(self, index: int, done: int | None = None) -> Iterator[Step]:
+        """The steps of an execution, or its first ones."""
+        inside = self._timeline.inside(index)
+        trail, instruction = InnerTrail(inside), inside.instruction
+        if start := self._register:
+            self._register = None
+            trail.want_lanes(start.memory, start.byte_addresses())
+        last = inside.count if done is None else done
+        for memory, cache_of in list(self._wanted):
+            if cache_of is None:
+                self._take((memory, None), partial(trail.want_memory, memory, done=last))
+        for link in trail.links(self._poll):
+            step = Step(
+                moments.Within(index, moments.after_step(link.step)), instruction, link=link
+            )
+            step.written = link.stored and _named(instruction, *link.stored)
+            step.read = [_named(instruction, *loaded) for loaded in link.sources.memory]
+            reads = [
+                _at(instruction, access, np.unique(np.hstack(own)))
+                for access, own in link.from_outside.items()
+            ]
+            whole = Step(index + 1, instruction, step.written, reads)
+            if self._goes_on(whole, instruction):
+                step.scalars = self._want_reads(tuple(link.origins))
+                for read in reads:
+                    self._want((read.memory, None), read)
+            step.race = whole.race
+            yield step
+
     def _find_execution(self, issued: int) -> int:
         timeline = self._timeline
         for _, event, tick in timeline.events(timeline.position_after(issued), self._position):
@@ -287,12 +336,6 @@ class Trail:
         return np.unique(holder(self._take((buffer.memory, cache), is_written)))
 
 
-def _may_start_blocks(entry: SegmentEntry) -> bool:
-    span = entry.launch
-    assert span is not None
-    return entry.index == span.first_segment or span.launch.blocks > span.launch.slots(span.product)
-
-
 def _within(start: int, end: int, addresses: Array) -> Array:
     return (addresses >= start) & (addresses < end)
 
@@ -302,7 +345,11 @@ def _same(one: Elements, other: Elements) -> bool:
 
 
 def _named(instruction: Instruction, access: Access, elements: Array) -> Elements:
-    buffer, address = instruction.operands[access.operand]
+    address = instruction.operands[access.operand][1]
+    return _at(instruction, access, access.layout.offsets()[elements] + address)
+
+
+def _at(instruction: Instruction, access: Access, addresses: Array) -> Elements:
+    buffer, _ = instruction.operands[access.operand]
     start = 0 if buffer.memory.space is Space.GM else buffer.start
-    addresses = access.layout.offsets()[elements] + address
     return Elements(buffer.memory, buffer.name, start, access.layout.dtype, addresses)

@@ -35,12 +35,13 @@ def race_of(
     dtype: DType,
 ) -> Race | None:
     """A race over some elements that an instruction, which ends at `position`, reads or writes."""
-    here = one.site.file, one.site.line
+    sites = [one.site, *(timeline.recording.sites[site] for site in one.op.sites)]
+    here = {(site.file, site.line) for site in sites}
     findings = [
         finding
         for finding in timeline.recording.findings.values()
         if finding.code == "race" and finding.severity == "error" and len(finding.sites) > 1
-        if any((site.file, site.line) == here for site in finding.sites)
+        if any((site.file, site.line) in here for site in finding.sites)
     ]
     if not findings:
         return None

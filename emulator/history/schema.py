@@ -118,6 +118,7 @@ class StoredLines(Struct, array_like=True):
     """Or the offset of a LOG chunk."""
     sites: tuple[int, ...]
     buffers: dict[int, Reach]
+    shares_frames: bool = False
 
 
 class Logs(Struct, array_like=True):
@@ -197,7 +198,7 @@ class Bookmark(Struct):
     core: int
     note: str = ""
     subject: int | None = None
-    moment: Count = 0
+    moment: int = 0
     """Both as in `Session`."""
 
 
@@ -250,5 +251,5 @@ class Session(Struct):
     subject: int | None = None
     """The tick of issue of the instruction that the stop was on."""
     displays: list[Display] = []
-    moment: Count = 0
+    moment: int = 0
     """Where it was inside the instruction that executes next; 0 if it was not."""

@@ -26,7 +26,7 @@ def _lines(recording: Recording, stored: StoredLines) -> Lines:
         rows = stored.rows
         return rows if isinstance(rows, bytes) else recording.chunks.payload(rows, Kind.LOG)
 
-    return Lines(rows, stored.sites, stored.buffers)
+    return Lines(rows, stored.sites, stored.buffers, stored.shares_frames)
 
 
 class Segment:

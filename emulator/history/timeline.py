@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from emulator.history.checkpoints import restore
+from emulator.history.inside import Inside, register_of
+from emulator.history.moments import moment_of, steps_done
 from emulator.history.pages import PagedMemories
 from emulator.history.recording import LaunchSpan, Recording, SegmentEntry, untrusted
 from emulator.history.schema import PAGE, Trace
 from emulator.history.segment import Segment
+from emulator.history.unwritten import written_bytes
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.events import Begin, Event
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import Access, Instruction
 from emulator.machine.machine import Machine, local_memory_info
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
+from emulator.machine.steps import Steps
 
 CACHED_SEGMENTS = 12
+CACHED_INSIDES = 4
 
 
 class _Cores(dict[int, Core]):
@@ -43,6 +48,22 @@ class _Cores(dict[int, Core]):
         return core
 
 
+class _Begun:
+    """An execution whose first steps have changed memory, for a position inside it."""
+
+    def __init__(self, inside: Inside, stores: list[Access]) -> None:
+        self.inside, self.done = inside, 0
+        self._before = [(each, each.load(inside.instruction.operands).copy()) for each in stores]
+
+    def go_on(self, done: int) -> None:
+        self.inside.store(self.done, done)
+        self.done = done
+
+    def undo(self) -> None:
+        for access, values in self._before:
+            access.store(self.inside.instruction.operands, values)
+
+
 class Timeline:
     """The machine at one position of a recording. Positions run from 1 to `recording.events`."""
 
@@ -60,6 +81,36 @@ class Timeline:
         self.segment: Callable[[int], Segment] = lru_cache(CACHED_SEGMENTS)(
             lambda index: Segment(recording, recording.segments[index], self.memories.memory)
         )
+        self.inside: Callable[[int], Inside] = lru_cache(CACHED_INSIDES)(self._inside)
+        """By the index of an execution that has inner steps."""
+        self._begun: _Begun | None = None
+
+    def _inside(self, index: int) -> Inside:
+        instruction, tick = self.event(index)
+        assert isinstance(instruction, Instruction) and instruction.op.sites
+        assert instruction.issued != tick
+
+        def take_apart() -> Steps:
+            assert isinstance(instruction, Instruction)
+            self._seek_to_execution(index, instruction)
+            written = cache(
+                lambda memory: written_bytes(self.recording, self.segment, index, memory)
+            )
+            steps: Steps = instruction.op.steps(instruction, written)
+            return steps
+
+        return Inside(index, instruction, take_apart, self.machine.settings.garbage & 0xFF)
+
+    def _seek_to_execution(self, index: int, instruction: Instruction) -> None:
+        """It may begin a segment, and a register may hold bytes that no access declares."""
+        self.seek(index)
+        for memory in {buffer.memory for buffer, _ in instruction.operands}:
+            if memory.space is not Space.GM:
+                self.memories.load(memory, 0, memory.size)
+        summary = self.recording.segment_at(index + 1).summary
+        for rows in (summary.reads, summary.writes):
+            for memory, start, end in self.memories.ranges(rows):
+                self.memories.load(memory, start, end)
 
     def segment_at(self, position: int) -> Segment:
         return self.segment(self.recording.segment_at(position).index)
@@ -117,6 +168,10 @@ class Timeline:
                         segment.ticks[index - entry.start],
                     )
 
+    def begun(self) -> tuple[Inside, int] | None:
+        """The execution that the current position is inside, and how many steps it has done."""
+        return (self._begun.inside, self._begun.done) if self._begun else None
+
     def core(self, index: int) -> Core:
         """A core at the current position. Its `task` is None if it has no block of this launch."""
         return self.machine.cores[index]
@@ -134,6 +189,9 @@ class Timeline:
 
     def memory(self, key: int) -> Memory:
         with untrusted():
+            if key < 0:
+                index, number = register_of(key)
+                return self.inside(index).register_memory(number)
             return self.memories.memory(key)
 
     def local_memory(self, core: int, space: Space) -> Memory:
@@ -147,6 +205,22 @@ class Timeline:
         return memory.read(address, length)
 
     def seek(self, position: int) -> None:
+        done, begun = steps_done(moment_of(position)), self._begun
+        if begun and (begun.inside.index != position or begun.done > done):
+            begun.undo()
+            self._begun = None
+        if not done:
+            self._seek_between_events(int(position))
+            return
+        with untrusted():
+            if self._begun is None:
+                inside = self.inside(int(position))
+                stores = [touch.access for touch in inside.steps.touches if touch.access.writes]
+                self._seek_to_execution(inside.index, inside.instruction)
+                self._begun = _Begun(inside, stores)
+            self._begun.go_on(done)
+
+    def _seek_between_events(self, position: int) -> None:
         if position == self.position:
             return
         segment, current = self.segment_at(position), self._current

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from emulator.machine.dtypes import Array
+
+POINTER_RANGE = 1 << 44
+"""A pointer's higher bits say what it points at: see frontends/cpp/addresses.py."""
 ROW = np.dtype([("kind", "<u2"), ("thread", "<u2"), ("subject", "<u4"), ("value", "<u8")])
 
 
@@ -21,7 +25,7 @@ class Row(IntEnum):
     RESUME = 2
     """Likewise for one that was already running when the log began."""
     AT = 3
-    """That function is somewhere in the line of the site `subject`."""
+    """The innermost function is in the line of the site `subject`, after `value` steps."""
     LEAVE = 4
     """The innermost function returns, after `value` steps."""
     VARIABLE = 5
@@ -36,6 +40,21 @@ Reach = tuple[int, int]
 """The id of a local memory, and the end of a buffer in it."""
 
 
+Pointers = TypeVar("Pointers", int, Array)
+
+
+def high_half(pointer: Pointers) -> Pointers:
+    """The low half is a signed offset."""
+    half: Pointers = pointer + (1 << 31) >> 32
+    return half
+
+
+def global_address(pointer: int) -> int:
+    """Of a pointer into GM, as `MemoryInfo.base` counts. 0 for any other."""
+    kind, rest = divmod(pointer, POINTER_RANGE)
+    return POINTER_RANGE + rest if kind in (1, 2) else 0
+
+
 class Lines(NamedTuple):
     rows: Callable[[], bytes]
     """A recording unpacks them only for a user who looks inside."""
@@ -43,3 +62,12 @@ class Lines(NamedTuple):
     """Those that the rows name."""
     buffers: dict[int, Reach]
     """What pointers into local memory lead to, by their high half."""
+    shares_frames: bool = False
+    """Whether they begin in the frames that issue the instruction, which a thread's do not."""
+
+    def up_to(self, steps: int) -> Lines:
+        """For an instruction that keeps only its first steps."""
+        rows = np.frombuffer(self.rows(), ROW)
+        is_later = (rows["kind"] <= Row.LEAVE) & (rows["value"] > steps)
+        kept = rows[: np.append(is_later, True).argmax()].tobytes()
+        return self._replace(rows=lambda: kept)

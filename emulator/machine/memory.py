@@ -83,6 +83,8 @@ class Memory:
 
     def place(self, start: int, end: int) -> str:
         """A range of bytes as reports show it."""
+        if self.id < 0:
+            return f"bytes {start}..{end} of a register"
         if self.space is Space.GM:
             return f"bytes {start}..{end} of `{self.info.name}`"
         return f"{self.space.name} {start:#x}..{end:#x}"

@@ -10,6 +10,8 @@ from emulator.machine.dtypes import Array, DType
 from emulator.machine.instruction import Access
 from emulator.machine.memory import Memory
 
+SAME_CALL = -1
+"""In place of a site: the step only numbers a further result of the call before it."""
 REGISTER_BYTES = 256
 REGISTER_NUMBER = "ascdbg_record"
 
@@ -47,6 +49,8 @@ class Sources(NamedTuple):
     """Loads, each with indexes into its elements."""
     origins: tuple[int, ...] = ()
     """Scalar reads outside the instruction, as in `Instruction.origins`."""
+    scalars: tuple[float, ...] = ()
+    """The numbers that the call was given."""
 
 
 class Steps:

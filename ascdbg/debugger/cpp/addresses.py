@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from math import prod
 from typing import Any
 
 from ascdbg.debugger import pointers
-from ascdbg.debugger.cpp.types import Type
 from ascdbg.debugger.debugger import Viewpoint
+from ascdbg.debugger.declared.overlays import element_of, overlay
+from ascdbg.debugger.declared.types import Type
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.regions import Region
-from emulator.machine.dtypes import UINT8
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
@@ -23,7 +21,6 @@ SPACES = {
     "__cb__": Space.L0B,
     "__cc__": Space.L0C,
 }
-MAX_MEMBERS = 4096
 
 
 def place_of(at: Viewpoint, value: Any, target: Type) -> tuple[Memory, int] | None:
@@ -33,7 +30,7 @@ def place_of(at: Viewpoint, value: Any, target: Type) -> tuple[Memory, int] | No
     if isinstance(value, Region):
         return value.memory, value.address
     if isinstance(value, RecordValue):
-        for name, member in _element(target)[0].fields().items():
+        for name, member in element_of(target)[0].fields().items():
             if found := place_of(at, value.places.get(name), member.type.bare):
                 return found[0], found[1] - member.bit_offset // 8
     return None
@@ -59,40 +56,6 @@ def pointer_at(at: Viewpoint, address: int, target: Type, space: Space | None) -
         if info.space is Space.GM and info.base <= address < info.base + info.size:
             return overlay(at.timeline.memory(info.id), address - info.base, target)
     return hex(address) if address else pointers.NULL
-
-
-def _element(type_: Type) -> tuple[Type, tuple[int, ...]]:
-    if type_.kind != "array":
-        return type_, ()
-    element, shape = _element(type_.target.bare)
-    return element, (type_.count, *shape)
-
-
-def overlay(memory: Memory, address: int, type_: Type) -> Value:
-    """A pointer to a type at an address."""
-    element, shape = _element(type_)
-    if element.kind == "record" and element.dtype is None:
-        return _object(memory, address, type_, iter(range(MAX_MEMBERS)))
-    dtype = element.dtype or UINT8
-    count = max(memory.size - address, 0) // dtype.size
-    rows = (count // max(prod(shape), 1), *shape) if shape else ()
-    return TensorValue(memory.id, address, dtype.name, count, rows, is_pointer=True)
-
-
-def _object(memory: Memory, address: int, type_: Type, allowance: Iterator[int]) -> Value:
-    """Each member, however deep, takes one from `allowance`."""
-    element, shape = _element(type_)
-    if element.dtype:
-        return TensorValue(memory.id, address, element.dtype.name, prod(shape), shape)
-    members = element.fields()
-    places = {
-        name: _object(memory, address + member.bit_offset // 8, member.type.bare, allowance)
-        for (name, member), _ in zip(members.items(), allowance, strict=False)
-        if not member.bit_size
-        if (inner := _element(member.type.bare)[0]).dtype or inner.kind == "record"
-    }
-    fields = {name: places.get(name, "unavailable") for name in members}
-    return RecordValue(element.name.rpartition("::")[2], fields, places, element.size)
 
 
 def reinterpreted(pointer: Any, old: Type, new: Type) -> Any:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ascdbg.debugger import values
-from ascdbg.debugger.cpp.program import Program
-from ascdbg.debugger.cpp.types import Type
+from ascdbg.debugger.declared.program import Program
+from ascdbg.debugger.declared.types import Type
 from emulator.machine.declarations import Declaration
 
 

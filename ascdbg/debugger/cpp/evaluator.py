@@ -9,13 +9,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ascdbg.debugger.cpp import arithmetic, syntax, types
+from ascdbg.debugger.cpp import syntax
 from ascdbg.debugger.cpp.addresses import SPACES
-from ascdbg.debugger.cpp.arithmetic import COMPARISONS, common_type, converted, promoted
 from ascdbg.debugger.cpp.names import LIBRARIES, Names
 from ascdbg.debugger.cpp.objects import TENSOR_METHODS, Objects
 from ascdbg.debugger.cpp.operands import Operand, deferred, inferred, known, typed, when_typed
-from ascdbg.debugger.cpp.program import Program
 from ascdbg.debugger.cpp.scopes import Scope
 from ascdbg.debugger.cpp.tree import (
     Binary,
@@ -32,7 +30,10 @@ from ascdbg.debugger.cpp.tree import (
     TypeName,
     Unary,
 )
-from ascdbg.debugger.cpp.types import BOOL, LONG, UNKNOWN, Type, pointer_to
+from ascdbg.debugger.declared import arithmetic, types
+from ascdbg.debugger.declared.arithmetic import COMPARISONS, common_type, converted, promoted
+from ascdbg.debugger.declared.program import Program
+from ascdbg.debugger.declared.types import BOOL, LONG, UNKNOWN, Type, pointer_to
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.operations import FUNCTIONS, Operations, require_dollar
 from ascdbg.text import plural

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from math import inf, nan
 
 from ascdbg.debugger import pointers
-from ascdbg.debugger.cpp import types
 from ascdbg.debugger.cpp.operands import Operand, known
-from ascdbg.debugger.cpp.program import Found
 from ascdbg.debugger.cpp.scopes import Scope
 from ascdbg.debugger.cpp.tree import Name, Node, Part, TypeName
-from ascdbg.debugger.cpp.types import BOOL, Type, pointer_to
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.program import Found
+from ascdbg.debugger.declared.types import BOOL, Type, pointer_to
 from ascdbg.debugger.errors import CommandError, OutOfScope
 
 _CONSTANTS = {

@@ -10,11 +10,13 @@ import numpy as np
 from msgspec import structs
 
 from ascdbg.debugger import pointers
-from ascdbg.debugger.cpp import addresses, types
-from ascdbg.debugger.cpp.arithmetic import Number, converted
+from ascdbg.debugger.cpp import addresses
 from ascdbg.debugger.cpp.operands import Operand, known, typed
-from ascdbg.debugger.cpp.program import Program
-from ascdbg.debugger.cpp.types import UNKNOWN, Type, pointer_to
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.arithmetic import Number, converted
+from ascdbg.debugger.declared.overlays import overlay
+from ascdbg.debugger.declared.program import Program
+from ascdbg.debugger.declared.types import UNKNOWN, Type, pointer_to
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.operations import Operations
 from ascdbg.debugger.regions import Region
@@ -94,7 +96,7 @@ class Objects:
             if place := addresses.place_of(self._at, value, target.bare):
                 if not isinstance(value, RecordValue):
                     distance = count * (target.bare.size or 1)
-                    return addresses.overlay(place[0], place[1] + distance, target.bare)
+                    return overlay(place[0], place[1] + distance, target.bare)
             elif not isinstance(value, ListValue):
                 return self._do.subscript(self._do.from_plain(value), count) if count else value
             return pointers.moved(value, count)
@@ -136,7 +138,7 @@ class Objects:
                 return value
             is_held = operand.type.kind in ("pointer", "tensor")
             place = None if is_held else addresses.place_of(self._at, value, operand.type)
-            return addresses.overlay(*place, operand.type) if place else ListValue([value], 0)
+            return overlay(*place, operand.type) if place else ListValue([value], 0)
 
         return Operand(pointer_to(operand.declared), operand.address or get)
 
@@ -259,7 +261,7 @@ class Objects:
         if isinstance(value, RecordValue) and old.is_same(new):
             return value
         if place := addresses.place_of(self._at, value, old):
-            return addresses.overlay(*place, new)
+            return overlay(*place, new)
         return addresses.reinterpreted(self.moved(pointer, lambda: 0).get(), old, new)
 
     def sizeof(self, type_: Type) -> Operand:

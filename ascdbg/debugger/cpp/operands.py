@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ascdbg.debugger import pointers
-from ascdbg.debugger.cpp import types
-from ascdbg.debugger.cpp.arithmetic import type_of
-from ascdbg.debugger.cpp.types import UNKNOWN, Type, pointer_to
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.arithmetic import type_of
+from ascdbg.debugger.declared.types import UNKNOWN, Type, pointer_to
 from ascdbg.debugger.regions import Region
 from emulator.machine.dtypes import DTYPES
 from emulator.machine.events import ListValue, TensorValue

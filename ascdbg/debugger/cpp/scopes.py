@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ascdbg.debugger.cpp import types
 from ascdbg.debugger.cpp.operands import Operand, known, typed
-from ascdbg.debugger.cpp.program import Found, Program, program_of
-from ascdbg.debugger.cpp.types import UNKNOWN, Type
 from ascdbg.debugger.debugger import Viewpoint
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.program import Found, Program, program_of
+from ascdbg.debugger.declared.types import UNKNOWN, Type
 from ascdbg.debugger.errors import CommandError, OutOfScope
 from emulator.machine.declarations import GLOBALS, DeclaredFunction, DeclaredLocal, global_key
 from emulator.machine.dtypes import DTYPES

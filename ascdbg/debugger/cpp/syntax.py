@@ -7,8 +7,6 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ascdbg.debugger.cpp import types
-from ascdbg.debugger.cpp.arithmetic import OPERATORS, converted, type_of
 from ascdbg.debugger.cpp.tree import (
     Binary,
     Call,
@@ -25,6 +23,8 @@ from ascdbg.debugger.cpp.tree import (
     Unary,
 )
 from ascdbg.debugger.cpp.words import ABSENT, CASTS, SLICE, Unreadable, Vocabulary, Words, tokens_of
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.arithmetic import OPERATORS, converted, type_of
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.syntax import MAX_DEPTH, require_readable_length
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ascdbg.debugger.cpp.types import Type
+from ascdbg.debugger.declared.types import Type
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ascdbg.debugger.cpp.tree import Name, Node, Part, TypeName
-from ascdbg.debugger.cpp.types import KEYWORDS
+from ascdbg.debugger.declared.types import KEYWORDS
 from ascdbg.debugger.errors import CommandError
 
 MAX_TOKENS = 4000

@@ -10,6 +10,7 @@ import numpy as np
 from rich.text import Text
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.values import fitted
 from ascdbg.debugger.variables import tensors_in
 from ascdbg.views.instruction import selected
 from ascdbg.views.memory import Mark
@@ -66,21 +67,11 @@ def value_width(dtype: DType) -> int:
 def value_text(value: Any, width: int, marks: int = 0) -> Text:
     """In as many digits as fit. A NaN or an infinity that was written gets a `!`."""
     style = look_of(marks)[1] or ("" if value else "dim")
-    if isinstance(value, np.integer) or np.isfinite(value):
-        forms = chain([str(value).removesuffix(".0")], _rounded(float(value), width))
-        # A float gives up a digit to keep a space before it.
-        room = width - (width > 4 and not isinstance(value, np.integer))
-        text = next((form for form in forms if len(form) <= room), "…")
-    else:
-        text = str(float(value)).replace("nan", "NaN")
-        if not marks & Mark.UNDEFINED:
-            text, style = f"!{text}", "bold red"
+    # A float gives up a digit to keep a space before it.
+    text = fitted(value, width - (width > 4 and not isinstance(value, np.integer)))
+    if not np.isfinite(value) and not marks & Mark.UNDEFINED:
+        text, style = f"!{text}", "bold red"
     return Text(" " * (width - len(text))).append(text, style)
-
-
-def _rounded(value: float, width: int) -> Iterator[str]:
-    for digits in range(width, 0, -1):
-        yield f"{value:.{digits}g}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
 
 
 def tensors_in_scope(debugger: Debugger) -> list[tuple[str, TensorValue]]:

@@ -96,7 +96,7 @@ def listing_of(
 ) -> Listing:
     """`chosen` is another file that the user turned to, until the next move."""
     site, recording = location(debugger).site, debugger.recording
-    visit = (debugger.stop.cursor, debugger.core, debugger.frame, site.line)
+    visit = (*debugger.stop.order, debugger.core, debugger.frame, site.line)
     file = chosen[0] if chosen and chosen[1] == visit else site.file
     timeline, pipes = debugger.settle(), defaultdict(list)
     core = timeline.core(debugger.core)
@@ -105,7 +105,10 @@ def listing_of(
         pipes[scalar.line].append(("S", False))
     for pipe in Pipe:
         queue = core.queues[pipe]
-        if queue and queue[0].site.file == file and queue[0].site.api != KERNEL_EXIT:
+        if (at := debugger.viewpoint).inside and at.subject and at.subject.op.pipe is pipe:
+            if (running := at.stack()[0].site).file == file:
+                pipes[running.line].append((pipe.name, False))
+        elif queue and queue[0].site.file == file and queue[0].site.api != KERNEL_EXIT:
             pipes[queue[0].site.line].append((pipe.name, not queue[0].op.ready(core, queue[0])))
     settings = [one.settings for one in debugger.breakpoints.values()]
     settings.sort(key=lambda one: one.enabled)

@@ -18,6 +18,7 @@ from ascdbg.views import VIEWS, Row, View
 from ascdbg.views.flags import counters_in_use
 from ascdbg.views.rows import QUIET, row
 from ascdbg.views.trees import CLOSED, OPEN, locals_
+from ascdbg.views.vregs import LEGEND, vregs
 from emulator.isa.sync import MUTEX_IDS, CrossCoreOperation, FlagOperation, MutexOperation
 from emulator.machine.core import FIRST_MUTEX_COUNTER
 
@@ -54,6 +55,12 @@ _PANES: dict[str, tuple[View, str]] = {
         VIEWS["registers"],
         "The focused core's registers, field by field. * marks what the last move changed, and ◂ "
         "what the instruction stopped on was issued with.",
+    ),
+    "Vregs": (
+        VIEWS["vregs"],
+        "The vector and mask registers of the current register function, by their variables' "
+        "names. Short of room, it shows the rows where marked lanes begin. Enter on a name prints "
+        "all lanes, and on a row asks `why`.",
     ),
     "Mutexes": (
         VIEWS["mutex"],
@@ -172,6 +179,21 @@ class StatePane(RowsPane):
             self.post_message(self.TensorChosen(command.removeprefix(_TENSOR_COMMAND)))
         else:
             super().action_choose()
+
+
+def is_in_register_function(debugger: Debugger) -> bool:
+    at = debugger.viewpoint
+    return bool(at.inside and at.inside.thread_at(at.moment) is None)
+
+
+class VregsPane(StatePane):
+    legend = LEGEND
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, "Vregs")
+
+    def view(self) -> View:
+        return partial(vregs, width=max(self.outer_size.width - 1, 20))
 
 
 class LocalsPane(StatePane):

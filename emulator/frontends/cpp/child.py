@@ -47,6 +47,7 @@ class Kind(IntEnum):
     REGISTER_FUNCTION = 17
     REGISTER_PEEK = 18
     REGISTER_LIMIT = 19
+    LINES = 20
 
 
 class Message(NamedTuple):

@@ -20,6 +20,7 @@ from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element, Symbols
 from emulator.frontends.cpp.declarations import numbered_forms
 from emulator.frontends.cpp.failures import Crash, crash_of
+from emulator.frontends.cpp.line_logs import LineLogs
 from emulator.frontends.cpp.scalar_faults import ScalarFaults
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.values import Scope, Values
@@ -32,6 +33,7 @@ from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import TooLargeError
+from emulator.machine.lines import Lines
 from emulator.machine.loops import Loop
 from emulator.machine.memory import POISON
 from emulator.machine.sites import Role
@@ -112,6 +114,7 @@ class CoreServer:
             Kind.REGISTER_LIMIT: lambda message: self._registers.stop_at_limit(message),
             Kind.SCALAR: self._scalar_faults.report,
             Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
+            Kind.LINES: self._take_lines,
             Kind.SCALAR_RUN: self._windows.close,
             Kind.WINDOWS: self._windows.open,
         }
@@ -135,6 +138,18 @@ class CoreServer:
 
         calls = self._session.register_calls
         return RegisterServer(self._kernel, self._sites, self._scope.addresses, calls)
+
+    def lines(self, message: Message) -> Lines:
+        """What a `Kind.LINES` message says of the inside of an instruction."""
+        self._kernel.machine.log_size += len(message.body)
+        return self._line_logs.read(message)
+
+    def _take_lines(self, message: Message) -> None:
+        self._kernel.lines = self.lines(message)
+
+    @cached_property
+    def _line_logs(self) -> LineLogs:
+        return LineLogs(self._sites, self._scope.addresses)
 
     def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
         self._kernel.at(self._sites.call(message.place, api, raw, role, message.callers))

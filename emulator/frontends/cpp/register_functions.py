@@ -113,6 +113,7 @@ class RegisterServer:
         if message.number & _CUT_OFF:
             op = _beginning(op, KEPT_RECORDS if message.number & _TOO_LONG else MAX_STEPS)
             pointers, numbers = pointers[: op.plan.operand_count], numbers[: 8 * op.plan.numbers]
+            kernel.lines = kernel.lines and kernel.lines.up_to(op.plan.steps)
         if (operands := self._operands(op, pointers)) is not None:
             kernel.machine.watch_registers()
             kernel.run(op, *operands, value=numbers)

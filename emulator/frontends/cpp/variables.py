@@ -42,6 +42,7 @@ from emulator.machine.events import (
     Value,
 )
 from emulator.machine.profiles import Space
+from emulator.machine.steps import REGISTER_NUMBER
 
 MAX_ITEMS = 256
 MAX_DEPTH = 5
@@ -113,6 +114,8 @@ class Describer:
             if isinstance(tensor, TensorValue) and not size:
                 return structs.replace(tensor, is_unsized=True)
             return tensor or f"{name} (no memory)"
+        if name == "RegTensor" or REGISTER_NUMBER in (member.name for member in type_.members[:1]):
+            return "a register, which has a value only inside its function"
         if holds_handle(type_):
             number = int.from_bytes(data[:4], "little")
             held = self._objects[number] if number < len(self._objects) else None

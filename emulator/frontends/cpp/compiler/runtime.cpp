@@ -31,7 +31,7 @@ namespace {
 enum Kind : uint8_t {
     CALL, LOAD, STORE, LINE, PRINT, PAUSE, ROUND, BUSY, LAUNCH, DONE, SIGNAL, HOST_MEMORY, SCALAR, ORIGINS,
     SCALAR_RUN, WINDOWS,
-    REGISTER_CALL = 16, REGISTER_FUNCTION, REGISTER_PEEK, REGISTER_LIMIT
+    REGISTER_CALL = 16, REGISTER_FUNCTION, REGISTER_PEEK, REGISTER_LIMIT, LINES
 };
 
 enum Element : uint32_t { BYTES, INTEGER, FLOAT };
@@ -52,6 +52,7 @@ struct Frame {
 };
 
 struct VectorFunction;
+struct LineLog;
 
 struct Fiber {
     ucontext_t context;
@@ -86,6 +87,8 @@ ucontext_t scheduler;
 void (*kernel_call)(void*);
 void* kernel_closure;
 bool probing;
+thread_local LineLog* open_lines;  // While it is set, lines go there, and no message has a stack.
+thread_local bool follows_lines;   // Nor has the message that they belong to.
 
 thread_local Frame* frame;
 thread_local Fiber* fiber;
@@ -181,6 +184,7 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
     char* bottom = static_cast<char*>(__builtin_frame_address(0));
     const bool issues = kind <= STORE || kind == REGISTER_FUNCTION;
     bool with_stack = fiber && frame && (kind < DONE || issues) && (tracing || kind == LAUNCH);
+    if (open_lines || follows_lines) with_stack = follows_lines = false;
     if (with_stack && tracing) tell_changed_origins();
     uint64_t origins[MAX_ORIGINS + 1];
     if (fiber && issues && fiber->labels.given) {
@@ -264,7 +268,10 @@ void ask(void* answer, size_t size)
     if (fiber) {
         send_batch();
         fiber->frame = frame;
+        LineLog* const own_lines = open_lines;
+        open_lines = nullptr;
         swapcontext(&fiber->context, &scheduler);
+        open_lines = own_lines;
     } else {
         fflush(stdout);
         send_batch();
@@ -299,6 +306,7 @@ struct Turn {
 [[noreturn]] void leave_fiber()
 {
     send_batch();
+    open_lines = nullptr;
     setcontext(&scheduler);
     __builtin_unreachable();
 }
@@ -470,6 +478,7 @@ __attribute__((constructor(101))) void connect_to_emulator()
 }  // namespace
 
 #include "label_hooks.h"
+#include "line_log.h"
 #include "vector_functions.h"
 
 extern "C" {
@@ -485,7 +494,11 @@ void ascdbg_enter(Frame* entered, uint32_t function, uint32_t place, const uint3
     frame = entered;
 }
 
-void ascdbg_leave(Frame* left) { frame = left->caller; }
+void ascdbg_leave(Frame* left)
+{
+    if (open_lines) open_lines->leave(left);
+    frame = left->caller;
+}
 
 // It cannot be defined in a precompiled header, where clang takes its section for read-only.
 __attribute__((section("ascdbg_per_core"))) uint8_t* ascdbg_system_workspace;
@@ -509,8 +522,9 @@ void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
 {
     frame = running;  // An exception skips ascdbg_leave.
     running->place = place;
-    if (!tracing || !fiber || !fiber->in_kernel || running->line == line) return;
+    if (!tracing || running->line == line || !(open_lines || (fiber && fiber->in_kernel))) return;
     running->line = line;
+    if (open_lines) return open_lines->reach(running, LineLog::LINE);
     size_t depth = fiber->stack + STACK_BYTES - reinterpret_cast<char*>(running);
     if (fiber->idle_lines >= MAX_IDLE_LINES || depth > MAX_TRACED_STACK) return;
     fiber->idle_lines++;
@@ -521,6 +535,7 @@ void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
 // A loop goes round. A core whose variables did not change may be polling, or stuck.
 void ascdbg_loop(uint64_t* last_state)
 {
+    if (open_lines && frame) open_lines->reach(frame, LineLog::AT);  // It may all be on one line.
     uint32_t loops = ++(fiber ? fiber->loops : host_loops);
     if (loops % LOOPS_PER_REPORT == 0 && !is_stray) {
         Turn turn;

@@ -60,6 +60,7 @@ struct VectorFunction {
     uint32_t scattered_at;
     Block blocks[BLOCKS];
     Page pages[BLOCKS * BLOCK_BYTES / PAGE_BYTES];  // What scalar loads have fetched.
+    LineLog lines;
     VectorFunction* next_unused;
 
     void begin()
@@ -247,6 +248,7 @@ void begin_function(Ending ending)
     function->stack = fiber->stack + STACK_BYTES;
     function->caller = frame;
     fiber->function = function;
+    begin_lines(function->lines, &function->steps);
 }
 
 // Issues what has been traced, at the place where the function began.
@@ -254,6 +256,7 @@ void send_function(uint32_t how)
 {
     VectorFunction* function = fiber->function;
     fiber->function = nullptr;
+    end_lines(function->lines, !function->steps);
     Frame* const running = frame;
     frame = function->caller;
     const uint32_t place = frame ? frame->place : NOWHERE;

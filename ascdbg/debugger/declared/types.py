@@ -38,6 +38,8 @@ class Type:
     members: list[Member] = field(default_factory=list)
     scope: int | None = None
     parameters: Sequence[str] = ()
+    registers: int = 0
+    """A `tensor` may be this many vector registers. A mask has elements of type void."""
 
     @property
     def bare(self) -> Type:

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ascdbg.debugger.cpp import types
-from ascdbg.debugger.cpp.arithmetic import Number, converted
-from ascdbg.debugger.cpp.types import Member, Type
+from ascdbg.debugger.declared import types
+from ascdbg.debugger.declared.arithmetic import Number, converted
+from ascdbg.debugger.declared.types import Member, Type
 from emulator.history.recording import untrusted
 from emulator.machine.declarations import Declaration, Declarations, DeclaredFunction, DeclaredScope
+from emulator.machine.steps import REGISTER_NUMBER
 
 _TENSORS = ("AscendC::LocalTensor<", "AscendC::GlobalTensor<")
 _MACROS = {
@@ -49,6 +50,9 @@ class Program:
             made.members = [
                 Member(m.name, self.types[m.type], m.bit_offset, m.bit_size) for m in each.members
             ]
+        for made in self.types:
+            self._recognise_register(made)
+        for made in self.types:
             self._recognise(made)
         self._check_references()
         self._called_by = defaultdict[int, list[DeclaredFunction]](list)
@@ -91,6 +95,20 @@ class Program:
             made.kind, made.target, made.members = "tensor", self.types[element.type], []
         elif made.kind == "record" and made.name.startswith("AscendC::TBuf<"):
             made.kind, made.target, made.members = "tensor", types.BYTE, []
+
+    def _recognise_register(self, made: Type) -> None:
+        names, count = [member.name for member in made.members], 1
+        if names == ["reg"] and made.name.startswith("AscendC::Reg::RegTensor<"):
+            count = made.members[0].type.bare.count
+        elif names[:1] != [REGISTER_NUMBER]:
+            return
+        element = types.VOID
+        if made.parameters:
+            element = self.types[self.scopes[made.scope or 0].names[made.parameters[0]].type].bare
+            parts = element.fields()
+            element = parts["real"].type.bare if "real" in parts else element
+        if count == 1 or (count == 2 and element.is_whole and element.size == 8):
+            made.kind, made.target, made.members, made.registers = "tensor", element, [], count
 
     def inside(self, scope: int, name: str) -> list[Found]:
         """What a scope or its base classes declare. A template has one for each instance."""

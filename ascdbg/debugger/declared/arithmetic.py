@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ascdbg.debugger.cpp.types import (
+from ascdbg.debugger.declared.types import (
     BOOL,
     DOUBLE,
     FLOAT,

@@ -1,0 +1,1 @@
+"""A C++ program's recorded types, and the values that they give to bytes."""

@@ -1,0 +1,122 @@
+"""The registers of the current register function, as typed lanes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.lanes import LaneMarks, lanes_named
+from ascdbg.debugger.values import fitted
+from ascdbg.debugger.vector_registers import VectorRegister, vector_registers
+from ascdbg.text import suggestion
+from ascdbg.views.rows import BAD, CHANGED, HEADING, PLACE, QUIET, Part, Row, nothing, row
+
+LEGEND = {
+    "*": "Changed by the last move",
+    "/": "Masked off in the call that made the value",
+    "?": "Undefined: it comes from a register, or from bytes of UB, that nothing wrote",
+    "!": "NaN or infinity",
+}
+MASKED, UNDEFINED = "yellow", "red"
+_LABEL, _WIDEST_CELL, _BITS_IN_GROUP = 5, 11, 8
+
+
+def vregs(debugger: Debugger, most: int = 256, width: int = 100, only: str = "") -> list[Row]:
+    """The vector and mask registers of the current register function. `*` marks a changed lane,
+    `/` a masked one and `?` an undefined one. Each register gets at most `most` rows of lanes."""
+    registers = vector_registers(debugger)
+    names = [each.name for each in registers]
+    if only and only not in names:
+        raise CommandError(f"there is no register `{only}` here{suggestion(only, names)}")
+    if not debugger.viewpoint.inside:
+        return nothing("not in a register function: `step` into one, or `break` on a line of one")
+    rows, column = [], max(map(len, names), default=0)
+    for each in registers:
+        if only in ("", each.name):
+            rows.append(_heading(each, column))
+            if each.step and each.is_mask:
+                rows += _bits(each, width)[: most * (most > 2)]
+            elif each.step:
+                rows += _lanes(each, most, width)
+    return rows or nothing("this frame has no register yet")
+
+
+def _heading(register: VectorRegister, column: int) -> Row:
+    values, site, name = register.values, register.site, register.name
+    lanes = np.arange(len(values))
+    kind = f"mask[{len(values)}]" if register.is_mask else f"{values.dtype}[{len(values)}]"
+    parts: list[Part] = [
+        ("*" if register.changed.any() else " ", CHANGED),
+        (name.ljust(column), HEADING),
+    ]
+    if site is None:
+        return row(*parts, ("  ? never written", UNDEFINED))
+    facts = LaneMarks(lanes, register.masked & (not register.is_mask), register.undefined).remarks()
+    if register.is_mask:
+        on = lanes[values != 0]
+        facts.insert(
+            0, "all on" if values.all() else f"{lanes_named(on)} on" if len(on) else "all off"
+        )
+    parts += [
+        (f"  {kind}", QUIET),
+        *((f"  {fact}", UNDEFINED if fact.endswith("undefined") else MASKED) for fact in facts),
+    ]
+    return row(*parts, command=f"info vregs {name}", asides=[f"{site.api} at line {site.line}"])
+
+
+def _bits(register: VectorRegister, width: int) -> list[Row]:
+    signs = np.where(register.undefined, "?", np.where(register.values != 0, "1", "0"))
+    per_row = _power_of_two_up_to((width - _LABEL) // (_BITS_IN_GROUP + 1)) * _BITS_IN_GROUP
+    rows = []
+    for first in range(0, len(signs), per_row):
+        parts: list[Part] = [(f"{first:>{_LABEL - 1}} ", PLACE)]
+        for lane in range(first, min(first + per_row, len(signs))):
+            style = CHANGED if register.changed[lane] else QUIET if signs[lane] == "0" else ""
+            parts.append((" " * (lane % _BITS_IN_GROUP == 0) + signs[lane], style))
+        rows.append(row(*parts, command=f"why {register.name}[{first}]"))
+    return rows
+
+
+def _lanes(register: VectorRegister, most: int, width: int) -> list[Row]:
+    values = register.values
+    plain = values if values.dtype.kind in "iuf" else values.astype(np.float32)
+    # Eight lanes to a row, if that leaves a float enough digits. A whole number keeps all of its.
+    room = max(min((width - _LABEL) // 8 - 2, _WIDEST_CELL), 7)
+    texts = [fitted(each, room) if plain.dtype.kind == "f" else str(each) for each in plain]
+    looks = [_look(register, lane, bool(np.isfinite(plain[lane]))) for lane in range(len(texts))]
+    cell = max(map(len, texts)) + 1
+    per_row = min(_power_of_two_up_to((width - _LABEL) // (cell + 1)), len(texts))
+    cells = [
+        (text.rjust(cell) + sign, style) for text, (sign, style) in zip(texts, looks, strict=True)
+    ]
+    lines = [cells[first : first + per_row] for first in range(0, len(cells), per_row)]
+    return [
+        row(
+            (f"{n * per_row:>{_LABEL - 1}} ", PLACE),
+            *lines[n],
+            command=f"why {register.name}[{n * per_row}]",
+        )
+        for n in _worth_showing([sign for sign, _ in looks], per_row, most)
+    ]
+
+
+def _look(register: VectorRegister, lane: int, is_finite: bool) -> tuple[str, str]:
+    if register.undefined[lane]:
+        return "?", UNDEFINED
+    if register.masked[lane]:
+        return "/", f"dim {MASKED}"
+    if not is_finite:
+        return "!", BAD
+    return ("*", CHANGED) if register.changed[lane] else (" ", "")
+
+
+def _worth_showing(signs: list[str], per_row: int, most: int) -> list[int]:
+    """Rows in which a new kind of lane begins, then those that lead up to them, then the first."""
+    edges = [signs.index(sign) for sign in "!?/*" if sign in signs]
+    lanes = [*edges, *(max(lane - 1, 0) for lane in edges), *range(len(signs))]
+    return sorted(list(dict.fromkeys(lane // per_row for lane in lanes))[:most])
+
+
+def _power_of_two_up_to(count: int) -> int:
+    return 1 << max(count, 1).bit_length() - 1
