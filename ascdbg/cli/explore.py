@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -34,6 +32,7 @@ from ascdbg.cli.verdicts import (
 from ascdbg.exploring.pairs import SavedPair, save_pair
 from ascdbg.exploring.wording import exploration_json, exploration_text
 from ascdbg.json_forms import result_json
+from emulator.frontends.cpp.processes import cpus
 from emulator.running.exploring.explorer import Exploration, Explorer, union_of
 from emulator.running.run import Result, Run
 
@@ -89,7 +88,7 @@ def explore(**options: Any) -> int:
 
 def _explore(options: dict[str, Any]) -> tuple[Result, Exploration, SavedPair | None]:
     run, program, pair = Run(settings_of(options)), program_of(options), None
-    folder, jobs = options["output"].absolute(), options["jobs"] or min(_cpus(), MAX_JOBS)
+    folder, jobs = options["output"].absolute(), options["jobs"] or min(cpus(), MAX_JOBS)
     with (
         progress.shown_for(run) as line,
         closing(Explorer(run, program, options["runs"], jobs, line.reruns)) as it,
@@ -107,7 +106,3 @@ def _explore(options: dict[str, Any]) -> tuple[Result, Exploration, SavedPair | 
     elif (failure := exploration.failure) and not result.program_exit:
         result.program_exit, result.message = failure.status, failure.message
     return result, exploration, pair
-
-
-def _cpus() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

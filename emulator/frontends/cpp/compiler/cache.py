@@ -58,9 +58,9 @@ class Cache:
         """The folder for `key`. If it is absent or damaged, `make` first fills an empty one."""
         entry = self.root / kind / key
         if not _is_intact(entry):
-            # Every program needs the other kinds, so runs that start together make those once.
-            turn = locked(self.root / f"{kind}{_LOCK}", self._waiting)
-            with contextlib.nullcontext() if kind == "programs" else turn:
+            # Runs that need the same make it once. Few programs share a lock.
+            name = f"{kind}-{key[:2]}" if kind == "programs" else kind
+            with locked(self.root / f"{name}{_LOCK}", self._waiting):
                 if not _is_intact(entry):
                     self._make(entry, make)
         entry.touch()
