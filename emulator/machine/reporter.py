@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import NoReturn
 
 from emulator.machine.findings import FindingSite, Severity, at_site
@@ -17,7 +16,10 @@ class Reporter:
         self.machine, self.task = machine, task
         self.call = Call(site)
         """The user's call being carried out. The front end keeps it current."""
-        self.calls: dict[Hashable, Call] = {}
+        self.calls: dict[Site, Call] = {}
+        self.frame: object = None
+        self.calls_in_frame: dict[int, Call] = {}
+        """A front end's shortcut to the calls of the function that made the latest."""
 
     def at(self, site: Site) -> None:
         """The program reaches a call."""

@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import wraps
+from itertools import count
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -22,11 +23,13 @@ from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.machine.dtypes import DType
 from emulator.machine.layout import TooLargeError
-from emulator.machine.sites import Role
+from emulator.machine.sites import Call, Role, Site
 
 Params = TypeVar("Params")
 
 _NEEDS_UNWRAPPING = frozenset({Scalar, Wrapped, list, tuple, *np.sctypeDict.values()})
+_NUMBERS = count(step=1 << 32)
+"""One for each function, to add to a position in the bytecode, which may call several."""
 
 
 def api(
@@ -44,16 +47,19 @@ def api(
     One that `chooses` gets the kernel, the arguments' values and the keywords, and returns what
     serves every call with those keywords and types of value, and the parameters' names."""
     spelling = name or function.__name__
-    choices = _tree()
+    choices, own_number = _tree(), next(_NUMBERS)
     get_kernel, get_frame = KERNEL.get, sys._getframe
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         kernel = get_kernel() or current.kernel(spelling)
         frame = get_frame(1)
-        known = kernel.calls.get((id(frame.f_code), frame.f_lasti, spelling))
+        if frame is not kernel.frame:
+            _enter(kernel, frame)
+        known = kernel.calls_in_frame.get(place := frame.f_lasti + own_number)
         if known is None:
-            _reach(kernel, frame, spelling, raw, role)
+            kernel.at(_site_in(kernel, frame, spelling, raw, role))
+            kernel.calls_in_frame[place] = kernel.call
         else:
             known.count += 1
             kernel.call = known
@@ -99,36 +105,33 @@ def _tree() -> defaultdict[object, Any]:
     return defaultdict(_tree)
 
 
-def _reach(kernel: Kernel, frame: FrameType, spelling: str, raw: bool, role: Role) -> None:
-    """The program reaches a call for the first time, or one in a helper."""
-    key = _way_to(frame, spelling)
-    if known := kernel.calls.get(key):
-        known.count += 1
-        kernel.call = known
-        return
-    users = frame
-    while users.f_back and is_ours(users):
-        users = users.f_back
-    site = kernel.part(purposes_of).refine(site_of(users, spelling, raw=raw, role=role), users)
-    kernel.at(site := with_callers(site, users))
-    if not is_ours(frame) and not site.stack:
-        key = id(frame.f_code), frame.f_lasti, spelling
-    kernel.calls[key] = kernel.call
+def _enter(kernel: Kernel, frame: FrameType) -> None:
+    """The calls in a helper are told apart by every call that leads to it."""
+    way, caller = [id(frame.f_code)], frame.f_back
+    while caller:
+        way += id(caller.f_code), caller.f_lasti
+        caller = caller.f_back
+    kernel.calls_in_frame = kernel.part(_Ways).setdefault(tuple(way), {})
+    may_change_caller = frame.f_code.co_flags & inspect.CO_GENERATOR
+    kernel.frame = None if may_change_caller else frame
+
+
+class _Ways(dict[tuple[int, ...], dict[int, Call]]):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+
+
+def _site_in(kernel: Kernel, frame: FrameType, spelling: str, raw: bool, role: Role) -> Site:
+    while frame.f_back and is_ours(frame):
+        frame = frame.f_back
+    site = kernel.part(purposes_of).refine(site_of(frame, spelling, raw=raw, role=role), frame)
+    return with_callers(site, frame)
 
 
 def _check_widths(names: Iterable[str], values: Iterable[Any]) -> None:
     for name, value in zip(names, values, strict=False):
         if type(value) is Wrapped and name != "args" and not is_data(name):
             value.goes_into(f"the argument `{name}`")
-
-
-def _way_to(frame: FrameType | None, spelling: str) -> tuple[object, ...]:
-    """A call in a helper is told apart by every call that leads to it."""
-    way: list[object] = [spelling]
-    while frame:
-        way += id(frame.f_code), frame.f_lasti
-        frame = frame.f_back
-    return tuple(way)
 
 
 def _unwrapped(kernel: Kernel, argument: Any, keyword: str = "") -> Any:
