@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from itertools import repeat
 
 from xxhash import xxh3_128_digest as digest_of
 
@@ -44,9 +45,9 @@ class PageStore:
         return tables
 
     def _store(self, piece: memoryview) -> list[tuple[int, int, Place]]:
-        key = digest_of(piece)
+        digests = [digest_of(piece[at : at + PAGE]) for at in range(0, len(piece), PAGE)]
+        key = digest_of(b"".join(digests))
         if key not in self._pieces:
-            digests = [digest_of(piece[at : at + PAGE]) for at in range(0, len(piece), PAGE)]
             parts = self._known_parts(digests, len(piece))
             if len(parts) > MOST_ROWS:
                 parts = [(0, len(piece), None)]
@@ -58,6 +59,8 @@ class PageStore:
 
     def _known_parts(self, digests: list[bytes], length: int) -> list[Part]:
         """Joins pages that are all new, or that lie one after another in the recording."""
+        if self._pages.keys().isdisjoint(digests):
+            return [(0, length, None)]
         parts: list[Part] = []
         expected = None
         for at, digest in zip(range(0, length, PAGE), digests, strict=True):
@@ -76,8 +79,8 @@ class PageStore:
         chunk, skip = self._writer.offset, self._size
         self._unwritten.append(data)
         self._size += len(data)
-        for at, digest in zip(range(skip, self._size, PAGE), digests, strict=False):
-            self._pages[digest] = chunk, at
+        places = zip(repeat(chunk), range(skip, self._size, PAGE))
+        self._pages.update(zip(digests, places, strict=False))
         return chunk, skip
 
     def _flush(self) -> None:
