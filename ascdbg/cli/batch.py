@@ -20,6 +20,7 @@ from ascdbg.debugger.rescue import rescue
 from ascdbg.json_forms import finding_json, site_json
 from ascdbg.text import safe
 from emulator.history.chunks import RecordingError
+from emulator.history.moments import steps_done
 from emulator.running.own_faults import INTERNAL_ERROR
 
 
@@ -68,6 +69,7 @@ def _as_json(debugger: Debugger, line: str, reply: Reply) -> dict[str, Any]:
         core, pipe, site = location(debugger)
         place = {"core": core, "pipe": pipe, "file": site.file, "line": site.line}
         finding = {"finding": finding_json(reply.stop.finding)} if reply.stop.finding else {}
+        place |= {"step": steps_done(reply.stop.moment)} if reply.stop.moment else {}
         form["stop"] = {"reason": reply.stop.reason} | place | finding
     if reply.value is not None:
         form["value"] = reply.value

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ascdbg.debugger.values import indexed, number, numbers
 from ascdbg.debugger.vector_registers import name_of
 from ascdbg.text import plural
 from emulator.history.inner_trail import Link
-from emulator.history.inside import Inside, register_key
+from emulator.history.inside import Inside
 from emulator.history.moments import Within, before_step
 from emulator.history.provenance import Elements, Step
 from emulator.machine.dtypes import Array
@@ -24,33 +25,21 @@ def inner_label(
 ) -> str:
     """Such as `sum[3] = 7.0 ← a[3] = 3.0, b[3] = 4.0`. `shown` words memory at a position."""
     inside, sources = at.timeline.inside(int(step.position)), link.sources
-    before = Within(inside.index, before_step(link.step))
+    subject = inside.instruction
+    after = Viewpoint(at.timeline, step.position, subject.task.core, subject)
+    before = replace(after, position=Within(inside.index, before_step(link.step)))
+    is_off = link.made and not inside.register(link.made[0]).enabled[link.made[1]].any()
     inputs = [
-        *(
-            _lanes(at, inside, *pair)
-            for pair in sources.registers.items()
-            if _is_worth_naming(inside, *pair)
-        ),
-        *(shown(read, before) for read in step.read),
-        *(f"scalar {number(value)}" for value in sources.scalars),
+        *(_lanes(before, inside, *pair) for pair in sources.registers.items()),
+        *(shown(read, before.position) for read in step.read),
+        *(f"scalar {number(value)}" for value in sources.scalars if not is_off),
     ]
-    result = _lanes(at, inside, *link.made) if link.made else ""
+    result = _lanes(after, inside, *link.made) if link.made else ""
     result = shown(step.written, step.position) if step.written else result
-    return "; ".join(
-        [" ← ".join(filter(None, [result, ", ".join(inputs)])), *_remarks(inside, link)]
-    )
-
-
-def _is_worth_naming(inside: Inside, number: int, part: Array) -> bool:
-    register = inside.register(number)
-    return not (register.is_mask and register.data[part].all() and register.defined[part].all())
-
-
-def _remarks(inside: Inside, link: Link) -> Iterator[str]:
-    if link.made and not inside.register(link.made[0]).enabled[link.made[1]].any():
-        yield "masked off"
+    parts = [" ← ".join(filter(None, [result, ", ".join(inputs)]))] + ["masked off"] * bool(is_off)
     if link.steps > 1:
-        yield f"and likewise in {plural(link.steps - 1, 'earlier step')} of this line"
+        parts.append(f"likewise in {plural(link.steps - 1, 'earlier step')}")
+    return "; ".join(parts)
 
 
 def _lanes(at: Viewpoint, inside: Inside, number: int, part: Array) -> str:
@@ -60,7 +49,7 @@ def _lanes(at: Viewpoint, inside: Inside, number: int, part: Array) -> str:
     size = register.dtype.size
     lanes = np.unique(part // size)
     values = register.data[::size] if register.is_mask else register.data.view(register.dtype.numpy)
-    name = indexed(name_of(at, register_key(inside.index, number)), lanes.tolist())
+    name = indexed(name_of(at, number), lanes.tolist())
     text = numbers(values[lanes[:SHOWN_VALUES]])[1:-1]
     text = text if len(lanes) == 1 else f"[{text}{', …' * (len(lanes) > SHOWN_VALUES)}]"
     return f"{name} = {text}{' (undefined)' * (not register.defined[part].all())}"

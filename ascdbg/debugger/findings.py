@@ -19,7 +19,7 @@ def passed(debugger: Debugger) -> dict[int, Finding]:
     recording, position = debugger.recording, debugger.position
     is_over = recording.end is not None and position == recording.events
     # Those of an instruction are logged after it, but show at their steps.
-    tick, done = debugger.tick + 1, steps_done(debugger.stop.moment)
+    tick, done = debugger.tick, steps_done(debugger.stop.moment)
     return {
         number: finding
         for number, finding in numbered(debugger).items()

@@ -62,7 +62,7 @@ def _by_inner_steps(debugger: Debugger, inside: Inside, count: int) -> Stop:
     if 0 < done <= len(calls):
         stop = stop_inside("step", inside, moments.after_step(int(calls[done - 1])))
         return debugger.arrive(replace(stop, is_ahead_of_program=debugger.stop.is_ahead_of_program))
-    return go_to_tick(debugger, debugger.tick + (done if done <= 0 else done - len(calls)))
+    return go_to_tick(debugger, debugger.tick - 1 + (done if done <= 0 else done - len(calls)))
 
 
 def run(debugger: Debugger, *, backwards: bool = False) -> Stop:
@@ -125,7 +125,7 @@ def step_line(
         climb = None
     depth, floor, origin = 0, None if climb is None else -climb, None
     deeper, shallower = (Leave, Enter) if backwards else (Enter, Leave)
-    entered: list[tuple[Inside, int]] = []
+    entered: dict[int, tuple[Inside, int]] = {}
     if inside := viewpoint.inside:
         inner = InnerStep(debugger, backwards=backwards, floor=floor, past_line=past_line)
         if stop := inner.from_here(inside, stops_on_return=stops_on_return):
@@ -140,6 +140,8 @@ def step_line(
         if found := inner.first_of([debugger.timeline.inside(debugger.position)]):
             return debugger.arrive(walk(debugger, *found, backwards=False) or stop)
 
+    start = debugger.stop.cursor if origin is None else origin
+
     def goal(index: int, event: Event, tick: int) -> Stop | None:
         nonlocal depth, floor, past_line
         if type(event) is Begin and event.task.core == core:
@@ -150,8 +152,10 @@ def step_line(
                 inner = InnerStep(
                     debugger, backwards=backwards, floor=own, past_line=past_line * (depth >= 0)
                 )
-                entered[:] = filter(None, [inner.into(event)])
-            return Stop("step", after(index), core) if entered else None
+                if after(index) != start and (line := inner.into(event)):
+                    entered[after(index)] = line
+                    return Stop("step", after(index), core)
+            return None
         if getattr(event, "core", None) != core:
             return None
         if type(event) is deeper:
@@ -165,8 +169,8 @@ def step_line(
         return None
 
     stop = Search(debugger, backwards=backwards, goal=goal, origin=origin).run()
-    if entered and stop.reason == "step":
-        stop = walk(debugger, *entered[0], backwards=backwards) or stop
+    if stop.cursor in entered and stop.reason == "step":
+        stop = walk(debugger, *entered[stop.cursor], backwards=backwards) or stop
         stop = replace(stop, is_ahead_of_program=True)
     elif inside and not backwards and stop.cursor < debugger.stop.cursor and not stop.details:
         stop = replace(stop, details=still_queued(inside.instruction))

@@ -89,6 +89,8 @@ def save(debugger: Debugger, path: Path) -> None:
 
 def run_pipe_first(debugger: Debugger, pipe: Pipe) -> Stop:
     """Execute the head of a pipe of the focused core now. If the log did not, that is a branch."""
+    if debugger.stop.moment:
+        raise CommandError("no other pipe moves inside a function: `land` or `goto` leaves it")
     timeline, tick = debugger.settle(), debugger.tick
     core = timeline.core(debugger.core)
     queue = core.queues[pipe]
@@ -110,7 +112,7 @@ def run_pipe_first(debugger: Debugger, pipe: Pipe) -> Stop:
         pass
     file = tempfile.SpooledTemporaryFile(_BRANCH_IN_MEMORY)  # noqa: SIM115 - the recording's own
     try:
-        branched = branch(timeline, int(debugger.position), first, file)
+        branched = branch(timeline, debugger.position, first, file)
     except BranchError as error:
         raise CommandError(str(error)) from None
     if debugger.trunk:

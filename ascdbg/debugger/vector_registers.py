@@ -12,7 +12,7 @@ from ascdbg.debugger.lanes import marks_of, register_behind
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.variables import locals_of, tensors_in
 from emulator.history.inside import halves, register_of
-from emulator.history.moments import Within, after_step, moment_of
+from emulator.history.moments import moment_of
 from emulator.machine.dtypes import Array
 from emulator.machine.events import TensorValue
 from emulator.machine.sites import Site
@@ -87,15 +87,12 @@ def _at_previous_stop(debugger: Debugger) -> dict[str, TensorValue] | None:
     return dict(register_variables(replace(then, frame=deeper)))
 
 
-def name_of(at: Viewpoint, key: int) -> str:
-    """What the variable was called that a step put a value in. `key` is as `register_key` gives."""
-    index, number = register_of(key)
-    inside = at.timeline.inside(index)
-    step, subject = inside.register(number).step, inside.instruction
-    if not step:
-        return "a register"
-    then = Viewpoint(at.timeline, Within(index, after_step(step)), subject.task.core, subject)
-    for name, tensor in register_variables(then):
-        if number in (held := register_of(tensor.memory)[1], *halves(held)):
+def name_of(at: Viewpoint, number: int) -> str:
+    """The variable that holds a value of the execution that a viewpoint is in."""
+    for name, tensor in register_variables(at):
+        held = register_of(tensor.memory)[1]
+        if number in halves(held):
             return name if number == held else f"{name}.reg[{halves(held).index(number)}]"
-    return at.timeline.recording.sites[inside.site_of(step)].target or "a temporary"
+    assert at.inside is not None
+    maker = at.timeline.recording.sites[at.inside.site_of(at.inside.register(number).step)]
+    return maker.target or f"({maker.api})"

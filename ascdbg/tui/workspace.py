@@ -31,6 +31,9 @@ from ascdbg.tui.panes.timeline import TimelinePane
 from ascdbg.tui.saved_layout import layout_file, load_shares, save_shares
 
 
+_UB_BESIDE_VREGS = 5
+
+
 class Workspace(Widget):
     """While some boxes are hidden, its last row lists them all."""
 
@@ -176,6 +179,8 @@ class Workspace(Widget):
             wanted = {d: deck.wanted_rows() + layout.BORDER for d, deck in self.decks.items()}
             if self.current is self.timeline:
                 wanted[layout.CONSOLE] = 0
+            if self.decks[layout.GM].pane is self.vregs and self.current is not self.ub:
+                wanted[layout.UB] = _UB_BESIDE_VREGS
             width = self.source.wanted_columns + layout.BORDER
             self._arrangement = layout.Arrangement(size, self._second, wanted, self._shares, width)
             self._placed = self._arrangement.boxes

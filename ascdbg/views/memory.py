@@ -165,7 +165,8 @@ def _writers_in(segment: Segment) -> dict[int, list[Instruction]]:
 def _written(debugger: Debugger, memory: Memory, start: int, end: int) -> tuple[Array, Array]:
     """By this launch, and by anything. Earlier segments are judged from their summaries, which
     count the gaps of a strided write as written."""
-    segment, tick = debugger.timeline.segment_at(debugger.position), debugger.tick
+    timeline, position = debugger.timeline, int(debugger.position)
+    segment, tick = timeline.segment_at(position), timeline.tick_at(position)
     rows = debugger.recording.writes.overlapping(memory.id, start, end)
     rows = rows[rows[:, 0] < segment.entry.index]
     done = (one for one in _writers_in(segment)[memory.id] if one.executed <= tick)

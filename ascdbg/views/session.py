@@ -10,6 +10,7 @@ from ascdbg.debugger.stops import position_of
 from ascdbg.reports import SEVERITY_STYLES
 from ascdbg.text import plural
 from ascdbg.views.rows import BAD, BUSY, GOOD, HEADING, PLACE, QUIET, Part, Row, nothing, row
+from emulator.history.moments import Within, steps_done
 from emulator.machine.findings import Finding
 
 LAUNCHES_AROUND = 50
@@ -85,10 +86,15 @@ def breakpoints(debugger: Debugger) -> list[Row]:
 def bookmarks(debugger: Debugger) -> list[Row]:
     """Named points, in the order of the run."""
     rows = []
-    for name, mark in sorted(debugger.bookmarks.items(), key=lambda item: item[1].cursor):
+    for name, mark in sorted(
+        debugger.bookmarks.items(), key=lambda item: (item[1].cursor, item[1].moment)
+    ):
         position = position_of(mark.cursor)
         is_here = 0 < position <= debugger.recording.events
-        when = f"tick {debugger.timeline.tick_at(position)}" if is_here else "outside this branch"
+        when = "outside this branch"
+        if is_here:
+            when = f"tick {debugger.timeline.tick_at(Within(position, mark.moment))}"
+            when += f", after step {steps_done(mark.moment)}" * bool(mark.moment)
         place = (f"  {when}, core {mark.core}  ", QUIET)
         rows.append(row((name, PLACE), place, mark.note, command=f"goto {name}"))
     return rows or nothing("no bookmarks")

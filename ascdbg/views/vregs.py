@@ -90,14 +90,15 @@ def _lanes(register: VectorRegister, most: int, width: int) -> list[Row]:
     cells = [
         (text.rjust(cell) + sign, style) for text, (sign, style) in zip(texts, looks, strict=True)
     ]
-    lines = [cells[first : first + per_row] for first in range(0, len(cells), per_row)]
+    is_uniform = len(set(cells)) == 1
+    firsts = [0] if is_uniform else _worth_showing([sign for sign, _ in looks], per_row, most)
     return [
         row(
-            (f"{n * per_row:>{_LABEL - 1}} ", PLACE),
-            *lines[n],
-            command=f"why {register.name}[{n * per_row}]",
+            (f"{'all' if is_uniform else first:>{_LABEL - 1}} ", PLACE),
+            *cells[first : first + (1 if is_uniform else per_row)],
+            command=f"why {register.name}[{first}]",
         )
-        for n in _worth_showing([sign for sign, _ in looks], per_row, most)
+        for first in firsts[:most]
     ]
 
 
@@ -112,10 +113,12 @@ def _look(register: VectorRegister, lane: int, is_finite: bool) -> tuple[str, st
 
 
 def _worth_showing(signs: list[str], per_row: int, most: int) -> list[int]:
-    """Rows in which a new kind of lane begins, then those that lead up to them, then the first."""
-    edges = [signs.index(sign) for sign in "!?/*" if sign in signs]
-    lanes = [*edges, *(max(lane - 1, 0) for lane in edges), *range(len(signs))]
-    return sorted(list(dict.fromkeys(lane // per_row for lane in lanes))[:most])
+    """The first lane of each row. Too few rows for all lie around the first marked lane."""
+    edge = next((signs.index(sign) for sign in "!?/*" if sign in signs), 0)
+    room = min(most * per_row, len(signs))
+    grid = per_row if most > 1 else max(per_row // 2, 1)
+    first = min(max((edge - room // 2 + grid // 2) // grid * grid, 0), len(signs) - room)
+    return list(range(first, first + room, per_row))
 
 
 def _power_of_two_up_to(count: int) -> int:

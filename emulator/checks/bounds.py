@@ -114,10 +114,11 @@ class Bounds(RunObserver):
 
 
 def _first_outside(instruction: Instruction, access: Access) -> int | None:
-    """Where the first step that leaves the buffer does so."""
-    if access.steps is None:
+    """Where an inner step first leaves the buffer."""
+    if access.site is None:
         return None
     buffer, address = instruction.operands[access.operand]
     starts = access.layout.offsets() + address
     outside = (starts < buffer.start) | (starts + access.layout.dtype.size > buffer.end)
-    return int(starts[outside][access.for_each_element(access.steps)[outside].argmin()])
+    order = starts if access.steps is None else access.for_each_element(access.steps)
+    return int(starts[outside][order[outside].argmin()])

@@ -114,7 +114,18 @@ class InnerTrail:
         for number in steps.made_by(step):
             if (part := self._registers.pop(number, None)) is not None:
                 links.append(Link(step, made=(number, part), sources=steps.made_from(number, part)))
+        for link in links:
+            wanted = {n: part for n, part in link.sources.registers.items() if self._tells(n, part)}
+            link.sources = link.sources._replace(registers=wanted)
         return links
+
+    def _tells(self, number: int, part: Array) -> bool:
+        """A mask that lets the lanes pass, and that no data went into, explains nothing."""
+        register = self._inside.register(number)
+        if not register.is_mask or not register.data[part].all():
+            return True
+        sources = self._inside.steps.made_from(number, part)
+        return bool(sources.registers or sources.memory)
 
     def _follow(self, link: Link, known: Link) -> None:
         known.origins.update(link.sources.origins)

@@ -121,7 +121,8 @@ class Timeline:
         return segment.events[index - segment.start], segment.ticks[index - segment.start]
 
     def tick_at(self, position: int) -> int:
-        return self.event(position - 1)[1]
+        """Inside an execution, that is its own tick."""
+        return self.event(position - (not moment_of(position)))[1]
 
     def position_after(self, tick: int) -> int:
         """The position just after a tick, from 1 to `recording.ticks`."""

@@ -123,6 +123,9 @@ class InnerStack:
         if type_.kind in ("pointer", "reference"):
             return self._pointee(type_, int.from_bytes(data, "little"), earlier, depth)
         number: Value = type_.dtype.unpack(data) if type_.dtype else None
+        if type_.kind == "enum" and "_t" not in type_.name:
+            names = [name for name, n in self._program.enumerators(type_).items() if n == number]
+            return f"{_short_name(type_)}::{names[0]}".removeprefix("::") if names else number
         return bool(number) if type_.kind == "bool" else number
 
     def _record(self, type_: Type, address: int, earlier: Value, depth: int) -> Value:

@@ -59,7 +59,7 @@ _PANES: dict[str, tuple[View, str]] = {
     "Vregs": (
         VIEWS["vregs"],
         "The vector and mask registers of the current register function, by their variables' "
-        "names. Short of room, it shows the rows where marked lanes begin. Enter on a name prints "
+        "names. Short of room, it shows the lanes around the first marked one. Enter on a name prints "
         "all lanes, and on a row asks `why`.",
     ),
     "Mutexes": (

@@ -24,7 +24,7 @@ struct LineLog {
     bool is_muted;
     bool shares_frames;
     const uint32_t* steps;
-    uint32_t first_serial, last_steps, idle_lines;
+    uint32_t first_serial, first_line, last_steps, idle_lines;
     Bytes rows, threads;
 
     void add(RowKind kind, uint32_t subject, uint64_t value)
@@ -133,7 +133,7 @@ struct LineLog {
 void begin_lines(LineLog& log, const uint32_t* steps)
 {
     if (!tracing) return;
-    log = LineLog{log.thread, log.is_muted, frame != nullptr, steps, serial};
+    log = LineLog{log.thread, log.is_muted, frame != nullptr, steps, serial, frame ? frame->line : 0};
     if (frame) post(PAUSE, 0, 0, 0);  // It brings the debugger's copy of those frames up to date.
     open_lines = &log;
     if (frame) log.reach(frame, LineLog::AT);
@@ -143,6 +143,11 @@ void begin_lines(LineLog& log, const uint32_t* steps)
 void end_lines(LineLog& log, bool are_dropped = false)
 {
     if (open_lines != &log) return;
+    if (log.shares_frames && frame && frame->line == log.first_line && log.rows.size) {
+        // A scope's end counts as the line that opened it, which is no place to stop at again.
+        auto& last = *reinterpret_cast<LineLog::Row*>(log.rows.data + log.rows.size - sizeof(LineLog::Row));
+        if (last.kind == LineLog::LINE) last.kind = LineLog::AT;
+    }
     if (frame && LineLog::is_innermost(log.known(), frame)) log.reach(frame, LineLog::AT);
     if (!are_dropped) memcpy(post(LINES, log.shares_frames, 0, log.rows.size), log.rows.data, log.rows.size);
     open_lines = nullptr;
