@@ -12,7 +12,7 @@ import msgspec
 from ascdbg.inputs import AnyPath
 from ascdbg.text import suggestion
 from emulator.machine.products import product_named
-from emulator.machine.settings import Settings
+from emulator.machine.settings import PURE_SIMT, Settings
 
 MAX_TICKS = 1 << 40
 _PROJECT_MARKS = ("pyproject.toml", ".git")
@@ -23,6 +23,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True, rename="kebab"):
     ignore: str | tuple[str, ...] = ()
     cce_auto_sync: bool | Literal["on", "off"] | None = None
     cce_no_dcache_flush: bool = False
+    enable_simt: bool = False
     include: str | tuple[str, ...] = ()
 
 
@@ -33,6 +34,7 @@ def settings_for(
     *,
     cce_auto_sync: bool | str | None = None,
     cce_no_dcache_flush: bool | None = None,
+    enable_simt: bool = False,
     include: AnyPath | Iterable[AnyPath] = (),
     **rest: Any,
 ) -> Settings:
@@ -49,7 +51,9 @@ def settings_for(
         no_dcache_flush=(
             usual.no_dcache_flush if cce_no_dcache_flush is None else _switch(cce_no_dcache_flush)
         ),
-        forced_includes=usual.forced_includes + _headers(include, Path()),
+        forced_includes=(PURE_SIMT,) * _switch(enable_simt)
+        + usual.forced_includes
+        + _headers(include, Path()),
         **rest,
     )
 
@@ -98,7 +102,8 @@ def _configured(place: Path) -> Settings:
                     ignore=_codes(table.ignore),
                     auto_sync=None if table.cce_auto_sync is None else _switch(table.cce_auto_sync),
                     no_dcache_flush=table.cce_no_dcache_flush,
-                    forced_includes=_headers(table.include, path.parent),
+                    forced_includes=(PURE_SIMT,) * table.enable_simt
+                    + _headers(table.include, path.parent),
                 )
         except UnicodeError:
             raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None

@@ -98,6 +98,7 @@ machine_options: Callable[[Any], Any] = together(
         default=None,
         help="A kernel's end discards the DCache's dirty lines.",
     ),
+    click.option("--enable-simt", is_flag=True, help="C++: every launch is one of SIMT threads."),
     click.option(
         "-include", multiple=True, type=FILE, metavar="FILE", help="C++: a header to read first."
     ),
@@ -168,6 +169,7 @@ def settings_of(options: dict[str, Any]) -> Settings:
             options["arch"],
             options["ignore"],
             cce_auto_sync=options["cce_auto_sync"],
+            enable_simt=options["enable_simt"],
             cce_no_dcache_flush=options["cce_no_dcache_flush"],
             include=options["include"],
             seed=options["seed"],

@@ -30,17 +30,25 @@ def watch(machine: Machine) -> None:
     advice = Advice(machine, flags, mutexes, shadows, debug_order)
     reports = RaceReports(machine, advice)
     bounds, races = Bounds(machine), Races(machine, ordering, reports, shadows, debug_order)
+    stream_races, coherence = StreamRaces(machine, shadows), Coherence(machine, races)
+
+    def watch_threads() -> None:
+        from emulator.checks.threads import Others, ThreadChecks
+
+        ThreadChecks(machine, Others(ordering, races, reports, coherence, stream_races))
+
+    machine.watch_threads = watch_threads
     machine.observers += [
         ordering,
         debug_order,
         flags,
         bounds,
-        StreamRaces(machine, shadows),
+        stream_races,
         StreamDeadlock(machine, races),
         races,
         SharedSignals(machine, advice, debug_order),
         ServedRaces(machine),
-        Coherence(machine, races),
+        coherence,
         Definedness(machine),
         mutexes,
         State(machine),

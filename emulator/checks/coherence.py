@@ -95,7 +95,7 @@ class Coherence(RunObserver):
 
     def launch_ended(self, completed: bool) -> None:
         if self._dirtied:
-            self._machine.on_execute[Kind.DATA].remove(self._uncached)
+            self._machine.on_execute[Kind.DATA].remove(self.bypassed)
         self._dirtied.clear()
         self._caches.clear()
 
@@ -123,7 +123,7 @@ class Coherence(RunObserver):
     def _scalar(self, instruction: Instruction) -> None:
         op = instruction.op
         if not isinstance(op, ScalarAccess) or not op.cached:
-            self._uncached(instruction)
+            self.bypassed(instruction)
         elif instruction.operands[0][0].memory not in self._backlog.logs:
             self._cached(instruction, op, self._caches[instruction.task.core])
 
@@ -297,13 +297,17 @@ class Coherence(RunObserver):
                     continue
             self._report_lost(store, write, key)
         if not self._dirtied:
-            self._machine.on_execute[Kind.DATA].append(self._uncached)
+            self._machine.on_execute[Kind.DATA].append(self.bypassed)
         stays = self._dirtied.setdefault(memory, {}).setdefault(line, {})
         stays[store.task] = stay
         if len(stays) > MOST_DIRTIERS:
             del stays[next(iter(stays))]
 
-    def _uncached(self, instruction: Instruction) -> None:
+    def has_dirtied(self, memory: Memory) -> bool:
+        return memory in self._dirtied
+
+    def bypassed(self, instruction: Instruction) -> None:
+        """An instruction reaches memory past the DCaches."""
         for access in instruction.op.accesses:
             (buffer, _), start, end = instruction.placed(access)
             lines = self._dirtied.get(buffer.memory)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from emulator.checks.flags import Flags
 from emulator.checks.races import Races
+from emulator.isa.simt import ThreadCall, name_threads
 from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, SetFlag, WaitFlag
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
-from emulator.machine.findings import FindingSite, at_instruction
+from emulator.machine.findings import FindingSite, at_instruction, at_step
 from emulator.machine.instruction import Instruction
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import Pipe, Space
@@ -72,9 +73,28 @@ class Deadlock(HangObserver):
                 yield self._signal(core, head, op)
             elif isinstance(op, Lock):
                 yield self._lock(core, head, op)
+            elif isinstance(op, ThreadCall):
+                yield from self._spins(head, op)
             elif head.site.api != KERNEL_EXIT:
                 site = at_instruction(head, "the scalar unit waits for every pipe")
                 yield Stall(KNOCK_ON, site, "a barrier waits for a pipe that cannot move")
+
+    def _spins(self, call: Instruction, op: ThreadCall) -> Iterator[Stall]:
+        for site, threads, reads_memory in op.stalls:
+            verb = ("spin" if reads_memory else "loop") + "s" * (len(threads) == 1)
+            label = f"{name_threads(threads)} of block {call.task.block} {verb} here"
+            where = at_step(call, label, site, None, int(threads[0]))
+            if not reads_memory:
+                message = "this loop repeats with the same variables, so it never ends"
+                yield Stall(ROOT, where, message, help="make its condition change")
+                continue
+            message = "this loop polls memory that can no longer change"
+            note = "every other thread has ended, spins too, or waits for these"
+            remedy = (
+                "check who writes it, and what value; "
+                "no thread may wait for one that is at a barrier, or in its own warp's shuffle"
+            )
+            yield Stall(ROOT, where, message, *(self._too_many_blocks() or ((note,), remedy)))
 
     def _flag(self, unit: ScalarUnit, wait: Instruction, op: WaitFlag) -> Stall:
         core, flag, source, target = unit.core, op.flag, op.source.name, op.target.name

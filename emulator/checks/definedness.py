@@ -16,7 +16,7 @@ from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Operation
 from emulator.machine.layout import Layout, common_bytes
 from emulator.machine.machine import Machine, Origin
-from emulator.machine.memory import Memory, untouched_zeros
+from emulator.machine.memory import Buffer, Memory, untouched_zeros
 from emulator.machine.profiles import BLOCK, Pipe, Space
 from emulator.machine.scalar_runs import RunObserver, Series, in_order
 
@@ -239,6 +239,8 @@ class Definedness(RunObserver):
                 for queued in queue:
                     if queued.issued > read.issued:
                         break
+                    if queued.op.kind is Kind.THREADS and _may_write(queued, buffer):
+                        return True
                     for write in queued.op.writes:
                         target, at = queued.operands[write.operand]
                         same = target.memory is buffer.memory
@@ -323,6 +325,14 @@ class Definedness(RunObserver):
             else advice,
             severity="warning" if fills_block else "error",
         )
+
+
+def _may_write(threads: Instruction, buffer: Buffer) -> bool:
+    """Until they run, only their arguments tell."""
+    return any(
+        given.memory is buffer.memory and given.start < buffer.end and buffer.start < given.end
+        for given, _ in threads.operands
+    )
 
 
 def _spread(op: Operation, write: Access, marks: dict[Access, Array]) -> Array:

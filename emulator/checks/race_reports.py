@@ -134,6 +134,7 @@ class RaceReports:
     def _word(self, race: Race, cell: Cell, shared: tuple[int, int], excuse: str) -> Finding:
         first, second = race
         name, place = second.buffer.name, second.buffer.memory.place(*shared)
+        sites = [second.site(first, shared[0]), first.site(second, shared[0])]
         if race.is_within_core:
             one, other = (s.pipe.name if s.pipe else "the scalar unit" for s in (second, first))
             if one == other:
@@ -142,6 +143,10 @@ class RaceReports:
         else:
             one, other = _core_of(second.instruction), _core_of(first.instruction)
             notes = [place]
+        one, other = (
+            unit if site.thread is None else f"thread {site.thread} on {unit}"
+            for site, unit in zip(sites, (one, other), strict=True)
+        )
         verb = "written" if second.writes else "read"
         still = "writing" if first.writes else "reading"
         if first.buffer.name != name:
@@ -152,7 +157,7 @@ class RaceReports:
             "warning" if excuse else "error",
             f"`{name}` is {verb} by {one} while {other} may still be {still} it",
             self._machine.tick,
-            [second.site(first, shared[0]), first.site(second, shared[0])],
+            sites,
             [*notes, *dict.fromkeys(self._advice.notes(race))],
             self._advice.help(race, cell),
         )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction
 from emulator.machine.memory import Buffer
@@ -31,8 +33,9 @@ class Side(NamedTuple):
         task, other_task = self.instruction.task, other.instruction.task
         unit = f"block {task.block}" if task.core == other_task.core else f"core {task.core}"
         who = "" if task is other_task else f" of {unit}"
-        label = f"{self.pipe.name}{who} {verb} here"
-        return at_instruction(self.instruction, label, self.access, address)
+        site = at_instruction(self.instruction, "", self.access, address)
+        actor = self.pipe.name if site.thread is None else f"thread {site.thread}"
+        return replace(site, label=f"{actor}{who} {verb} here")
 
 
 Direction = tuple[Site, Site] | None

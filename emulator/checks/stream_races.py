@@ -6,11 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from emulator.checks.backlog import Log
 from emulator.checks.cells import Cell, Index
-from emulator.checks.shadow import Shadow, Shadows
+from emulator.checks.shadow import Shadows
 from emulator.machine.findings import FindingSite, at_instruction, at_site
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import Access, Instruction
 from emulator.machine.layout import Layout, common_bytes
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Memory
@@ -26,6 +25,7 @@ class Use(NamedTuple):
     job: Job
     tick: int
     instruction: Instruction | None = None
+    access: Access | None = None
 
 
 class Unfinished:
@@ -73,6 +73,8 @@ class StreamRaces(Observer):
         self._machine, self._streams, self._shadows = machine, machine.streams, shadows
         self._unfinished: dict[Hashable, dict[Hashable, Unfinished]] = {}
         """By memory, then by stream."""
+        self.of_threads: dict[Memory, tuple[Iterable[Instruction], bool]] = {}
+        """What this launch's SIMT threads did to each memory, and whether they wrote to it."""
         self._streams.on_touch.append(self._touched)
         self._streams.on_await.append(self._drop_ended)
         self._streams.on_forget.append(self.freed)
@@ -92,8 +94,12 @@ class StreamRaces(Observer):
         self._note(job, touch.home, touch.name, [use], touch.writes)
 
     def launch_ended(self, completed: bool) -> None:
+        of_threads, self.of_threads = self.of_threads, {}
         if (job := self._streams.launching) is None or not completed:
             return
+        for memory, (footprints, writes) in of_threads.items():
+            if (home := memory if job.homes is None else job.homes.get(memory)) is not None:
+                self._note(job, home, memory.info.name, _InKernel(job, memory, footprints), writes)
         logs = self._shadows.backlog.logs
         for memory in chain(self._shadows, logs):
             home = memory if job.homes is None else job.homes.get(memory)
@@ -145,7 +151,7 @@ class StreamRaces(Observer):
             "race",
             f"{second.title} {_verb(later)} `{name}` while {first.title} may still "
             f"{'write' if earlier.writes else 'read'} it",
-            [*_sites(later), *_sites(earlier)],
+            [*_sites(later, shared[0]), *_sites(earlier, shared[0])],
             cause=cause,
             notes=[f"they meet at bytes {shared[0]}..{shared[1]}", why],
             help=self._streams.help_between if second.number else self._streams.help_on_host,
@@ -156,7 +162,7 @@ class StreamRaces(Observer):
 class _InKernel:
     """A launch's uses of one memory. A poll is meant to overlap the write that it awaits."""
 
-    def __init__(self, job: Job, memory: Memory, record: Shadow | Log) -> None:
+    def __init__(self, job: Job, memory: Memory, record: Iterable[Instruction]) -> None:
         self._job, self._memory, self._record = job, memory, record
 
     def __iter__(self) -> Iterator[Use]:
@@ -165,18 +171,18 @@ class _InKernel:
                 buffer, address = instruction.operands[access.operand]
                 if buffer.memory is self._memory and not instruction.site.polls:
                     kind = access.layout, access.writes, access.atomic
-                    yield Use(address, *kind, self._job, instruction.executed, instruction)
+                    yield Use(address, *kind, self._job, instruction.executed, instruction, access)
 
 
 def _verb(use: Use) -> str:
     return "frees" if use.job.frees else "writes" if use.writes else "reads"
 
 
-def _sites(use: Use) -> list[FindingSite]:
+def _sites(use: Use, address: int) -> list[FindingSite]:
     job = use.job
     if use.instruction is None:
         return [at_site(job.site, f"{job.title} {_verb(use)} here", use.tick)]
     return [
         at_site(job.site, f"{job.title} is launched here", use.tick),
-        at_instruction(use.instruction, f"{job.title} {_verb(use)} here"),
+        at_instruction(use.instruction, f"{job.title} {_verb(use)} here", use.access, address),
     ]

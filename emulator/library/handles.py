@@ -58,7 +58,7 @@ def tensor_at(kernel: Kernel, position: int, address: int, size: int, dtype: DTy
 
 def declare_array(kernel: Kernel, space: int, length: int, name: str) -> Tensor:
     memory, own = Space(space), kernel.part(Handles)
-    key = (kernel.call.site.written_at, name) if length else "extern"
+    key = (kernel.call.site.written_at, name, length) if length else "extern"
     if key not in own.buffers:
         length = length or own.dynamic_bytes or kernel.profile.usable(memory) // 2
         if len(own.objects) > 1:  # Allocators have started where the earlier arrays ended.

@@ -16,6 +16,8 @@ Severity = Literal["error", "warning", "note"]
 SEVERITIES: dict[str, Severity] = {
     "race": "error",
     "deadlock": "error",
+    "divergent-barrier": "error",
+    "thread-crash": "error",
     "flag-misuse": "error",
     "flag-left-set": "warning",
     "mutex-misuse": "error",

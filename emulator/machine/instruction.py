@@ -41,6 +41,7 @@ class Kind(IntEnum):
     BARRIER = 8
     CROSS_SET = 9
     CROSS_WAIT = 10
+    THREADS = 11
 
 
 class Access:
@@ -177,6 +178,11 @@ class Operation:
     def resolve_for(self, instruction: Instruction) -> Operation:
         """Override this instead if its value or its registers have a say too."""
         return self.resolve(instruction.operands)
+
+    def settle(self, instruction: Instruction) -> Instruction:
+        """What executes now: the instruction, resolved, or a slice of it."""
+        instruction.op = self.resolve_for(instruction)
+        return instruction
 
     def execute(self, core: AnyCore, instruction: Instruction) -> None:
         operands = instruction.operands

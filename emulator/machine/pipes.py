@@ -62,7 +62,8 @@ class Pipes:
                 self._out_of_ticks()
             machine.tick = instruction.executed = tick
             if op.depends_on_data:
-                op = instruction.op = op.resolve_for(instruction)
+                instruction = op.settle(instruction)
+                op = instruction.op
             kind, log = op.kind, machine.log
             if log is not None:
                 log.append(instruction)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from msgspec import Struct
 
 DEFAULT_MAX_TICKS = 30_000_000
+PURE_SIMT = "ascdbg/simt/pure.h"
+"""`--enable-simt` is this forced include."""
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):

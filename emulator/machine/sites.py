@@ -59,6 +59,8 @@ class Site(Struct, frozen=True, eq=False, gc=False, omit_defaults=True):
     role: Role = ""
     stack: tuple[Caller, ...] = ()
     """The innermost first. A call in a helper has one site for each way to it."""
+    volatile: bool = False
+    """An access through a `volatile` pointer."""
 
     def __post_init__(self) -> None:
         LIVE_SITES[self.id] = self

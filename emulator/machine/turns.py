@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from greenlet import getcurrent
 
 TURN = 512
@@ -9,7 +11,7 @@ TURN = 512
 
 
 class Turn:
-    __slots__ = ("ends", "is_stalled", "repeats")
+    __slots__ = ("ends", "is_stalled", "on_resume", "repeats")
 
     def __init__(self) -> None:
         self.ends = 0
@@ -17,9 +19,13 @@ class Turn:
         """For how many turns in a row the program has gone round one loop to no effect."""
         self.is_stalled = False
         """Whether the last turn ended on something that only another core can supply."""
+        self.on_resume: Callable[[], None] | None = None
+        """Called as each turn begins. SIMT threads that wait for another core wake then."""
 
     def give_way(self, *, stalled: bool = False, repeats: int = 0) -> None:
         self.is_stalled, self.repeats = stalled, repeats
         scheduler = getcurrent().parent
         assert scheduler is not None
         scheduler.switch()
+        if self.on_resume:
+            self.on_resume()

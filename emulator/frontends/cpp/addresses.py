@@ -127,6 +127,14 @@ class GlobalAddresses:
         allocation = self.allocations[max(bisect.bisect(self._borders, address) - 1, 0)]
         return allocation, address - allocation.base
 
+    def reach(self, address: int) -> tuple[int, int]:
+        """The range of pointers that have the same nearest allocation."""
+        shift = address // RANGE * RANGE - GLOBAL
+        index = max(bisect.bisect(self._borders, address - shift), 1)
+        low = self._borders[index - 1] if index > 1 else GLOBAL
+        high = self._borders[index] if index < len(self._borders) else GLOBAL + RANGE
+        return low + shift, high + shift
+
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         found = self.nearest(address)
         if found is None:
@@ -194,6 +202,13 @@ class Addresses:
             size = self._kernel.profile.sizes[space]
             self._buffers[space] = Buffer(self._kernel.memory(space), 0, size, space.name)
         return self._buffers[space]
+
+    def reach(self, address: int) -> tuple[int, int]:
+        """The range of pointers into the device that lead to the same buffer."""
+        if address < LOCAL:
+            return self._global.reach(address)
+        middle = address + (1 << 31) >> 32 << 32
+        return middle - (1 << 31), middle + (1 << 31)
 
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         if LOCAL <= address < LOCAL + 2 * RANGE:

@@ -48,6 +48,12 @@ class Kind(IntEnum):
     REGISTER_PEEK = 18
     REGISTER_LIMIT = 19
     LINES = 20
+    THREAD_CALL = 24
+    THREAD_TARGET = 25
+    THREAD_PAGE = 26
+    THREAD_ARRAY = 27
+    THREAD_SLICE = 28
+    OUTSIDE_THREAD = 29
 
 
 class Message(NamedTuple):

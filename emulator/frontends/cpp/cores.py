@@ -112,6 +112,8 @@ class CoreServer:
             Kind.REGISTER_FUNCTION: lambda message: self._registers.issue(message),
             Kind.REGISTER_PEEK: lambda message: self._registers.peek(message),
             Kind.REGISTER_LIMIT: lambda message: self._registers.stop_at_limit(message),
+            Kind.THREAD_CALL: self._queue_threads,
+            Kind.OUTSIDE_THREAD: self._outside_thread,
             Kind.SCALAR: self._scalar_faults.report,
             Kind.ORIGINS: lambda message: tracer.note_origins(message) if tracer else None,
             Kind.LINES: self._take_lines,
@@ -150,6 +152,24 @@ class CoreServer:
     @cached_property
     def _line_logs(self) -> LineLogs:
         return LineLogs(self._sites, self._scope.addresses)
+
+    def _queue_threads(self, message: Message) -> None:
+        from emulator.frontends.cpp.threads.functions import Core, queue_threads
+
+        session, addresses = self._session, self._scope.addresses
+        core = Core(
+            self._kernel, session.child, self._sites, addresses, session.forwarded, self._call
+        )
+        queue_threads(core, message)
+
+    def _outside_thread(self, message: Message) -> None:
+        self._reach(message)
+        self._kernel.stop(
+            "bad-argument",
+            "this works only in a SIMT thread, and here the scalar unit runs it",
+            help="call the function with `asc_vf_call`, or launch the kernel with "
+            "`<<<blocks, threads, bytes, stream>>>` or under --enable-simt",
+        )
 
     def _reach(self, message: Message, api: str = "", raw: bool = False, role: Role = "") -> None:
         self._kernel.at(self._sites.call(message.place, api, raw, role, message.callers))

@@ -13,7 +13,7 @@ from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.program import Exit
 from emulator.machine.sites import Site, read_source, source_line
 
-_CAUSES: dict[int, str] = {
+CAUSES: dict[int, str] = {
     signal.SIGFPE: "integer division by zero",
     signal.SIGABRT: "the program aborted",
     signal.SIGILL: "an illegal instruction, as when a function ends without returning a value",
@@ -42,8 +42,8 @@ class Crash(Exception):
 def crash_of(message: Message, sites: Sites, addresses: GlobalAddresses, core: int | None) -> Crash:
     """What a fault reported by the child means. `core` is None on the host."""
     number, address = message.number or signal.SIGSEGV, message.address
-    if number in _CAUSES:
-        cause = _CAUSES[number]
+    if number in CAUSES:
+        cause = CAUSES[number]
     elif address < 1 << 16:
         cause = f"a null pointer was dereferenced (address {address:#x})"
     elif not is_device(address):

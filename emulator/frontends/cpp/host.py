@@ -83,6 +83,9 @@ class Host:
                 self._launch(message)
             elif message.kind == Kind.BUSY:
                 self._note_busy(message)
+            elif message.kind in (Kind.THREAD_CALL, Kind.OUTSIDE_THREAD):
+                site = self._session.sites.call(message.place)
+                raise Crash("this works only in a kernel, and the host has called it", [site])
             elif message.kind == Kind.SIGNAL:
                 raise crash_of(message, self._session.sites, self._addresses, None)
             else:

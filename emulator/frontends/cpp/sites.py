@@ -38,6 +38,7 @@ class Sites:
         """The address and the bytes of global constants, by their number in the catalogue."""
         self.call, self.stop, self.entry = cache(self._call), cache(self._stop), cache(self._entry)
         self.visible, self._line = cache(self._visible), cache(Site)
+        self.launch_of_threads = cache(self._launch_of_threads)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -59,6 +60,9 @@ class Sites:
     def _entry(self, number: int) -> Site:
         function = self.symbols.functions[number]
         return Site(function.file, function.line, qualified_name(function), declaration=number)
+
+    def _launch_of_threads(self, file: str, line: int, kernel: str) -> Site:
+        return Site(file, line, kernel, "launch", raw=True)
 
     def _stop(self, number: int) -> Site:
         place, function, source = self._locate(number)
@@ -84,6 +88,7 @@ class Sites:
             discards=source.is_statement(*position),
             raw=raw,
             role=role,
+            volatile=number & ~MARKS in self.symbols.volatile,
             stack=tuple(map(self._caller, memoryview(callers).cast("I"))),
             **site_fields(number >> PURPOSE_SHIFT),
         )

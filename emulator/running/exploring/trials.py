@@ -110,6 +110,7 @@ class Rerun(Observer):
         machine.observers.append(self)
         machine.on_execute[Kind.DATA].append(self._executed)
         machine.on_execute[Kind.SCALAR].append(self._executed)
+        machine.on_execute[Kind.THREADS].append(self._executed)
 
     def _executed(self, instruction: Instruction) -> None:
         op, trial = instruction.op, self._trial
@@ -120,7 +121,7 @@ class Rerun(Observer):
                 self._written.add(memory)
                 if access.atomic and access.layout.dtype.is_float():
                     trial.summed.add(memory.id)
-                elif access.atomic and op.kind is Kind.SCALAR:
+                elif access.atomic and op.kind is not Kind.DATA:
                     trial.uses_scalar_atomics = True
 
     def paused(self) -> None:

@@ -28,12 +28,19 @@ from emulator.frontends.cpp.compiler.passes import Pass
 from emulator.frontends.cpp.compiler.prelude import Prelude
 from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
 from emulator.frontends.cpp.compiler.rewrite import Edit, rewrite
+from emulator.frontends.cpp.compiler.simt_units import (
+    BUILTIN,
+    has_threads,
+    uses_simt,
+    with_launch_bounds,
+)
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import Symbols
 from emulator.frontends.cpp.compiler.toolchain import BuildError, Toolchain
 from emulator.machine.profiles import Profile
 
 RUNTIME = Path(__file__).with_name("runtime.cpp")
+THREADS_RUNTIME = RUNTIME.with_name("threads.cpp")
 
 _EMIT_IR = ("-emit-llvm", "-Xclang", "-disable-llvm-passes")
 _COMPILE_UNIT = (
@@ -221,7 +228,7 @@ class _Build:
             self._merged(modules), self._sources, kernel_types, narrowed
         )
         (self._scratch / "program.ll").write_text(ir, "latin-1")
-        runtime = self._runtime()
+        runtime = self._runtime(THREADS_RUNTIME if has_threads(ir) else RUNTIME)
         self._driver.link(self._scratch, "program.ll", runtime, "-o", str(entry / "program"))
         (entry / "symbols").write_bytes(msgspec.msgpack.encode(symbols))
         for number in reversed(range(len(self._units))):
@@ -301,12 +308,14 @@ class _Build:
                 number, expansion, which.flag, "-ivfsoverlay", overlay, *earlier, form, "-o", module
             )
             earlier = ["-Xclang", "-mlink-bitcode-file", "-Xclang", module]
-        return (self._scratch / "a.ll").read_text("latin-1")
+        return with_launch_bounds((self._scratch / "a.ll").read_text("latin-1"))
 
     def _compile(self, number: int, expansion: Expansion, *more: str) -> None:
         prelude, included = self._preludes[number], expansion.own_headers
         if any(self._configures_headers(self._read(file)) for file in expansion.files):
             included = frozenset()
+        if uses_simt(expansion):
+            included |= {BUILTIN}
         arguments = [*_COMPILE_UNIT, *self._inputs(number), *more]
         try:
             self._driver.run(self._scratch, *prelude.precompiled(included), *arguments)
@@ -319,15 +328,15 @@ class _Build:
     def _configures_headers(self, source: Source) -> bool:
         return not self._headers.tested_macros.isdisjoint(_DEFINE.findall(source.code))
 
-    def _runtime(self) -> str:
+    def _runtime(self, source: Path) -> str:
         def make(entry: Path) -> None:
-            arguments = "-O2", "-g0", "-c", str(RUNTIME), "-o", str(entry / "runtime.o")
+            arguments = "-O2", "-g0", "-c", str(source), "-o", str(entry / "runtime.o")
             try:
                 self._driver.run(self._scratch, *arguments)
             except Failed as failure:
                 raise BuildError(f"cannot compile ascdbg's runtime:\n{failure}") from None
 
-        files = RUNTIME, *sorted(RUNTIME.parent.glob("*.h"))
+        files = source, RUNTIME, *sorted(RUNTIME.parent.glob("*.h"))
         key = digest(self._driver.identity, *(file.read_text("utf-8") for file in files))
         return str(self._cache.entry("runtimes", key, make) / "runtime.o")
 

@@ -11,7 +11,7 @@ from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.machine.profiles import Profile
 
 INCLUDE = Path(__file__).parent.with_name("include")
-PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h")
+PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h", "ascdbg/simt/builtin.h")
 """Those of these that a program includes are read before it, from a precompiled header."""
 
 REGISTER_WORDS = re.compile(

@@ -15,6 +15,7 @@ from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
 from emulator.frontends.cpp.compiler.declarations import DeviceFunction
 from emulator.frontends.cpp.compiler.following import DECLARATIONS, Following
 from emulator.frontends.cpp.compiler.narrowed_constants import Narrowed
+from emulator.frontends.cpp.compiler.simt_units import has_threads
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import (
     MARKS,
@@ -25,6 +26,7 @@ from emulator.frontends.cpp.compiler.symbols import (
     Symbols,
     Variable,
 )
+from emulator.frontends.cpp.compiler.thread_code import ThreadCode, with_copies
 
 _HOOKS = """
 declare void @ascdbg_enter(ptr, i32, i32, ptr)
@@ -91,16 +93,17 @@ def instrument(
     kernel_types: Mapping[str, KernelType],
     narrowed: Narrowed,
 ) -> tuple[str, Symbols, Catalogue]:
-    info = DebugInfo(ir, sources)
-    module = llvm.Module(ir)
+    ir = with_copies(ir)
+    info, module = DebugInfo(ir, sources), llvm.Module(ir)
+    threads = ThreadCode(module, has_threads(ir))
     device_functions = module.reached_from(kernel_types)
-    marks = reads.marks(module, info, device_functions)
+    marks = reads.marks(module, info, device_functions - threads.symbols)
     following = Following(ir, module, info, device_functions, sources, narrowed)
     tables, users = [_HOOKS, DECLARATIONS], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
-        lines = following.lines(symbol)
+        lines = body.split("\n") if symbol in threads.symbols else following.lines(symbol)
         node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))
@@ -111,6 +114,9 @@ def instrument(
             if on_device and info.is_users(node):
                 users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
+        if symbol in threads.symbols:
+            return threads.definition(header, symbol, lines)
+        lines = threads.guarded(symbol, lines)
         if _REGISTER_MARK in header:
             lines = _as_register_function(lines)
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
@@ -121,7 +127,11 @@ def instrument(
         for symbol in device_functions
     }
     catalogue = catalogue_of(ir, info, users, bodies)
-    return hooked + "\n".join([*tables, catalogue.table(), ""]), info.symbols, catalogue
+    return (
+        hooked + "\n".join([*tables, threads.declarations(), catalogue.table(), ""]),
+        info.symbols,
+        catalogue,
+    )
 
 
 class _Frame:
@@ -217,6 +227,8 @@ class _Frame:
     ) -> Iterator[str]:
         offset = source.offset(int(location["line"]), int(location.get("column", 0)))
         line, place = source.statement_line(int(location["line"])), self._place(location)
+        if " volatile " in instruction:
+            self._info.symbols.volatile.add(place)
         place |= self._marks.get(instruction, 0)
         targets = _JUMP_TARGET.findall(instruction) if instruction.startswith("  br ") else []
         is_written = source.code.startswith(_JUMP_STATEMENTS, offset)

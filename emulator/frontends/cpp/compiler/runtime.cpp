@@ -71,6 +71,7 @@ constexpr uint32_t PURPOSE_BITS = 3u << 29, RELAYS = 1u << 28;  // In a place: s
 constexpr uint32_t INDIRECT = 1u << 31;  // In a size: send what the variable refers to.
 constexpr uint32_t RESTART = 1u << 31;   // In a fiber id: begin the kernel anew.
 constexpr uint32_t ON_CUBE = 1u << 30;   // With RESTART: the fiber is a cube core.
+constexpr uint32_t THREADS = 1u << 29;   // In place of a fiber id: see threads.cpp.
 constexpr uintptr_t DEVICE_START = 1ull << 44, DEVICE_END = 5ull << 44;
 constexpr size_t GUARD_BYTES = 1 << 16, STACK_BYTES = 1 << STACK_BITS, BATCH_BYTES = 1 << 16;
 constexpr uint32_t MAX_CALLERS = 6;
@@ -87,6 +88,7 @@ ucontext_t scheduler;
 void (*kernel_call)(void*);
 void* kernel_closure;
 bool probing;
+void (*serve_threads)();
 thread_local LineLog* open_lines;  // While it is set, lines go there, and no message has a stack.
 thread_local bool follows_lines;   // Nor has the message that they belong to.
 
@@ -673,6 +675,10 @@ void ascdbg_launch(void (*call)(void*), void* closure)
     fflush(stdout);
     probing = true;
     for (uint32_t id = RESTART | 1; id; id = next_fiber_or_fork()) {
+        if (id == THREADS) {
+            serve_threads();
+            continue;
+        }
         size_t index = (id & ~(RESTART | ON_CUBE)) - 1;
         while (cores.size <= index * sizeof(Fiber*)) {
             Fiber* made = new_fiber();

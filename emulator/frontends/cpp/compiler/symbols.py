@@ -149,5 +149,7 @@ class Symbols(msgspec.Struct):
     places: list[Place] = []
     stops: list[int] = []
     """The places in device code at which a line begins."""
+    volatile: set[int] = set()
+    """The places of accesses through `volatile` pointers."""
     locals: list[Local] = []
     arguments: list[Argument] = []

@@ -25,6 +25,7 @@ from emulator.frontends.cpp.projects.workspace import Workspace
 from emulator.frontends.cpp.shell_commands import script_environment
 from emulator.frontends.program import ProgramError
 from emulator.machine.products import product_named
+from emulator.machine.settings import PURE_SIMT
 from emulator.machine.sites import read_source
 
 LISTS = "CMakeLists.txt"
@@ -236,6 +237,8 @@ class _Build:
                     self.arch = value or self.arch
                 case "--cce-auto-sync":
                     self.auto_sync = value not in ("off", "false")
+                case "--enable-simt":
+                    forced.append(Path(PURE_SIMT))
                 case "--cce-no-dcache-flush":
                     self.no_dcache_flush = True
         # The copies come last, for the headers that CMake has written among the sources.

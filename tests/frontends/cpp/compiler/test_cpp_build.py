@@ -75,7 +75,7 @@ def test_missing_families_are_named(check, tmp_path):
     program.write_text(
         '#include "kernel_operator.h"\n#include "lib/matmul_intf.h"\n'
         "__global__ __vector__ void k(AscendC::LocalTensor<float> t) { AscendC::Gemm(t); }\n"
-        "int main() { return threadIdx.x; }\n"
+        "int main() {}\n"
     )
     outcome = check(program)
     assert (outcome.codes, outcome.result.status(), outcome.result.message) == (
@@ -84,8 +84,7 @@ def test_missing_families_are_named(check, tmp_path):
         "",
     )
     messages = " ".join(finding.message for finding in outcome.faults)
-    for name in ("`Gemm`", "`threadIdx`"):
-        assert name in messages
+    assert "`Gemm`" in messages
 
 
 def test_without_a_compiler_it_says_what_to_install(monkeypatch):

@@ -196,8 +196,9 @@ template <class Space, class Pointer, class Value>
 Pointer _In_cast(Value value) { return Space(value); }
 #define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>(#name)
 #define ASCDBG_UNWRAP(...) __VA_ARGS__
+#define ASCDBG_LAUNCHER ::ascdbg::launch  // simt/pure.h has another.
 #define ASCDBG_LAUNCH(kernel, ...)                                                                  \
-    ::ascdbg::launch([](auto call_) -> decltype(::ascdbg::launch_of(call_, ASCDBG_UNWRAP kernel)) { throw; }, \
+    ASCDBG_LAUNCHER([](auto call_) -> decltype(::ascdbg::launch_of(call_, ASCDBG_UNWRAP kernel)) { throw; }, \
                      [&](auto&... each_) __attribute__((nodebug)) { ASCDBG_UNWRAP kernel(each_...); }, __VA_ARGS__)
 
 // Objects rather than macros, so that a program may have variables of the same names.

@@ -1,0 +1,269 @@
+"""Happens-before among threads: barriers, and what fences, flags and groups pass on.
+
+What a thread knows is a node of a graph, which costs little to extend. It is searched only for two
+accesses that nothing simpler orders. Time is a stamp's slice and row.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import heappop, heappush
+
+import numpy as np
+
+from emulator.checks.threads.witnesses import ROW_BITS
+from emulator.isa.simt import READS, WARP, WRITES, Threads
+from emulator.machine.dtypes import Array
+from emulator.machine.findings import Findings, at_instruction
+from emulator.machine.instruction import Instruction, Task
+from emulator.machine.memory import Memory
+
+MOST_NODES = 1 << 20
+MOST_SEARCHES = 64
+EVERY_WARP, EVERY_LANE = -1, (1 << WARP) - 1
+
+_LINKING = frozenset({"group barrier", "block fence", "device fence"})
+_PLAIN = frozenset({"load", "store"})
+
+
+class Known:
+    """All that some lanes did before a time, and all that its parents stand for."""
+
+    __slots__ = ("lanes", "parents", "task", "time", "warp")
+
+    def __init__(
+        self, time: int, parents: tuple[Known, ...], task: int = -1, warp: int = 0, lanes: int = 0
+    ) -> None:
+        self.time, self.parents, self.task, self.warp, self.lanes = time, parents, task, warp, lanes
+
+
+Lanes = tuple[Known | None, ...]
+_NOTHING: Lanes = (None,) * WARP
+
+
+class _Search:
+    """Goes back in time from one node, only as far as it is asked about."""
+
+    def __init__(self, root: Known) -> None:
+        self._pending, self._seen = [(-root.time, 0, root)], {root}
+        self._times: dict[tuple[int, int], list[int]] = {}
+        """By task and warp, the time up to which each lane is known."""
+
+    def covers(self, task: int, thread: int, time: int) -> bool:
+        pending, (warp, lane) = self._pending, divmod(thread, WARP)
+        keys = (task, warp), (task, EVERY_WARP)
+        if any(key in self._times and self._times[key][lane] > time for key in keys):
+            return True
+        while pending and -pending[0][0] > time:
+            node = heappop(pending)[2]
+            for parent in node.parents:
+                if parent not in self._seen:
+                    self._seen.add(parent)
+                    heappush(pending, (-parent.time, len(self._seen), parent))
+            if node.lanes:
+                times = self._times.setdefault(key := (node.task, node.warp), [0] * WARP)
+                times[:] = [t or (node.lanes >> n & 1) * node.time for n, t in enumerate(times)]
+                if key in keys and times[lane] > time:
+                    return True
+        return False
+
+
+class _Block:
+    def __init__(self) -> None:
+        self.since = 0
+        """The time of its last barrier, or of its function's start."""
+        self.shared: Known | None = None
+        """What all its threads have learnt of other blocks."""
+        self.known: dict[int, Lanes] = {}
+        """By warp, what each lane has learnt since."""
+        self.fenced: dict[bool, dict[int, Lanes]] = {False: {}, True: {}}
+        """What each would release to its block (False) and to the device (True)."""
+        self.pooled: Known | None = None
+        """What was fenced for the device before a barrier, so that any thread releases it."""
+
+
+class Order:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._blocks = defaultdict[Task, _Block](_Block)
+        self._flags: dict[tuple[Memory, int, int | None], Known] = {}
+        """What a word releases: to one task, or to any."""
+        self._searches: dict[Known, _Search] = {}
+        self._nodes = self._horizon = 0
+        self.has_links = False
+        """Whether anything besides barriers has ordered threads in this launch."""
+        self._start, self._task, self._block = 0, -1, _Block()
+        self.barriers: Array = np.zeros(1, np.int64)
+        """The time of the last before the current slice, and of each in it."""
+        self._learnt: dict[int, tuple[list[int], list[Lanes]]] = {}
+        """For the current slice: each warp's knowledge, from each time on."""
+
+    def forget(self, task: Task) -> None:
+        self._blocks.pop(task, None)
+
+    def follow(self, instruction: Instruction, op: Threads, number: int) -> None:
+        """Makes it the current slice."""
+        if self._nodes > MOST_NODES:
+            self._forget_links(instruction, number << ROW_BITS)
+        start, block = number << ROW_BITS, self._blocks[instruction.task]
+        self._start, self._task, self._block = start, instruction.task.id, block
+        self.has_links |= any(stream.action in _LINKING for stream in op.streams)
+        self._learnt = {warp: ([0], [lanes]) for warp, lanes in block.known.items()}
+        self._learnt[EVERY_WARP] = [0], [(block.shared,) * WARP]
+        if op.is_first:
+            self._barrier(start)
+        rows = [part.rows for part in op.parts if part.stream.action == "barrier"]
+        self.barriers = np.array([block.since])
+        if rows:
+            self.barriers = np.append(self.barriers, np.sort(np.concatenate(rows)) + start)
+        if self.has_links:
+            self._follow_links(instruction, op)
+        block.since = int(self.barriers[-1])
+
+    def _forget_links(self, instruction: Instruction, now: int) -> None:
+        self._flags.clear()
+        self._searches.clear()
+        for block in self._blocks.values():
+            block.known, block.fenced = {}, {False: {}, True: {}}
+            block.shared = block.pooled = None
+        self._nodes, self._horizon = 0, now
+        self._findings.report(
+            "assumption",
+            "these threads synchronise so often that accesses before here are taken to be "
+            "ordered before those that follow",
+            [at_instruction(instruction, "")],
+        )
+
+    def _follow_links(self, instruction: Instruction, op: Threads) -> None:
+        matters = [each.action not in _PLAIN and not each.is_outside for each in op.streams]
+        rows = np.array(matters, bool)[op.stream_of].nonzero()[0]
+        columns = op.stream_of, op.thread_of, op.offset_of, op.value_of
+        for time, number, thread, offset, value in zip(
+            (rows + self._start).tolist(), *(each[rows].tolist() for each in columns), strict=True
+        ):
+            stream = op.streams[number]
+            action = stream.action
+            if stream.size:
+                memory = instruction.operands[stream.operand][0].memory
+                if action in READS:
+                    self._acquire(time, thread, memory, offset)
+                if action in WRITES:
+                    self._release(time, thread, memory, offset, keeps=action == "atomic")
+            elif action == "exchange":
+                self._exchange(time, offset // WARP, value)
+            elif action == "barrier":
+                self._barrier(time)
+            elif action == "group barrier":
+                self._meet(time, _warps_of(offset, value))
+            else:
+                self._fence(time, offset // WARP, value, action == "device fence")
+
+    def _node(self, time: int, parents: Iterable[Known | None], warp: int, lanes: int) -> Known:
+        self._nodes += 1
+        return Known(time, tuple(dict.fromkeys(filter(None, parents))), self._task, warp, lanes)
+
+    def _join(self, time: int, *parents: Known | None) -> Known | None:
+        distinct = dict.fromkeys(filter(None, parents))
+        for one in distinct if len(distinct) < 4 else ():
+            if all(other is one or other in one.parents for other in distinct):
+                return one
+        return self._node(time, distinct, 0, 0) if distinct else None
+
+    def _learn(self, time: int, warp: int, lanes: Lanes) -> None:
+        if warp != EVERY_WARP:
+            self._block.known[warp] = lanes
+        times, states = self._learnt.setdefault(warp, ([], []))
+        times.append(time)
+        states.append(lanes)
+
+    def _barrier(self, time: int) -> None:
+        block = self._block
+        block.since = time
+        if block.known:
+            learnt = (each for lanes in block.known.values() for each in lanes)
+            block.shared = self._join(time, block.shared, *learnt)
+            self._learn(time, EVERY_WARP, (block.shared,) * WARP)
+            block.known.clear()
+        fenced = (each for lanes in block.fenced[True].values() for each in lanes)
+        block.pooled = self._join(time, block.pooled, *fenced)
+        block.fenced = {False: {}, True: {}}
+
+    def _exchange(self, time: int, warp: int, mask: int) -> None:
+        """Lanes that exchange a value share what they have learnt, but not their own accesses."""
+        lanes = self._block.known.get(warp, _NOTHING)
+        if lanes.count(lanes[0]) < WARP:
+            self._learn(time, warp, _with(lanes, mask, self._join(time, *_of(lanes, mask))))
+
+    def _meet(self, time: int, masks: dict[int, int]) -> None:
+        known = self._block.known
+        nodes = [
+            self._node(time, _of(known.get(warp, _NOTHING), mask), warp, mask)
+            for warp, mask in masks.items()
+        ]
+        met = self._join(time, *nodes)
+        for warp, mask in masks.items():
+            self._learn(time, warp, _with(known.get(warp, _NOTHING), mask, met))
+
+    def _fence(self, time: int, warp: int, mask: int, is_device: bool) -> None:
+        block = self._block
+        earlier = self._node(block.since, [block.shared], EVERY_WARP, EVERY_LANE)
+        node = self._node(time, [earlier, *_of(block.known.get(warp, _NOTHING), mask)], warp, mask)
+        fenced = block.fenced[is_device]
+        fenced[warp] = _with(fenced.get(warp, _NOTHING), mask, node)
+
+    def _release(self, time: int, thread: int, memory: Memory, offset: int, keeps: bool) -> None:
+        """An atomic keeps what the word already released. A store replaces it."""
+        block, (warp, lane) = self._block, divmod(thread, WARP)
+        for task, is_device in ((None, True), (self._task, False)):
+            key, fenced = (memory, offset, task), block.fenced[is_device].get(warp, _NOTHING)[lane]
+            old, pooled = self._flags.pop(key, None), block.pooled if is_device else None
+            if released := self._join(time, old if keeps else None, fenced, pooled):
+                self._flags[key] = released
+                self._nodes += old is None
+
+    def _acquire(self, time: int, thread: int, memory: Memory, offset: int) -> None:
+        released = [self._flags.get((memory, offset, task)) for task in (None, self._task)]
+        if any(released):
+            warp, lane = divmod(thread, WARP)
+            lanes = self._block.known.get(warp, _NOTHING)
+            if (node := self._join(time, lanes[lane], *released)) is not lanes[lane]:
+                self._learn(time, warp, (*lanes[:lane], node, *lanes[lane + 1 :]))
+
+    def is_linked(self, task: int, thread: int, time: int, later_thread: int, later: int) -> bool:
+        """Whether an access precedes one of the current slice through fences, flags or groups."""
+        if time < self._horizon:
+            return True
+        for warp in (later_thread // WARP, EVERY_WARP):
+            times, states = self._learnt.get(warp, ([], []))
+            index = bisect(times, later)
+            root = states[index - 1][later_thread % WARP] if index else None
+            if root and root.time > time and self._search(root).covers(task, thread, time):
+                return True
+        return False
+
+    def _search(self, root: Known) -> _Search:
+        search = self._searches.pop(root) if root in self._searches else _Search(root)
+        self._searches[root] = search
+        if len(self._searches) > MOST_SEARCHES:
+            del self._searches[next(iter(self._searches))]
+        return search
+
+
+def _of(lanes: Lanes, mask: int) -> Iterable[Known | None]:
+    return lanes if mask == EVERY_LANE else [k for n, k in enumerate(lanes) if mask >> n & 1]
+
+
+def _with(lanes: Lanes, mask: int, node: Known | None) -> Lanes:
+    if mask == EVERY_LANE:
+        return (node,) * WARP
+    return tuple(node if mask >> lane & 1 else known for lane, known in enumerate(lanes))
+
+
+def _warps_of(first: int, value: int) -> dict[int, int]:
+    """A meeting's lanes, by warp."""
+    count, mask = divmod(value, 1 << 32)
+    threads = ((1 << count) - 1 if count else mask) << first
+    warps = range(first // WARP, (first + (count or WARP) - 1) // WARP + 1)
+    return {warp: threads >> warp * WARP & EVERY_LANE for warp in warps}

@@ -1,0 +1,350 @@
+"""`race` between two threads, of one block or of two."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from emulator.checks.clocks import REMOTE, knows
+from emulator.checks.threads.order import Order
+from emulator.checks.threads.witnesses import (
+    ROW_BITS,
+    SLICE_SHIFT,
+    THREAD_SHIFT,
+    TIME_SHIFT,
+    Histories,
+    History,
+    Line,
+    Sighting,
+    row_of,
+    thread_of,
+)
+from emulator.isa.simt import STALE_SPIN, Threads, name_threads
+from emulator.machine.dtypes import Array
+from emulator.machine.findings import Finding, Findings, FindingSite, at_step
+from emulator.machine.instruction import Instruction
+from emulator.machine.profiles import Pipe, Space
+
+_THREAD_BITS = TIME_SHIFT - THREAD_SHIFT
+_CELL_BITS = 35
+_EQUAL = "both wrote equal bytes, so this run's result does not show it"
+
+
+def can_race(one: Line, other: Line) -> bool:
+    if not (one.role.writes or other.role.writes):
+        return False
+    for a, b in ((one, other), (other, one)):
+        if a.role.signals and (b.role.signals or b.role.action == "publish"):
+            return False
+        # The guess that a compare-and-swap starts from may be old.
+        is_guess = b.role.action == "load" and b.place <= a.place
+        if a.role.is_cas and is_guess and a.site.function == b.site.function:
+            return False
+    return True
+
+
+class Pairs(NamedTuple):
+    """Accesses to the same cells, of which the later are the current slice's."""
+
+    first: Line
+    second: Line
+    cells: Array
+    earlier: Array
+    later: Array
+
+    def where(self, chosen: Array) -> Pairs:
+        columns = self.cells, self.earlier, self.later
+        return Pairs(self.first, self.second, *(each[chosen] for each in columns))
+
+
+class ThreadRaces:
+    def __init__(self, findings: Findings, histories: Histories) -> None:
+        self._findings, self._histories, self.order = findings, histories, Order(findings)
+        self.lines: set[tuple[str, int]] = set()
+        """Those that have raced."""
+        self._errors: set[object] = set()
+
+    def check(self, instruction: Instruction, history: History, sightings: list[Sighting]) -> None:
+        assert isinstance(instruction.op, Threads)
+        candidates = [*self._within_slice(sightings)]
+        # Only a block's own threads reach its UB, and its earlier functions have ended.
+        if history.memory.space is Space.GM or not instruction.op.is_first:
+            candidates += self._with_history(instruction, history, sightings)
+        counted: set[object] = set()
+        for pairs in candidates:
+            cause = frozenset((pairs.first.place, pairs.second.place))
+            if cause in counted or any(self._is_stale_spin(line) for line in pairs[:2]):
+                continue
+            if self._judge(instruction, history, sightings, pairs, cause) and cause in self._errors:
+                counted.add(cause)
+
+    def _is_stale_spin(self, line: Line) -> bool:
+        """That has a finding of its own."""
+        return not line.role.writes and self._findings.knows("deadlock", (STALE_SPIN, *line.place))
+
+    def _within_slice(self, sightings: list[Sighting]) -> Iterator[Pairs]:
+        """Sorts the accesses by their barrier and their cell, and looks only at shared cells."""
+        rivals = [one for one in sightings if any(can_race(one.line, o.line) for o in sightings)]
+        if not rivals:
+            return
+        barriers, words = self.order.barriers, [each.cells for each in rivals]
+        if len(barriers) > 1:
+            words = [
+                np.searchsorted(barriers[1:], each.stamps >> TIME_SHIFT) << _CELL_BITS | each.cells
+                for each in rivals
+            ]
+        keys = np.concatenate(
+            [w << _THREAD_BITS | thread_of(r.stamps) for w, r in zip(words, rivals, strict=True)]
+        )
+        keys.sort()
+        steps = keys[1:] ^ keys[:-1]
+        shared = keys[1:][(steps > 0) & (steps < 1 << _THREAD_BITS)] >> _THREAD_BITS
+        if not len(shared):
+            return
+        written = [w for w, each in zip(words, rivals, strict=True) if each.line.role.writes]
+        suspects = np.concatenate(written)
+        suspects = np.unique(suspects[_find(shared, suspects)[1]])
+        if not len(suspects):
+            return
+        involved = []
+        for own, each in zip(words, rivals, strict=True):
+            numbers, is_suspect = _find(suspects, own)
+            if is_suspect.any():
+                involved.append(_Suspects(each, numbers, is_suspect))
+        for first in involved:
+            for second in involved:
+                if can_race(first.line, second.line):
+                    yield from first.before(second)
+
+    def _with_history(
+        self, instruction: Instruction, history: History, sightings: list[Sighting]
+    ) -> Iterator[Pairs]:
+        for line, _, cells, stamps in sightings:
+            for first in [each for each in history.earlier if can_race(each, line)]:
+                history.settle()
+                if not len(used := first.last[cells].nonzero()[0]):
+                    continue
+                for witnesses in first.witnesses:
+                    pairs = Pairs(first, line, cells[used], witnesses[cells[used]], stamps[used])
+                    pairs = pairs.where(pairs.earlier.nonzero()[0])
+                    is_ordered = self._plainly_ordered(instruction, pairs.earlier, pairs.later)
+                    if not is_ordered.all():
+                        yield pairs.where(~is_ordered)
+
+    def _last_barrier(self, stamps: Array) -> Array:
+        barriers = self.order.barriers
+        times: Array = barriers[np.searchsorted(barriers[1:], stamps >> TIME_SHIFT)]
+        return times
+
+    def _plainly_ordered(self, instruction: Instruction, earlier: Array, later: Array) -> Array:
+        """By the program's order, by a barrier, or by what orders the two instructions."""
+        since = self._last_barrier(later)
+        is_own = self._histories.task_of(earlier) == instruction.task.id
+        is_same_thread = thread_of(earlier) == thread_of(later)
+        is_ordered: Array = is_own & (is_same_thread | (earlier >> TIME_SHIFT < since))
+        if instruction.clock[REMOTE] and not is_own.all():
+            numbers, inverse = np.unique(earlier >> SLICE_SHIFT, return_inverse=True)
+            slices = (self._histories.slice_of(each << SLICE_SHIFT) for each in numbers.tolist())
+            are_known = [knows(instruction, each.task, Pipe.V, each.issued) for each in slices]
+            is_ordered |= ~is_own & np.array(are_known)[inverse]
+        return is_ordered
+
+    def _is_linked(self, earlier: int, later: int) -> bool:
+        threads = (1 << _THREAD_BITS) - 1
+        return self.order.has_links and self.order.is_linked(
+            self._histories.slice_of(earlier).task.id,
+            earlier >> THREAD_SHIFT & threads,
+            earlier >> TIME_SHIFT,
+            later >> THREAD_SHIFT & threads,
+            later >> TIME_SHIFT,
+        )
+
+    def _unobserved(
+        self, instruction: Instruction, history: History, sightings: list[Sighting], pairs: Pairs
+    ) -> Pairs:
+        """A flag's own signals precede whatever follows a later look at it: the thread that draws
+        the last ticket may reset the counter."""
+        looks = [each for each in sightings if _looks(each.line)]
+        cells, stamps = [each.cells for each in looks], [each.stamps for each in looks]
+        for line in filter(_looks, history.earlier):
+            history.settle()
+            cells += [pairs.cells] * 2
+            stamps += [line.last[pairs.cells], line.other_thread[pairs.cells]]
+        if not cells:
+            return pairs
+        cell, stamp = np.concatenate(cells), np.concatenate(stamps)
+        is_own = self._histories.task_of(stamp) == instruction.task.id
+        cell, stamp = cell[is_own], stamp[is_own]
+        since = self._last_barrier(pairs.later)
+        # The thread's own last look, the block's last before its barrier, and the last of all.
+        looker = cell << _THREAD_BITS | thread_of(stamp)
+        user = pairs.cells << _THREAD_BITS | thread_of(pairs.later)
+        is_seen = _latest(looker, stamp, user, pairs.later) > pairs.earlier
+        is_seen |= _latest(cell, stamp, pairs.cells, since << TIME_SHIFT) > pairs.earlier
+        last = _latest(cell, stamp, pairs.cells, pairs.later)
+        for index in np.flatnonzero(~is_seen & (last > pairs.earlier)).tolist():
+            is_seen[index] = self._is_linked(int(last[index]), int(pairs.later[index]))
+        return pairs.where(~is_seen)
+
+    def _judge(
+        self,
+        instruction: Instruction,
+        history: History,
+        sightings: list[Sighting],
+        pairs: Pairs,
+        cause: object,
+    ) -> bool:
+        """Whether any of the pairs race."""
+        role = pairs.first.role
+        is_reset = role.action == "atomic" and pairs.second.role.writes
+        if is_reset or (self.order.has_links and (role.signals or role.action == "publish")):
+            pairs = self._unobserved(instruction, history, sightings, pairs)
+        differs = _differ(instruction, history, pairs)
+        order = np.lexsort((pairs.later, ~differs))
+        for index, earlier, later in zip(
+            order, pairs.earlier[order].tolist(), pairs.later[order].tolist(), strict=True
+        ):
+            if not self._is_linked(earlier, later):
+                self._report(history, pairs, index, cause, bool(differs[index]))
+                return True
+        return False
+
+    def _report(
+        self, history: History, pairs: Pairs, index: int, cause: object, is_error: bool
+    ) -> None:
+        self.lines |= {pairs.first.place, pairs.second.place}
+        known = self._findings.recurs("race", cause)
+        if not known:
+            self._findings.add(self._word(history, pairs, index, is_error), cause)
+        elif is_error and known.severity != "error":
+            worded = self._word(history, pairs, index, is_error)
+            known.severity, known.message, known.help = "error", worded.message, worded.help
+            known.sites, known.notes = worded.sites, worded.notes
+            self._findings.announce_again(known)
+        if is_error:
+            self._errors.add(cause)
+
+    def _word(self, history: History, pairs: Pairs, index: int, is_error: bool) -> Finding:
+        sides = (pairs.second, int(pairs.later[index])), (pairs.first, int(pairs.earlier[index]))
+        second, first = (self._histories.slice_of(stamp) for _, stamp in sides)
+        sites = [self._site(line, stamp) for line, stamp in sides]
+        is_one_block = first.task is second.task
+        one, other = (
+            f"thread {site.thread}" + ("" if is_one_block else f" of block {site.block}")
+            for site in sites
+        )
+        name = second.operands[pairs.second.stream_of(sides[0][1]).operand][0].name
+        start = int(pairs.cells[index]) * history.grain
+        place = history.memory.place(start, start + history.grain)
+        notes = [f"block {second.task.block}, {place}" if is_one_block else place]
+        threads = thread_of(pairs.later)
+        if np.ptp(threads) and not self.order.has_links:
+            notes.append(f"in block {second.task.block}, {name_threads(threads)} race like this")
+        verb = "written" if pairs.second.role.writes else "read"
+        still = "writing" if pairs.first.role.writes else "reading"
+        return Finding(
+            "race",
+            "error" if is_error else "warning",
+            f"`{name}` is {verb} by {one} while {other} may still be {still} it",
+            second.executed,
+            sites,
+            notes + [_EQUAL] * (not is_error),
+            _help(pairs.first, pairs.second, is_one_block),
+        )
+
+    def _site(self, line: Line, stamp: int) -> FindingSite:
+        instruction, stamps = self._histories.slice_of(stamp), np.array(stamp)
+        thread, step = int(thread_of(stamps)), int(row_of(stamps)) + 1
+        verb = (
+            "updates" if line.role.action == "atomic" else "writes" if line.role.writes else "reads"
+        )
+        label = f"thread {thread} of block {instruction.task.block} {verb} here"
+        return at_step(instruction, label, line.stream_of(stamp).site, step, thread)
+
+
+class _Suspects:
+    """One sighting's accesses to the suspect words, sorted by word and then by row."""
+
+    def __init__(self, sighting: Sighting, numbers: Array, is_suspect: Array) -> None:
+        keys = numbers[is_suspect] << ROW_BITS | row_of(sighting.stamps[is_suspect])
+        order = np.argsort(keys, kind="stable")
+        self.line, self._keys = sighting.line, keys[order]
+        self._cells = sighting.cells[is_suspect][order]
+        self._stamps = sighting.stamps[is_suspect][order]
+        threads = thread_of(self._stamps)
+        begins_run = np.append(True, threads[1:] != threads[:-1])
+        self._before_run = np.maximum.accumulate(np.arange(len(keys)) * begins_run) - 1
+        """For each access, the nearest earlier one by another thread."""
+
+    def before(self, other: _Suspects) -> Iterator[Pairs]:
+        """For each of the other's accesses: the last of these, and the last by a second thread."""
+        last = np.searchsorted(self._keys, other._keys) - 1
+        for earlier in (last, np.where(last < 0, -1, self._before_run[last])):
+            is_pair = (earlier >= 0) & (self._keys[earlier] >> ROW_BITS == other._keys >> ROW_BITS)
+            is_pair &= thread_of(self._stamps[earlier]) != thread_of(other._stamps)
+            if is_pair.any():
+                pairs = Pairs(
+                    self.line, other.line, other._cells, self._stamps[earlier], other._stamps
+                )
+                yield pairs.where(is_pair)
+
+
+def _find(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Where each is, and whether it is there."""
+    indexes: Array = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return indexes, ordered[indexes] == wanted
+
+
+def _latest(keys: Array, stamps: Array, wanted: Array, limits: Array) -> Array:
+    """For each wanted key, its greatest stamp below the limit; 0 if it has none."""
+    all_keys, all_stamps = np.append(wanted, keys), np.append(limits, stamps)
+    order = np.lexsort((all_stamps, all_keys))
+    is_given = order >= len(wanted)
+    nearest = order[np.maximum.accumulate(np.arange(len(order)) * is_given)]
+    found = (nearest >= len(wanted)) & (all_keys[nearest] == all_keys[order])
+    latest: Array = np.zeros(len(wanted), np.int64)
+    latest[order[~is_given]] = (all_stamps[nearest] * found)[~is_given]
+    return latest
+
+
+def _looks(line: Line) -> bool:
+    return line.role.action in ("fresh load", "atomic") and not line.site.discards
+
+
+def _differ(instruction: Instruction, history: History, pairs: Pairs) -> Array:
+    """False where two stores write equal bytes. Memory still holds what earlier slices wrote."""
+    op, grain, roles = instruction.op, history.grain, (pairs.first.role, pairs.second.role)
+    assert isinstance(op, Threads)
+    if not all(role.writes and role.action != "atomic" for role in roles):
+        return np.ones(len(pairs.cells), bool)
+
+    def stored(stamps: Array) -> Array:
+        rows = row_of(stamps)
+        shifts = (8 * (pairs.cells * grain - op.offset_of[rows])).astype(np.uint64)
+        return np.asarray(op.value_of[rows] >> shifts, f"<u{grain}")
+
+    if len(pairs.cells) and pairs.earlier[0] >> SLICE_SHIFT == pairs.later[0] >> SLICE_SHIFT:
+        before = stored(pairs.earlier)
+    else:
+        before = history.memory.data[: history.memory.size // grain * grain].view(f"<u{grain}")
+        before = before[pairs.cells]
+    differs: Array = before != stored(pairs.later)
+    return differs
+
+
+def _help(first: Line, second: Line, is_one_block: bool) -> str:
+    order = "put `asc_syncthreads()` between the two"
+    if not is_one_block:
+        order = (
+            "a barrier does not order blocks: use a second launch, "
+            "or `asc_threadfence()` and then an atomic or volatile flag"
+        )
+    if first.place == second.place:
+        apart = "give each thread its own element, or update it with an atomic"
+        is_update = first.role.writes and second.role.writes
+        return apart if is_update or not is_one_block else f"{apart}; or else {order}"
+    if is_one_block or not (first.role.writes and second.role.writes):
+        return order
+    return f"give each block its own range, or update it with atomics; {order}"

@@ -1,0 +1,225 @@
+"""Remembers which threads touched each cell of a memory, in room that does not grow with time.
+
+An access is one number, its *stamp*: the slice, the row, the thread and the site, from the top.
+For each cell, a line of the source keeps three: its last access, the last one by another thread,
+and the last one by another block. Whatever barriers order those, they order the older ones too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, cells_of, grain_of
+from emulator.machine.dtypes import Array
+from emulator.machine.instruction import Instruction, Operation
+from emulator.machine.memory import VAST, Memory, untouched_zeros
+from emulator.machine.profiles import Pipe
+from emulator.machine.sites import LIVE_SITES
+
+THREAD_SHIFT, TIME_SHIFT, SLICE_SHIFT = 9, 20, 38
+ROW_BITS = SLICE_SHIFT - TIME_SHIFT
+_SITES = 1 << THREAD_SHIFT
+_MOST_PENDING = 1 << 17
+"""Accesses wait until somebody asks, or until they are so many. Most of a block's UB never does."""
+_COST_OF_PENDING = 64
+
+
+def thread_of(stamps: Array) -> Array:
+    return stamps >> THREAD_SHIFT & MAX_THREADS - 1
+
+
+def row_of(stamps: Array) -> Array:
+    return stamps >> TIME_SHIFT & (1 << ROW_BITS) - 1
+
+
+class Role(NamedTuple):
+    """What decides whether two lines can race."""
+
+    action: str
+    is_cas: bool
+
+    @property
+    def writes(self) -> bool:
+        return self.action in WRITES
+
+    @property
+    def signals(self) -> bool:
+        """Such accesses are meant to meet."""
+        return self.action in ("fresh load", "fresh store", "atomic")
+
+
+class _Executed(Operation):
+    """Takes a slice's place once it has been checked, so that its log can go."""
+
+    pipe = Pipe.V
+
+
+_EXECUTED = _Executed()
+
+
+class Line:
+    """The accesses in one role that one line of the source makes to one memory."""
+
+    def __init__(self, stream: Stream, role: Role) -> None:
+        self.site, self.role = LIVE_SITES[stream.site], role
+        self.place = self.site.file, self.site.line
+        self.streams: list[Stream] = []
+        self._numbers: dict[Stream, int] = {}
+        self.last = self.other_thread = self.other_block = np.zeros(0, np.int64)
+        self.low, self.high = 1 << 62, 0
+        """The cells in use."""
+        self.is_told: Array | None = None
+        """Per cell, whether the checks of other instructions have its present witnesses."""
+
+    def number_of(self, stream: Stream) -> int:
+        if stream not in self._numbers and len(self.streams) < _SITES:
+            self._numbers[stream] = len(self.streams)
+            self.streams.append(stream)
+        return self._numbers.get(stream, 0)
+
+    def stream_of(self, stamp: int) -> Stream:
+        return self.streams[stamp % _SITES]
+
+    @property
+    def witnesses(self) -> tuple[Array, Array, Array]:
+        return self.last, self.other_thread, self.other_block
+
+
+class Sighting(NamedTuple):
+    """A part of a slice, with an entry for each cell that it touches."""
+
+    line: Line
+    part: Part
+    cells: Array
+    stamps: Array
+
+
+class History:
+    def __init__(self, memory: Memory, grain: int, histories: Histories) -> None:
+        self.memory, self.grain, self._histories = memory, grain, histories
+        self._lines: dict[object, Line] = {}
+        self.earlier: dict[Line, None] = {}
+        """The lines that earlier slices have used."""
+        self._pending: list[tuple[Line, Array, Array]] = []
+        self._pending_cells = 0
+
+    def sighting(self, part: Part, number: int) -> Sighting:
+        stream, site = part.stream, LIVE_SITES[part.stream.site]
+        role = Role(stream.action, stream.function == "cas")
+        line = self._lines.get(key := (site.file, site.line, role))
+        if line is None:
+            line = self._lines[key] = Line(stream, role)
+        stamps = part.rows << TIME_SHIFT
+        stamps += part.threads.astype(np.int64) << THREAD_SHIFT
+        stamps += number << SLICE_SHIFT | line.number_of(stream)
+        if stream.size > self.grain:
+            stamps = stamps.repeat(stream.size // self.grain)
+        return Sighting(line, part, cells_of(part, self.grain), stamps)
+
+    def add(self, sightings: list[Sighting]) -> None:
+        for line, _, cells, stamps in sightings:
+            self.earlier[line] = None
+            self._pending.append((line, cells, stamps))
+            self._pending_cells += len(cells) + _COST_OF_PENDING
+        if self._pending_cells > _MOST_PENDING:
+            self.settle()
+
+    def settle(self) -> None:
+        """Brings the lines' witnesses up to date."""
+        for line, cells, stamps in self._pending:
+            if not len(line.last):
+                line.last, line.other_thread, line.other_block = (
+                    self.zeros(np.int64) for _ in range(3)
+                )
+            self._enter(line, cells, stamps)
+        self._pending.clear()
+        self._pending_cells = 0
+
+    def zeros(self, dtype: type[np.generic]) -> Array:
+        """One for each cell."""
+        count = -(-self.memory.size // self.grain)
+        if 8 * count < VAST // 16:
+            return np.zeros(count, dtype)
+        return np.frombuffer(untouched_zeros(8 * count), dtype, count)
+
+    def _enter(self, line: Line, cells: Array, stamps: Array) -> None:
+        """Where an index repeats, NumPy keeps the last value."""
+        old = line.last[cells]
+        line.last[cells] = stamps
+        threads = thread_of(line.last[cells])
+        line.low, line.high = min(line.low, int(cells.min())), max(line.high, int(cells.max()) + 1)
+        if line.is_told is not None:
+            line.is_told[cells] = False
+        if len(used := old.nonzero()[0]):
+            old, where, tasks = old[used], cells[used], self._histories.task_of
+            is_foreign = tasks(old) != tasks(stamps[0])
+            line.other_block[where[is_foreign]] = old[is_foreign]
+            differs = ~is_foreign & (thread_of(old) != threads[used])
+            line.other_thread[where[differs]] = old[differs]
+        if len(others := (thread_of(stamps) != threads).nonzero()[0]):
+            line.other_thread[cells[others]] = stamps[others]
+
+    def refine(self, grain: int) -> None:
+        """For an access that is smaller than the cells."""
+        self.settle()
+        times, self.grain = self.grain // grain, grain
+        for line in self.earlier:
+            low, high, finer = line.low * times, line.high * times, list[Array]()
+            for coarse in line.witnesses:
+                finer.append(self.zeros(np.int64))
+                finer[-1][low:high] = coarse[line.low : line.high].repeat(times)
+            line.last, line.other_thread, line.other_block = finer
+            line.low, line.high, line.is_told = low, high, None
+
+    def cells_in(self, start: int, end: int) -> slice:
+        start, end = self.memory.clip(start, end)
+        return slice(start // self.grain, -(-end // self.grain))
+
+
+class Histories:
+    """Those of one launch, and its slices."""
+
+    def __init__(self) -> None:
+        self.by_memory: dict[Memory, History] = {}
+        self._slices: list[Instruction] = []
+        self._tasks = np.full(64, -1, np.int64)
+        """By the slices' numbers, which start at 1."""
+
+    def begin_slice(self, instruction: Instruction) -> int:
+        self._slices.append(structs.replace(instruction, op=_EXECUTED, lines=None))
+        number = len(self._slices)
+        if number == len(self._tasks):
+            self._tasks = np.append(self._tasks, self._tasks)
+        self._tasks[number] = instruction.task.id
+        return number
+
+    def slice_of(self, stamp: int) -> Instruction:
+        return self._slices[(stamp >> SLICE_SHIFT) - 1]
+
+    def task_of(self, stamps: Array) -> Array:
+        """-1 for the stamp 0, which stands for no access."""
+        tasks: Array = self._tasks[stamps >> SLICE_SHIFT]
+        return tasks
+
+    def of(self, memory: Memory, parts: list[Part]) -> History:
+        grain, history = grain_of(parts), self.by_memory.get(memory)
+        if history is None:
+            history = self.by_memory[memory] = History(memory, grain, self)
+        elif grain < history.grain:
+            history.refine(grain)
+        return history
+
+    def forget_core(self, core: int) -> None:
+        for memory in [each for each in self.by_memory if each.info.core == core]:
+            del self.by_memory[memory]
+
+
+def by_slice(stamps: Array) -> Iterator[Array]:
+    """Indexes into the stamps: a group for each slice and site."""
+    keys = stamps >> SLICE_SHIFT << THREAD_SHIFT | stamps % _SITES
+    order = np.argsort(keys, kind="stable")
+    yield from np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ()

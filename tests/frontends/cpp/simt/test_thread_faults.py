@@ -1,0 +1,115 @@
+"""Each faulty SIMT kernel gives one finding that names threads. Its twin is silent and right."""
+
+from typing import NamedTuple
+
+import pytest
+
+
+class Case(NamedTuple):
+    code: str
+    sites: list[tuple[str, int | None]]
+    """The comment on each line, and the thread there."""
+    right: list[int] | None = None
+    """What the twin prints."""
+    severity: str = "error"
+
+
+def reversed_tiles(tiles):
+    return [64 * tile + 63 - n for tile in range(tiles) for n in range(64)]
+
+
+LAUNCHES = {
+    "tree": Case(
+        "race", [("tree", 1), ("tree", 0)], [sum(range(n, n + 256)) for n in range(0, 1024, 256)]
+    ),
+    "reverse": Case("race", [("reverse_load", 32), ("reverse_store", 31)], reversed_tiles(1)),
+    "count": Case("race", [("count", 4), ("count", 0)], [1000] * 4),
+    "blocks": Case("race", [("blocks", 0), ("blocks", 0)], [*range(32)]),
+    "equal": Case("race", [("equal", 1), ("equal", 0)], [7], "warning"),
+    "bytes": Case("race", [("bytes_load", 63), ("bytes_store", 0)], [0x01010101]),
+    "last_block": Case(
+        "race", [("last_block_load", 0), ("last_block_store", 0)], [sum(range(2800))]
+    ),
+    "block_fence": Case("race", [("block_fence_load", 0), ("block_fence_store", 31)], [5]),
+    "lock": Case("race", [("lock", 1), ("lock", 0)], [3 * sum(range(64))]),
+    "swap_loop": Case("race", [("swap_loop", 1), ("swap_loop_load", 0)], [256]),
+    "long_run": Case("race", [("long_run_load", 63), ("long_run_store", 0)], [2200]),
+    "past_end": Case("out-of-bounds", [("past_end", 16)]),
+    "before_start": Case("out-of-bounds", [("before_start", 0)]),
+    "past_shared": Case("out-of-bounds", [("past_shared", 10)]),
+    "null": Case("out-of-bounds", [("null", 5)]),
+    "local_array": Case("out-of-bounds", [("local_array", 5)], [1] * 32),
+    "vectors": Case("misaligned", [("vectors", 0)], [*range(4, 132)]),
+    "unset": Case("uninit-read", [("unset", 0)], reversed_tiles(1)),
+    "unset_total": Case("uninit-read", [("unset_total", 0)], [128]),
+    "unwritten": Case("unwritten-output", [("", None), ("", None)], [*range(64)], "warning"),
+    "shuffle": Case("uninit-read", [("shuffle", 12)], [*range(4, 32), *range(28, 32)]),
+    "early_return": Case("divergent-barrier", [("early_return", 0)]),
+    "two_barriers": Case("divergent-barrier", [("one_barrier", 0), ("other_barrier", 32)]),
+    "spin": Case("deadlock", [("spin", 0)], [3, 3]),
+    "plain_spin": Case("deadlock", [("plain_spin", 0)]),
+    "warp_spin": Case("deadlock", [("warp_spin", 0)], [9] * 32),
+    "stuck": Case("deadlock", [("stuck", 9)]),
+    "counted_spin": Case("tick-limit", [("counted_spin", 0)]),
+    "endless": Case("tick-limit", [("endless", 9)]),
+    "divide": Case("thread-crash", [("divide", 5)]),
+    "assertion": Case("thread-crash", [("assertion", 5)]),
+    "recursion": Case("thread-crash", [("recursion", 5)], [3] * 32),
+    "bounded": Case("bad-argument", [("bounded", None)]),
+    "unbounded": Case("bad-argument", [("unbounded", None)]),
+}
+CALLS = {
+    "after_copy": Case("race", [("load", 63), ("copy_in", None)], reversed_tiles(6)),
+    "before_copy": Case("race", [("copy_out", None), ("store", 0)], reversed_tiles(6)),
+    "scalar_reads": Case("race", [("scalar_reads", None), ("store", 7)], [56]),
+    "scalar_writes": Case("race", [("load", 63), ("scalar_writes", None)], [*range(126, -1, -2)]),
+    "two_phases": Case("race", [("store", 0), ("load", 63)], [*range(64, 128), *range(64)]),
+    "other_core": Case("race", [("other_core", None), ("store", 56)], reversed_tiles(1) + [1] * 56),
+    "streams": Case("race", [("", None), ("store", 0), ("", None), ("store", 32)]),
+    "erased": Case("dcache-lost-write", [("erased", None), ("store", 0)], [*range(7, -1, -1)]),
+    "stale": Case("dcache-stale", [("stale", None), ("store", 0), ("", None)], [7]),
+    "unflushed": Case("dcache-stale", [("load", 4), ("unflushed", None)], [0, 0, 0, 0, 5, 0, 0, 0]),
+    "past_tensor": Case("out-of-bounds", [("load", 0)], reversed_tiles(3)),
+    "scalar_pointer": Case("out-of-bounds", [("load", 0)], [*range(7, -1, -1)]),
+    "dialogue": Case("deadlock", [("answer", 0)], [42]),
+    "plain_call": Case("bad-argument", [("load", None)]),
+}
+each_case = pytest.mark.parametrize(
+    ("program", "kernel", "case"),
+    [
+        pytest.param(program, kernel, case, id=kernel)
+        for program, cases in (("launches", LAUNCHES), ("calls", CALLS))
+        for kernel, case in cases.items()
+    ],
+)
+
+
+@each_case
+def test_a_fault_gives_one_finding(simt, marks, program, kernel, case):
+    findings = simt(program, kernel, faulty=True).result.findings
+    found = [(each.code, marks(each), each.severity) for each in findings]
+    assert found == [(case.code, case.sites, case.severity)]
+
+
+@each_case
+def test_the_twin_is_silent_and_right_in_another_order_too(simt, program, kernel, case):
+    outcome = simt(program, kernel, seed=1 if case.code in ("race", "deadlock") else None)
+    assert (outcome.result.findings, outcome.result.program_exit) == ([], 0)
+    if case.right:
+        assert outcome.numbers == case.right
+
+
+def test_a_divergent_barrier_lists_the_groups(simt):
+    (finding,) = simt("launches", "early_return", faulty=True).faults
+    assert finding.sites[0].label == "threads 0 to 49 wait here"
+    assert "threads 50 to 63 have returned" in finding.notes
+
+
+def test_a_crash_fails_the_program(simt):
+    result = simt("launches", "divide", faulty=True).result
+    assert result.program_exit == 136
+    assert "thread 5 of block 0: integer division by zero" in result.message
+
+
+def test_a_block_needs_a_thread(simt):
+    assert simt("launches", "no_threads").codes == ["bad-argument"]
