@@ -30,7 +30,6 @@ from ascdbg.tui.panes.tensor import TensorPane
 from ascdbg.tui.panes.timeline import TimelinePane
 from ascdbg.tui.saved_layout import layout_file, load_shares, save_shares
 
-
 _UB_BESIDE_VREGS = 5
 
 

@@ -59,8 +59,8 @@ _PANES: dict[str, tuple[View, str]] = {
     "Vregs": (
         VIEWS["vregs"],
         "The vector and mask registers of the current register function, by their variables' "
-        "names. Short of room, it shows the lanes around the first marked one. Enter on a name prints "
-        "all lanes, and on a row asks `why`.",
+        "names. Short of room, it shows the lanes around the first marked one. Enter on a name "
+        "prints all lanes, and on a row asks `why`.",
     ),
     "Mutexes": (
         VIEWS["mutex"],
