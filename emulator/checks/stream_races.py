@@ -26,6 +26,7 @@ class Use(NamedTuple):
     tick: int
     instruction: Instruction | None = None
     access: Access | None = None
+    access: Access | None = None
 
 
 class Unfinished:
