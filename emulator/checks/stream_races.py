@@ -26,7 +26,6 @@ class Use(NamedTuple):
     tick: int
     instruction: Instruction | None = None
     access: Access | None = None
-    access: Access | None = None
 
 
 class Unfinished:
