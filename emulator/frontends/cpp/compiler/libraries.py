@@ -10,6 +10,7 @@ _HEADERS = {
     "the toolkit's libraries": (
         r"(?:aclnn|aclnnop|aclnn_kernels|opdev|exe_graph|ge|graph|register|platform|runtime|toolchain"
         r"|profiling|experiment|atb|mmpa|driver|torch_npu)/.+|aclnn_\w+\.h|ge_\w+\.h|all_ops\.h"
+        r"|op_\w+_context_builder\.h"
     ),
 }
 

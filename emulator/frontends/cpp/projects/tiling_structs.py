@@ -15,7 +15,8 @@ _CONSTANT = re.compile(
     r"\bconst(?:expr)?\s[\w: \t]*?\b(\w+)\s*=\s*([^;{}]+);|#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*)"
 )
 _DEFINED = re.compile(
-    r"\b(?:struct|class)\s+(?:\w+\s*\(+\w+\)+\s*)?(\w+)\s*[{:]|\busing\s+(\w+)\s*=|\}\s*(\w+)\s*;"
+    r"\b(?:struct|class)\s+(?:\w+\s*\(+\w+\)+\s*)?(\w+)\s*[{:]|\busing\s+(\w+)\s*="
+    r"|(?:\}|\btypedef\s[\w\s:]*\s)\s*(\w+)\s*;"
 )
 _NAME = re.compile(r"(?:\w+::)*\b([A-Za-z_]\w*)")
 
