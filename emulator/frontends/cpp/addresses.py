@@ -14,9 +14,11 @@ from __future__ import annotations
 
 import bisect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import structs
 
 from emulator.library.allocators import StaticArrays, round_up
@@ -80,6 +82,19 @@ class GlobalAddresses:
         self._end = GLOBAL + _GAP + 4 * _GAP * earlier % (_SPREAD_OUT // 2)
         self._made_at = Counter[object]()
         self._renamed: list[Allocation] = []
+        self._tables: tuple[Buffer, int] | None = None
+
+    @contextmanager
+    def with_tables(self, start: int, data: bytes) -> Iterator[None]:
+        """For one launch, the program's constant `__gm__` arrays at `start` are in GM too."""
+        buffer = self._machine.allocate(len(data), "the __gm__ constants")
+        self._machine.upload(buffer.memory, 0, np.frombuffer(data, np.uint8))
+        self._tables = buffer, start
+        try:
+            yield
+        finally:
+            self._tables = None
+            self._machine.free(buffer.memory)
 
     def allocate(self, size: int, name: str, site: Site) -> int:
         base = self.reserve(size)
@@ -138,6 +153,8 @@ class GlobalAddresses:
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         found = self.nearest(address)
         if found is None:
+            if self._tables and 0 <= address - self._tables[1] <= self._tables[0].end:
+                return self._tables[0], address - self._tables[1]
             raise bad_pointer(address, what)
         allocation, offset = found
         if allocation.freed_at:

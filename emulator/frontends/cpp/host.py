@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect, insort
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -58,6 +59,7 @@ class Host:
         self._blocks, self._dynamic_bytes = 1, 0
         self._tiling_key: int | None = None
         """A launch with `<<<>>>` has none."""
+        self._tables: AbstractContextManager[None] = nullcontext()
         self._stream: int | None = None
         """Of the next launch. None if the host waits for it."""
         self._streams = HostStreams(machine, lambda: self._site, self._region)
@@ -255,6 +257,9 @@ class Host:
             self._refuse(f"`{name}[]` outside a function")
         return self._session.arrays.declare(Space(space), length, name)
 
+    def _on_declare_tables(self, start: int, size: int, data: memoryview) -> None:
+        self._tables = self._addresses.with_tables(start, bytes(data))
+
     def _on_several_devices(self) -> None:
         self._refuse("several devices")
 
@@ -307,7 +312,7 @@ class Host:
             memory_names=memory_names(arguments),
         )
         self._addresses.use_names(launch.memory_names)
-        with self._streams.launching(self._stream, launch.name, function.is_batch):
+        with self._tables, self._streams.launching(self._stream, launch.name, function.is_batch):
             run_launch(
                 self._machine,
                 launch,

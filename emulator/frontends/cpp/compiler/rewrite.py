@@ -31,6 +31,10 @@ _DECLARATOR = re.compile(rf"\s*({_NAME})\s*")
 _AFTER_DECLARATOR = re.compile(
     rf"[ \t]*(?:{_ALIGNMENT}\s*)?(?:\{{\s*\}})?(?=\s*([,;])|\s*$)", re.MULTILINE
 )
+_GM_TABLE = re.compile(
+    r"(?:\bconst(?:expr)?\s[\w\s]*?(__gm__)|\b(__gm__)[\w\s]*?\sconst)\b"
+    r"[\w\s:]*(?:\[[^\]]*\]\s*)+=?\s*\{"
+)
 _C_CAST = re.compile(
     rf"(?P<before>\breturn\s*|[^\w\s]\s*)\((?P<const>\s*(?:const\s+|volatile\s+)*)"
     rf"{_QUALIFIER}(?P<type>{_TYPE}\*\s*)\)(?=\s*[\w(&])"
@@ -66,6 +70,7 @@ def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
         [
             *_launches(source),
             *_arrays(source),
+            *_gm_tables(source),
             *_casts(source),
             *_keywords(source),
             *_address_registers(source),
@@ -134,6 +139,12 @@ def _arrays(source: Source) -> Iterator[Edit]:
             yield from edits
             if storage := _STORAGE.search(code, before.start("words"), start):
                 yield Edit(*storage.span(), "")
+
+
+def _gm_tables(source: Source) -> Iterator[Edit]:
+    """`const __gm__ T table[N] = {...}` goes into a section that each launch puts in GM."""
+    for table in _GM_TABLE.finditer(source.code):
+        yield Edit(*table.span(table.lastindex or 0), "_InGM_")
 
 
 def _casts(source: Source) -> Iterator[Edit]:

@@ -378,3 +378,29 @@ def test_a_tiling_key_may_state_its_own_kind_of_kernel(device, tmp_path):
         count(ran := np.zeros(3, np.int32), tiling_key=key)
         assert ran.tolist() == cores
     assert run.codes == []
+
+
+def test_a_constant_array_in_gm_can_be_copied(device, tmp_path):
+    (file := tmp_path / "table.cpp").write_text("""
+        #include "kernel_operator.h"
+        using namespace AscendC;
+        const __gm__ int32_t squares[8] = {0, 1, 4, 9, 16, 25, 36, 49};
+        template <class T> struct Cubes { constexpr static __gm__ T of[8] = {0, 1, 8, 27}; };
+        extern "C" __global__ __vector__ void take(__gm__ int32_t* y, bool cubes, int count) {
+            GlobalTensor<int32_t> from, to;
+            from.SetGlobalBuffer((__gm__ int32_t*)(cubes ? Cubes<int32_t>::of : squares));
+            to.SetGlobalBuffer(y);
+            LocalTensor<int32_t> tile(TPosition::VECCALC, 0, 64);
+            DataCopy(tile, from, count);
+            PipeBarrier<PIPE_ALL>();
+            tile.SetValue(7, squares[2] + from.GetValue(1));
+            DataCopy(to, tile, 8);
+        }
+    """)
+    run, take, y = device(arch="dav-2201"), ascdbg.load(file).take[1], np.zeros(8, np.int32)
+    take(y, False, 8)
+    assert y.tolist() == [*np.arange(7) ** 2, 5]
+    take(y, True, 8)
+    assert y.tolist() == [0, 1, 8, 27, 0, 0, 0, 5] and run.codes == []
+    take(y, False, 64)
+    assert run.codes == ["out-of-bounds"]

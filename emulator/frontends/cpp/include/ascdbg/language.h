@@ -114,9 +114,13 @@ __attribute__((annotate("ascdbg array"))) Reference array(const char* name)
 
 inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes, uintptr_t stream) ASCDBG_FORWARD
 
+extern "C" __attribute__((weak)) const char __start_ascdbg_gm[], __stop_ascdbg_gm[];
+inline void DeclareTables(const void* start, size_t size) { ::ascdbg_forward(nullptr, 0, start, size); }
+
 template <class Call>
 void run_blocks(Call call)
 {
+    if (__start_ascdbg_gm) DeclareTables(__start_ascdbg_gm, __stop_ascdbg_gm - __start_ascdbg_gm);
     ascdbg_launch([](void* closure) { (*static_cast<Call*>(closure))(); }, &call);
 }
 
@@ -192,6 +196,7 @@ using _InB = ascdbg::In<4>;
 using _InC = ascdbg::In<5>;
 using _InT = ascdbg::In<6>;
 using _InF = ascdbg::In<7>;
+#define _InGM_ __attribute__((section("ascdbg_gm")))
 template <class Space, class Pointer, class Value>
 Pointer _In_cast(Value value) { return Space(value); }
 #define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>(#name)
