@@ -115,6 +115,11 @@ def _body(call: Call, number: int, signature: _Signature) -> Iterator[str]:
     returns = signature.returns != "void"
     if returns:
         yield f"{signature.returns} {RESULT};"
+    for type_, name in _declarators(signature.templates):
+        if type_.endswith("&"):
+            # With -fkeep-static-consts, clang crashes on a class template's static member that is
+            # read here before its address is taken.
+            yield f"constexpr auto* {name}_address_ = &{name};"
     about = [
         str(number),
         *(f"::ascdbg::about<decltype({name})>" for _, name in signature.arguments),

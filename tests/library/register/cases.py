@@ -152,7 +152,7 @@ class Outcome:
                 slot[: len(stored)] = stored
         functions = "\n".join(case.function(n) for n, case in enumerate(cases))
         calls = "\n".join(
-            f"run({n}, [&] {{ {case.setup} asc_vf_call<case_{n}>(ub); }});"
+            f"run({n}, [&] {{ {case.setup} VF_CALL<case_{n}>(ub); }});"
             for n, case in enumerate(cases)
         )
         text = KERNEL.format(

@@ -11,6 +11,17 @@ template <int layout, RoundMode round = RoundMode::UNKNOWN, SatMode saturation =
           MaskMergeMode merging = MaskMergeMode::ZEROING>
 constexpr CastTrait as = {RegLayout(layout), saturation, merging, round};
 constexpr auto RINT = RoundMode::CAST_RINT, ROUND = RoundMode::CAST_ROUND;
+template <class T>
+struct Widener {
+    static constexpr CastTrait trait = {
+        RegLayout::ONE, SatMode::UNKNOWN, MaskMergeMode::ZEROING, RoundMode::UNKNOWN};
+    static void widen(RegTensor<float>& dst, RegTensor<T>& src, MaskReg& mask);
+};
+template <class T>
+void Widener<T>::widen(RegTensor<float>& dst, RegTensor<T>& src, MaskReg& mask)
+{
+    Cast<float, T, trait>(dst, src, mask);
+}
 """
 OWN_MODE = "SetCtrlSpr<60, 60>(0);"
 TIES = {"a": [0.5, 1.5, 2.5, -0.5, -1.5, 2.25, -2.75]}
@@ -72,6 +83,8 @@ CASES = [
         placed(0, lambda a: a * 0 + 1 + 2**-10),
         {"a": [1 + 2**-13]},
     ),
+    Case("f16>f32", "Widener<T>::widen(d, a, m)", placed(1)),
+    Case("f32>u32", "asc_copy(d, (vector_uint32_t)a, all)", lambda a: a.view("u4")),
     Case("f16>f32", "asc_half2float_v2(d, a, m)", placed(1)),
     Case("u8>u32", "asc_uint82uint32_v4(d, a, m)", placed(3)),
     Case("f32>e4m3", "asc_float2e4m3_rn_sat_v3(d, a, m)", placed(2)),

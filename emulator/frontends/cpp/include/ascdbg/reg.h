@@ -10,7 +10,13 @@ namespace ascdbg {
 
 // A register is the number of the step that made it, in the function that was running.
 template <class T>
-struct Vector { uint32_t ascdbg_record, function_; };
+struct Vector {
+    uint32_t ascdbg_record, function_;
+
+    // A cast keeps the bits.
+    template <class Other>
+    explicit operator Vector<Other>() const { return {ascdbg_record, function_}; }
+};
 
 // What `__VEC_SCOPE__` declares.
 struct VectorScope {
@@ -165,3 +171,8 @@ void asc_vf_call(Arguments&&... arguments)
     ascdbg::VectorScope scope(false);
     function(arguments...);
 }
+
+namespace AscendC {
+template <auto function, class... Arguments>
+void VF_CALL(Arguments&&... arguments) { asc_vf_call<function>(arguments...); }
+}  // namespace AscendC
