@@ -89,3 +89,13 @@ def test_the_cpp_sample_is_wrong_without_a_finding_and_has_a_twin():
     for name, status in (("cpp_wrong_scale", 1), ("cpp_wrong_scale_fixed", 0)):
         result = api.check(SAMPLES / f"{name}.asc")
         assert (codes(result), result.program_exit) == (set(), status), result.message
+
+
+def test_the_register_sample_shows_its_fault_and_has_a_twin():
+    pytest.importorskip("ziglang")
+    for name, found in (
+        ("cpp_register_norm", {"out-of-bounds"}),
+        ("cpp_register_norm_fixed", set()),
+    ):
+        result = api.check(SAMPLES / f"{name}.asc")
+        assert (codes(result), result.program_exit) == (found, len(found)), result.message

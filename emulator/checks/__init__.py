@@ -49,7 +49,7 @@ def watch(machine: Machine) -> None:
         SharedSignals(machine, advice, debug_order),
         ServedRaces(machine),
         coherence,
-        Definedness(machine),
+        definedness := Definedness(machine),
         mutexes,
         State(machine),
         Overlaps(machine),
@@ -57,3 +57,12 @@ def watch(machine: Machine) -> None:
         ArrayCache(machine, shadows),
         Deadlock(machine, flags, races),
     ]
+
+    def watch_registers() -> None:
+        """Most programs have no register function, and pay nothing."""
+        from emulator.checks.registers.reports import RegisterFaults
+
+        RegisterFaults(machine, definedness)
+        machine.watch_registers = lambda: None
+
+    machine.watch_registers = watch_registers

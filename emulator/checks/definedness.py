@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from mmap import mmap
 from typing import NamedTuple
 
@@ -38,6 +38,10 @@ class Source(NamedTuple):
     place: str
     spoiler: str = ""
     """Or else the call that used them as working space."""
+    is_register: bool = False
+    """Or else they are lanes of a register that nothing wrote."""
+    store: FindingSite | None = None
+    """The store in a register function that they last passed."""
 
 
 class Maps(dict[Memory, Map | None]):
@@ -65,6 +69,8 @@ class Definedness(RunObserver):
         """Footprints in local memory that are known to be defined. A kernel has few."""
         self._numbers: dict[object, int] = {}
         self._sources: dict[int, Source] = {}
+        self.follow_inside: Callable[[Instruction, dict[Access, Array]], bool] = lambda *_: False
+        """Gets an instruction with inner steps, and the marks that it reads. True if it is done."""
         machine.written = self.written
         machine.on_execute[Kind.DATA].append(self._follow)
         machine.on_execute[Kind.SCALAR].append(self._follow)
@@ -134,10 +140,13 @@ class Definedness(RunObserver):
             start = address + access.low
             if start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0:
                 return self._change(instruction)
-            if memory.info.core is not None and len(self._whole) < MOST_WHOLE:
-                self._whole.add((memory, address, access.layout))
-        if op.spoils:
+            self._know_whole(memory, address, access)
+        if op.spoils or op.sites:
             self._change(instruction)
+
+    def _know_whole(self, memory: Memory, address: int, access: Access) -> None:
+        if memory.info.core is not None and len(self._whole) < MOST_WHOLE:
+            self._whole.add((memory, address, access.layout))
 
     def _change(self, instruction: Instruction) -> None:
         op, operands, maps = instruction.op, instruction.operands, self._defined
@@ -155,16 +164,30 @@ class Definedness(RunObserver):
                     marks = (marks or {}) | {access: found}
         for access in op.spoils:
             self._spoil(instruction, access)
+        if op.sites and self.follow_inside(instruction, marks or {}):
+            return
         if marks:
             self._carry(instruction, marks)
             return
         for access in op.results:
             buffer, address = operands[access.operand]
+            if (buffer.memory, address, access.layout) in self._whole:
+                continue
             defined, start = maps[buffer.memory], address + access.low
             if defined is not None and (
                 start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0
             ):
-                self._define(instruction, access)
+                self.define(instruction, access)
+
+    def number(self, cause: object, source: Source) -> int:
+        number = self._numbers.setdefault(cause, len(self._numbers) + 1)
+        self._sources.setdefault(number, source)
+        return number
+
+    def by_way_of(self, number: int, store: FindingSite) -> int:
+        source = self._sources[number]
+        first = source.site.file, source.site.line, source.name
+        return self.number((first, store.file, store.line), source._replace(store=store))
 
     def _spoil(self, instruction: Instruction, access: Access) -> None:
         (buffer, _), start, end = instruction.placed(access)
@@ -180,7 +203,7 @@ class Definedness(RunObserver):
         self._marks[memory][span] = number
         np.frombuffer(self._defined[memory] or b"", np.uint8)[span] = 0
 
-    def _define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
+    def define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
         """Record a write: its elements are defined, except those with a mark."""
         buffer, address = instruction.operands[access.operand]
         memory, defined = buffer.memory, self._defined[buffer.memory]
@@ -195,6 +218,8 @@ class Definedness(RunObserver):
         inside = (where >= 0) & (where < memory.size)
         if marks is None:
             flags[where[inside]] = 1
+            if inside.all():
+                self._know_whole(memory, address, access)
             return
         self._whole.clear()
         spread = np.broadcast_to(marks[:, None], where.shape)[inside]
@@ -270,7 +295,7 @@ class Definedness(RunObserver):
                     )
                 # Reported once, here: later readers of these bytes are not to blame.
                 spread = None
-            self._define(instruction, access, spread)
+            self.define(instruction, access, spread)
 
     def _fills_blocks(self, instruction: Instruction, marks: dict[Access, Array]) -> bool:
         """Whether each undefined element shares its 32-byte block with written bytes."""
@@ -296,11 +321,17 @@ class Definedness(RunObserver):
     def _report(
         self, instruction: Instruction, access: Access, marks: Array, fate: str, fills_block: bool
     ) -> None:
+        first = instruction.operands[access.operand][1] + access.layout.offsets()[marks > 0][0]
+        here = at_instruction(instruction, f"they {fate} here", access, int(first))
+        self.report_at(here, marks, fate, fills_block)
+
+    def report_at(
+        self, here: FindingSite, marks: Array, fate: str, fills_block: bool = False
+    ) -> None:
         source = self._sources[
             int(marks.max() if marks.max() >= MIXED else marks[marks > 0][0]) % CLEAN_BITS
         ]
-        first = instruction.operands[access.operand][1] + access.layout.offsets()[marks > 0][0]
-        here = at_instruction(instruction, f"they {fate} here", access, int(first))
+        sites = [here, source.site]
         what = f"never-written bytes of `{source.name}`"
         notes = [f"core {source.site.core} read {source.place} before anything wrote there"]
         advice = f"write all of `{source.name}` first, or shorten the length or mask that reads it"
@@ -310,14 +341,20 @@ class Definedness(RunObserver):
             advice = (
                 "keep live data out of a temporary buffer, and of a source that a call may reuse"
             )
+        if source.store:
+            sites.insert(fills_block, source.store)
+            advice = f"mask those lanes off, or write all of `{source.name}` first"
+        if source.is_register:
+            what, notes = f"lanes of {source.name} that nothing wrote", []
+            advice = (
+                "give it a value first: a register lasts for one function, and starts undefined"
+            )
         if fills_block:
             notes.append("they only fill out a partly written 32-byte block")
         self._machine.findings.report(
             "uninit-read",
             f"{what} {fate}",
-            [here]
-            if (here.file, here.line) == (source.site.file, source.site.line)
-            else [here, source.site],
+            _one_for_each_line(sites),
             cause=(here.file, here.line, source.site.file, source.site.line, fills_block),
             notes=notes,
             help="copy only the valid elements with a padded copy, or fill the buffer first"
@@ -333,6 +370,13 @@ def _may_write(threads: Instruction, buffer: Buffer) -> bool:
         given.memory is buffer.memory and given.start < buffer.end and buffer.start < given.end
         for given, _ in threads.operands
     )
+
+
+def _one_for_each_line(sites: list[FindingSite]) -> list[FindingSite]:
+    first: dict[tuple[str, int], FindingSite] = {}
+    for site in sites:
+        first.setdefault((site.file, site.line), site)
+    return list(first.values())
 
 
 def _spread(op: Operation, write: Access, marks: dict[Access, Array]) -> Array:

@@ -27,6 +27,7 @@ SEVERITIES: dict[str, Severity] = {
     "out-of-bounds": "error",
     "misaligned": "error",
     "overlap": "error",
+    "unfinished-store": "error",
     "short-copy": "warning",
     "bad-argument": "error",
     "int-overflow": "warning",

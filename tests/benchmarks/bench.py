@@ -1,6 +1,7 @@
 """Prints the performance table: `make bench`. Every figure is a ratio within this one run.
 
-Give the names of sections to run only those: speed, workloads, history, memory, growth, frames.
+Give the names of sections to run only those: speed, registers, workloads, history, memory, growth,
+frames.
 """
 
 import json
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pexpect
@@ -103,6 +104,17 @@ def speed():
     )
     row("Cost per tile at 64 cores, over 8", wide / base, 1.3)
     row("Cost per tile at 10 times the length", long / base, 1.3)
+
+
+def registers():
+    forms = {"lanewise": 300, "softmax": 150, "sum": 400}
+    memory, *costs = in_turns(
+        *(partial(python, "registers.py", *each) for each in (("memory", 20_000), *forms.items()))
+    )
+    for form, cost in zip(forms, costs, strict=True):
+        detail = f"{cost:.2f} µs against {memory:.1f}"
+        title = f"Register operations for the cost of a memory instruction, {form}"
+        row(title, memory / cost, 30, at_least=True, detail=detail)
 
 
 def workloads():
@@ -234,7 +246,9 @@ def frames():
     row("First frame of a million-tick recording, over `demo`", replay / demo, 2)
 
 
-SECTIONS = {one.__name__: one for one in (speed, history, memory, growth, frames, workloads)}
+SECTIONS = {
+    one.__name__: one for one in (speed, registers, history, memory, growth, frames, workloads)
+}
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")

@@ -34,7 +34,7 @@ KEPT_RECORDS = 4096
 _SCALAR_LOAD, _SCALAR_STORE = -1, -2
 _BY_SCOPE, _CUT_OFF, _TOO_LONG = 1, 2, 4
 _NO_ARGUMENT, _IS_LINK, _SPECIAL_REGISTER = 0xFF, 0x80, 0x7F
-_CALL_SITE = struct.Struct("<II8B12s4s4s4s")
+_CALL_SITE = struct.Struct("<III8B12s4s4s4s")
 _SIZES = struct.Struct("<IIII")
 _NO_ANSWER = bytes(8)
 """Ends an answer that came from no scalar read."""
@@ -48,6 +48,7 @@ class CallSites:
     def __init__(self) -> None:
         self._numbers: dict[tuple[str, Site, bytes], int] = {}
         self._known: list[tuple[str, int]] = []
+        self._chains: dict[str, int] = {}
         self._functions = Recent[RegisterFunction](1 << 25)
 
     def number(self, operation: str, site: Site, about: bytes) -> int:
@@ -55,6 +56,9 @@ class CallSites:
             self._numbers[operation, site, about] = len(self._known)
             self._known.append((operation, site.id))
         return self._numbers[operation, site, about]
+
+    def chain(self, operation: str) -> int:
+        return self._chains.setdefault(operation, len(self._chains) + 1)
 
     def function(self, trace: bytes, records_end: int) -> RegisterFunction:
         """`trace` has the records, which name sites by our numbers, and then the words."""
@@ -96,7 +100,8 @@ class RegisterServer:
             use = call.use(given) if call else _scalar_access(number, *about)
             operation = described(use.operation)
             number = self._calls.number(operation, site, message.body)
-            return _answer(number, operation, use, given.values()) + _NO_ANSWER
+            chain = self._calls.chain(operation) if use.operation.can_chain() else 0
+            return _answer(number, chain, operation, use, given.values()) + _NO_ANSWER
         except Refusal as refusal:
             self._kernel.at(site)
             self._kernel.stop(refusal.code, str(refusal), help=refusal.help)
@@ -176,9 +181,11 @@ class RegisterServer:
 
     def stop_at_limit(self, message: Message) -> None:
         self._kernel.at(self._site(message, ""))
+        rounds = f"the loops of this register function went round {message.number:,} times"
+        steps = f"this register function has made {MAX_STEPS:,} steps"
         self._kernel.stop(
             "tick-limit",
-            f"this register function has made {MAX_STEPS:,} steps, which is the limit for one call",
+            f"{rounds if message.number else steps}, which is the limit for one call",
             help="check that the loop's condition can change: a uint16_t never reaches a bound"
             " above 65,535. If it is right, split the work between several calls",
         )
@@ -218,7 +225,7 @@ def _slots(ports: list[tuple[Port, Any]]) -> bytes:
     )
 
 
-def _answer(number: int, operation: str, use: Use, given: Iterable[Any]) -> bytes:
+def _answer(number: int, chain: int, operation: str, use: Use, given: Iterable[Any]) -> bytes:
     """A `CallSite`: where the runtime finds each port's argument."""
     shape = shape_of(operation)
     inputs, outputs = (
@@ -235,7 +242,8 @@ def _answer(number: int, operation: str, use: Use, given: Iterable[Any]) -> byte
     taken, made = _slots(inputs), _slots(outputs)
     return _CALL_SITE.pack(
         number,
-        window.lanes * window.dtype.size if window and use.operation.moves_data else 0,
+        shape.span,
+        chain,
         *(len(taken), len(made), len(numbers), 1 + shape.stores if window else effect),
         *(each[0].place if each else _NO_ARGUMENT for each in (pointers, offsets, registers)),
         shape.has_places,

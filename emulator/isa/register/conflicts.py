@@ -23,10 +23,10 @@ class Conflicts(NamedTuple):
 
 
 def conflicts_in(run: Run, pieces: Pieces) -> Conflicts:
-    plan = run.plan
-    bases = (run.addresses - plan.offsets)[pieces.records]
-    placed = Pieces(pieces.records, pieces.starts + bases, pieces.ends + bases)
+    plan, placed = run.plan, pieces.placed(run)
     placed = placed.where(_may_meet(placed, plan.stores[placed.records]))
+    if not len(placed.records):
+        return Conflicts(*placed, placed.ends)
     # Cut the bytes at every piece's ends, and list each cut's accesses in the program's order.
     cuts = np.unique(np.concatenate([placed.starts, placed.ends]))
     first = np.searchsorted(cuts, placed.starts)

@@ -61,7 +61,23 @@ class Footprint(Access):
         super().__init__(operand, layout, writes=writes, site=site)
         self._pieces = pieces
 
-    def maker(self, offset: int | None = None) -> tuple[int | None, int | None]:
-        steps, starts, ends = self._pieces
-        first = 0 if offset is None else ((starts <= offset) & (offset < ends)).argmax()
-        return int(steps[first]), None
+    @property
+    def first_step(self) -> int:
+        return int(self._pieces[0][0])
+
+    @property
+    def steps(self) -> Array:
+        """The first that touches each element. Only a finding needs them."""
+        low, distinct = (
+            self.low,
+            np.unique(np.stack(self._pieces[1:]), axis=1, return_index=True)[1],
+        )
+        steps, starts, ends = (column[distinct] for column in self._pieces)
+        where, firsts = counting(starts - low, ends - starts), np.repeat(steps, ends - starts)
+        order = np.lexsort((firsts, where))
+        found: Array = firsts[order][np.searchsorted(where[order], self.layout.offsets() - low)]
+        return found
+
+    @steps.setter
+    def steps(self, given: Array | int | None) -> None:
+        """They follow from the pieces."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
@@ -13,8 +14,11 @@ import numpy as np
 from emulator.isa.register.conflicts import conflicts_in
 from emulator.isa.register.footprint import Footprint
 from emulator.isa.register.liveness import Liveness, Pieces, touched
+from emulator.isa.register.marks import Marks
 from emulator.isa.register.plan import Plan, Trace
 from emulator.isa.register.run import Given, Run
+from emulator.isa.register.steps import RegisterSteps
+from emulator.isa.register.streams import Streams
 from emulator.machine.core import Core
 from emulator.machine.dtypes import INT64
 from emulator.machine.instruction import Access, Instruction, Operation
@@ -22,6 +26,7 @@ from emulator.machine.layout import packed
 from emulator.machine.memory import Operand
 from emulator.machine.profiles import Pipe
 from emulator.machine.registers import Registers
+from emulator.machine.steps import Steps, Written
 
 _PLANS = WeakValueDictionary[Trace, Plan]()
 _AR = packed(INT64, 1)
@@ -35,7 +40,9 @@ class Recent(dict[Any, Kept], Generic[Kept]):
     def __init__(self, room: int) -> None:
         self._room = self._left = room
 
-    def keep(self, key: Any, value: Kept, size: int = 1) -> Kept:
+    def keep(self, key: Any, value: Kept, size: int) -> Kept:
+        """`size` is about how many bytes it holds on to, beside its objects."""
+        size += 1 << 11
         if size > self._left:
             self.clear()
             self._left = self._room
@@ -44,12 +51,29 @@ class Recent(dict[Any, Kept], Generic[Kept]):
         return value
 
 
+_KNOWN = Recent[Any](1 << 26)
+
+
+def once_for(run: Run, topic: str, work_out: Callable[[], Kept]) -> Kept:
+    """Something that follows from a run's addresses and masks, whatever its data."""
+    key = run.plan, run.steering_key, run.given.addresses, topic
+    known: Kept = _KNOWN[key] if key in _KNOWN else _KNOWN.keep(key, work_out(), len(key[1]))
+    return known
+
+
 class Execution(NamedTuple):
     """A function that has run on its copy of UB, and has yet to take effect."""
 
     instruction: Instruction
     run: Run
     liveness: Liveness
+
+
+def _whole_windows(plan: Plan) -> Pieces:
+    """What a function that is still queued is taken to touch."""
+    spans = plan.each([shape.span for shape in plan.shapes])
+    records = np.flatnonzero(spans)
+    return Pieces(records, plan.offsets[records], plan.offsets[records] + spans[records])
 
 
 @dataclass(eq=False)
@@ -64,6 +88,7 @@ class RegisterFunction(Operation, code="register_function"):
     """plan.py describes these."""
     is_cut_off: bool = False
     """The function did not end."""
+    is_resolved: bool = False
     pieces: bytes = b""
     """Once it is resolved, its live `Pieces`, as three columns of int32."""
     pipe = Pipe.V
@@ -82,7 +107,8 @@ class RegisterFunction(Operation, code="register_function"):
 
     def _footprints(self) -> list[Access]:
         plan = self.plan
-        pieces = Pieces(*np.frombuffer(self.pieces, np.int32).reshape(3, -1).astype(np.int64))
+        listed = self.pieces if self.is_resolved else self._packed(_whole_windows(plan))
+        pieces = Pieces(*np.frombuffer(listed, np.int32).reshape(3, -1).astype(np.int64))
         operands = plan.operands[pieces.records]
         borders = np.flatnonzero(np.diff(operands, prepend=-1, append=-1))
         footprints: list[Access] = []
@@ -109,41 +135,50 @@ class RegisterFunction(Operation, code="register_function"):
         memory = operands[0][0].memory.data if addresses else np.zeros(0, np.uint8)
         ar = operands[-1][0].memory.read(operands[-1][1], 8) if plan.uses_ar else b""
         run = Run(plan, Given(memory, addresses, value or b"", registers, ar))
-        return run if not plan.has_places or self._kept_order(run) else Run(plan.serial, run.given)
+        if plan.has_places and not once_for(run, "order", lambda: self._kept_order(run)):
+            run = Run(plan.serial, run.given)
+        if plan.has_unaligned and not self.is_cut_off:
+            for _, start, end in once_for(run, "tails", lambda: Streams(run).lost_tails()):
+                run.memory.inside[max(start, 0) : max(end, 0)] = memory[max(start, 0) : max(end, 0)]
+        return run
 
     def _kept_order(self, run: Run) -> bool:
         """Nobody knew where a gather or a scatter would go when the batches were made."""
-        key = run.steering_key, run.given.addresses
-        if key not in self._orders:
-            pairs, ranks = conflicts_in(run, touched(run)), run.plan.ranks
-            is_kept = bool((ranks[pairs.earlier] < ranks[pairs.later]).all())
-            self._orders.keep(key, is_kept, len(run.steering_key))
-        return self._orders[key]
-
-    @cached_property
-    def _orders(self) -> Recent[bool]:
-        return Recent(1 << 20)
-
-    @cached_property
-    def _outcomes(self) -> Recent[tuple[RegisterFunction, Liveness]]:
-        """By what steered a run, and by the pieces that came of it."""
-        return Recent(1 << 21)
+        pairs, ranks = conflicts_in(run, touched(run)), run.plan.ranks
+        return bool((ranks[pairs.earlier] < ranks[pairs.later]).all())
 
     def resolve_for(self, instruction: Instruction) -> Operation:
         run = self.run(instruction.operands, instruction.value, instruction.registers)
-        resolved, liveness = self._outcomes.get(run.steering_key) or self._work_out(run)
+        key = self, run.steering_key
+        resolved, liveness = _KNOWN.get(key) or self._work_out(run, key)
         resolved.execution = Execution(instruction, run, liveness)
         return resolved
 
-    def _work_out(self, run: Run) -> tuple[RegisterFunction, Liveness]:
-        liveness, outcomes = Liveness(run), self._outcomes
-        records = liveness.pieces.records
-        order = np.lexsort((records, self.plan.operands[records]))
-        pieces = np.array(liveness.pieces.where(order), np.int32).tobytes()
-        known = outcomes.get((pieces,))
-        outcome = known[0] if known else replace(self, pieces=pieces), liveness
-        outcomes.keep((pieces,), outcome, len(pieces))
-        return outcomes.keep(run.steering_key, outcome, len(run.steering_key))
+    def _work_out(self, run: Run, key: object) -> tuple[RegisterFunction, Liveness]:
+        """Masks that differ often leave the same bytes live, and those share an operation."""
+        liveness = Liveness(run)
+        pieces = self._packed(liveness.pieces)
+        resolved = _KNOWN.get((self, pieces, "live")) or _KNOWN.keep(
+            (self, pieces, "live"), replace(self, pieces=pieces, is_resolved=True), 4 * len(pieces)
+        )
+        size = (
+            len(run.steering_key)
+            + 24 * len(liveness.pieces.records)
+            + 24 * len(liveness.touched.records)
+        )
+        outcome: tuple[RegisterFunction, Liveness] = _KNOWN.keep(key, (resolved, liveness), size)
+        return outcome
+
+    def _packed(self, pieces: Pieces) -> bytes:
+        order = np.lexsort((pieces.records, self.plan.operands[pieces.records]))
+        return np.array(pieces.where(order), np.int32).tobytes()
+
+    def steps(self, instruction: Instruction, written: Written) -> Steps:
+        run = self.run(instruction.operands, instruction.value, instruction.registers)
+        defined = written(instruction.operands[0][0].memory) if self.plan.operand_count else None
+        undefined = np.zeros(len(run.given.memory), bool) if defined is None else ~defined
+        marks = partial(Marks, run, undefined.view(np.uint8))
+        return RegisterSteps(run, self.sites, instruction.origins, lambda: marks().values != 0)
 
     def execute(self, core: Core, instruction: Instruction) -> None:
         operands, execution, self.execution = instruction.operands, self.execution, None

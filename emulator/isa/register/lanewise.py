@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from emulator.isa.register.chains import running
 from emulator.isa.register.operation import Flow, RegisterOperation
 from emulator.isa.register.ports import Mask, Number, Port, Settings, Vector
 from emulator.isa.vector.compare import RELATIONS
@@ -22,7 +23,12 @@ def masked(mask: Array, values: Array, old: Array | None = None) -> Array:
     """Lanes that are masked off become 0, or keep their `old` values."""
     if np.count_nonzero(mask) == mask.size:
         return values
-    return np.where(mask, values, np.zeros((), values.dtype) if old is None else old)
+    # Several times faster than np.where.
+    bits = values.view(f"u{values.dtype.itemsize}")
+    if old is None:
+        return np.asarray(bits * mask).view(values.dtype)
+    kept = np.asarray(old, values.dtype).view(bits.dtype)
+    return np.asarray((bits ^ kept) * mask ^ kept).view(values.dtype)
 
 
 def evaluated(name: str, arguments: Iterable[Array], result: DType, registers: Registers) -> Array:
@@ -95,6 +101,28 @@ class Lanewise(OnLanes, code="lanewise"):
             arguments = [_flushed(each) for each in arguments]
         values = evaluated(self.function, arguments, dtype_named(self.dtype), registers)
         return masked(mask, _flushed(values) if self.flushes else values, old)
+
+    def can_chain(self) -> bool:
+        return self.count == 1
+
+    def compute_chain(self, carried: tuple[int, ...], rounds: int, *inputs: Any) -> Array | None:
+        registers, mask, *arguments = inputs
+        dtype, total = dtype_named(self.dtype), carried[0] - 2
+        expected = (carried[0], 4) if self.merging else carried[:1]
+        if len(arguments) != 2 + self.merging or total > 1 or carried != expected:
+            return None
+        if self.flushes or saturation_under(registers, dtype).clamps:
+            return None
+        first, terms, by_round = (
+            each.reshape(rounds, -1, each.shape[1])
+            for each in (arguments[total], self.lanes_of(arguments[1 - total]), mask)
+        )
+        totals = running(self.function, dtype, first[0], terms, by_round, merging=self.merging)
+        if totals is None:
+            return None
+        return (
+            totals.reshape(mask.shape) if self.merging else masked(mask, totals.reshape(mask.shape))
+        )
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
         mask = steering[1]

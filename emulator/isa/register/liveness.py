@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from emulator.isa.register.chains import needed_earlier
 from emulator.isa.register.operation import Flow
 from emulator.isa.register.plan import UNWRITTEN, Batch, Rows
 from emulator.isa.register.ports import WIDTH, Mask, SpecialRegister, Vector, Window
@@ -33,6 +34,11 @@ class Pieces(NamedTuple):
 
     def where(self, chosen: Array) -> Pieces:
         return Pieces(*(column[chosen] for column in self))
+
+    def placed(self, run: Run) -> Pieces:
+        """With addresses in UB."""
+        bases = run.addresses[self.records] - run.plan.offsets[self.records]
+        return Pieces(self.records, self.starts + bases, self.ends + bases)
 
 
 def pieces_of(run: Run, batch: Batch, lanes: Lanes) -> Pieces:
@@ -87,17 +93,27 @@ def _upstream(flow: Flow, wanted: Array, width: int) -> Array:
     return lanes if flow.of is None else lanes & flow.of
 
 
+def _through_chain(batch: Batch, steering: list[Any], wanted: Array) -> Array:
+    needed = needed_inputs(batch, steering, [np.ones_like(wanted)])
+    passes = np.zeros_like(wanted)
+    for index in batch.carried:
+        passes |= needed.get(index, False)
+    by_round = (each.reshape(batch.rounds, -1) for each in (wanted, passes))
+    return needed_earlier(*by_round).reshape(wanted.shape)
+
+
 class Liveness:
     def __init__(self, run: Run) -> None:
         plan = run.plan
-        self._run, self._parts = run, list[Pieces]()
+        self._run, self._parts, self._touched = run, list[Pieces](), list[Pieces]()
         self._live = np.zeros((plan.rows, WIDTH), bool)
         for batch in reversed(plan.batches):
             self._follow(batch)
         self.pieces = Pieces.joined(self._parts)
         """The enabled bytes of stores, and the live bytes of loads."""
+        self.touched = Pieces.joined(self._touched)
         self.reads_unwritten = bool(self._live[[UNWRITTEN, plan.unwritten_mask]].any())
-        del self._run, self._parts, self._live
+        del self._run, self._parts, self._touched, self._live
 
     def _follow(self, batch: Batch) -> None:
         run, shape = self._run, batch.shape
@@ -113,8 +129,12 @@ class Liveness:
                 wanted.append(port.by_lane([self._live[each] for each in rows]))
             else:
                 wanted.append(None)
+        if batch.carried:
+            wanted = [_through_chain(batch, steering, wanted[0])]
+        if shape.window:
+            self._touched.append(pieces_of(run, batch, lanes))
         if shape.stores or shape.operation.is_scalar:
-            self._parts.append(pieces_of(run, batch, lanes))
+            self._parts.append(self._touched[-1])
         for index, needed in needed_inputs(batch, steering, wanted).items():
             port = shape.inputs[index]
             if isinstance(port, Vector | Mask):

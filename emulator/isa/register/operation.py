@@ -59,6 +59,15 @@ class RegisterOperation:
         """An array for each output, or what broadcasts to it. Never change an input."""
         return ()
 
+    def can_chain(self) -> bool:
+        """Whether it makes one register, each lane from the same lane of its registers."""
+        return False
+
+    def compute_chain(self, carried: tuple[int, ...], rounds: int, *inputs: Any) -> Array | None:
+        """A quicker way, if there is one, for a batch of several rounds. In all but the first,
+        the `carried` inputs stand for the round before, and hold nothing."""
+        return None
+
     def flows(self, *steering: Any) -> Iterable[Flow]:
         """The lane map. Like the next two, it gets None for each input that does not steer."""
         return ()

@@ -1,22 +1,25 @@
 """A traced function, sorted into batches: records of one operation that may run together.
 
-compiler/vector_functions.h writes the trace. A record is one call: the number of its site, and
-a level above that of all it must follow. Its words are the step that made each register that it
-takes; then, if it has a window, its operand, its offset from that, and its register's variable.
-A record takes one step for each register that it makes, and at least one.
+compiler/vector_functions.h writes the trace. A record is one call: the number of its site, and a
+level above that of all it must follow, apart from its own chain. Its words are the step that made
+each register that it takes; then, if it has a window, its operand, its offset from that, and its
+register's variable. A record takes one step for each register that it makes, and at least one.
 """
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from emulator.isa.register.chains import chains_of
 from emulator.isa.register.operation import RegisterOperation, operation_from
 from emulator.isa.register.ports import AR, Link, Mask, Number, Port, Settings, Vector, Window
+from emulator.isa.register.unaligned import Unaligned
 from emulator.machine.dtypes import Array
 
 MAX_STEPS = 1 << 20
@@ -44,6 +47,10 @@ class Shape:
         windows = [port for port in (*self.inputs, *self.outputs) if isinstance(port, Window)]
         self.window = windows[0] if windows else None
         self.stores = any(isinstance(port, Window) for port in self.outputs)
+        self.span = 0
+        """The bytes of its window, if it moves any."""
+        if self.window and operation.moves_data:
+            self.span = self.window.lanes * self.window.dtype.size
         self.has_places = operation.has_places()
         self.registers = sum(map(registers_in, self.inputs))
         self.words = self.registers + 3 * len(windows)
@@ -61,9 +68,20 @@ def shape_of(described: str) -> Shape:
 
 
 class Batch:
-    __slots__ = ("inputs", "outputs", "records", "shape", "size")
+    """With `carried` inputs it is several rounds of equal size, and those inputs take the results
+    of the round before."""
 
-    def __init__(self, plan: Plan, shape: Shape, records: Array) -> None:
+    __slots__ = ("carried", "inputs", "outputs", "records", "rounds", "shape", "size")
+
+    def __init__(
+        self,
+        plan: Plan,
+        shape: Shape,
+        records: Array,
+        carried: tuple[int, ...] = (),
+        rounds: int = 1,
+    ) -> None:
+        self.carried, self.rounds = carried, rounds
         self.shape, self.records, self.size = shape, records, len(records)
         word, number = plan.first_word[records], plan.first_number[records]
         step = plan.first_step[records]
@@ -104,6 +122,7 @@ class Plan:
 
     def __init__(self, trace: Trace, *, one_at_a_time: bool = False) -> None:
         self.trace, self._one_at_a_time = trace, one_at_a_time
+        self._rounds: dict[Batch, list[Batch]] = {}
         self.shapes = [shape_of(each) for each in trace.operations]
         self.sites, self._levels = np.frombuffer(trace.records, np.uint32).reshape(-1, 2).T
         """For each record, the index of its site."""
@@ -125,7 +144,7 @@ class Plan:
         self.offsets[where] = self.words[word + 1].astype(np.int32)
         self.operand_count = int(self.operands[where].max(initial=-1)) + 1
         self.uses_ar = any(AR in (*shape.inputs, *shape.outputs) for shape in self.shapes)
-        self.has_links = any(Link() in shape.outputs for shape in self.shapes)
+        self.has_unaligned = any(isinstance(one.operation, Unaligned) for one in self.shapes)
         self.has_places = any(shape.has_places for shape in self.shapes)
         self.has_settings = any(Settings() in shape.inputs for shape in self.shapes)
 
@@ -159,10 +178,43 @@ class Plan:
         keys = self._levels.astype(np.int64) * len(first) + self.each([*map(first.get, operations)])
         order = np.argsort(keys, kind="stable")
         borders = [0, *(np.flatnonzero(np.diff(keys[order])) + 1).tolist(), len(order)]
-        return [
-            Batch(self, self.shapes[self.sites[order[start]]], order[start:end])
-            for start, end in pairwise(borders)
-        ]
+        return [one for start, end in pairwise(borders) for one in self._split(order[start:end])]
+
+    def _split(self, records: Array) -> Iterator[Batch]:
+        """The records of one operation on one level."""
+        shape = self.shapes[self.sites[records[0]]]
+        if len(records) == 1 or not shape.operation.can_chain():
+            yield Batch(self, shape, records)
+            return
+        ports = np.flatnonzero([registers_in(port) for port in shape.inputs])
+        taken = self.words[self.first_word[records, None] + np.arange(len(ports))]
+        is_carried = self._step_levels[taken] == self._levels[records[0]]
+        if not is_carried.any():
+            yield Batch(self, shape, records)
+            return
+        steps = self.first_step[records]
+        before = np.where(is_carried.any(axis=1), (taken * is_carried).max(axis=1), steps)
+        for table in chains_of(np.searchsorted(steps, before)):
+            later = is_carried[table[1:].reshape(-1)]
+            if len(later) and (later == later[0]).all():
+                carried = tuple(ports[later[0]].tolist())
+                yield Batch(self, shape, records[table.reshape(-1)], carried, len(table))
+            else:
+                yield from (Batch(self, shape, records[row]) for row in table)
+
+    @cached_property
+    def _step_levels(self) -> Array:
+        levels = np.repeat(self._levels, self.each([shape.steps for shape in self.shapes]))
+        return np.append(0, levels)
+
+    def rounds_of(self, batch: Batch) -> list[Batch]:
+        """Batches in which no record takes another's result."""
+        if not batch.carried:
+            return [batch]
+        if batch not in self._rounds:
+            rows = batch.records.reshape(batch.rounds, -1)
+            self._rounds[batch] = [Batch(self, batch.shape, row) for row in rows]
+        return self._rounds[batch]
 
     @cached_property
     def ranks(self) -> Array:
@@ -170,6 +222,15 @@ class Plan:
         ranks = np.empty(len(self.sites), np.int64)
         ranks[np.concatenate([batch.records for batch in self.batches])] = np.arange(len(ranks))
         return ranks
+
+    def batch_of(self, record: int) -> tuple[Batch, int]:
+        """And the record's row in it."""
+        index = bisect(self._first_ranks, self.ranks[record]) - 1
+        return self.batches[index], int(self.ranks[record]) - self._first_ranks[index]
+
+    @cached_property
+    def _first_ranks(self) -> list[int]:
+        return [*accumulate((batch.size for batch in self.batches), initial=0)]
 
     @cached_property
     def first_records(self) -> Array:

@@ -56,7 +56,8 @@ class Vector:
         if lanes.dtype == bool:
             unsigned = UNSIGNED[self.dtype.size].numpy
             ones = np.ones(self.dtype.size, np.uint8).view(unsigned)
-            return self.split(np.ascontiguousarray(lanes * ones).view(bool))
+            wide = np.ascontiguousarray(lanes, unsigned)
+            return self.split(np.multiply(wide, ones, out=wide).view(bool))
         return self.split(np.repeat(lanes, self.dtype.size, axis=1))
 
 
@@ -75,12 +76,13 @@ class Mask:
         return self.by_byte(lanes.astype(bool, copy=False))
 
     def by_lane(self, rows: list[Array]) -> Array:
-        return rows[0][:, :: WIDTH // self.lanes]
+        """Each entry is a byte, and a narrowing keeps the lowest of a lane's."""
+        wide = rows[0].view(f"<u{WIDTH // self.lanes}")
+        return wide.astype(np.uint8, copy=False).view(rows[0].dtype)
 
     def by_byte(self, lanes: Array) -> list[Array]:
-        bits = np.zeros((len(lanes), WIDTH), lanes.dtype)
-        bits[:, :: WIDTH // self.lanes] = lanes
-        return [bits]
+        wide = np.ascontiguousarray(lanes.view(np.uint8), f"<u{WIDTH // self.lanes}")
+        return [wide.view(lanes.dtype)]
 
 
 @dataclass(frozen=True)

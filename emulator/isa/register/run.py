@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Scratch:
     def _from_each_byte(self, length: int, addresses: Array) -> tuple[Array, Array]:
         """Every run of `length` bytes, each as one item, and where `addresses` are among them."""
         count = len(self._all) - length + 1
-        items: Array = np.ndarray((count,), f"V{length}", self._all.data, 0, (1,))
+        items: Array = np.ndarray((count,), _item(length), self._all.data, 0, (1,))
         return items, np.minimum(np.maximum(addresses + MARGIN, 0), count - 1)
 
     def load(self, window: Window, addresses: Array, places: Array | None) -> Array:
@@ -53,22 +54,45 @@ class Scratch:
     def store(self, window: Window, addresses: Array, lanes: Lanes, rows: Array) -> None:
         """Of two stores to one byte, the later counts."""
         size, (places, enabled) = window.dtype.size, lanes
-        if places is None:
-            whole = len(addresses) if enabled is None else _leading_full_rows(enabled)
-            items, where = self._from_each_byte(size * window.lanes, addresses[:whole])
-            items[where] = rows[:whole].view(items.dtype)[:, 0]
-            if enabled is None or whole == len(addresses):
-                return
-            addresses, enabled, rows = addresses[whole:], enabled[whole:], rows[whole:]
+        if places is None and (enabled is None or np.count_nonzero(enabled) == enabled.size):
+            return self._store_rows(addresses, rows)
+        if places is None and enabled is not None:
+            if self._store_beginnings(addresses, enabled, rows):
+                return None
             places = np.arange(window.lanes) * size
         chosen = slice(None) if enabled is None else enabled
         items, where = self._from_each_byte(size, (addresses[:, None] + places)[chosen])
         items[where] = rows.view(items.dtype)[chosen]
 
+    def _store_rows(self, addresses: Array, rows: Array) -> None:
+        items, where = self._from_each_byte(rows.shape[1], addresses)
+        items[where] = rows.view(items.dtype)[:, 0]
 
-def _leading_full_rows(enabled: Array) -> int:
-    first_off = int(enabled.argmin())
-    return len(enabled) if enabled.flat[first_off] else first_off // enabled.shape[1]
+    def _store_beginnings(self, addresses: Array, enabled: Array, rows: Array) -> bool:
+        """The usual masks enable the first lanes, and those go in one piece. False if not."""
+        lanes, size = enabled.shape[1], rows.shape[1] // enabled.shape[1]
+        counts = np.where(enabled[:, -1], lanes, enabled.argmin(axis=1))
+        if np.count_nonzero(enabled) != counts.sum() or not enabled[enabled[:, -1]].all():
+            return False
+        lengths = {*counts[counts < lanes].tolist(), lanes} - {0}
+        if len(lengths) > 8 or _may_overlap(addresses, counts * size):
+            return False
+        for length in lengths:
+            own = np.flatnonzero(counts == length)
+            self._store_rows(addresses[own], rows[own, : length * size])
+        return True
+
+
+@cache
+def _item(length: int) -> np.dtype[Any]:
+    return np.dtype(f"u{length}" if length in (1, 2, 4, 8) else f"V{length}")
+
+
+def _may_overlap(addresses: Array, lengths: Array) -> bool:
+    """Rows of one length at one address keep their order anyway."""
+    order = np.argsort(addresses, kind="stable")
+    gaps, lengths = np.diff(addresses[order]), lengths[order]
+    return bool(((gaps < lengths[:-1]) & ((gaps > 0) | (lengths[1:] != lengths[:-1]))).any())
 
 
 class Given(NamedTuple):
@@ -107,7 +131,14 @@ class Run:
             if not shape.stores:
                 loaded = self.memory.load(shape.window, addresses, lanes.places)
                 inputs[shape.inputs.index(shape.window)] = loaded.view(shape.window.dtype.numpy)
-        results = shape.operation.compute(*inputs)
+        if not batch.carried:
+            results = shape.operation.compute(*inputs)
+        elif (chain := shape.operation.compute_chain(batch.carried, batch.rounds, *inputs)) is None:
+            for one in self.plan.rounds_of(batch):
+                self._run(one)
+            return
+        else:
+            results = chain
         results = results if isinstance(results, tuple) else (results,)
         for port, rows, result in zip(shape.outputs, batch.outputs, results, strict=False):
             if isinstance(port, Vector | Mask):
@@ -122,9 +153,11 @@ class Run:
 
     def _decoded(self, batch: Batch, port: Port, rows: Any) -> Any:
         if isinstance(port, Vector | Mask):
-            return port.decode([batch.take(self.values, each) for each in rows])
+            take = batch.take if port.count > 1 else getitem
+            lanes = port.decode([take(self.values, each) for each in rows])
+            return lanes if len(lanes) == batch.size else lanes.repeat(batch.size, 0)
         if isinstance(port, Number):
-            return batch.take(self.numbers, rows).view(port.dtype.numpy)[:, :1]
+            return self.numbers[rows].view(port.dtype.numpy)[:, :1]
         return self.given.registers if isinstance(port, Settings) else None
 
     def steering(self, batch: Batch) -> list[Any]:
@@ -142,6 +175,20 @@ class Run:
         if enabled is not None:
             enabled = _spread(enabled, batch.size, shape.window.lanes)
         return Lanes(places, enabled)
+
+    def stored_by(self, record: int) -> tuple[Array, Array]:
+        """The address of each byte that a record stores, and the byte."""
+        batch, row = self.plan.batch_of(record)
+        assert batch.shape.window
+        size, (places, enabled) = (
+            batch.shape.window.dtype.size,
+            self.lanes(batch, self.steering(batch)),
+        )
+        data = self.stored[batch][row].reshape(-1, size)
+        starts = np.arange(len(data)) * size if places is None else places[row]
+        chosen = slice(None) if enabled is None else enabled[row]
+        where = self.addresses[record] + starts[chosen, None] + np.arange(size)
+        return where.reshape(-1), data[chosen].reshape(-1)
 
     @cached_property
     def steering_key(self) -> bytes:

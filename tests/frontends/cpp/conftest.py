@@ -48,9 +48,9 @@ def programs():
 def check(capsys):
     """Runs a program, by its path or its name under programs/, with every check."""
 
-    def run(name, *arguments, arch=None, **options):
+    def run(name, *arguments, arch=None, max_ticks=50_000, **options):
         program = Program(str(PROGRAMS / name), arguments, **options)
-        result = Run(Settings(arch=arch, max_ticks=50_000)).execute(program)
+        result = Run(Settings(arch=arch, max_ticks=max_ticks)).execute(program)
         return Outcome(result, capsys.readouterr().out)
 
     return run

@@ -538,12 +538,13 @@ void ascdbg_line(Frame* running, uint32_t place, uint32_t line)
 void ascdbg_loop(uint64_t* last_state)
 {
     if (open_lines && frame) open_lines->reach(frame, LineLog::AT);  // It may all be on one line.
+    if (fiber && fiber->function) return count_round_in_function();
     uint32_t loops = ++(fiber ? fiber->loops : host_loops);
     if (loops % LOOPS_PER_REPORT == 0 && !is_stray) {
         Turn turn;
         post(BUSY, LOOPS_PER_REPORT, state_hash(), 0);
         ask(nullptr, 0);
-    } else if (fiber && !fiber->function && (loops < 256 || loops % 4096 < 4)) {  // Long computations are sampled.
+    } else if (fiber && (loops < 256 || loops % 4096 < 4)) {  // Long computations are sampled.
         uint64_t state = state_hash();
         if (state == *last_state) {
             post(ROUND, frame->serial, state, 0);

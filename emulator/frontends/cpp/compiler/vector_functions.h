@@ -5,7 +5,7 @@
 
 namespace {
 
-constexpr uint32_t MAX_STEPS = 1 << 20, MAX_CALL_ARGUMENTS = 16, AR_AT_ENTRY = -1;
+constexpr uint32_t MAX_STEPS = 1 << 20, MAX_ROUNDS = 1 << 23, MAX_CALL_ARGUMENTS = 16, AR_AT_ENTRY = -1;
 constexpr uint32_t BLOCK_BYTES = 32, BLOCKS = 1 << 13, PAGE_BYTES = 1 << 10;
 constexpr uint8_t NO_ARGUMENT = 0xff, IS_LINK = 0x80, SPECIAL_REGISTER = 0x7f;
 constexpr int64_t SCALAR_LOAD = -1, SCALAR_STORE = -2;  // In place of a form's number.
@@ -20,6 +20,7 @@ enum Ending : uint32_t { BY_CALL, BY_SCOPE, CUT_OFF = 2, TOO_LONG = 4 };
 // The emulator's answer about one call site. A register's slot is twice its argument, plus its half.
 struct CallSite {
     uint32_t number, span;
+    uint32_t chain;  // Equal for sites of one operation, if it may share a level with its input.
     uint8_t input_count, output_count, number_count;
     Effect effect;
     uint8_t pointer, offset, variable, has_places;
@@ -40,17 +41,19 @@ uint32_t larger(uint32_t one, uint32_t other) { return one > other ? one : other
 
 struct VectorFunction {
     struct Record { uint32_t site, level; };
+    struct Step { uint32_t level, home, chain; };  // `home`: its variable. `chain`: until another continues it.
     struct Operand { uint64_t address; uint32_t site; };
     struct SiteState { uint32_t function, operand, level; };
     struct Block { uint32_t function, loaded, stored, storing_site, stored_at; };
     struct Page { uint32_t function, as_of; char bytes[PAGE_BYTES]; };
 
-    uint32_t serial, depth, place, steps;
+    uint32_t serial, depth, place, steps, rounds;
     Ending ending;
     Frame* caller;
     const char* stack;
     Array<Record> records;
-    Array<uint32_t> words, levels;  // The level of each step.
+    Array<uint32_t> words;
+    Array<Step> made;
     Array<uint64_t> numbers;
     Array<Operand> operands;
     Array<SiteState> sites;
@@ -67,9 +70,9 @@ struct VectorFunction {
     {
         static uint32_t functions;
         serial = ++functions;
-        steps = scattered_at = 0;
-        records.bytes.size = words.bytes.size = levels.bytes.size = numbers.bytes.size = operands.bytes.size = 0;
-        levels.add(0);
+        steps = rounds = scattered_at = 0;
+        records.bytes.size = words.bytes.size = made.bytes.size = numbers.bytes.size = operands.bytes.size = 0;
+        made.add({});
         ar = {AR_AT_ENTRY, serial};
         accessed = barred = {};
     }
@@ -122,6 +125,22 @@ struct VectorFunction {
         return level;
     }
 
+    uint32_t home_of(const RegisterVariable& variable) const { return stack - reinterpret_cast<const char*>(&variable); }
+
+    // A store may get a copy of its register, so it goes by where that was made.
+    uint32_t variable_moved(const CallSite& site, void* const* arguments)
+    {
+        if (site.variable == NO_ARGUMENT) return 0;
+        const RegisterVariable& moved = variable(arguments, 2 * site.variable);
+        return site.effect == Effect::STORE ? made[step_in(moved)].home : home_of(moved);
+    }
+
+    // 0 if this function has not written it.
+    uint32_t step_in(const RegisterVariable& variable) const
+    {
+        return variable.function == serial && (variable.step <= steps || &variable == &ar) ? variable.step : 0;
+    }
+
     uint32_t add_window(const CallSite& site, void* const* arguments, uint32_t level)
     {
         uint64_t address = *static_cast<uint64_t*>(arguments[site.pointer]);
@@ -131,7 +150,7 @@ struct VectorFunction {
         const uint32_t operand = operand_of(state, site.number, address);
         words.add(operand);
         words.add(address - operands[operand].address);
-        words.add(site.variable == NO_ARGUMENT ? 0 : stack - static_cast<char*>(arguments[site.variable]));
+        words.add(variable_moved(site, arguments));
         if (site.has_places) {
             // Only the barriers tell what it may meet. The emulator checks that they told the truth.
             state.level = level = larger(larger(level, state.level), barred.any + 1);
@@ -146,14 +165,15 @@ struct VectorFunction {
 
     void add(const CallSite& site, void* const* arguments)
     {
-        uint32_t level = 1;
+        uint32_t level = 1, continued = 0;
         for (uint32_t index = 0; index < site.input_count; index++) {
-            const RegisterVariable& taken = variable(arguments, site.inputs[index]);
-            const bool is_ours = taken.function == serial && (taken.step <= steps || &taken == &ar);
-            const uint32_t step = is_ours ? taken.step : 0;
+            const uint32_t step = step_in(variable(arguments, site.inputs[index]));
             words.add(step);
-            if (step <= steps && !(site.inputs[index] & IS_LINK)) level = larger(level, levels[step] + 1);
+            if (step > steps || site.inputs[index] & IS_LINK) continue;
+            if (!continued && site.chain && made[step].chain == site.chain) continued = step;
+            level = larger(level, made[step].level + (step != continued));
         }
+        if (made[continued].level == level) made[continued].chain = 0;
         for (uint32_t index = 0; index < site.number_count; index++) {
             uint64_t bits = 0;
             memcpy(&bits, arguments[site.numbers[index]], site.sizes[index]);
@@ -163,9 +183,10 @@ struct VectorFunction {
         else if (site.effect != Effect::NONE) level = add_window(site, arguments, level);
         records.add({site.number, level});
         for (uint32_t index = 0; index < larger(site.output_count, 1); index++) {
-            levels.add(level);
+            RegisterVariable* target = site.output_count ? &variable(arguments, site.outputs[index]) : nullptr;
+            made.add({level, target && target != &ar ? home_of(*target) : 0, site.chain});
             ++steps;
-            if (site.output_count) variable(arguments, site.outputs[index]) = {steps, serial};
+            if (target) *target = {steps, serial};
         }
     }
 
@@ -273,6 +294,18 @@ void abandon_function()
     if (fiber && fiber->function) send_function(CUT_OFF);
 }
 
+[[noreturn]] void stop_at_limit(uint32_t rounds)
+{
+    send_function(CUT_OFF | TOO_LONG);
+    post(REGISTER_LIMIT, rounds, 0, 0);
+    leave_fiber();
+}
+
+void count_round_in_function()
+{
+    if (++fiber->function->rounds == MAX_ROUNDS) stop_at_limit(MAX_ROUNDS);
+}
+
 void follow_label(const void* argument, size_t size, bool is_address)
 {
     const Label* bytes = labels_at(argument, size);
@@ -288,11 +321,7 @@ void follow_label(const void* argument, size_t size, bool is_address)
 void add_record(const int64_t* about, void* const* arguments)
 {
     const CallSite site = site_of(about);
-    if (fiber->function->steps + larger(site.output_count, 1) > MAX_STEPS) {
-        send_function(CUT_OFF | TOO_LONG);
-        post(REGISTER_LIMIT, 0, 0, 0);
-        leave_fiber();
-    }
+    if (fiber->function->steps + larger(site.output_count, 1) > MAX_STEPS) stop_at_limit(0);
     for (uint32_t index = 0; index < site.number_count; index++) {
         follow_label(arguments[site.numbers[index]], site.sizes[index], false);
     }

@@ -1,0 +1,111 @@
+"""Runs the lane maps forwards, to carry marks from loaded bytes to all that is made of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from emulator.isa.register.operation import Flow
+from emulator.isa.register.plan import UNWRITTEN, Batch, Rows
+from emulator.isa.register.ports import WIDTH, Mask, Vector, Window
+from emulator.isa.register.run import Lanes, Run, Scratch
+from emulator.machine.dtypes import Array
+
+MIXED = 0x80
+"""Added to the mark of a lane, such as a sum, that took in marked and unmarked lanes."""
+
+
+class Marks:
+    """A mark is a number below `MIXED`, or 0 for none. A lane gets the largest of its sources'.
+
+    `memory` has one for each byte of UB. `unwritten` has two for each site: for a register that
+    nothing wrote, and for such a mask. Without it they are 1.
+    """
+
+    def __init__(self, run: Run, memory: Array, unwritten: Array | None = None) -> None:
+        sites = len(run.plan.shapes)
+        self._unwritten = np.ones((sites, 2), np.uint8) if unwritten is None else unwritten
+        self.scalar_loads: dict[int, int] = {}
+        """By record, those that are marked."""
+        self.run, self.memory = run, Scratch(memory, 0)
+        self.values = np.zeros((run.plan.rows, WIDTH), np.uint8)
+        """For each byte of each of the run's values."""
+        self._is_marked = np.zeros(run.plan.rows, bool)
+        self._is_marked[[UNWRITTEN, run.plan.unwritten_mask]] = True
+        self.values[self._is_marked] = 1
+        for batch in run.plan.batches:
+            taken = (rows for port in batch.inputs if isinstance(port, list) for rows in port)
+            if batch.shape.window or any(self._is_marked[rows].any() for rows in taken):
+                for one in run.plan.rounds_of(batch):
+                    self._follow(one)
+
+    def _follow(self, batch: Batch) -> None:
+        run, shape = self.run, batch.shape
+        inputs: list[Any] = [
+            self._of_register(batch, port, rows) if isinstance(port, Vector | Mask) else None
+            for port, rows in zip(shape.inputs, batch.inputs, strict=True)
+        ]
+        steering, addresses = run.steering(batch), run.addresses[batch.records]
+        lanes = run.lanes(batch, steering) if shape.window else Lanes(None, None)
+        if shape.window and not shape.stores:
+            loaded = self.memory.load(shape.window, addresses, lanes.places)
+            if loaded.any():
+                marks = loaded.reshape(batch.size, shape.window.lanes, -1).max(axis=2)
+                marks = marks if lanes.enabled is None else marks * lanes.enabled
+                inputs[shape.inputs.index(shape.window)] = marks
+                if shape.operation.is_scalar:
+                    marked = np.flatnonzero(marks)
+                    self.scalar_loads.update(
+                        zip(batch.records[marked].tolist(), marks[marked, 0], strict=True)
+                    )
+        outputs: dict[int, Array] = {}
+        for flow in shape.operation.flows(*steering):
+            if inputs[flow.input] is not None:
+                marks = _downstream(flow, inputs[flow.input])
+                outputs[flow.output] = np.maximum(outputs.get(flow.output, 0), marks)
+        for index, port in enumerate(shape.outputs):
+            if isinstance(port, Window):
+                marks = outputs.get(index, np.zeros((batch.size, port.lanes), np.uint8))
+                self.memory.store(port, addresses, lanes, marks.repeat(port.dtype.size, axis=1))
+            elif isinstance(port, Vector | Mask) and index in outputs:
+                for rows, marks in zip(
+                    batch.outputs[index], port.by_byte(outputs[index]), strict=True
+                ):
+                    self.values[rows], self._is_marked[rows] = marks, marks.any(axis=1)
+
+    def _of_register(self, batch: Batch, port: Vector | Mask, taken: list[Rows]) -> Array | None:
+        if not any(self._is_marked[rows].any() for rows in taken):
+            return None
+        is_mask, plan, halves = isinstance(port, Mask), self.run.plan, []
+        unwritten = self._unwritten[plan.sites[batch.records], int(is_mask), None]
+        for rows in taken:
+            numbers = (
+                np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, slice) else rows
+            )
+            is_unwritten = numbers[:, None] == (plan.unwritten_mask if is_mask else UNWRITTEN)
+            halves.append(np.where(is_unwritten, unwritten, batch.take(self.values, rows)))
+        return port.by_lane(halves)
+
+
+def _downstream(flow: Flow, marks: Array) -> Array:
+    table, taking_part = flow.lanes, np.ones(marks.shape, bool) if flow.of is None else flow.of
+    marks = marks * taking_part
+    if table is not None:
+        carried = _largest(marks, table)
+        if table.shape[-1] > 1:
+            is_mixed = (carried > 0) & _largest((marks == 0) & taking_part, table)
+            carried = carried | is_mixed * np.uint8(MIXED)
+        marks = carried
+    return marks if flow.to is None else marks * flow.to
+
+
+def _largest(values: Array, table: Array) -> Array:
+    """For each output lane, of the lanes that the table lists."""
+    padded = np.pad(values, ((0, 0), (0, 1)))
+    if table.ndim == 3:
+        return np.asarray(padded[np.arange(len(values))[:, None, None], table].max(axis=2))
+    largest, used = np.zeros((len(values), len(table)), values.dtype), (table >= 0).any(axis=1)
+    for column in table[used].T:
+        largest[:, used] = np.maximum(largest[:, used], padded[:, column])
+    return largest
