@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from emulator.frontends.cpp.compiler import ir
@@ -31,6 +32,9 @@ MAX_ARGUMENTS = 64
 MAX_ARRAY_BYTES = 1 << 20
 
 _WIDTHS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64}
+_NUMBERS = (*_WIDTHS, "half", "float", "double", "ptr")
+_UNSET = 2 << 61
+"""The tag in labels.h."""
 _SIGNATURES = {
     "join": "i64 (i64, i64)",
     "narrowed": "i64 (i64, i32)",
@@ -49,6 +53,7 @@ _SIGNATURES = {
     "length": "void (i64, i64)",
     "load": "i64 (ptr, i64)",
     "store": "void (ptr, i64, i64)",
+    "show": "void (ptr, i64, i64)",
     "unset": "void (ptr, i64, i32, i32)",
     "copy": "void (ptr, ptr, i64)",
     "send": "void (ptr, i32, i32, i32, i32, i32)",
@@ -136,6 +141,10 @@ def _width(operand: ir.Operand) -> int:
     return _WIDTHS.get(operand.type.rpartition(" ")[2], 0)
 
 
+def _stores_into(use: ir.Instruction, slot: str) -> bool:
+    return use.opcode == "store" and use.operands[0].value != slot
+
+
 def _how(
     operation: Operation, sign: Sign, left: Sign, right: Sign, width: int, is_cause: bool
 ) -> int:
@@ -161,6 +170,8 @@ class _Labeller:
         self._labels: dict[str, str] = {}
         self._parameters: dict[str, str] = {}
         """The label of each variable that only ever holds a parameter."""
+        self._beside: dict[str, str] = {}
+        """Where each number that no pointer can reach has its label, which then takes no hook."""
         self._count, self._position = 0, ""
         self._out: list[str] = []
         self._after: list[str] = []
@@ -224,7 +235,28 @@ class _Labeller:
         bits = re.fullmatch(r"i(\d+)", type_)
         return (int(bits[1]) + 7) // 8 if bits else self._module.layout(type_).size
 
+    def _is_private_number(self, slot: ir.Instruction) -> bool:
+        uses = self._function.users[slot.result]
+        return (
+            slot.type in _NUMBERS
+            and not slot.operands
+            and not any(use.opcode == "store" and self._only_keeps_parameter(use) for use in uses)
+            and all(
+                use.type == slot.type
+                and " atomic " not in use.text
+                and (use.opcode == "load" or _stores_into(use, slot.result))
+                for use in uses
+            )
+        )
+
     def _enter(self) -> None:
+        if not (self._is_forwarder or self._is_variadic):
+            for slot in takewhile(
+                lambda each: each.opcode == "alloca", self._function.instructions
+            ):
+                if self._is_private_number(slot):
+                    self._beside[slot.result] = self._emit("alloca i64")
+        self._out += [f"  store i64 0, ptr {place}" for place in self._beside.values()]
         for position, parameter in enumerate(self._function.parameters[:MAX_ARGUMENTS]):
             if copied := _BY_VALUE.search(parameter.type):
                 source = self._emit(f"inttoptr i64 {self._hook('take', position)} to ptr")
@@ -263,8 +295,18 @@ class _Labeller:
         if self._is_users and (variable := self._types.variables.get(slot)):
             type_, _, name = self._types.spot(slot)
             local = Local(name, type_, self._info.file(variable), int(variable.get("line", 0)))
-            return self._hook("unset", pointer, size, self._program.number(local), offset)
-        return self._hook("store", pointer, size, NONE)
+            number = self._program.number(local)
+            if pointer in self._beside:
+                return self._keep(pointer, size, str(_UNSET + (number << 32)))
+            return self._hook("unset", pointer, size, number, offset)
+        return self._keep(pointer, size, NONE)
+
+    def _keep(self, pointer: str, size: object, label: str, *, placed: bool = False) -> str:
+        """Precedes a store."""
+        if pointer not in self._beside:
+            return self._hook("store", pointer, size, label, placed=placed)
+        self._out.append(f"  store i64 {label}, ptr {self._beside[pointer]}")
+        return self._hook("show", pointer, size, label) if self._is_users else NONE
 
     def _access(self, pointer: ir.Operand, size: object, *, writes: bool) -> None:
         if (label := self._label(pointer)) != NONE:
@@ -276,6 +318,8 @@ class _Labeller:
         pointer, size = each.operands[0], self._size(each.type)
         if pointer.value in self._parameters:
             return self._parameters[pointer.value]
+        if pointer.value in self._beside:
+            return self._emit(f"load i64, ptr {self._beside[pointer.value]}")
         if not pointer.value.startswith("%") or " atomic " in each.text:
             return NONE
         self._access(pointer, size, writes=False)
@@ -293,9 +337,11 @@ class _Labeller:
             is_looked_at = self._is_users or self._is_forwarder
             if not is_looked_at or value.value not in self._labels:
                 return NONE
+            if not self._is_forwarder:
+                return self._hook("show", pointer.value, size, label)
         if " atomic " not in each.text:
             self._access(pointer, size, writes=True)
-        return self._hook("store", pointer.value, size, label, placed=label != NONE)
+        return self._keep(pointer.value, size, label, placed=label != NONE)
 
     def _only_keeps_parameter(self, store: ir.Instruction) -> bool:
         (value, pointer), made = store.operands[:2], self._function.definitions

@@ -89,13 +89,13 @@ void report_wrap(Fault fault, const Cause& cause, uint32_t use, Whole truth, Who
                    cause.callers});
 }
 
-void require_set(Label label, uint32_t use)
+[[gnu::noinline]] void require_set(Label label, uint32_t use)
 {
     label = collapsed(label);
     if (tag_of(label) == UNSET) report(UNSET_USED, {0, 0, 0, 0, use, number_in(label), uint32_t(label), 0, 0, 0});
 }
 
-void require_right(uint64_t bits, uint32_t width, Sign sign, Label label, uint32_t use)
+[[gnu::noinline]] void require_right(uint64_t bits, uint32_t width, Sign sign, Label label, uint32_t use)
 {
     require_set(label, use);
     Number number(bits, width, label);
@@ -123,7 +123,7 @@ Label surviving(Label label, Operation operation, uint64_t other, Label others)
 // A large odd factor is there to scramble bits.
 bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 && factor.as(UNKNOWN) >> 24 > 0; }
 
-Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
+[[gnu::noinline]] Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
 {
     if (!fiber) return 0;
     const uint32_t width = how.width;
@@ -187,7 +187,7 @@ Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
 }
 
 // To a wider type, a narrower one, or from a signed to an unsigned one.
-Label converted(uint64_t bits, uint32_t from, Label label, How how)
+[[gnu::noinline]] Label converted(uint64_t bits, uint32_t from, Label label, How how)
 {
     if (!fiber) return 0;
     const uint32_t width = how.width;
@@ -209,7 +209,7 @@ Label converted(uint64_t bits, uint32_t from, Label label, How how)
 }
 
 // A loop goes on while `a < b`, or while `a <= b`.
-void bounded(uint64_t a, uint64_t b, Label a_label, Label b_label, How how, uint32_t relation)
+[[gnu::noinline]] void bounded(uint64_t a, uint64_t b, Label a_label, Label b_label, How how, uint32_t relation)
 {
     if (tag_of(a_label) != WRAPPED && tag_of(b_label) != WRAPPED) return;
     Number left(a, how.width, a_label), right(b, how.width, b_label);
@@ -277,23 +277,24 @@ extern "C" {
         /* Most numbers are small, and most have no label. */                                               \
         const Operation operation = how_from(how).operation;                                                \
         const bool is_small = !((a | b) >> (operation == MULTIPLY ? width / 2 - 1 : width - 2));            \
-        if (!(x | y) && is_small && operation != SHIFT_LEFT && (operation != SUBTRACT || a >= b)) return 0; \
+        const bool fits = is_small && operation != SHIFT_LEFT && (operation != SUBTRACT || a >= b);         \
+        if (tag_of(x | y) == PLAIN && (fits || operation > SHIFT_LEFT)) return x | y ? united(x, y) : 0;    \
         return arithmetic(a, b, x, y, how_from(how));                                                       \
     }                                                                                                       \
     Label ascdbg_convert##width(uint##width##_t bits, Label label, uint32_t how)                            \
     {                                                                                                       \
-        return !label && bits < 128 ? 0 : converted(bits, width, label, how_from(how));                     \
+        return tag_of(label) == PLAIN && bits < 128 ? label : converted(bits, width, label, how_from(how)); \
     }                                                                                                       \
     void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t relation) \
     {                                                                                                       \
-        bounded(a, b, x, y, how_from(how), relation);                                                       \
+        if (tag_of(x | y) != PLAIN) bounded(a, b, x, y, how_from(how), relation);                           \
     }
 ASCDBG_FOR_WIDTH(8)
 ASCDBG_FOR_WIDTH(16)
 ASCDBG_FOR_WIDTH(32)
 ASCDBG_FOR_WIDTH(64)
 
-Label ascdbg_join(Label one, Label other) { return joined(one, other); }
+Label ascdbg_join(Label one, Label other) { return one | other ? joined(one, other) : 0; }
 
 // A constant that the compiler has narrowed.
 Label ascdbg_narrowed(int64_t truth, uint32_t width)
@@ -318,7 +319,7 @@ Label ascdbg_part(Label label, uint32_t offset, uint32_t size)
 
 void ascdbg_branch(Label one, Label other)
 {
-    if (one | other) require_set(tag_of(collapsed(one)) == UNSET ? one : other, AS_BRANCH);
+    if (tag_of(one | other) != PLAIN) require_set(tag_of(collapsed(one)) == UNSET ? one : other, AS_BRANCH);
 }
 
 // A callee takes every argument, so a caller passes only those that may have a label.
@@ -417,6 +418,13 @@ void ascdbg_store(void* address, size_t size, Label label)
     if (!label || !on_device(address)) return;
     if (tag_of(label) == UNSET) require_set(label, AS_STORED);
     give(label);
+}
+
+// For a variable whose label is kept elsewhere. Only a debugger looks for it here.
+void ascdbg_show(void* address, size_t size, Label label)
+{
+    if (!tracing) return;
+    if (Label* bytes = labels_to_write(address, size)) scatter(label, bytes, size);
 }
 
 void ascdbg_unset(void* address, size_t size, uint32_t variable, uint32_t offset)
