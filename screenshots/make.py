@@ -28,6 +28,10 @@ SCENES = {
         "cpp_add.asc",
         [":break Add if tile == 1", ":continue", ":display tileLength * sizeof(T)", "escape"],
     ),
+    "registers": (
+        "cpp_register_norm_fixed.asc",
+        [":tbreak Div if row == 1 && i == 1", ":continue", "escape", "n"],
+    ),
 }
 """The sample, and what the user does: a key, or a command after a colon."""
 SIZES = {"": LARGE, "-80x24": SMALL}
