@@ -14,7 +14,7 @@ from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Operation
-from emulator.machine.layout import Layout, common_bytes
+from emulator.machine.layout import Layout, Strided, common_bytes
 from emulator.machine.machine import Machine, Origin
 from emulator.machine.memory import Buffer, Memory, untouched_zeros
 from emulator.machine.profiles import BLOCK, Pipe, Space
@@ -26,6 +26,9 @@ LARGE = 1 << 22
 """The map of a larger memory takes room only where it has been written."""
 MOST_WHOLE = 1 << 14
 UNDEFINED, DEFINED = b"\0", b"\1"
+WIDE = 1 << 12
+"""From so many bytes between an access's ends, a search through all of them is the slower way."""
+_ALL_DEFINED = {size: int.from_bytes(DEFINED * size, "little") for size in (1, 2, 4, 8)}
 
 Map = bytearray | mmap
 
@@ -137,8 +140,12 @@ class Definedness(RunObserver):
                 continue
             if (defined := self._defined[memory]) is None:
                 continue
-            start = address + access.low
-            if start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0:
+            start, end = address + access.low, address + access.high
+            if start < 0 or (
+                defined.find(UNDEFINED, start, end) >= 0
+                if end - start < WIDE
+                else _may_have_gaps(defined, access, address)
+            ):
                 return self._change(instruction)
             self._know_whole(memory, address, access)
         if op.spoils or op.sites:
@@ -157,7 +164,7 @@ class Definedness(RunObserver):
             if (
                 defined is not None
                 and (buffer.memory, address, access.layout) not in self._whole
-                and defined.find(UNDEFINED, address + access.low, address + access.high) >= 0
+                and _may_have_gaps(defined, access, address)
             ):
                 found = self._marks_of(instruction, access, defined)
                 if found is not None:
@@ -174,9 +181,7 @@ class Definedness(RunObserver):
             if (buffer.memory, address, access.layout) in self._whole:
                 continue
             defined, start = maps[buffer.memory], address + access.low
-            if defined is not None and (
-                start < 0 or defined.find(UNDEFINED, start, address + access.high) >= 0
-            ):
+            if defined is not None and (start < 0 or _may_have_gaps(defined, access, address)):
                 self.define(instruction, access)
 
     def number(self, cause: object, source: Source) -> int:
@@ -212,6 +217,10 @@ class Definedness(RunObserver):
         if marks is None and access.layout.dense:
             start, end = memory.clip(address + access.low, address + access.high)
             defined[start:end] = DEFINED * (end - start)
+            return
+        if marks is None and (grid := _on_grid(defined, access, address)) is not None:
+            grid[...] = _ALL_DEFINED[grid.itemsize]
+            self._know_whole(memory, address, access)
             return
         flags = np.frombuffer(defined, np.uint8)
         where = access.layout.byte_addresses(address)
@@ -377,6 +386,23 @@ def _one_for_each_line(sites: list[FindingSite]) -> list[FindingSite]:
     for site in sites:
         first.setdefault((site.file, site.line), site)
     return list(first.values())
+
+
+def _on_grid(defined: Map, access: Access, address: int) -> Array | None:
+    """The flags of a strided access that lies in its memory, as a number for each element."""
+    layout = access.layout
+    is_inside = 0 <= address + access.low < address + access.high <= len(defined)
+    if not isinstance(layout, Strided) or not is_inside:
+        return None
+    number = f"u{layout.dtype.size}"
+    return np.ndarray(layout.shape, number, defined, address + layout.offset, layout.strides)
+
+
+def _may_have_gaps(defined: Map, access: Access, address: int) -> bool:
+    is_wide = access.high - access.low >= WIDE
+    if is_wide and (grid := _on_grid(defined, access, address)) is not None:
+        return bool(grid.min() < _ALL_DEFINED[grid.itemsize])
+    return defined.find(UNDEFINED, address + access.low, address + access.high) >= 0
 
 
 def _spread(op: Operation, write: Access, marks: dict[Access, Array]) -> Array:

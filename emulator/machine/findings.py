@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from emulator.machine.instruction import Access, Instruction, Task
 from emulator.machine.sites import LIVE_SITES, Caller, Site, read_source
@@ -168,7 +168,7 @@ class Findings:
         """Those that the user has asked to ignore."""
         self.test = ""
         """The C++ test that is running."""
-        self._by_cause: dict[Hashable, Finding] = {}
+        self._by_cause: dict[tuple[str, Hashable], Finding] = {}
         self._now, self._announce, self._ignored = now, announce, ignored
 
     def knows(self, code: str, cause: Hashable) -> bool:
@@ -212,6 +212,31 @@ class Findings:
         self.all.append(finding)
         self._announce(len(self.all) - 1)
         return True
+
+    def with_causes(self) -> list[tuple[Hashable, Finding]]:
+        causes = {id(finding): cause for (_, cause), finding in self._by_cause.items()}
+        return [(causes[id(finding)], finding) for finding in (*self.all, *self.left_out)]
+
+    def adopt(self, finding: Finding, cause: Hashable, start: int) -> None:
+        """One of another machine, whose tick 0 is this one's `start`."""
+        finding.tick += start
+        finding.pairs = [(one + start, other + start) for one, other in finding.pairs]
+        finding.sites = [
+            structs.replace(
+                each, tick=each.tick + start, issued=each.issued and each.issued + start
+            )
+            for each in finding.sites
+        ]
+        if finding.code == "deadlock" and isinstance(cause, int):  # A hang is known by its tick.
+            cause += start
+        known = self._by_cause.get((finding.code, cause))
+        if known is None:
+            self.add(finding, cause)
+            return
+        known.count += finding.count
+        if finding.severity == "error" != known.severity:
+            known.severity, known.message, known.help = "error", finding.message, finding.help
+            known.tick, known.sites, known.notes = finding.tick, finding.sites, finding.notes
 
     def announce_again(self, finding: Finding) -> None:
         """A finding has just become worse, so this is where a debugger should stop."""

@@ -127,9 +127,13 @@ class Machine:
             return
         self.product, self.profile = product, product.profile
         if (product.arch, product.cores) != (before.arch, before.cores):
-            self.cores.clear()
-            for memory in [m for m in self.memories.values() if m.space is not Space.GM]:
-                self.free(memory)
+            self.reset_cores()
+
+    def reset_cores(self) -> None:
+        """As at power-on."""
+        self.cores.clear()
+        for memory in [m for m in self.memories.values() if m.space is not Space.GM]:
+            self.free(memory)
 
     def core(self, index: int) -> Core:
         if index not in self.cores:

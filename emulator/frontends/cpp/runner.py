@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +21,7 @@ from emulator.frontends.cpp.compiler.diagnostics import Unsupported
 from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
 from emulator.frontends.cpp.cores import Session
 from emulator.frontends.cpp.failures import Crash
+from emulator.frontends.cpp.helpers import Helpers
 from emulator.frontends.cpp.projects.finding import targets_of
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
@@ -45,26 +49,49 @@ def run(machine: Machine, program: Program) -> Exit:
         except Unsupported as error:
             report_unsupported(machine, error)
             return Exit(1)
-        for target in targets:
-            try:
-                outcomes.append(_run_target(machine, request, target))
-            except ProgramError as error:
-                errors.append(str(error))
+        helpers = Helpers(machine, request.scratch)
+        with helpers.working([partial(_help_with, machine, request, each) for each in targets]):
+            for number, target in enumerate(targets):
+                _configure(machine, request, target)
+                _tell_choices(machine, target)
+                try:
+                    done = helpers.take(number, waiting)
+                    outcomes.append(
+                        done.replay(machine) if done else _run_target(machine, request, target)
+                    )
+                except ProgramError as error:
+                    errors.append(str(error))
     outcome = _first_failure(outcomes)
     if errors:
         raise ProgramError("\n".join([*errors, outcome.message]).rstrip())
     return outcome
 
 
-def _run_target(machine: Machine, request: Request, target: Target) -> Exit:
+def _help_with(machine: Machine, request: Request, target: Target) -> Exit | None:
+    """In a fork. A history, and a seed's schedules, go on from one target to the next."""
+    request = dataclasses.replace(request, waiting=lambda: None)
+    is_followed = machine.log is not None or machine.before_launch
+    if is_followed or request.settings.seed is not None or not target.is_isolated:
+        machine = Machine(machine.settings)
+        _configure(machine, request, target)
+        with suppress(Unsupported, BuildError):
+            _build(machine, request, target, lambda text: None)
+        return None
     _configure(machine, request, target)
+    return _run_target(machine, request, target, lambda text: None)
+
+
+def _build(
+    machine: Machine, request: Request, target: Target, progress: Callable[[str], None]
+) -> Executable:
+    return build(target.units, find_toolchain(request.program.compiler), machine.profile, progress)
+
+
+def _run_target(
+    machine: Machine, request: Request, target: Target, progress: Callable[[str], None] = tell_user
+) -> Exit:
     try:
-        executable = build(
-            target.units,
-            find_toolchain(request.program.compiler),
-            machine.profile,
-            progress=tell_user,
-        )
+        executable = _build(machine, request, target, progress)
     except Unsupported as error:
         report_unsupported(machine, error)
         return Exit(1)
@@ -92,6 +119,11 @@ def _configure(machine: Machine, request: Request, target: Target) -> None:
     )
     if target.arch and not asked.arch:
         machine.select(target.arch)
+    if target.is_isolated:
+        machine.reset_cores()
+
+
+def _tell_choices(machine: Machine, target: Target) -> None:
     if target.origin:
         sync = f"automatic synchronisation {'off' if machine.settings.auto_sync is False else 'on'}"
         tell_user(f"{target.origin}: {', '.join([machine.product.name, sync, *target.choices])}")

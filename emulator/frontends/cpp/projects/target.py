@@ -44,6 +44,8 @@ class Target:
     """A command that makes the inputs."""
     verify: Sequence[str] = ()
     """A command that checks the outputs."""
+    is_isolated: bool = False
+    """It works in a folder of its own, so it may run beside other targets."""
     origin: str = ""
     """The file that the choices came from. If there is one, a line tells the user of them."""
     choices: Sequence[str] = ()

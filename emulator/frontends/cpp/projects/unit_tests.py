@@ -92,12 +92,14 @@ class _Test:
         choices = [f"-D{name}{value and '='}{value}" for name, value in defines.items()]
         choices += [f"{name}={value} (a guess)" for name, value in guessed.items()]
         sync = auto_sync_of(operator, self._arch)
+        cwd = self._working_directory(scratch / "checkout", included)
         return Target(
             str(self._path),
             [*units, self._support(test, included)],
             arch=self.case.soc,
             auto_sync=sync.is_on if sync else None,
-            cwd=self._working_directory(scratch / "checkout", included),
+            cwd=cwd,
+            is_isolated=cwd is not None,
             environment=script_environment(scratch / "scripts"),
             origin=self._path.name,
             choices=choices,
