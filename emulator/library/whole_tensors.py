@@ -19,6 +19,7 @@ from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
 from emulator.library.vector import elementwise
 from emulator.library.vector.extent import MAX_REPEATS
+from emulator.machine.dtypes import DType
 from emulator.machine.memory import Constant
 from emulator.machine.profiles import BLOCK, DAV_2201, Pipe, Space
 
@@ -37,6 +38,19 @@ def dump_tensor(
     length = ceil_div(dump_size * dtype.bits, 8)
     kernel.issue(DebugBarrier())
     data = kernel.core.dcache.as_if_flushed(tensor.buffer.memory, tensor.address, length)
+    place = tensor.space.name, tensor.address
+    print_dump(kernel, data, dtype, place, desc, dump_size, shape)
+
+
+def print_dump(
+    kernel: Kernel,
+    data: bytes,
+    dtype: DType,
+    place: tuple[str, int],
+    desc: int,
+    dump_size: int,
+    shape: Sequence[int] = (),
+) -> None:
     values = np.frombuffer(data, dtype.numpy)
     if dtype.bits == 4:
         values = nibble_values(dtype.name, values.view(np.uint8)).ravel()[:dump_size]
@@ -44,8 +58,8 @@ def dump_tensor(
         values = HIFLOAT8[values.view(np.uint8)]
     items = [str(value) if values.dtype.kind in "iu" else f"{float(value):f}" for value in values]
     header = (
-        f"DumpTensor: desc={desc}, addr={tensor.address:#x}, data_type={dtype}, "
-        f"position={tensor.space.name}, dump_size={dump_size}"
+        f"DumpTensor: desc={desc}, addr={place[1]:#x}, data_type={dtype}, "
+        f"position={place[0]}, dump_size={dump_size}"
     )
     row = shape[-1] if len(shape) > 1 else 0
     if row:
