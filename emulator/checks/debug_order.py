@@ -34,7 +34,7 @@ class DebugOrder(Observer):
                 self._heard[pair] = max(write.issued, self._heard.get(pair, 0))
 
     def _barrier(self, barrier: Instruction) -> None:
-        if not isinstance(barrier.op, DebugBarrier):
+        if not isinstance(barrier.op, DebugBarrier) or not barrier.op.is_for_print:
             return
         clocks, earlier = self._ordering.tasks[barrier.task.core], self._barriers[barrier.task]
         clock = earlier[-1].clock if earlier else clocks.clocks[Pipe.S]

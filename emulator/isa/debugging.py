@@ -16,6 +16,8 @@ class DebugBarrier(BarrierAll, code="debug_barrier"):
     since it leaves the kernel together with its line."""
 
     awaited: Pipe | None = None
+    is_for_print: bool = True
+    """Otherwise the emulator needs what the pipe leaves in memory, and a device would not wait."""
     implied = True
 
     def ready(self, core: Core, instruction: Instruction) -> bool:
@@ -25,4 +27,5 @@ class DebugBarrier(BarrierAll, code="debug_barrier"):
 
     @property
     def title(self) -> str:
-        return f"await {'ALL' if self.awaited is None else self.awaited.name} to print"
+        awaited = f"await {'ALL' if self.awaited is None else self.awaited.name}"
+        return f"{awaited} to print" if self.is_for_print else awaited

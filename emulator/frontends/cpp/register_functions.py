@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from emulator.frontends.cpp.addresses import LOCAL, Addresses, BadAddress, is_device
+from emulator.frontends.cpp.addresses import Addresses, BadAddress, is_device
 from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.symbols import Element
 from emulator.frontends.cpp.register_declarations import arguments_of, numbered_calls
@@ -17,8 +18,9 @@ from emulator.isa.debugging import DebugBarrier
 from emulator.isa.register.function import Recent, RegisterFunction
 from emulator.isa.register.operation import described
 from emulator.isa.register.ordering import Barrier, ScalarLoad, ScalarStore
-from emulator.isa.register.plan import MAX_STEPS, registers_in, shape_of
+from emulator.isa.register.plan import MAX_STEPS, Trace, registers_in, shape_of
 from emulator.isa.register.ports import AR, Link, Number, Port, Settings, Window
+from emulator.isa.register.preview import Preview
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal
 from emulator.library.register.declaring import Argument, Use
@@ -35,11 +37,27 @@ _SCALAR_LOAD, _SCALAR_STORE = -1, -2
 _BY_SCOPE, _CUT_OFF, _TOO_LONG = 1, 2, 4
 _NO_ARGUMENT, _IS_LINK, _SPECIAL_REGISTER = 0xFF, 0x80, 0x7F
 _CALL_SITE = struct.Struct("<III8B12s4s4s4s")
-_SIZES = struct.Struct("<IIII")
+_SIZES = struct.Struct("<III")
+_AWAIT_VECTORS = DebugBarrier(Pipe.V, is_for_print=False)
 _NO_ANSWER = bytes(8)
 """Ends an answer that came from no scalar read."""
 _ELEMENT_NAMES: dict[int, str] = {Element.INTEGER: "int", Element.FLOAT: "float"}
 _KINDS = {"Vector": "vector", "Mask": "mask", "Link": "unaligned", "Number": "number"}
+
+
+class _Body(NamedTuple):
+    """A trace as the child sends it. Its records name sites by the numbers of `CallSites`."""
+
+    records: bytes
+    words: bytes
+    numbers: bytes
+    pointers: list[int]
+
+    @classmethod
+    def of(cls, data: bytes) -> _Body:
+        borders = list(accumulate(_SIZES.unpack_from(data), initial=_SIZES.size))
+        records, words, numbers = (data[start:end] for start, end in pairwise(borders))
+        return cls(records, words, numbers, memoryview(data[borders[-1] :]).cast("Q").tolist())
 
 
 class CallSites:
@@ -60,16 +78,21 @@ class CallSites:
     def chain(self, operation: str) -> int:
         return self._chains.setdefault(operation, len(self._chains) + 1)
 
-    def function(self, trace: bytes, records_end: int) -> RegisterFunction:
-        """`trace` has the records, which name sites by our numbers, and then the words."""
-        known = self._functions.get((trace, records_end))
+    def renumbered(self, body: _Body) -> tuple[Trace, tuple[int, ...]]:
+        """With only the sites that it uses, and the id of each."""
+        records = np.frombuffer(body.records, np.uint32).reshape(-1, 2).copy()
+        used = np.flatnonzero(np.bincount(records[:, 0]))
+        records[:, 0] = np.searchsorted(used, records[:, 0])
+        operations, sites = zip(*(self._known[number] for number in used), strict=True)
+        return Trace(operations, records.tobytes(), body.words), sites
+
+    def function(self, body: _Body) -> RegisterFunction:
+        key = body.records, body.words
+        known = self._functions.get(key)
         if known is None:
-            records = np.frombuffer(trace, np.uint32, records_end // 4).reshape(-1, 2).copy()
-            used = np.flatnonzero(np.bincount(records[:, 0]))
-            records[:, 0] = np.searchsorted(used, records[:, 0])
-            operations, sites = zip(*(self._known[number] for number in used), strict=True)
-            known = RegisterFunction(operations, sites, records.tobytes(), trace[records_end:])
-            self._functions.keep((trace, records_end), known, len(trace) + (1 << 14))
+            trace, sites = self.renumbered(body)
+            known = RegisterFunction(trace.operations, sites, trace.records, trace.words)
+            self._functions.keep(key, known, len(body.records) + len(body.words) + (1 << 14))
         return known
 
 
@@ -80,6 +103,7 @@ class RegisterServer:
         self, kernel: Kernel, sites: Sites, addresses: Addresses, calls: CallSites
     ) -> None:
         self._kernel, self._sites, self._addresses, self._calls = kernel, sites, addresses, calls
+        self._preview: Preview | None = None
 
     def _site(self, message: Message, api: str) -> Site:
         """The compiler synchronises no access through a pointer."""
@@ -109,12 +133,13 @@ class RegisterServer:
     def issue(self, message: Message) -> None:
         kernel = self._kernel
         kernel.at(self._site(message, ("asc_vf_call", "__VEC_SCOPE__")[message.number & _BY_SCOPE]))
-        kernel.origins = message.origins
+        kernel.origins, self._preview = message.origins, None
         if kernel.is_cube:
             return kernel.skip("the vector unit")
         if "register_functions" not in kernel.profile.features:
             kernel.lacks("a register function")
-        op, pointers, numbers = self._read(message.body)
+        body = _Body.of(message.body)
+        op, pointers, numbers = self._calls.function(body), body.pointers, body.numbers
         if message.number & _CUT_OFF:
             op = _beginning(op, KEPT_RECORDS if message.number & _TOO_LONG else MAX_STEPS)
             pointers, numbers = pointers[: op.plan.operand_count], numbers[: 8 * op.plan.numbers]
@@ -123,13 +148,7 @@ class RegisterServer:
             kernel.machine.watch_registers()
             kernel.run(op, *operands, value=numbers)
         if message.number & _CUT_OFF:
-            kernel.issue(DebugBarrier(Pipe.V))
-
-    def _read(self, body: bytes) -> tuple[RegisterFunction, list[int], bytes]:
-        records, words, numbers, _ = _SIZES.unpack_from(body)
-        end = _SIZES.size + records + words
-        op = self._calls.function(body[_SIZES.size : end], records)
-        return op, memoryview(body[end + numbers :]).cast("Q").tolist(), body[end : end + numbers]
+            kernel.issue(_AWAIT_VECTORS)
 
     def _operands(self, op: RegisterFunction, pointers: list[int]) -> tuple[Operand, ...] | None:
         operands: list[Operand] = []
@@ -146,8 +165,6 @@ class RegisterServer:
         return tuple(operands)
 
     def _in_ub(self, pointer: int) -> Operand:
-        if not is_device(pointer) and 0 < pointer < 1 << 31:  # A cast that named no memory.
-            pointer += LOCAL + (Space.UB << 32)
         if not is_device(pointer):
             raise BadAddress(
                 f"this pointer does not point into UB: its address is {pointer:#x}",
@@ -163,21 +180,25 @@ class RegisterServer:
         return buffer, address
 
     def peek(self, message: Message) -> bytes:
-        """Some of UB, as the running function will see it. The body is its trace so far, if that
-        has stored anything there. Waiting for the vector pipe adds no order."""
+        """Some of UB, as the running function will see it. Once that has stored anything there,
+        the body is what it has traced since the last. Waiting for the vector pipe adds no order."""
         kernel, start, length = self._kernel, message.address, message.number
         if kernel.is_cube:
             return bytes(length) + _NO_ANSWER
         if kernel.core.queues[Pipe.V]:
             kernel.at(self._site(message, "load"))
-            kernel.issue(DebugBarrier(Pipe.V))
-        data = kernel.memory(Space.UB).read(start, length)
+            kernel.issue(_AWAIT_VECTORS)
+        memory = kernel.memory(Space.UB).data
         if message.body:
-            op, pointers, numbers = self._read(message.body)
-            if operands := self._operands(op, pointers):
-                stored = op.run(operands, numbers, kernel.registers).memory.inside[start:][:length]
-                data = stored.tobytes() + data[len(stored) :]
-        return data + _NO_ANSWER
+            ar = results.register(kernel, results.AR)
+            self._preview = self._preview or Preview(memory, ar.buffer.memory.read(ar.address, 8))
+            body = _Body.of(message.body)
+            if body.records:
+                addresses = tuple(np.array(body.pointers, np.uint64).astype(np.int32).tolist())
+                trace, _ = self._calls.renumbered(body)
+                self._preview.go_on(trace, addresses, body.numbers, kernel.registers)
+            memory = self._preview.memory
+        return memory[start : start + length].tobytes().ljust(length, b"\0") + _NO_ANSWER
 
     def stop_at_limit(self, message: Message) -> None:
         self._kernel.at(self._site(message, ""))

@@ -120,7 +120,8 @@ def _rows(numbers: Array) -> Rows:
 class Plan:
     """The table of values has a row for each step, between those for what no step made."""
 
-    def __init__(self, trace: Trace, *, one_at_a_time: bool = False) -> None:
+    def __init__(self, trace: Trace, *, one_at_a_time: bool = False, steps_before: int = 0) -> None:
+        """With `steps_before`, the trace is a later part of one."""
         self.trace, self._one_at_a_time = trace, one_at_a_time
         self._rounds: dict[Batch, list[Batch]] = {}
         self.shapes = [shape_of(each) for each in trace.operations]
@@ -129,10 +130,10 @@ class Plan:
         self.words = np.frombuffer(trace.words, np.uint32).astype(np.int64)
         self.first_word, words = self._places([shape.words for shape in self.shapes])
         self.first_number, self.numbers = self._places([shape.numbers for shape in self.shapes])
-        before, self.steps = self._places([shape.steps for shape in self.shapes])
+        before, steps = self._places([shape.steps for shape in self.shapes])
+        self.first_step, self.steps = steps_before + before + 1, steps_before + steps
         if words != len(self.words) or self.steps > MAX_STEPS:
             raise ValueError("a register function's records do not fit its operations")
-        self.first_step = before + 1
         self.unwritten_mask, self.ar_at_entry, self.rows = range(self.steps + 1, self.steps + 4)
         self.stores = self.each([shape.stores for shape in self.shapes])
         self.has_window = self.each([shape.window is not None for shape in self.shapes])
@@ -205,7 +206,7 @@ class Plan:
     @cached_property
     def _step_levels(self) -> Array:
         levels = np.repeat(self._levels, self.each([shape.steps for shape in self.shapes]))
-        return np.append(0, levels)
+        return np.pad(levels, (self.first_step[0], 0))
 
     def rounds_of(self, batch: Batch) -> list[Batch]:
         """Batches in which no record takes another's result."""

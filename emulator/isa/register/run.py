@@ -107,13 +107,14 @@ class Given(NamedTuple):
 
 
 class Run:
-    def __init__(self, plan: Plan, given: Given) -> None:
+    def __init__(self, plan: Plan, given: Given, values: Array | None = None) -> None:
+        """`values` has those of the steps before the plan's, and room for the rest."""
         self.plan, self.given = plan, given
         self.numbers = np.frombuffer(given.numbers, np.uint8).reshape(plan.numbers, 8)
         self.addresses = np.array(given.addresses or (0,))[plan.operands] + plan.offsets
         """For each record that has a window."""
         self.memory = Scratch(given.memory, POISON)
-        self.values = np.empty((plan.rows, WIDTH), np.uint8)
+        self.values = np.empty((plan.rows, WIDTH), np.uint8) if values is None else values
         self.values[UNWRITTEN], self.values[plan.unwritten_mask] = POISON, 1
         self.values[plan.ar_at_entry] = np.frombuffer(given.ar.ljust(WIDTH, b"\0"), np.uint8)
         self.stored: dict[Batch, Array] = {}

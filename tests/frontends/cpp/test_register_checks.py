@@ -16,6 +16,7 @@ FAULTS = [
     # The case, its finding, the comments on the finding's lines, and some of its words.
     ("long_store", "out-of-bounds", ["doubled store"], "writes 32 bytes past the end of `ts`"),
     ("long_load", "out-of-bounds", ["doubled load"], "reads 32 bytes past the end of `xs`"),
+    ("by_typedef", "out-of-bounds", ["doubled load"], "32 bytes past the end of `xs`"),
     ("sum_of_tail", "out-of-bounds", ["sum_of_tail"], "reads 224 bytes past the end of `xs`"),
     ("end_of_ub", "out-of-bounds", ["end_of_ub"], "32 bytes past the end of UB"),
     ("gathering", "out-of-bounds", ["gathering"], "writes 128 bytes past the end of `ts`"),
@@ -67,6 +68,7 @@ def test_a_fault_is_found_at_its_line(check, case, code, comments, words):
 
 
 CORRECT = ["twice", "in_place", "round_trip", "two_functions", "plain_call", "scopes", "mixed"]
+CORRECT += ["alternating", "distance"]
 
 
 @pytest.mark.parametrize("case", [*(fault[0] for fault in FAULTS), *CORRECT])

@@ -36,6 +36,7 @@ _NUMBERS = (*_WIDTHS, "half", "float", "double", "ptr")
 _UNSET = 2 << 61
 """The tag in labels.h."""
 _SIGNATURES = {
+    "distance": "i64 (i64, i64)",
     "join": "i64 (i64, i64)",
     "narrowed": "i64 (i64, i32)",
     "select": "i64 (i64, i64)",
@@ -192,12 +193,24 @@ class _Labeller:
                 has_entered, self._position = True, ""
                 self._enter()
             self._position = each.location
-            label = self._follow(each)
+            if self._subtracts_pointers(each):
+                to, start = (one.value for one in each.operands)
+                text = f"  {each.result} = call i64 @ascdbg_distance(i64 {to}, i64 {start})"
+                label = self._joined(each.operands)
+            else:
+                label = self._follow(each)
             if each.result and label != NONE:
                 self._labels[each.result] = label
             lines += text.split("\n")
             (at_label[each.labels[0]] if each.opcode == "invoke" else lines).extend(self._after)
         return lines
+
+    def _subtracts_pointers(self, each: ir.Instruction) -> bool:
+        """Only the runtime knows which of their bits are addresses."""
+        if each.opcode != "sub" or not self._is_users or _width(each.operands[0]) != 64:
+            return False
+        made = (self._function.definitions.get(one.value) for one in each.operands)
+        return all(one and one.opcode == "ptrtoint" for one in made)
 
     def _label(self, operand: ir.Operand) -> str:
         return self._labels.get(operand.value, NONE)

@@ -9,7 +9,7 @@ constexpr uint32_t MAX_STEPS = 1 << 20, MAX_ROUNDS = 1 << 23, MAX_CALL_ARGUMENTS
 constexpr uint32_t BLOCK_BYTES = 32, BLOCKS = 1 << 13, PAGE_BYTES = 1 << 10;
 constexpr uint8_t NO_ARGUMENT = 0xff, IS_LINK = 0x80, SPECIAL_REGISTER = 0x7f;
 constexpr int64_t SCALAR_LOAD = -1, SCALAR_STORE = -2;  // In place of a form's number.
-constexpr uint64_t LOCAL_START = 3ull << 44;
+constexpr uint64_t LOCAL_START = 3ull << 44, ALL_OF_UB = LOCAL_START + (1ull << 32);
 
 // What a variable of the program holds. See include/ascdbg/reg.h.
 struct RegisterVariable { uint32_t step, function; };
@@ -39,12 +39,20 @@ struct Array {
 
 uint32_t larger(uint32_t one, uint32_t other) { return one > other ? one : other; }
 
+// For an offset whose cast did not name UB, as through a typedef. Null stays, unless a tensor is there.
+uint64_t pointer_from_offset(uint32_t offset)
+{
+    const uint64_t located = fiber->located.pointer_to(offset);
+    return located || !offset ? located : ALL_OF_UB + offset;
+}
+
 struct VectorFunction {
     struct Record { uint32_t site, level; };
     struct Step { uint32_t level, home, chain; };  // `home`: its variable. `chain`: until another continues it.
     struct Operand { uint64_t address; uint32_t site; };
     struct SiteState { uint32_t function, operand, level; };
     struct Block { uint32_t function, loaded, stored, storing_site, stored_at; };
+    struct Sizes { uint32_t records, words, numbers; };
     struct Page { uint32_t function, as_of; char bytes[PAGE_BYTES]; };
 
     uint32_t serial, depth, place, steps, rounds;
@@ -58,9 +66,9 @@ struct VectorFunction {
     Array<Operand> operands;
     Array<SiteState> sites;
     RegisterVariable ar;
-    // The highest levels so far, and as of the last barrier.
-    struct Accessed { uint32_t any, with_places; } accessed, barred;
-    uint32_t scattered_at;
+    // The highest levels so far and as of the last barrier, and the step of the last store with places.
+    struct Accessed { uint32_t any, with_places, scattered_at; } accessed, barred;
+    Sizes previewed;  // What the emulator has run already, for scalar loads.
     Block blocks[BLOCKS];
     Page pages[BLOCKS * BLOCK_BYTES / PAGE_BYTES];  // What scalar loads have fetched.
     LineLog lines;
@@ -70,7 +78,8 @@ struct VectorFunction {
     {
         static uint32_t functions;
         serial = ++functions;
-        steps = rounds = scattered_at = 0;
+        steps = rounds = 0;
+        previewed = {};
         records.bytes.size = words.bytes.size = made.bytes.size = numbers.bytes.size = operands.bytes.size = 0;
         made.add({});
         ar = {AR_AT_ENTRY, serial};
@@ -144,9 +153,12 @@ struct VectorFunction {
     uint32_t add_window(const CallSite& site, void* const* arguments, uint32_t level)
     {
         uint64_t address = *static_cast<uint64_t*>(arguments[site.pointer]);
-        if (site.offset != NO_ARGUMENT) address += *static_cast<int32_t*>(arguments[site.offset]);
         while (sites.size() <= site.number) sites.add({});
         SiteState& state = sites[site.number];
+        if (address >> 31 == 0) {
+            address = state.function == serial ? operands[state.operand].address >> 32 << 32 | address : pointer_from_offset(address);
+        }
+        if (site.offset != NO_ARGUMENT) address += *static_cast<int32_t*>(arguments[site.offset]);
         const uint32_t operand = operand_of(state, site.number, address);
         words.add(operand);
         words.add(address - operands[operand].address);
@@ -155,7 +167,7 @@ struct VectorFunction {
             // Only the barriers tell what it may meet. The emulator checks that they told the truth.
             state.level = level = larger(larger(level, state.level), barred.any + 1);
             accessed.with_places = larger(accessed.with_places, level);
-            if (site.effect == Effect::STORE) scattered_at = steps + 1;
+            if (site.effect == Effect::STORE) accessed.scattered_at = steps + 1;
         } else if (site.span) {
             level = after_conflicts(site, address, larger(level, barred.with_places + 1));
         }
@@ -190,20 +202,18 @@ struct VectorFunction {
         }
     }
 
-    size_t size() const
-    {
-        return 4 * sizeof(uint32_t) + records.bytes.size + words.bytes.size + numbers.bytes.size + 8 * operands.size();
-    }
+    Sizes sizes() const { return {uint32_t(records.bytes.size), uint32_t(words.bytes.size), uint32_t(numbers.bytes.size)}; }
 
-    void write(char* body) const
+    // Posts what follows the first `sent` bytes of each table, and all the operands.
+    void send(Kind kind, uint32_t number, uint64_t address, Sizes sent) const
     {
-        const uint32_t sizes[] = {uint32_t(records.bytes.size), uint32_t(words.bytes.size), uint32_t(numbers.bytes.size),
-                                  uint32_t(operands.size())};
+        const Sizes all = sizes(), more{all.records - sent.records, all.words - sent.words, all.numbers - sent.numbers};
+        char* body = post(kind, number, address, sizeof more + more.records + more.words + more.numbers + 8 * operands.size());
         auto add = [&](const void* bytes, size_t size) { if (size) body = static_cast<char*>(mempcpy(body, bytes, size)); };
-        add(sizes, sizeof sizes);
-        add(records.data(), sizes[0]);
-        add(words.data(), sizes[1]);
-        add(numbers.data(), sizes[2]);
+        add(&more, sizeof more);
+        add(records.bytes.data + sent.records, more.records);
+        add(words.bytes.data + sent.words, more.words);
+        add(numbers.bytes.data + sent.numbers, more.numbers);
         for (size_t index = 0; index < operands.size(); index++) add(&operands[index].address, 8);
     }
 };
@@ -282,7 +292,7 @@ void send_function(uint32_t how)
     frame = function->caller;
     const uint32_t place = frame ? frame->place : NOWHERE;
     if (frame) frame->place = function->place;
-    if (function->steps) function->write(post(REGISTER_FUNCTION, function->ending | how, 0, function->size()));
+    if (function->steps) function->send(REGISTER_FUNCTION, function->ending | how, 0, {});
     if (frame) frame->place = place;
     frame = running;
     function->next_unused = unused_functions;
@@ -330,19 +340,20 @@ void add_record(const int64_t* about, void* const* arguments)
     fiber->function->add(site, arguments);
 }
 
-// The byte as the function's earlier steps have left it.
-char* byte_in_function(const char* address)
+// The byte as the function's earlier steps have left it. Without `fetches`, null unless it is here.
+char* byte_in_function(const char* address, bool fetches)
 {
     VectorFunction& function = *fiber->function;
-    const uint32_t offset = reinterpret_cast<uintptr_t>(address);
+    const uint32_t offset = reinterpret_cast<uintptr_t>(address), first = offset / PAGE_BYTES * PAGE_BYTES;
     static char outside;
-    if (offset >= BLOCKS * BLOCK_BYTES) return &(outside = -1);
+    if (offset >= BLOCKS * BLOCK_BYTES) return fetches ? &(outside = -1) : nullptr;
     const VectorFunction::Block& block = function.blocks[offset / BLOCK_BYTES];
-    const uint32_t stored_at = larger(block.function == function.serial ? block.stored_at : 0, function.scattered_at);
+    const uint32_t stored_at = larger(block.function == function.serial ? block.stored_at : 0, function.barred.scattered_at);
     VectorFunction::Page& page = function.pages[offset / PAGE_BYTES];
     if (page.function != function.serial || page.as_of < stored_at) {
-        char* body = post(REGISTER_PEEK, PAGE_BYTES, offset / PAGE_BYTES * PAGE_BYTES, stored_at ? function.size() : 0);
-        if (stored_at) function.write(body);
+        if (!fetches) return nullptr;
+        if (stored_at) function.send(REGISTER_PEEK, PAGE_BYTES, first, function.previewed), function.previewed = function.sizes();
+        else post(REGISTER_PEEK, PAGE_BYTES, first, 0);
         ask(page.bytes, PAGE_BYTES);
         page.function = function.serial;
         page.as_of = stored_at ? function.steps : 0;
@@ -361,12 +372,19 @@ bool access_in_function(const void* address, void* bytes, size_t size, Element e
     for (size_t at = 0; at < size; at += unit) {
         const char* pointer = static_cast<const char*>(address) + at;
         char* value = static_cast<char*>(bytes) + at;
-        for (size_t byte = 0; !stores && byte < unit; byte++) value[byte] = *byte_in_function(pointer + byte);
+        for (size_t byte = 0; !stores && byte < unit; byte++) value[byte] = *byte_in_function(pointer + byte, true);
         uint64_t bits = 0;  // Labels left on the stack are not those of these two.
         memcpy(&bits, value, unit);
         void* const arguments[] = {&pointer, &bits};
         for (void* each : arguments) memset(labels_to_write(each, 8), 0, 8 * sizeof(Label));
+        const bool is_in_one_block = stores && uintptr_t(pointer) % BLOCK_BYTES + unit <= BLOCK_BYTES;
+        char* fetched = is_in_one_block ? byte_in_function(pointer, false) : nullptr;
         add_record(about, arguments);
+        if (fetched) {  // So that the page stays good.
+            const uint32_t offset = uintptr_t(pointer);
+            memcpy(fetched, value, unit);
+            fiber->function->blocks[offset / BLOCK_BYTES].stored_at = fiber->function->pages[offset / PAGE_BYTES].as_of;
+        }
     }
     fiber->labels.read = 0;
     return true;
@@ -382,6 +400,13 @@ void ascdbg_located(uint64_t address, uint64_t size)
 }
 
 uint64_t ascdbg_pointer_to(uint32_t offset) { return fiber ? fiber->located.pointer_to(offset) : 0; }
+
+// Pointers into two local buffers differ in their handles, which are no part of their distance.
+int64_t ascdbg_distance(uint64_t to, uint64_t from)
+{
+    const bool are_local = to >> 44 == LOCAL_START >> 44 && from >> 44 == LOCAL_START >> 44;
+    return are_local ? int32_t(to - from) : to - from;
+}
 
 int ascdbg_lacks_registers() { return fiber && fiber->is_cube; }
 
