@@ -19,27 +19,45 @@ LEGEND = {
     "!": "NaN or infinity",
 }
 MASKED, UNDEFINED = "yellow", "red"
-_LABEL, _WIDEST_CELL, _BITS_IN_GROUP = 5, 11, 8
+_LABEL, _WIDEST_CELL, _BITS_IN_GROUP, _MOST_ROWS = 5, 11, 8, 256
 
 
-def vregs(debugger: Debugger, most: int = 256, width: int = 100, only: str = "") -> list[Row]:
+def vregs(debugger: Debugger, height: int = 1 << 16, width: int = 100, only: str = "") -> list[Row]:
     """The vector and mask registers of the current register function. `*` marks a changed lane,
-    `/` a masked one and `?` an undefined one. Each register gets at most `most` rows of lanes."""
+    `/` a masked one and `?` an undefined one."""
     registers = vector_registers(debugger)
     names = [each.name for each in registers]
     if only and only not in names:
         raise CommandError(f"there is no register `{only}` here{suggestion(only, names)}")
     if not debugger.viewpoint.inside:
         return nothing("not in a register function: `step` into one, or `break` on a line of one")
+    shown = [each for each in registers if only in ("", each.name)]
     rows, column = [], max(map(len, names), default=0)
-    for each in registers:
-        if only in ("", each.name):
-            rows.append(_heading(each, column))
-            if each.step and each.is_mask:
-                rows += _bits(each, width)[: most * (most > 2)]
-            elif each.step:
-                rows += _lanes(each, most, width)
+    for each, share in zip(shown, _shares(shown, height, width), strict=True):
+        rows += [_heading(each, column), *_body(each, share, width)]
     return rows or nothing("this frame has no register yet")
+
+
+def _shares(registers: list[VectorRegister], height: int, width: int) -> list[int]:
+    """Rows of lanes for each. The newest values are served first and best, and masks last, since
+    their headings say much."""
+    wanted = [len(_body(each, _MOST_ROWS, width)) for each in registers]
+    order = sorted(range(len(registers)), key=lambda n: (registers[n].is_mask, -registers[n].step))
+    turns = order[:1] + [
+        n for row in range(_MOST_ROWS) for n in order if row or not registers[n].is_mask
+    ]
+    shares, spare = [0] * len(registers), max(height - len(registers), 1)
+    for number in turns:
+        if spare and shares[number] < wanted[number]:
+            shares[number] += 1
+            spare -= 1
+    return shares
+
+
+def _body(register: VectorRegister, most: int, width: int) -> list[Row]:
+    if not register.step or not most:
+        return []
+    return _bits(register, width)[:most] if register.is_mask else _lanes(register, most, width)
 
 
 def _heading(register: VectorRegister, column: int) -> Row:
@@ -90,15 +108,15 @@ def _lanes(register: VectorRegister, most: int, width: int) -> list[Row]:
     cells = [
         (text.rjust(cell) + sign, style) for text, (sign, style) in zip(texts, looks, strict=True)
     ]
-    is_uniform = len(set(cells)) == 1
+    is_uniform, every = len(set(cells)) == 1, f"0-{len(cells) - 1}"
     firsts = [0] if is_uniform else _worth_showing([sign for sign, _ in looks], per_row, most)
     return [
         row(
-            (f"{'all' if is_uniform else first:>{_LABEL - 1}} ", PLACE),
+            (f"{every if is_uniform else first:>{_LABEL - 1}} ", PLACE),
             *cells[first : first + (1 if is_uniform else per_row)],
             command=f"why {register.name}[{first}]",
         )
-        for first in firsts[:most]
+        for first in firsts
     ]
 
 

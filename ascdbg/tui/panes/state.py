@@ -193,7 +193,12 @@ class VregsPane(StatePane):
         super().__init__(engine, "Vregs")
 
     def view(self) -> View:
-        return partial(vregs, width=max(self.outer_size.width - 1, 20))
+        width, height = self.outer_size
+        return partial(vregs, height=height, width=max(width - 1, 20))
+
+    def show(self, answer: tuple[list[Row], int]) -> None:
+        """Its view fills any height."""
+        super().show((answer[0], _MOST_WANTED))
 
 
 class LocalsPane(StatePane):
