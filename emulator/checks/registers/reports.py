@@ -13,6 +13,7 @@ from emulator.checks.registers.faults import Fault, faults_of
 from emulator.checks.registers.hazards import KINDS, Order
 from emulator.checks.registers.places import at_record, buffer_of, site_of
 from emulator.isa.register.function import Execution, RegisterFunction, once_for
+from emulator.isa.register.operation import only_if
 from emulator.isa.register.run import Run
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine
@@ -44,14 +45,14 @@ class RegisterFaults:
 
     def _misaligned(self, execution: Execution, fault: Fault) -> None:
         instruction, (_, record, address, grid, _) = execution.instruction, fault
+        advice = f"offset by multiples of {grid} bytes"
         self._findings.report(
             "misaligned",
             f"the address in `{buffer_of(instruction, record).name}` must be a multiple of {grid}"
             " bytes",
             [at_record(instruction, record, f"{address % grid} bytes off")],
             notes=[f"it is UB offset {address:#x}"],
-            help=f"offset by multiples of {grid} bytes"
-            + ", or use the unaligned loads and stores" * (grid == BLOCK),
+            help=f"{advice}, or use the unaligned loads and stores" if grid == BLOCK else advice,
         )
 
     def _past_ub(self, execution: Execution, fault: Fault) -> None:
@@ -139,7 +140,7 @@ class RegisterFaults:
             f"`{api}` writes some bytes of `{buffer.name}` more than once",
             [at_record(instruction, fault.record, "two enabled lanes have the same index")],
             cause=(site_of(instruction, fault.record).written_at, is_harmless),
-            notes=[buffer.memory.place(fault.start, fault.end), *[_EQUAL] * is_harmless],
+            notes=[buffer.memory.place(fault.start, fault.end), *only_if(is_harmless, _EQUAL)],
             help="make the indices distinct, or mask off all but one: any of them may win",
             severity="warning" if is_harmless else "error",
         )
@@ -171,7 +172,7 @@ class RegisterFaults:
             cause=cause,
             notes=[
                 f"core {instruction.task.core}, {buffer.memory.place(fault.start, fault.end)}",
-                *[_EQUAL] * is_harmless,
+                *only_if(is_harmless, _EQUAL),
             ],
             help=f"put `{barrier}` between them",
             severity="warning" if is_harmless else "error",

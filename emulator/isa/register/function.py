@@ -102,8 +102,10 @@ class RegisterFunction(Operation, code="register_function"):
         self.uses = tuple(sorted({name for each in operations for name in each.uses()}))
         self.reruns = not any(each.is_scalar for each in operations)
         self.execution: Execution | None = None
-        ar = [Access(plan.operand_count, _AR, writes=writes) for writes in (False, True)]
-        self.declare(*self._footprints(), *ar * plan.uses_ar)
+        accesses = self._footprints()
+        if plan.uses_ar:
+            accesses += [Access(plan.operand_count, _AR, writes=each) for each in (False, True)]
+        self.declare(*accesses)
 
     def _footprints(self) -> list[Access]:
         plan = self.plan

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from emulator.isa.register.operation import Flow, RegisterOperation
+from emulator.isa.register.operation import Flow, RegisterOperation, only_if
 from emulator.isa.register.ports import AR, WIDTH, Mask, Port, Vector, Window
 from emulator.isa.register.unaligned import ar_holding
 from emulator.machine.dtypes import UINT32, UNSIGNED, Array, dtype_named
@@ -99,7 +99,11 @@ class GatherBlocks(RegisterOperation, code="gather_blocks"):
 
     def inputs(self) -> tuple[Port, ...]:
         vector, offsets = Vector(dtype_named(self.dtype)), Vector(UINT32, steers=True)
-        return offsets, Window(vector.dtype, vector.lanes), *[Mask(offsets.lanes)] * self.is_masked
+        return (
+            offsets,
+            Window(vector.dtype, vector.lanes),
+            *only_if(self.is_masked, Mask(offsets.lanes)),
+        )
 
     def outputs(self) -> tuple[Port, ...]:
         return (Vector(dtype_named(self.dtype)),)
@@ -119,7 +123,11 @@ class GatherBlocks(RegisterOperation, code="gather_blocks"):
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
         blocks, enabled = self._block_and_byte[0][:, None], self.enabled(*steering)
-        return Flow(0, blocks, enabled), Flow(1, to=enabled), *[Flow(2, blocks)] * self.is_masked
+        return (
+            Flow(0, blocks, enabled),
+            Flow(1, to=enabled),
+            *only_if(self.is_masked, Flow(2, blocks)),
+        )
 
 
 @dataclass(frozen=True)
@@ -135,10 +143,10 @@ class Squeeze(RegisterOperation, code="squeeze"):
         return Vector(dtype_named(self.dtype), self.count)
 
     def inputs(self) -> tuple[Port, ...]:
-        return Mask(self.vector.lanes), self.vector, *[AR] * self.counts
+        return Mask(self.vector.lanes), self.vector, *only_if(self.counts, AR)
 
     def outputs(self) -> tuple[Port, ...]:
-        return self.vector, *[AR] * self.counts
+        return self.vector, *only_if(self.counts, AR)
 
     def _origins(self, mask: Array) -> tuple[Array, Array]:
         """For each lane of the result, that of the source, and whether it has one."""

@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,6 +16,8 @@ from emulator.isa.register.ports import Port
 from emulator.machine.dtypes import Array
 
 REGISTER_OPERATIONS: dict[str, type[RegisterOperation]] = {}
+
+Item = TypeVar("Item")
 
 
 class Flow(NamedTuple):
@@ -91,6 +93,11 @@ class RegisterOperation:
     def uses(self) -> tuple[str, ...]:
         """As `Operation.uses`."""
         return ()
+
+
+def only_if(condition: bool, item: Item) -> tuple[Item, ...]:
+    """For a port, or a flow, that only some forms of an operation have."""
+    return (item,) if condition else ()
 
 
 def described(operation: RegisterOperation) -> str:

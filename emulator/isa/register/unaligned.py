@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from emulator.isa.register.operation import Flow, RegisterOperation
+from emulator.isa.register.operation import Flow, RegisterOperation, only_if
 from emulator.isa.register.ports import AR, WIDTH, Link, Mask, Number, Port, Vector, Window
 from emulator.machine.dtypes import UINT8, UINT32, Array, dtype_named
 
@@ -51,7 +51,7 @@ class Finish(Unaligned, code="finish_unaligned"):
     moves_data = False
 
     def inputs(self) -> tuple[Port, ...]:
-        return Window(UINT8, 1, 1), *[AR] * (self.address == "ar"), Link()
+        return Window(UINT8, 1, 1), *only_if(self.address == "ar", AR), Link()
 
     def outputs(self) -> tuple[Port, ...]:
         return (Link(),)
@@ -81,7 +81,7 @@ class OfVector(Unaligned):
         return Window(self.vector.dtype, self.vector.lanes, self.vector.dtype.size)
 
     def _others(self) -> list[Port]:
-        return [*[_COUNT] * self.is_counted, *[Link()] * self.is_linked]
+        return [*only_if(self.is_counted, _COUNT), *only_if(self.is_linked, Link())]
 
     def compute(self, *inputs: Any) -> Array:
         lanes: Array = inputs[0]
@@ -101,7 +101,7 @@ class LoadUnaligned(OfVector, code="load_unaligned"):
         return self.window, *self._others()
 
     def outputs(self) -> tuple[Port, ...]:
-        return self.vector, *[Link()] * self.is_linked
+        return self.vector, *only_if(self.is_linked, Link())
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class StoreUnaligned(OfVector, code="store_unaligned"):
         return self.vector, *self._others()
 
     def outputs(self) -> tuple[Port, ...]:
-        return self.window, *[Link()] * self.is_linked
+        return self.window, *only_if(self.is_linked, Link())
 
     def enabled(self, *steering: Any) -> Array | None:
         return np.arange(self.vector.lanes) < steering[1] if self.is_counted else None
