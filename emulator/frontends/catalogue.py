@@ -9,12 +9,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from emulator.frontends.cpp import simt_library
 from emulator.frontends.cpp.names import lacking_names, register_names, written_in_cpp
 from emulator.frontends.pyasc.modules import exports
 from emulator.library.api import all_apis
 from emulator.library.forms.declaring import Form
 from emulator.library.forms.types import described, having
 from emulator.library.register.calls import all_calls
+from emulator.machine.profiles import DAV_3510
 
 Status = Literal["supported", "not-on-arch", "unsupported"]
 Language = Literal["python", "c++"]
@@ -55,8 +57,12 @@ def _in_cpp(arch: str) -> Iterator[Entry]:
     for name, forms in by_name.items():
         if forms and not name.startswith("ascdbg::"):
             yield _declared(name, forms, arch, "c++")
-    yield from _in_register_functions(arch)
-    yield from (Entry(name, "supported", [], "c++") for name in written_in_cpp())
+    others = [*_in_register_functions(arch)]
+    others += [Entry(name, "supported", [], "c++") for name in written_in_cpp()]
+    yield from others
+    status: Status = "supported" if arch == DAV_3510.name else "not-on-arch"
+    for name in simt_library.names() - by_name.keys() - {entry.name for entry in others}:
+        yield Entry(name, status, [], "c++")
     yield from (Entry(name, "unsupported", [], "c++") for name in lacking_names())
 
 

@@ -38,3 +38,10 @@ def test_the_table_and_a_bad_architecture():
     assert ["asc.atomic_add", "-"] in [line.split() for line in lines]
     result = CliRunner().invoke(apis, ["--arch", "x86"])
     assert result.exit_code == 2 and "unknown architecture" in result.output
+
+
+def test_it_lists_simts_library():
+    new, old = listing("dav-3510"), listing("dav-2201")
+    for name in ("__float2half_rz_sat", "sinf", "asc_shfl_up", "AscendC::Simt::UintDiv"):
+        assert (new[name]["status"], old[name]["status"]) == ("supported", "not-on-arch"), name
+    assert new["__cvt_half"]["status"] == "unsupported"

@@ -10,6 +10,7 @@ from emulator.frontends.cpp.simt_library.function import Function
 _OLDER = "AscendC::Simt"
 _BY_HAND = {
     "": "asc_vf_call blockDim blockIdx gridDim threadIdx warpSize",
+    "AscendC::": "GetUintDivMagicAndShift",
     f"{_OLDER}::": "Cast Dim3 GetThreadIdx GetThreadNum VF_CALL",
     "cooperative_groups::": "binary_partition coalesced_threads this_thread_block tiled_partition",
 }
