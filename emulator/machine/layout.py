@@ -13,6 +13,7 @@ from emulator.machine.memory import POISON, Memory
 
 MAX_ELEMENTS = 1 << 26
 """No instruction touches more; a larger request is a wrong argument or a damaged recording."""
+MOST_VIEWS = 256
 MANY = 4096
 """From so many elements, how they are copied matters."""
 
@@ -141,7 +142,19 @@ class Strided(Layout):
     def _read_inside(self, memory: Memory, address: int) -> Array:
         if not self.count:
             return np.empty(self.shape, self._numpy)
-        return np.ndarray(self.shape, self._numpy, memory.raw, address + self.offset, self.strides)
+        return self.view(memory, address)
+
+    def view(self, memory: Memory, address: int) -> Array:
+        """The elements in place. All must lie inside the memory."""
+        view = memory.views.get((address, self))
+        if view is None:
+            start = address + self.offset
+            view = np.ndarray(self.shape, self._numpy, memory.raw, start, self.strides)
+            if memory.info.core is not None:
+                if len(memory.views) >= MOST_VIEWS:
+                    memory.views.clear()
+                memory.views[address, self] = view
+        return view
 
     def _write_inside(self, memory: Memory, address: int, values: Array) -> None:
         if self.count < MANY:

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 from msgspec import Struct
 
+from emulator.machine.dtypes import Array
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.sites import Site
 
@@ -43,7 +44,7 @@ class MemoryInfo(Struct, frozen=True, array_like=True):
 class Memory:
     """One core's local memory, or one allocation in GM. Addresses count from its start."""
 
-    __slots__ = ("__weakref__", "data", "id", "info", "raw", "size", "slack", "space")
+    __slots__ = ("__weakref__", "data", "id", "info", "raw", "size", "slack", "space", "views")
 
     def __init__(self, info: MemoryInfo, fill: int = 0) -> None:
         self.info = info
@@ -59,11 +60,13 @@ class Memory:
         if fill:
             self.data[:] = fill
         self.raw = self.data.data
+        self.views: dict[tuple[int, object], Array] = {}
+        """By address and layout, since an array takes long to make. Only local memory has any."""
 
     def release(self) -> None:
         """Give the bytes back now: old instructions and pointers may name a memory for long."""
         self.size, self.data = 0, np.zeros(0, np.uint8)
-        self.raw = self.data.data
+        self.raw, self.views = self.data.data, {}
 
     def clip(self, start: int, end: int) -> tuple[int, int]:
         """The part of a range that exists; empty when none does."""
@@ -71,6 +74,8 @@ class Memory:
         return start, max(min(end, self.size), start)
 
     def read(self, address: int, length: int) -> bytes:
+        if 0 <= address <= address + length <= self.size:
+            return self.raw[address : address + length].tobytes()
         start, end = self.clip(address, address + length)
         before = min(max(start - address, 0), length)
         poison = bytes([POISON])

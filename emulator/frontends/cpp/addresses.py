@@ -14,9 +14,10 @@ from __future__ import annotations
 
 import bisect
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -194,6 +195,8 @@ class Addresses:
         self._buffers: dict[int, Buffer] = {}
         self._handles: dict[Buffer, int] = {}
         self._made = 0
+        self.decoded: dict[Hashable, Any] = {}
+        """What the bytes of arguments stood for. Emptied when a handle gets a new meaning."""
 
     def pointer_to(self, buffer: Buffer, address: int) -> int:
         if buffer not in self._handles:
@@ -212,6 +215,7 @@ class Addresses:
                 break
         if handle in self._buffers:
             del self._handles[self._buffers[handle]]
+            self.decoded.clear()
         self._buffers[handle], self._handles[buffer] = buffer, handle
 
     def whole(self, space: Space) -> Buffer:

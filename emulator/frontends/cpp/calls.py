@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from emulator.frontends.cpp.compiler.symbols import Function, Symbols, Variable
@@ -11,7 +11,12 @@ from emulator.frontends.cpp.values import Decoder, Scope, Values
 from emulator.library.forms.calling import Caller
 from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import Parameter
+from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
+from emulator.machine.profiles import Space
+
+MOST_DECODED = 1024
+_GM = Space.GM
 
 
 def layout(function: Function, symbols: Symbols) -> tuple[list[tuple[Variable, int, slice]], int]:
@@ -44,12 +49,29 @@ class Forwarded:
             raise Unsupported("calling the host's runtime from a kernel")
         self.api, self.form = forms[int.from_bytes(body[self._layout[FORM][1]], "little")]
         self.result = result_type(function)
-        self._invoke: Callable[[Scope, bytes], Any] | None = None
+        self._decoders: list[tuple[Decoder, slice, bool]] = []
+        """For each argument; the last says whether its value may serve again."""
+        self._call: Callable[[Kernel, Sequence[Any]], Any] | None = None
 
     def __call__(self, scope: Scope, body: bytes) -> Any:
-        if self._invoke is None:
-            self._invoke = self._bind(scope, body)
-        return self._invoke(scope, body)
+        """A loop sends the same bytes again and again, except for its places in GM."""
+        call, decoded = self._call or self._bind(scope, body), scope.addresses.decoded
+        if (values := decoded.get((self, body))) is not None:
+            return call(scope.kernel, values)
+        if len(decoded) >= MOST_DECODED:
+            decoded.clear()
+        values, all_kept = [], True
+        for decode, part, may_keep in self._decoders:
+            if (value := decoded.get(key := (decode, body[part]))) is None:
+                value = decode(key[1], scope)
+                if may_keep and getattr(value, "space", None) is not _GM:
+                    decoded[key] = value
+                else:
+                    all_kept = False
+            values.append(value)
+        if all_kept:
+            decoded[self, body] = values
+        return call(scope.kernel, values)
 
     def structures(self, scope: Scope, body: bytes, *kinds: type) -> list[Any]:
         """The call's argument of each of these kinds, be it a template's or a parameter."""
@@ -58,7 +80,7 @@ class Forwarded:
         values = {type(one): one for one in (read(body[part], scope) for read, part in decoders)}
         return [values[kind] for kind in kinds]
 
-    def _bind(self, scope: Scope, body: bytes) -> Callable[[Scope, bytes], Any]:
+    def _bind(self, scope: Scope, body: bytes) -> Callable[[Kernel, Sequence[Any]], Any]:
         form = self.form
         fixed = {}
         for template in form.valued_templates:
@@ -66,11 +88,14 @@ class Forwarded:
                 decode, part = self._decoder(template)
                 fixed[template.name] = decode(body[part], scope)
         given = [each for each in form.parameters if each.use in ("passed", "unsupported")]
-        decoders = [self._decoder(each) for each in given]
-        call = Caller(self.api, form, given, fixed).call
-        return lambda scope, body: call(
-            scope.kernel, [decode(body[part], scope) for decode, part in decoders]
-        )
+        caller = Caller(self.api, form, given, fixed)
+        # A direct lowering may keep a structure, and change it.
+        self._decoders = [
+            (*self._decoder(each), not caller.is_direct or each.holds in ("tensor", "integer"))
+            for each in given
+        ]
+        self._call = caller.call
+        return caller.call
 
     def _decoder(self, parameter: Parameter) -> tuple[Decoder, slice]:
         if parameter.holds == "text":

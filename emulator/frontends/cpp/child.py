@@ -10,7 +10,8 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from emulator.frontends.cpp import processes
 from emulator.machine.instruction import MAX_ORIGINS
@@ -56,7 +57,7 @@ class Kind(IntEnum):
     OUTSIDE_THREAD = 29
 
 
-class Message(NamedTuple):
+class Message(Struct, gc=False):
     kind: int
     place: int
     """Where the innermost of the user's functions is."""

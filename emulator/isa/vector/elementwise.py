@@ -53,21 +53,19 @@ class Elementwise(Saturating, code="elementwise"):
         divides = self.function == "div" and source.is_float()
         ufunc: Callable[..., object] = np.divide if divides else function.apply
         direct = plain and isinstance(ufunc, np.ufunc) and not (clamps and source.is_int())
-        self._direct = (ufunc, source.numpy, count) if direct and not self.scalar_first else None
+        self._direct = (ufunc, packed(source, count)) if direct and not self.scalar_first else None
         self._rounds = self._converts or function.fused or self.function == "cast"
         self._clamps_halves = clamps and source.size == 2
 
     def execute(self, core: Core, instruction: Instruction) -> None:
         if self._direct is None:
             return super().execute(core, instruction)
-        ufunc, dtype, count = self._direct
-        try:
-            out, *sources = [
-                np.frombuffer(buffer.memory.raw, dtype, count, address)
-                for buffer, address in instruction.operands
-            ]
-        except ValueError:  # Some of it lies outside the memory.
-            return super().execute(core, instruction)
+        (ufunc, layout), views = self._direct, []
+        for buffer, address in instruction.operands:
+            if address < 0 or address + layout.high > buffer.memory.size:
+                return super().execute(core, instruction)
+            views.append(layout.view(buffer.memory, address))
+        out, *sources = views
         ufunc(*sources, *self.scalars, out)
         if self._clamps_halves:
             out[...] = saturate_float(out, self._result)

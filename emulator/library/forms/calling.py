@@ -78,7 +78,8 @@ class Caller:
         self._positions = [n for n, each in enumerate(given) if each.holds == "tensor"]
         self._tensors, self._numbers = _picker(self._positions), _key_maker(given)
         self.call: Callable[[Kernel, Sequence[Any]], Any]
-        if form.direct or form.returns is not None or form.outputs:
+        self.is_direct = form.direct or form.returns is not None or bool(form.outputs)
+        if self.is_direct:
             has_rule = form.core == "vector" or form.overlap is not Overlap.BY_REPEAT
             self.call = self._watched if has_rule else self.lower
         else:
