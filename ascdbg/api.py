@@ -17,6 +17,7 @@ from ascdbg.debugger import motions
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.threads import ThreadGroup, focus_thread, groups
 from ascdbg.debugger.vector_registers import VectorRegister, vector_registers
 from ascdbg.inputs import AnyPath, Inputs
 from emulator.frontends.loaded import kernels
@@ -41,6 +42,7 @@ __all__ = [
     "RecordingError",
     "Replay",
     "Result",
+    "ThreadGroup",
     "VectorRegister",
     "check",
     "emulate",
@@ -215,10 +217,12 @@ class Replay:
         tick: int | None = None,
         core: int | None = None,
         step: int | None = None,
+        thread: int | None = None,
     ) -> Any:
         """A debugger expression's value after a tick, by default the last: a number, or a NumPy
         array for a tensor or a register. With `step`, it is after that step of the function that
-        executes in the tick. Raises ValueError if it has none."""
+        executes in the tick, and `thread` focuses one of its SIMT threads. Raises ValueError if it
+        has none."""
         debugger = self._debugger
         if tick is not None and not 0 <= tick <= self.ticks:
             raise ValueError(f"the recording has ticks 0 to {self.ticks}, not {tick}")
@@ -229,6 +233,8 @@ class Replay:
                 motions.go_to_step(debugger, tick or 0, step)
             if core is not None:
                 self.command(f"core {core}")
+            if thread is not None:
+                focus_thread(debugger, str(thread))
             evaluator = Evaluator(debugger.viewpoint)
             return evaluator.loaded(evaluator.evaluate(expression))
         except CommandError as error:
@@ -237,6 +243,11 @@ class Replay:
     def vector_registers(self) -> dict[str, VectorRegister]:
         """What `info vregs` shows where the last `command` or `evaluate` has gone."""
         return {each.name: each for each in vector_registers(self._debugger)}
+
+    def threads(self) -> list[ThreadGroup]:
+        """What `info threads` shows there. Empty outside a SIMT function."""
+        at = self._debugger.viewpoint
+        return groups(at) if at.threads else []
 
     def command(self, line: str) -> str:
         """Run a debugger command and return its text. Raises ValueError if it fails."""

@@ -70,6 +70,7 @@ def _as_json(debugger: Debugger, line: str, reply: Reply) -> dict[str, Any]:
         place = {"core": core, "pipe": pipe, "file": site.file, "line": site.line}
         finding = {"finding": finding_json(reply.stop.finding)} if reply.stop.finding else {}
         place |= {"step": steps_done(reply.stop.moment)} if reply.stop.moment else {}
+        place |= {} if (thread := debugger.viewpoint.thread) is None else {"thread": thread}
         form["stop"] = {"reason": reply.stop.reason} | place | finding
     if reply.value is not None:
         form["value"] = reply.value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -70,6 +71,23 @@ def _complete_code(ctx: object, option: object, typed: str) -> list[str]:
     return [code for code in SEVERITIES if code.startswith(typed)]
 
 
+def _threads(ctx: object, option: object, given: tuple[str, ...]) -> tuple[int, ...]:
+    """Numbers and ranges, such as `37,64-95`."""
+    if not given:
+        return ()
+    from emulator.isa.simt import MAX_THREADS
+
+    threads: set[int] = set()
+    for part in ",".join(given).split(","):
+        ends = re.fullmatch(r"\s*([0-9]{1,4})(?:-([0-9]{1,4}))?\s*", part)
+        if not ends or not int(ends[1]) <= int(ends[2] or ends[1]) < MAX_THREADS:
+            raise click.BadParameter(
+                f"`{safe(part)}` is no thread from 0 to {MAX_THREADS - 1}, nor a range like 64-95"
+            )
+        threads.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
+    return tuple(sorted(threads))
+
+
 _MODE = click.IntRange(0, 1)
 FILE = click.Path(readable=False)
 """Only so that a shell completes it."""
@@ -108,6 +126,13 @@ machine_options: Callable[[Any], Any] = together(
         metavar="N",
         default=DEFAULT_MAX_TICKS,
         help=f"Give up after this many ticks [default: {DEFAULT_MAX_TICKS:,}].",
+    ),
+    click.option(
+        "--keep-threads",
+        multiple=True,
+        metavar="N,N-N",
+        callback=_threads,
+        help="SIMT threads whose lines are recorded even in a long launch.",
     ),
     click.option(
         "--ignore",
@@ -177,6 +202,7 @@ def settings_of(options: dict[str, Any]) -> Settings:
             bf16_saturation=bool(options["bf16_saturation_mode"]),
             dirty_state=options["dirty_state"],
             max_ticks=options["max_ticks"],
+            keep_threads=options["keep_threads"],
         )
     except ValueError as error:
         raise Failure(str(error)) from None

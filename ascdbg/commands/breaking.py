@@ -22,30 +22,31 @@ def _add(debugger: Debugger, kind: str, argument: str, temporary: bool = False) 
     return say(f"{made.title}: {made.description}{f' ({remark})' if remark else ''}")
 
 
-@command("break SPEC [on core N] [if EXPR]", GROUP, "b", "br")
+@command("break SPEC [on core N] [thread N] [if EXPR]", GROUP, "b", "br")
 def break_(debugger: Debugger, argument: str) -> Reply:
     """Stop at a line, a function, an API or a kind of operation.
     SPEC is LINE, FILE:LINE, a function, an API name in any spelling (Lock, SetAtomicAdd,
     asc_atomic_sub), or one of: lock [ID], unlock [ID], atomic, flag, dcci, launch, nan.
     An operation stops just before it takes effect on its pipe; `break issue SPEC` stops when it
     is issued. `nan` stops after an operation makes a NaN or an infinity from finite inputs.
-    A condition is false wherever one of its variables does not exist."""
+    A condition is false wherever one of its variables does not exist. In a SIMT function every
+    thread stops, unless `thread N` or a condition such as `threadIdx.x == 37` chooses."""
     return _add(debugger, "break", argument)
 
 
-@command("tbreak SPEC [on core N] [if EXPR]", GROUP, "tb")
+@command("tbreak SPEC [on core N] [thread N] [if EXPR]", GROUP, "tb")
 def tbreak(debugger: Debugger, argument: str) -> Reply:
     """Like `break`, but it stops only once."""
     return _add(debugger, "break", argument, temporary=True)
 
 
-@command("watch EXPR [on core N] [if EXPR]", GROUP, "wa")
+@command("watch EXPR [on core N] [thread N] [if EXPR]", GROUP, "wa")
 def watch(debugger: Debugger, argument: str) -> Reply:
     """Stop just after memory (`out[3]`), a register (`$ctrl`) or a variable is written."""
     return _add(debugger, "watch", argument)
 
 
-@command("rwatch EXPR [on core N] [if EXPR]", GROUP, "rw")
+@command("rwatch EXPR [on core N] [thread N] [if EXPR]", GROUP, "rw")
 def rwatch(debugger: Debugger, argument: str) -> Reply:
     """Stop just after memory is read."""
     return _add(debugger, "rwatch", argument)

@@ -17,6 +17,7 @@ from ascdbg.views.instruction import instruction
 from ascdbg.views.mutexes import mutexes
 from ascdbg.views.pipes import pipes
 from ascdbg.views.rows import HEADING, nothing, row
+from ascdbg.views.threads import some_threads
 from ascdbg.views.variables import grid
 from ascdbg.views.vregs import vregs
 from emulator.history.recording import untrusted
@@ -25,7 +26,6 @@ _ALIASES = {
     **dict.fromkeys(("b", "br", "watchpoints"), "breakpoints"),
     **dict.fromkeys(("r", "regs", "all-registers"), "registers"),
     "mutexes": "mutex",
-    "threads": "cores",
     "d": "dcache",
     "f": "flags",
     "l": "locals",
@@ -79,7 +79,8 @@ def topic_named(word: str) -> str:
 def info(debugger: Debugger, argument: str) -> Reply:
     """Show what a pane shows; `info` alone lists the topics.
     Of the focused core: pipes, registers, vregs, mutex, flags, dcache, queues, ub, instruction,
-    tensors, locals, displays. Of the run: args, cores, launches, breakpoints, bookmarks, findings.
+    tensors, locals, displays, threads. Of the run: args, cores, launches, breakpoints, bookmarks,
+    findings. `info threads FIRST-LAST` and `info threads all` give each thread a row.
     `info tensors EXPR` shows one tensor as a grid, and `info vregs NAME` one vector register.
     `line 25 #3` means iteration 3 of line 25."""
     word, _, rest = argument.partition(" ")
@@ -90,6 +91,8 @@ def info(debugger: Debugger, argument: str) -> Reply:
         return _reply(grid(debugger, rest))
     if topic == "vregs":
         return _reply(vregs(debugger, only=rest))
+    if topic == "threads" and rest:
+        return _reply(some_threads(debugger, rest))
     rows = _IN_FULL.get(topic, VIEWS[topic])(debugger)
     if topic == "registers" and rest:
         rows = [one for one in rows if rest.lstrip("$").lower() in one.text.plain.lower()]

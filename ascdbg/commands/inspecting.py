@@ -31,7 +31,7 @@ MAX_EXAMINED = 1 << 14
 _SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 
 
-@command("core [N]", GROUP, "thread", "t")
+@command("core [N]", GROUP)
 def core(debugger: Debugger, argument: str) -> Reply:
     """Focus a physical core. Vector cores come first; `info cores` lists those in use."""
     if argument:
@@ -48,7 +48,7 @@ def _frame_line(number: int, frame: StackFrame) -> str:
 
 @command("backtrace", GROUP, "bt", "where")
 def backtrace(debugger: Debugger, argument: str) -> Reply:
-    """Show the focused core's calls, innermost first."""
+    """Show the calls of the focused core or thread, innermost first."""
     stack = debugger.viewpoint.stack()[: count_of(argument) if argument else None]
     lines = [
         f"{'>' if n == debugger.frame else ' '} {_frame_line(n, f)}" for n, f in enumerate(stack)
@@ -103,10 +103,12 @@ def list_(debugger: Debugger, argument: str) -> Reply:
 
 def _remarks(debugger: Debugger, memory: Memory, start: int, end: int) -> list[str]:
     """Why the bytes shown may not be what the program means."""
-    timeline = debugger.settle()
+    timeline, inside = debugger.settle(), debugger.viewpoint.inside
+    begun = inside.instruction.issued if inside and inside.threads else None
     remarks = [
         f"write pending: `{one.op.title}` from {one.site.place} is queued on {one.op.pipe.name}"
         for one in pending_writes(timeline, memory, start, end)[:3]
+        if one.issued != begun
     ]
     for index in timeline.active_cores():
         lines = timeline.core(index).dcache.lines.items()
@@ -130,7 +132,8 @@ def print_(debugger: Debugger, argument: str) -> Reply:
     $tick, $core, $block, $iteration, $ctrl, $mask, any CTRL field such as $atomic_type, and whole
     memories such as $ub. Both may call abs, all, any, bin, float, hex, int, isinf, isnan, len, max,
     min and sum, and a tensor's .view(int32) and .reshape(4, 8). C++ also has GetValue, GetSize and
-    GetPhyAddr. FMT is x, o, t or d: hex, octal, binary or decimal."""
+    GetPhyAddr, and in a SIMT thread $thread, threadIdx, blockIdx, blockDim and gridDim.
+    FMT is x, o, t or d: hex, octal, binary or decimal."""
     form, text = form_and_expression(argument)
     shown = printed(debugger.viewpoint, text, form)
     reply = say(f"{text} = {shown.text}")

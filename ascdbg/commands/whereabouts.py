@@ -9,6 +9,7 @@ from ascdbg.commands.table import Reply
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.displays import readings
 from ascdbg.debugger.locations import activity, location
+from ascdbg.debugger.threads import missing_lines
 from ascdbg.text import safe
 from ascdbg.views.displays import display_row
 from emulator.machine.sites import KERNEL_EXIT, Site, source_line
@@ -38,6 +39,8 @@ def stop_reply(debugger: Debugger) -> Reply:
     )
     if not stop.finding and stop.reason != "end":
         text.append("\n").append_text(source_excerpt(debugger, where.site))
+    if remark := missing_lines(debugger.viewpoint):
+        text.append(f"\n{remark}", "yellow")
     for reading in readings(debugger):
         if reading.is_in_scope:
             text.append("\n").append_text(display_row(reading).text)

@@ -24,6 +24,7 @@ from emulator.history.provenance import MAX_ELEMENTS, Elements, Step, Trail
 from emulator.history.recording import untrusted
 from emulator.history.timeline import Timeline
 from emulator.history.writers import last_writers
+from emulator.isa.simt import Threads
 from emulator.isa.vector.elementwise import Elementwise
 from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import MAX_ORIGINS, Instruction, Kind
@@ -33,6 +34,7 @@ from emulator.machine.sites import Site
 MAX_STEPS = 200
 
 _NO_READ = "no read of memory is known behind it, only constants, arguments, registers or branches"
+_NOT_FOLLOWED = "a thread's arithmetic is not followed"
 _TOO_MANY = (
     f"only the latest {MAX_ORIGINS} reads behind a scalar are followed; "
     "for the others, `goto` the oldest of these and ask `why` of the variable"
@@ -56,7 +58,9 @@ def why(debugger: Debugger, argument: str) -> Reply:
     reply = Reply(Text.assemble((safe(heading), "bold")), sites=[])
     if isinstance(start, tuple) and (0 in start or not start):
         advice = f"`watch {argument}` and `reverse-continue` find the line that set it"
-        stop = _TOO_MANY if start else f"{_NO_READ}; {advice}"
+        at = debugger.viewpoint
+        is_threads = at.threads and at.frame < len(at.stack()) - len(at.trace().frames)
+        stop = _TOO_MANY if start else f"{_NOT_FOLLOWED if is_threads else _NO_READ}; {advice}"
         reply.text.append(safe(f"\n  {stop}"), "yellow")
     timeline = debugger.timeline
     with untrusted():
@@ -118,6 +122,11 @@ def _thread(timeline: Timeline, step: Step) -> int | None:
     return timeline.inside(int(step.position)).thread_at(moment) if moment else None
 
 
+def _block(instruction: Instruction) -> int:
+    assert isinstance(instruction.op, Threads)
+    return instruction.op.block_number
+
+
 def _as_finding_site(timeline: Timeline, step: Step, one: Instruction, label: str) -> FindingSite:
     made = at_instruction(structs.replace(one, site=_site(timeline, step, one)), label)
     return structs.replace(made, step=step.link and step.link.step, thread=_thread(timeline, step))
@@ -135,7 +144,8 @@ def _describe(debugger: Debugger, step: Step) -> tuple[Text, str]:
     if step.link:
         label = inner_label(debugger.viewpoint, step, step.link, partial(_elements, timeline))
         label = "; ".join([label, *_scalars(step.scalars)])
-        where += f"{f', thread {thread}' * (thread is not None)}, step {step.link.step}"
+        where += "" if thread is None else f", thread {thread} of block {_block(instruction)}"
+        where += f", step {step.link.step}"
     else:
         label = _label(timeline, step, instruction)
         where += f", iteration {instruction.iteration}"
@@ -194,7 +204,7 @@ def _stop(step: Step, instruction: Instruction, thread: int | None) -> str:
     if step.link:
         goto = f"`goto instruction {instruction.executed} step {step.link.step}`"
         is_last = thread is not None and not step.read
-        return f"a thread's arithmetic is not followed; {goto} shows its variables" * is_last
+        return f"{_NOT_FOLLOWED}; {goto} shows its variables" * is_last
     if 0 in instruction.origins:
         return _TOO_MANY
     is_data = instruction.op.kind is not Kind.CACHE and not step.is_implicit
@@ -215,7 +225,10 @@ def _faults(timeline: Timeline, step: Step, instruction: Instruction) -> Iterato
         if is_own and step.link:
             site = _site(timeline, step, instruction)
             is_own = (finding.sites[0].file, finding.sites[0].line) == (site.file, site.line)
-        if is_own and finding.severity != "note" and finding.code != "race":
+        # A race between the threads of one function has no rival instruction.
+        sides = {(site.tick, site.step) for site in finding.sites if site.thread is not None}
+        is_side = step.link and not step.race and (instruction.executed, step.link.step) in sides
+        if is_side or (is_own and finding.severity != "note" and finding.code != "race"):
             yield f"{finding.code}: {finding.message}"
 
 

@@ -21,10 +21,12 @@ SHOWN_VALUES = 4
 
 
 def inner_label(
-    at: Viewpoint, step: Step, link: Link, shown: Callable[[Elements, int], str]
+    at: Viewpoint, step: Step, link: Link, shown: Callable[[Elements, int | None], str]
 ) -> str:
     """Such as `sum[3] = 7.0 ← a[3] = 3.0, b[3] = 4.0`. `shown` words memory at a position."""
     inside, sources = at.timeline.inside(int(step.position)), link.sources
+    if inside.threads:
+        return _of_thread(inside, step, link, shown)
     subject = inside.instruction
     after = Viewpoint(at.timeline, step.position, subject.task.core, subject)
     before = replace(after, position=Within(inside.index, before_step(link.step)))
@@ -37,9 +39,30 @@ def inner_label(
     result = _lanes(after, inside, *link.made) if link.made else ""
     result = shown(step.written, step.position) if step.written else result
     parts = [" ← ".join(filter(None, [result, ", ".join(inputs)]))] + ["masked off"] * bool(is_off)
-    if link.steps > 1:
-        parts.append(f"likewise in {plural(link.steps - 1, 'earlier step')}")
-    return "; ".join(parts)
+    return "; ".join([*parts, *_repeats(link)])
+
+
+def _repeats(link: Link) -> list[str]:
+    return [f"likewise in {plural(link.steps - 1, 'earlier step')}"] * (link.steps > 1)
+
+
+def _of_thread(
+    inside: Inside, step: Step, link: Link, shown: Callable[[Elements, int | None], str]
+) -> str:
+    """Not every load need have gone into the store. Several from one place show no values, since
+    memory may have changed between them."""
+    assert step.written is not None
+    loads = []
+    for read, (access, elements) in zip(step.read, link.sources.memory, strict=True):
+        steps = np.asarray(access.steps)[elements]
+        is_one = steps.max() - steps.min() < len(steps)
+        loads.append(
+            shown(read, Within(inside.index, before_step(int(steps[0]))) if is_one else None)
+        )
+    result = shown(step.written, step.position)
+    return "; ".join(
+        [f"{result}, after loading {', '.join(loads)}" if loads else result, *_repeats(link)]
+    )
 
 
 def _lanes(at: Viewpoint, inside: Inside, number: int, part: Array) -> str:

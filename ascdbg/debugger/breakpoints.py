@@ -14,6 +14,7 @@ import numpy as np
 from ascdbg.debugger.inner_watches import first_not_finite, steps_not_finite
 from ascdbg.debugger.stops import Reason, Stop, after, before
 from emulator.history import moments
+from emulator.history.inner_threads import OPENING, is_launch_of_threads
 from emulator.history.inside import Inside
 from emulator.history.recording import SegmentEntry
 from emulator.history.schema import SavedBreakpoint
@@ -57,6 +58,10 @@ class Trigger(ABC):
         """Where it may fire inside an execution, in any order."""
         return ()
 
+    def needs_lines(self, timeline: Timeline, inside: Inside) -> bool:
+        """Whether it would look for a place in an execution's lines."""
+        return False
+
     def holds(self, timeline: Timeline, stop: Stop) -> bool:
         """At one of those moments."""
         return True
@@ -83,6 +88,7 @@ class Breakpoint:
     def description(self) -> str:
         own = self.settings
         core = "" if own.core is None else f" on core {own.core}"
+        core += "" if own.thread is None else f" thread {own.thread}"
         reads = "read of " * (own.command == "rwatch")
         place = f"{reads}{own.spec}{core}{f' if {own.condition}' if own.condition else ''}"
         if own.message is None:
@@ -98,6 +104,12 @@ def _sites(timeline: Timeline, entry: SegmentEntry) -> list[Site]:
 def _inner_lines(timeline: Timeline, inside: Inside) -> list[Site]:
     lines = inside.instruction.lines
     return [timeline.recording.sites[site] for site in (lines.sites if lines else ())]
+
+
+def inner_sites(timeline: Timeline, inside: Inside) -> list[Site]:
+    """Of its lines and of its steps."""
+    steps = (timeline.recording.sites[site] for site in inside.instruction.op.sites)
+    return [*_inner_lines(timeline, inside), *steps]
 
 
 def _steps_at(inside: Inside, sites: list[int]) -> Array:
@@ -129,9 +141,18 @@ class AtLine(Trigger):
             yield from inside.at_rows(inside.lines.at_sites(lines))
         sites = timeline.recording.sites
         calls = [site for site in inside.instruction.op.sites if self._is_here(sites[site])]
-        if calls and inside.lines.cut_after is not None:
+        if calls and inside.threads:
+            steps = inside.threads.stand_ins(sites)
+            if len(steps):
+                yield from moments.before_step(
+                    np.intersect1d(steps, _steps_at(inside, calls))
+                ).tolist()
+        elif calls and inside.lines.cut_after is not None:
             steps = _steps_at(inside, calls)
             yield from moments.before_step(steps[steps > inside.lines.cut_after]).tolist()
+
+    def needs_lines(self, timeline: Timeline, inside: Inside) -> bool:
+        return any(map(self._is_here, inner_sites(timeline, inside)))
 
 
 class AtLaunch(Trigger):
@@ -145,6 +166,15 @@ class AtLaunch(Trigger):
         if any(type(one) is Line for _, one, _ in earlier):
             return None
         return Stop("breakpoint", after(index), event.core)
+
+    def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
+        events = timeline.events(timeline.launch_at(inside.index + 1).start, inside.index + 1)
+        for index, event, tick in events if inside.threads else ():
+            if type(event) is Line:
+                break
+            if type(event) is Instruction and is_launch_of_threads(event, tick):
+                return [OPENING] if index == inside.index else []
+        return ()
 
 
 @dataclass
@@ -208,6 +238,9 @@ class AtName(Trigger):
                 [steps, *(own.steps for each, own in touches if each.access.atomic)]
             )
         yield from moments.before_step(steps).tolist()
+
+    def needs_lines(self, timeline: Timeline, inside: Inside) -> bool:
+        return any(map(self._is_function, inner_sites(timeline, inside)))
 
     def _matches(self, instruction: Instruction) -> bool:
         op, site = instruction.op, instruction.site

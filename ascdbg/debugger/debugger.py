@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 
 from ascdbg.debugger.bindings import bindings_of, bound
 from ascdbg.debugger.declared.inner_variables import InnerStack
+from ascdbg.debugger.declared.program import program_of
 from ascdbg.debugger.errors import CommandError, Interrupted
-from ascdbg.debugger.stops import Stop, after, cursor_at
+from ascdbg.debugger.stops import Stop, after, cursor_at, stop_inside
 from ascdbg.inputs import Inputs
 from emulator.history import moments
+from emulator.history.inner_threads import OPENING, InnerThreads, State, is_launch_of_threads
 from emulator.history.inside import Inside
 from emulator.history.recording import LaunchSpan, Recording, untrusted
 from emulator.history.schema import Bookmark, Display, Frame, Trace
@@ -59,6 +61,10 @@ class Debugger:
         """The focused core."""
         self.frame = 0
         """The selected frame; 0 is the innermost."""
+        self.thread: int | None = None
+        """The focused SIMT thread, if not the one that is running: see `Viewpoint.thread`."""
+        self.stepped_thread = 0
+        """The one that steps followed last, and follow in the next function that they enter."""
         self.previous_position: int | None = None
         """Where the last move came from, for marking what has changed."""
         self.stepped_through: set[int] = set()
@@ -152,9 +158,11 @@ class Debugger:
     @cached_property
     def first_stop(self) -> Stop:
         span = self.recording.launches[0]
-        for index, event, _ in self.timeline.events(0, span.end):
+        for index, event, tick in self.timeline.events(0, span.end):
             if isinstance(event, Line):
                 return Stop("start", after(index), event.core, "start")
+            if isinstance(event, Instruction) and is_launch_of_threads(event, tick):
+                return stop_inside("start", self.timeline.inside(index), OPENING, "start")
         return Stop("start", cursor_at(1), self.timeline.cores_of(span)[0], "start")
 
     def arrive(self, stop: Stop, *, goes_on: bool = False) -> Stop:
@@ -165,25 +173,33 @@ class Debugger:
         if stop.moment and stop.subject:
             self.stepped_through.discard(stop.subject.issued)
         self.previous_position = self.position if self.is_started else None
-        self.stop, self.frame = stop, 0
+        self.stop, self.frame, self.thread = stop, 0, stop.thread
         cores = self.timeline.active_cores()
         self.core = stop.core if stop.core in cores else cores[0]
         return stop
 
-    def focus(self, core: int, frame: int = 0) -> None:
+    def focus(self, core: int, frame: int = 0, thread: int | None = None) -> None:
+        """Without `thread`, the focus stays on the thread that has it."""
         if core not in self.timeline.cores_of(self.launch):
             raise CommandError(f"this launch does not use core {core}: see `info cores`")
+        if thread is not None:
+            threads = self._viewpoint(core).threads
+            if threads is None or not 0 <= thread < threads.count:
+                raise CommandError(f"core {core} has no thread {thread} here: see `info threads`")
+            self.thread = thread
         self.core, self.frame = core, frame
 
     @contextmanager
-    def looking_at(self, core: int, frame: int = 0) -> Iterator[Viewpoint]:
-        """Focuses a core and a frame for a while."""
-        usual = self.core, self.frame
-        self.focus(core, frame)
+    def looking_at(
+        self, core: int, frame: int = 0, thread: int | None = None
+    ) -> Iterator[Viewpoint]:
+        """Focuses a core, a frame and a thread for a while."""
+        usual = self.core, self.frame, self.thread
+        self.focus(core, frame, thread)
         try:
             yield self.viewpoint
         finally:
-            self.core, self.frame = usual
+            self.core, self.frame, self.thread = usual
 
     def settle(self) -> Timeline:
         """The timeline at the current position. Searches leave it elsewhere."""
@@ -205,15 +221,18 @@ class Debugger:
     @property
     def viewpoint(self) -> Viewpoint:
         """What expressions see now."""
+        return self._viewpoint(self.core)
+
+    def _viewpoint(self, core: int) -> Viewpoint:
         subject = self.stop.subject
-        own = subject if subject and subject.task.core == self.core else None
-        return Viewpoint(self.timeline, self.position, self.core, own, self.frame)
+        own = subject if subject and subject.task.core == core else None
+        return Viewpoint(self.timeline, self.position, core, own, self.frame, self.thread)
 
     def bookmark(self, note: str = "") -> Bookmark:
         """This stop, as data."""
-        subject = self.viewpoint.subject
-        issued = subject.issued if subject else None
-        return Bookmark(self.stop.cursor, self.core, note, issued, self.stop.moment)
+        at = self.viewpoint
+        issued = at.subject.issued if at.subject else None
+        return Bookmark(self.stop.cursor, self.core, note, issued, self.stop.moment, at.thread)
 
     def source(self, file: str) -> str:
         return self.recording.sources.get(file, "")
@@ -237,6 +256,8 @@ class Viewpoint:
     core: int
     subject: Instruction | None = None
     frame: int = 0
+    focus: int | None = None
+    """A SIMT thread; by default the one that is running."""
 
     @cached_property
     def launch(self) -> LaunchSpan:
@@ -251,10 +272,25 @@ class Viewpoint:
     def inside(self) -> Inside | None:
         return self.timeline.inside(int(self.position)) if self.moment else None
 
+    @property
+    def threads(self) -> InnerThreads | None:
+        return inside.threads if (inside := self.inside) else None
+
+    @cached_property
+    def thread(self) -> int | None:
+        """None outside a SIMT function."""
+        if (threads := self.threads) is None:
+            return None
+        return threads.runner(self.moment) if self.focus is None else self.focus
+
+    def thread_state(self) -> State | None:
+        threads = self.threads
+        return State(int(threads.states(self.moment)[0][self.thread])) if threads else None
+
     def step_site(self) -> Site | None:
-        """Of the inner step that it is just before or just after."""
+        """Of the inner step that it is just before or just after, unless it is another thread's."""
         inside, step = self.inside, moments.step_of(self.moment)
-        if inside is None or not step:
+        if inside is None or not step or self.thread != inside.thread_at(self.moment):
             return None
         return self.timeline.recording.sites[inside.site_of(step)]
 
@@ -269,13 +305,52 @@ class Viewpoint:
         subject = self.subject
         with untrusted():
             frames = [self._frame(frame) for frame in reversed(self.trace().frames)]
-            frames = _standing_at(frames, subject.site if subject else None)
-            if inside := self.inside:
+            inside = self.inside
+            if frames or not self.threads:  # In a launch of threads, nothing calls them.
+                frames = _standing_at(frames, subject.site if subject else None)
+            if inside and inside.threads:
+                return self._of_thread(inside, inside.threads, is_kernel=not frames) + frames
+            if inside:
                 frames = _standing_at(self._with_inner(inside, frames), self.step_site())
         return frames
 
+    def _of_thread(
+        self, inside: Inside, threads: InnerThreads, is_kernel: bool
+    ) -> list[StackFrame]:
+        assert self.thread is not None
+        sites, step_site = self.timeline.recording.sites, self.step_site()
+        if frames := self._with_inner(inside, []):
+            lines = inside.lines.of_thread(self.thread)
+            if not lines.resumed and self.moment < inside.at_rows(lines.marks[:1])[0]:
+                return [replace(frames[-1], site=sites[lines.function_at_start()])]
+            return _standing_at(frames, step_site)
+        site = step_site or sites.get(int(threads.states(self.moment)[1][self.thread]))
+        return self._without_lines(inside, site, self.arguments() if is_kernel else {})
+
+    def _without_lines(
+        self, inside: Inside, site: Site | None, arguments: Mapping[str, Value]
+    ) -> list[StackFrame]:
+        """A thread's frames, from the site at which it stands, if it stands anywhere."""
+        entry, program = inside.lines.entry(), program_of(self.launch.declarations)
+        start = inside.instruction.site if entry is None else self.timeline.recording.sites[entry]
+        path = [site or start]
+        for caller in path[0].stack:
+            if path[-1].function != start.function:
+                path.append(Site(caller.file, caller.line, caller.function))
+        # Knowing its locals, a frame lets no caller's variable pass for one of them.
+        return [
+            StackFrame(
+                each.function,
+                each,
+                arguments if each.function == start.function else {},
+                next(iter(program.functions_at(each.file, each.line)), None),
+            )
+            for each in path
+        ]
+
     def _with_inner(self, inside: Inside, outer: list[StackFrame]) -> list[StackFrame]:
-        stack, sites = InnerStack(self.timeline, inside, self.moment), self.timeline.recording.sites
+        stack = InnerStack(self.timeline, inside, self.moment, self.thread)
+        sites = self.timeline.recording.sites
         lines, frames = inside.instruction.lines, outer[::-1]
         shares_frames = lines is not None and lines.shares_frames
         for depth, frame in enumerate(stack.frames):

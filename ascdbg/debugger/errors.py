@@ -14,10 +14,18 @@ class OutOfScope(CommandError):
 
     def __init__(self, name: str, known: Iterable[str]) -> None:
         self.name, self.known = name, known
+        self.cause = ""
 
     def __str__(self) -> str:
         # Worded late: a condition may miss its variable a million times, and never say so.
-        return f"there is no `{self.name}` here{suggestion(self.name, self.known)}"
+        hint = f": {self.cause}" if self.cause else suggestion(self.name, self.known)
+        return f"there is no `{self.name}` here{hint}"
+
+
+class OutsideThread(OutOfScope):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ())
+        self.cause = "only a SIMT thread has it"
 
 
 class Interrupted(Exception):

@@ -24,6 +24,7 @@ from ascdbg.debugger.errors import CommandError, OutOfScope
 from ascdbg.debugger.operations import Operations, plain
 from ascdbg.debugger.python_expressions import PythonEvaluator
 from ascdbg.debugger.regions import Region
+from ascdbg.debugger.threads import why_no_variables
 from emulator.machine.events import RecordValue, Value
 
 _FAILURES = (ArithmeticError, LookupError, TypeError, ValueError, MemoryError, RecursionError)
@@ -87,9 +88,17 @@ class Evaluator:
         self._do.begin()
         return parsed(self._cpp, text) if is_cpp(self._at) else syntax.parse(text)
 
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OutOfScope as error:
+            error.cause = error.cause or why_no_variables(self._at)
+            raise
+
     def evaluate(self, text: str) -> Any:
         """A number, text, an array, a `Region`, a record or a list."""
-        with evaluating(text):
+        with evaluating(text), self._explaining():
             tree = self._parsed(text)
             value = (
                 self._python.evaluate(tree) if isinstance(tree, ast.expr) else self._cpp.value(tree)

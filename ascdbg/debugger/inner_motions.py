@@ -17,6 +17,7 @@ from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.search import Search
 from ascdbg.debugger.stops import Stop, cursor_at, stop_inside
 from emulator.history import moments
+from emulator.history.inner_threads import OPENING, InnerThreads, State
 from emulator.history.inside import Inside
 from emulator.machine.events import Event
 from emulator.machine.instruction import Instruction
@@ -58,11 +59,23 @@ def slices_beyond(debugger: Debugger, inside: Inside, *, backwards: bool) -> Ite
         yield from executions(debugger, issued, inside.index + 1)
 
 
+def followed(debugger: Debugger, inside: Inside) -> int | None:
+    """The thread that steps follow in an execution."""
+    thread = debugger.stepped_thread
+    return None if inside.threads is None else thread if thread < inside.threads.count else 0
+
+
 def walk(debugger: Debugger, inside: Inside, moment: int | None, *, backwards: bool) -> Stop | None:
-    """The stop at a moment, unless a breakpoint comes first. With none, only a breakpoint's."""
-    search = Search(debugger, backwards=backwards, goal=lambda index, event, tick: None)
+    """The stop at a moment, unless a breakpoint of the followed thread comes first. With none, only
+    a breakpoint's."""
+    thread, is_ahead = followed(debugger, inside), debugger.stop.is_ahead_of_program
+    search = Search(debugger, backwards=backwards, goal=lambda *event: None, thread=thread)
     stop = search.within(inside, moment) or (moment and stop_inside("step", inside, moment))
-    return replace(stop, is_ahead_of_program=debugger.stop.is_ahead_of_program) if stop else None
+    if not stop:
+        return None
+    return replace(
+        stop, is_ahead_of_program=is_ahead, thread=thread if stop.reason == "step" else None
+    )
 
 
 def back_to_call(debugger: Debugger, inside: Inside, *, backwards: bool) -> int:
@@ -86,7 +99,7 @@ class InnerStep:
     def __init__(
         self, debugger: Debugger, *, backwards: bool, floor: int | None, past_line: int
     ) -> None:
-        self._debugger, self._backwards, self._thread = debugger, backwards, 0
+        self._debugger, self._backwards = debugger, backwards
         self.floor = floor
         """If set, lines in deeper frames are passed over."""
         self.past_line = past_line
@@ -97,19 +110,38 @@ class InnerStep:
         debugger, backwards, moment = self._debugger, self._backwards, self._debugger.stop.moment
         if moments.has_returned(moment) and not backwards:
             return None
-        self._thread, viewpoint = inside.thread_at(moment) or 0, debugger.viewpoint
+        viewpoint = debugger.viewpoint
+        state, callers = viewpoint.thread_state(), len(viewpoint.trace().frames)
         if self.floor is not None:
-            self.floor += len(viewpoint.stack()) - len(viewpoint.trace().frames)
+            self.floor += len(viewpoint.stack()) - callers
         returns = stops_on_return and self.floor == 0
-        for each in chain([inside], slices_beyond(debugger, inside, backwards=backwards)):
-            found = self._line_in(each, moment if each is inside else None)
-            if found is None and returns and not each.instruction.op.unfinished:
+        is_outside = state in (State.NOT_BEGUN, State.ENDED)
+        is_past = state is (State.NOT_BEGUN if backwards else State.ENDED)
+        if is_outside and not is_past and self.floor:
+            self.floor, self.past_line = None, 0  # Its nearest line is in its outermost frame.
+        slices = chain([inside], slices_beyond(debugger, inside, backwards=backwards))
+        for each in () if is_past else slices:
+            start = moment if each is inside else None
+            found = self._line_in(each, start)
+            if found is None and each.threads:
+                found = self._end_in(each, each.threads, start, stops=returns or not callers)
+            elif found is None and returns and not each.instruction.op.unfinished:
                 found = moments.returned(each.count)
             if stop := walk(debugger, each, found, backwards=backwards):
                 return stop
         if self.floor is not None and self.floor > 0:
             self.floor, self.past_line = 0, 0
         return None
+
+    def _end_in(
+        self, inside: Inside, threads: InnerThreads, moment: int | None, *, stops: bool
+    ) -> int | None:
+        """Where the thread crashes; if it `stops` there, also where it ends or has yet to begin."""
+        if self._backwards:
+            return OPENING if stops and threads.op.is_first else None
+        states = (State.CRASHED, State.ENDED) if stops else (State.CRASHED,)
+        ends = threads.changes_of(followed(self._debugger, inside) or 0, *states)
+        return next((end for end in ends if end > (moment or 0)), None)
 
     def into(self, instruction: Instruction) -> tuple[Inside, int] | None:
         """From its issue."""
@@ -129,7 +161,19 @@ class InnerStep:
 
     def _line_in(self, inside: Inside, moment: int | None) -> int | None:
         """Without a moment, it comes from outside."""
-        lines = inside.lines.of_thread(self._thread)
+        thread, is_leaving = followed(self._debugger, inside) or 0, (self.floor or 0) <= 0
+        is_leaving &= self.floor is not None
+        found = [*filter(None, [self._logged_line_in(inside, thread, moment)])]
+        if (threads := inside.threads) and not is_leaving:
+            steps = threads.stand_ins(self._debugger.recording.sites, thread)
+            places = moments.before_step(steps)
+            if moment is not None:
+                places = places[places < moment if self._backwards else places > moment]
+            found += places.tolist()
+        return (max if self._backwards else min)(found) if found else None
+
+    def _logged_line_in(self, inside: Inside, thread: int, moment: int | None) -> int | None:
+        lines = inside.lines.of_thread(thread)
         depths = lines.depths - (lines.resumed if _shares_frames(inside.instruction) else 0)
         order = np.arange(len(lines.marks))
         if moment is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ascdbg.debugger import threads
 from ascdbg.debugger.debugger import Debugger
 from emulator.history import moments
 from emulator.machine.instruction import Instruction
@@ -64,14 +65,14 @@ def _inner_activity(debugger: Debugger, instruction: Instruction, moment: int) -
     inside, pipe = debugger.timeline.inside(int(debugger.position)), instruction.op.pipe.name
     if moments.has_returned(moment):
         return f"{pipe} has done all of `{instruction.op.title}`"
-    step, done, thread = (
-        moments.step_of(moment),
-        moments.steps_done(moment),
-        inside.thread_at(moment),
-    )
-    who = pipe if thread is None else f"thread {thread}"
+    step, done, at = moments.step_of(moment), moments.steps_done(moment), debugger.viewpoint
+    who = pipe if inside.threads is None else f"thread {inside.thread_at(moment)}"
+    if at.threads:
+        who = threads.who(at)
+        if (state := threads.doing(at)) or not at.step_site():
+            return f"{who} {state}".strip()
     if step is None:
-        return f"{pipe} has done {done:,} of {inside.count:,} steps" if thread is None else who
+        return f"{pipe} has done {done:,} of {inside.count:,} steps"
     api = debugger.recording.sites[inside.site_of(step)].api
     verb = "executed" if step == done else "is about to execute"
     return f"{who} {verb} `{api}`, step {step:,} of {inside.count:,}"

@@ -6,6 +6,8 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import chain
 
+import numpy as np
+
 from ascdbg.debugger.breakpoints import Trigger
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError, Interrupted
@@ -83,11 +85,21 @@ def run_again(debugger: Debugger) -> Stop:
     return debugger.arrive(Search(debugger, origin=first.cursor - 1).run())
 
 
+def _follow_focus(debugger: Debugger) -> int | None:
+    thread = debugger.viewpoint.thread
+    if thread is not None:
+        debugger.stepped_thread = thread
+    return thread
+
+
 def run_to(debugger: Debugger, place: Trigger) -> Stop:
     core, timeline, origin = debugger.core, debugger.timeline, None
+    thread = _follow_focus(debugger)
 
     def first_in(inside: Inside, behind: int = 0) -> int | None:
         ahead = sorted(each for each in place.moments_in(timeline, inside) if each > behind)
+        if inside.threads and thread is not None:
+            ahead = inside.threads.among(ahead, np.arange(inside.threads.count) == thread)
         return next(
             (at for at in ahead if place.holds(timeline, stop_inside("step", inside, at))), None
         )
@@ -121,7 +133,8 @@ def step_line(
     """To the focused core's next line. With `climb`, skip lines in calls, and first leave that many
     frames. With `past_line`, stay out of that line and earlier ones of the same frame."""
     core, sites, viewpoint = debugger.core, debugger.recording.sites, debugger.viewpoint
-    if not viewpoint.trace().frames:
+    has_begun = bool(viewpoint.trace().frames)
+    if _follow_focus(debugger) is None and not has_begun:
         climb = None
     depth, floor, origin = 0, None if climb is None else -climb, None
     deeper, shallower = (Leave, Enter) if backwards else (Enter, Leave)
@@ -130,7 +143,7 @@ def step_line(
         inner = InnerStep(debugger, backwards=backwards, floor=floor, past_line=past_line)
         if stop := inner.from_here(inside, stops_on_return=stops_on_return):
             return debugger.arrive(stop)
-        floor, past_line = inner.floor, inner.past_line
+        floor, past_line = (inner.floor, inner.past_line) if has_begun else (None, 0)
         origin = back_to_call(debugger, inside, backwards=backwards)
     elif backwards and viewpoint.subject:
         # The stack on show is the one that the instruction was issued with, so go back from there.
@@ -172,7 +185,13 @@ def step_line(
     if stop.cursor in entered and stop.reason == "step":
         stop = walk(debugger, *entered[stop.cursor], backwards=backwards) or stop
         stop = replace(stop, is_ahead_of_program=True)
-    elif inside and not backwards and stop.cursor < debugger.stop.cursor and not stop.details:
+    elif (
+        inside
+        and has_begun
+        and not backwards
+        and stop.cursor < debugger.stop.cursor
+        and not stop.details
+    ):
         stop = replace(stop, details=still_queued(inside.instruction))
     return debugger.arrive(stop, goes_on=not backwards)
 

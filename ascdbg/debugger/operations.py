@@ -11,7 +11,7 @@ import numpy as np
 
 from ascdbg.debugger import pointers
 from ascdbg.debugger.debugger import Viewpoint
-from ascdbg.debugger.errors import CommandError
+from ascdbg.debugger.errors import CommandError, OutsideThread
 from ascdbg.debugger.regions import Region
 from ascdbg.text import suggestion
 from emulator.machine.dtypes import DTYPES, UINT8, Array, DType
@@ -28,7 +28,8 @@ MAX_BROADCAST = 1 << 22
 _MEMORIES = {space.name.lower(): space for space in Space if space not in (Space.GM, Space.SPR)}
 REGISTER_NAMES = ("mask", *NAMED_REGISTERS, *CTRL_FIELDS)
 DOLLAR_NAMES = tuple(
-    f"${name}" for name in ("tick", "core", "block", "iteration", *REGISTER_NAMES, *_MEMORIES)
+    f"${name}"
+    for name in ("tick", "core", "block", "thread", "iteration", *REGISTER_NAMES, *_MEMORIES)
 )
 
 
@@ -143,6 +144,10 @@ class Operations:
             return at.timeline.tick_at(at.position)
         if name == "core":
             return at.core
+        if name == "thread":
+            if at.thread is None:
+                raise OutsideThread("$thread")
+            return at.thread
         if name == "iteration":
             if at.subject is None:
                 raise CommandError("`$iteration` has a value only at a stop on an instruction")

@@ -8,15 +8,21 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby
 
+import numpy as np
+
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger, Viewpoint
 from ascdbg.debugger.errors import CommandError, Interrupted, OutOfScope
 from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.finding_places import place_inside
 from ascdbg.debugger.messages import text_of
 from ascdbg.debugger.stops import Reason, Stop, after, before, cursor_at, position_of, stop_inside
+from ascdbg.debugger.thread_filters import ThreadFilter
 from emulator.history import moments
+from emulator.history.inner_threads import OPENING
 from emulator.history.inside import Inside
 from emulator.history.recording import SegmentEntry, untrusted
+from emulator.isa.simt import LACKS_LINES
 from emulator.machine.events import Event, Line, Report
 from emulator.machine.findings import INCOMPLETE, Finding
 from emulator.machine.instruction import Instruction
@@ -36,10 +42,12 @@ class Search:
         goal: Goal | None = None,
         breaks: bool = True,
         origin: int | None = None,
+        thread: int | None = None,
     ) -> None:
-        """With a goal, only the focused core's breakpoints count, and findings do not."""
+        """With a goal, only the focused core's breakpoints count, and findings do not. With a SIMT
+        thread, only its own do."""
         self._debugger, self._timeline = debugger, debugger.timeline
-        self._backwards, self._goal = backwards, goal
+        self._backwards, self._goal, self._thread = backwards, goal, thread
         self._from, self._moment = debugger.stop.order if origin is None else (origin, 0)
         self._reached: Stop | int = debugger.stop if self._moment else self._from
         self._breakpoints = [
@@ -47,11 +55,26 @@ class Search:
         ]
         self._untested: dict[Breakpoint, OutOfScope | None] = {}
         """Why a condition has not had a value yet; None once it has."""
+        self._filters = {one: ThreadFilter(one.settings) for one in self._breakpoints}
+        self._blind: dict[Breakpoint, None] = {}
+        """Those that needed lines which the recording lacks."""
 
     def run(self) -> Stop:
-        debugger = self._debugger
+        stop = self._run()
+        if not self._blind or self._goal:
+            return stop
+        remark = (
+            f"{', '.join(one.title for one in self._blind)} may have been passed unseen: a long "
+            "launch keeps lines and variables only for each block's first warp and for "
+            "`--keep-threads`"
+        )
+        return replace(stop, details="\n".join(filter(None, [stop.details, remark])))
+
+    def _run(self) -> Stop:
+        debugger, lacks_lines = self._debugger, False
         try:
             for entry in self._segments():
+                lacks_lines |= LACKS_LINES in entry.summary.tags
                 with untrusted():
                     stop = self._in_segment(entry)
                 if stop:
@@ -62,6 +85,9 @@ class Search:
         except Interrupted:
             return self._paused()
         stop = debugger.first_stop if self._backwards else _run_out(debugger)
+        for one in self._breakpoints if lacks_lines else ():
+            if one.settings.line and not one.hits:  # Perhaps only such threads reach its line.
+                self._blind[one] = None
         remarks = [
             f"the condition of {one.title} could never be tested: {error}"
             for one, error in self._untested.items()
@@ -171,7 +197,16 @@ class Search:
 
     def _shows_inside(self, finding: Finding, index: int) -> bool:
         first = finding.sites[0] if finding.sites else None
-        return bool(first and first.step and first.tick == self._timeline.event(index)[1])
+        if first is None or not (first.step or first.thread is not None):
+            return False
+        if first.tick != first.issued:
+            return first.tick == self._timeline.event(index)[1]
+        # Threads that never end are reported some time after their last slice.
+        stop, entry = (
+            stop_at_step_of(self._debugger, finding),
+            self._debugger.recording.segment_at(index + 1),
+        )
+        return stop is not None and position_of(stop.cursor) >= entry.start
 
     def _places(self, entry: SegmentEntry, start: int, end: int) -> Iterator[Iterable[list[Hit]]]:
         """What is hit at each cursor, and at each moment there in the direction of travel."""
@@ -214,7 +249,7 @@ class Search:
             return
         triggered = defaultdict[int, list[Breakpoint]](list)
         for one in armed:
-            for moment in set(one.trigger.moments_in(self._timeline, inside)):
+            for moment in set(self._moments_of(one, inside)):
                 triggered[moment].append(one)
         is_here = self._from == before(inside.index)
         low, high = (arrival, self._moment) if self._backwards else (self._moment, arrival)
@@ -241,10 +276,27 @@ class Search:
                 yield hits
             self._debugger.poll()
 
+    def _moments_of(self, one: Breakpoint, inside: Inside) -> Iterable[int]:
+        timeline, threads = self._timeline, inside.threads
+        if threads is None:
+            return one.trigger.moments_in(timeline, inside)
+        opening = self._viewpoint(stop_inside("step", inside, OPENING))
+        chosen = self._filters[one].chosen(opening, threads)
+        if self._thread is not None:
+            chosen &= np.arange(threads.count) == self._thread
+        if not chosen.any() or one.settings.core not in (None, opening.core):
+            return ()
+        needs_lines = threads.op.lacks_lines and one.trigger.needs_lines(timeline, inside)
+        if needs_lines and threads.lack_lines(chosen):
+            self._blind[one] = None
+        return threads.among([*one.trigger.moments_in(timeline, inside)], chosen)
+
     def _accepted(self, stop: Stop, breakpoint: Breakpoint) -> Stop | None:
         own = breakpoint.settings
         is_elsewhere = self._goal and stop.core != self._debugger.core
         if is_elsewhere or own.core not in (None, stop.core) or not self._is_ahead(stop):
+            return None
+        if own.thread is not None and own.thread != self._viewpoint(stop).thread:
             return None
         if not own.condition:
             return stop
@@ -317,15 +369,15 @@ def stop_at_finding(debugger: Debugger, finding: Finding, cursor: int, side: int
 
 
 def stop_at_step_of(debugger: Debugger, finding: Finding, side: int = 0) -> Stop | None:
-    """Just after the inner step that a finding's site names, if it names one."""
-    site, timeline = finding.sites[side], debugger.timeline
-    if not site.step or not 0 < site.tick <= debugger.recording.ticks:
-        return None
+    """At the inner step or the thread that a finding's site names, if it names one."""
+    site = finding.sites[side]
     with untrusted():
-        inside = timeline.inside(timeline.position_after(site.tick) - 1)
-        moment = moments.after_step(min(site.step, inside.count))
+        place = place_inside(debugger.timeline, site)
+    if place is None:
+        return None
+    inside, moment = place
     stop = stop_at_finding(debugger, finding, before(inside.index), side)
-    return replace(stop, subject=inside.instruction, moment=moment)
+    return replace(stop, subject=inside.instruction, moment=moment, thread=site.thread)
 
 
 def last_stop(debugger: Debugger) -> Stop:
@@ -354,5 +406,9 @@ def _run_out(debugger: Debugger) -> Stop:
         return Stop("error", stop.cursor, core, first, details=rest)
     for finding in reversed(recording.findings.values()):
         if (finding.code == "deadlock" and completed is False) or finding.code in INCOMPLETE:
-            return stop_at_finding(debugger, finding, stop.cursor)
+            in_thread = finding.sites and finding.sites[0].thread is not None
+            if in_thread and here.finding == finding:
+                return stop
+            inside = stop_at_step_of(debugger, finding) if in_thread else None
+            return inside or stop_at_finding(debugger, finding, stop.cursor)
     return stop

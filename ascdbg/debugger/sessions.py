@@ -45,7 +45,9 @@ def begin(debugger: Debugger) -> None:
             raise ValueError(f"over {MAX_DISPLAYS} displays")
         debugger.displays = {display.number: display for display in session.displays}
         debugger.displays_made = max(debugger.displays, default=0)
-    saved_at = Bookmark(session.cursor, session.core, "", session.subject, session.moment)
+    saved_at = Bookmark(
+        session.cursor, session.core, "", session.subject, session.moment, session.thread
+    )
     _arrive_at(debugger, saved_at, "start", "where it was saved")
 
 
@@ -55,8 +57,12 @@ def _arrive_at(debugger: Debugger, mark: Bookmark, reason: Reason, why: str) -> 
             inside = debugger.timeline.inside(position_of(mark.cursor))
             if not inside.has(mark.moment):
                 raise ValueError("a position outside its instruction")
+            if mark.thread not in (None, *range(inside.threads.count if inside.threads else 0)):
+                raise ValueError("a thread outside its block")
         return debugger.arrive(
-            replace(stop_inside(reason, inside, mark.moment, why), core=mark.core)
+            replace(
+                stop_inside(reason, inside, mark.moment, why), core=mark.core, thread=mark.thread
+            )
         )
     subject = debugger.timeline.instruction_at(mark.subject) if mark.subject else None
     return debugger.arrive(Stop(reason, mark.cursor, mark.core, why, subject))
@@ -82,6 +88,7 @@ def save(debugger: Debugger, path: Path) -> None:
         here.subject,
         list(debugger.displays.values()),
         here.moment,
+        here.thread,
     )
     debugger.recording.save(path, session)
     debugger.has_unsaved_run = False

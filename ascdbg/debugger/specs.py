@@ -28,6 +28,7 @@ from ascdbg.debugger.sources import resolve_line
 from ascdbg.debugger.watchpoints import OnMemory, OnRegister, OnVariable
 from ascdbg.text import suggestion
 from emulator.history.schema import SavedBreakpoint
+from emulator.isa.simt import MAX_THREADS
 from emulator.isa.sync import MUTEX_IDS
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import MAX_ELEMENTS, Strided
@@ -39,19 +40,25 @@ MAX_SPARSE = 1 << 20
 """Elements of a watched slice that has gaps."""
 
 _ON_CORE = re.compile(r"(?:^|\s)on\s+core\b\s*(\S*)")
+_THREAD = re.compile(r"\s(?:(?:on|in)\s+)?thread\s+(\S+)$")
 _IF = re.compile(r"(?:^|\s)if\b")
 _FILE = re.compile(r"^[^:]+\.\w+:(?!:)")
 _LINE = re.compile(r"(?:(?P<file>.+):)?(?P<line>[0-9]{1,9})")
 
 
 def read_breakpoint(debugger: Debugger, command: str, text: str) -> SavedBreakpoint:
-    """Splits `SPEC on core N if EXPR`, for `add_breakpoint`."""
+    """Splits `SPEC on core N thread N if EXPR`, for `add_breakpoint`."""
     on_core = _ON_CORE.search(text)
     core = core_number(debugger, on_core[1]) if on_core else None
     spec, *condition = (part.strip() for part in _IF.split(_ON_CORE.sub("", text, 1), 1))
     if condition == [""]:
         raise CommandError("an expression is missing")
-    return SavedBreakpoint(0, command, spec, core, "".join(condition))
+    settings = SavedBreakpoint(0, command, spec, core, "".join(condition))
+    if thread := _THREAD.search(f" {spec}"):
+        if not re.fullmatch(r"[0-9]{1,4}", thread[1]) or int(thread[1]) >= MAX_THREADS:
+            raise CommandError(f"`{thread[1]}` is no thread: a block has at most {MAX_THREADS:,}")
+        settings.spec, settings.thread = spec[: thread.start()].strip(), int(thread[1])
+    return settings
 
 
 def add_breakpoint(debugger: Debugger, settings: SavedBreakpoint) -> tuple[Breakpoint, str]:
@@ -152,6 +159,10 @@ def aim(debugger: Debugger, settings: SavedBreakpoint) -> str:
     owner, part = found
     settings.function, settings.spec = owner.function, str(part).replace("this.", "this->", 1)
     settings.core = debugger.core if settings.core is None else settings.core
+    stack = viewpoint.stack()
+    of_thread = stack[: len(stack) - len(viewpoint.trace().frames)]
+    if settings.thread is None and any(each.function == owner.function for each in of_thread):
+        settings.thread = viewpoint.thread
     return ""
 
 

@@ -55,6 +55,8 @@ class Stop:
     """Inside the execution of `subject`: see emulator/history/moments.py."""
     is_ahead_of_program: bool = False
     """Steps led here from the call, so the lines between it and the execution are yet to come."""
+    thread: int | None = None
+    """The SIMT thread to focus, if not the one that the moment belongs to."""
 
     @property
     def order(self) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ascdbg.debugger.breakpoints import Trigger
+from ascdbg.debugger.breakpoints import Trigger, inner_sites
 from ascdbg.debugger.debugger import Viewpoint
 from ascdbg.debugger.declared.program import program_of
 from ascdbg.debugger.inner_watches import rows_changing, touching
@@ -328,12 +328,17 @@ class OnVariable(Trigger):
             return ()
         return inside.at_rows(self._rows(timeline, inside.index, inside.lines))
 
+    def needs_lines(self, timeline: Timeline, inside: Inside) -> bool:
+        return any(self._is_own(site.function) for site in inner_sites(timeline, inside))
+
     def holds(self, timeline: Timeline, stop: Stop) -> bool:
         return bool(self.details(timeline, stop))
 
     def details(self, timeline: Timeline, stop: Stop) -> str:
         inside = timeline.inside(int(stop.position))
         lines, row = inside.place_in_lines(stop.moment)
+        if inside.threads and row <= lines.first_row:  # It only says where the thread stood.
+            return ""
         earlier = lines.marks[lines.marks < row][-1:]
         before, now = (
             self._inner_values(timeline, replace(stop, moment=moment))

@@ -16,6 +16,7 @@ from ascdbg.views.pipes import cores, pipes
 from ascdbg.views.registers import registers
 from ascdbg.views.rows import Row
 from ascdbg.views.session import bookmarks, breakpoints, findings, launches
+from ascdbg.views.threads import threads
 from ascdbg.views.trees import args, locals_
 from ascdbg.views.variables import tensors
 from ascdbg.views.vregs import vregs
@@ -37,6 +38,7 @@ VIEWS: dict[str, View] = {
     "displays": displays,
     "args": args,
     "cores": cores,
+    "threads": threads,
     "launches": launches,
     "breakpoints": breakpoints,
     "bookmarks": bookmarks,

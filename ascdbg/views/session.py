@@ -95,7 +95,8 @@ def bookmarks(debugger: Debugger) -> list[Row]:
         if is_here:
             when = f"tick {debugger.timeline.tick_at(Within(position, mark.moment))}"
             when += f", after step {steps_done(mark.moment)}" * bool(mark.moment)
-        place = (f"  {when}, core {mark.core}  ", QUIET)
+        thread = "" if mark.thread is None else f", thread {mark.thread}"
+        place = (f"  {when}, core {mark.core}{thread}  ", QUIET)
         rows.append(row((name, PLACE), place, mark.note, command=f"goto {name}"))
     return rows or nothing("no bookmarks")
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from ascdbg.debugger.debugger import Debugger, Viewpoint
 from ascdbg.debugger.regions import Region
+from ascdbg.debugger.threads import why_no_variables
 from ascdbg.debugger.variables import RECEIVERS, Variable, children, locals_of, named
 from ascdbg.views.rows import PLACE, QUIET, Row, nothing, row
 from emulator.machine.events import Value
@@ -20,6 +21,8 @@ def locals_(debugger: Debugger, toggled: Collection[str] = ()) -> list[Row]:
     """The variables of the selected frame; outside any, the launch's arguments. `toggled` has the
     expressions that the user has opened, or closed if they start open."""
     rows = _forest(debugger, locals_of(debugger.viewpoint).items(), toggled)
+    if remark := why_no_variables(debugger.viewpoint):
+        return rows + nothing(remark)
     return rows or nothing(f"{debugger.viewpoint.site().function} has no variables yet")
 
 

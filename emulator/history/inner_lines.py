@@ -9,7 +9,7 @@ import numpy as np
 
 from emulator.history.validation import require
 from emulator.machine.dtypes import Array
-from emulator.machine.lines import ROW, Lines, Row
+from emulator.machine.lines import ROW, Lines, Row, names_site
 
 MAX_DEPTH = 64
 _ROW_BITS = 24
@@ -30,12 +30,17 @@ class InnerLines:
     def __init__(self, lines: Lines | None) -> None:
         self.rows = rows = np.frombuffer(lines.rows() if lines else b"", ROW)
         self.buffers = lines.buffers if lines else {}
-        named = rows["subject"][rows["kind"] <= Row.AT]
+        named = rows["subject"][names_site(rows["kind"])]
         require(np.isin(named, lines.sites if lines else ()).all(), "a line of no source")
         self.cut_after = None if len(rows) else 0
         """The number of steps after which the log has no more lines."""
         if len(rows) and rows[-1]["kind"] == Row.CUT:
             self.cut_after = int(rows[-1]["value"])
+        self.arguments = range(0)
+        """The addresses of what threads were called with."""
+        if len(rows) and rows[0]["kind"] == Row.ARGUMENTS:
+            start = int(rows[0]["value"])
+            self.arguments = range(start, start + int(rows[0]["subject"]))
         self.of_thread = cache(self._of_thread)
 
     @cached_property
@@ -47,6 +52,11 @@ class InnerLines:
         order, threads = self._by_thread
         low, high = np.searchsorted(threads, (thread, thread + 1))
         return ThreadLines(self.rows, order[low:high])
+
+    def entry(self) -> int | None:
+        """The site at which the outermost function starts."""
+        enters = np.isin(self.rows["kind"], (Row.ENTER, Row.RESUME))
+        return int(self.rows["subject"][enters.argmax()]) if enters.any() else None
 
     def at_sites(self, sites: list[int]) -> Array:
         """The rows at which one of some lines begins."""
@@ -86,6 +96,9 @@ class ThreadLines:
         self.first_row = int(self.marks[self.first_mark - 1]) if self.resumed else 0
         self._level, self._addresses = cache(self._marks_of_level), cache(self._variables_from)
 
+    def function_at_start(self) -> int:
+        return int(self._rows["subject"][self.marks[0]])
+
     def row_before(self, step: int) -> int:
         """The last mark before a step begins; -1 if there is none."""
         count = int(np.searchsorted(self.steps, step))
@@ -99,6 +112,14 @@ class ThreadLines:
     def depth_at(self, row: int) -> int:
         count = int(np.searchsorted(self.marks, row, "right"))
         return int(self.depths[count - 1]) if count else 0
+
+    def nearest_in_frame(self, row: int) -> int:
+        """Before a thread begins, its first line; after it has ended, the last row before that."""
+        if self.depth_at(row) or not len(self.marks):
+            return row
+        if count := int(np.searchsorted(self.marks, row, "right")):
+            return int(self.marks[count - 1]) - 1
+        return int(self.marks[(self.kinds == Row.LINE).argmax()])
 
     def _marks_of_level(self, depth: int) -> tuple[Array, Array]:
         """The rows that enter a frame so deep, and those that move it."""

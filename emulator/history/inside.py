@@ -10,12 +10,15 @@ import numpy as np
 
 from emulator.history import moments
 from emulator.history.inner_lines import InnerFrame, InnerLines, ThreadLines
+from emulator.history.inner_threads import InnerThreads
 from emulator.history.validation import require, untrusted
+from emulator.isa.simt import Threads, always_kept
 from emulator.machine.dtypes import UINT8, UINT64, Array, DType
 from emulator.machine.events import TensorValue
 from emulator.machine.instruction import Instruction
 from emulator.machine.memory import Memory, MemoryInfo
 from emulator.machine.profiles import Space
+from emulator.machine.settings import Settings
 from emulator.machine.steps import REGISTER_BYTES, SAME_CALL, Register, Steps
 
 _STEPS_AT_ONCE = 1 << 14
@@ -64,11 +67,15 @@ class Touched(NamedTuple):
 
 class Inside:
     def __init__(
-        self, index: int, instruction: Instruction, take_apart: Callable[[], Steps], garbage: int
+        self,
+        index: int,
+        instruction: Instruction,
+        take_apart: Callable[[], Steps],
+        settings: Settings,
     ) -> None:
         """`index` is that of the event."""
         self.index, self.instruction = index, instruction
-        self._take_apart, self._garbage = take_apart, garbage
+        self._take_apart, self._settings = take_apart, settings
         self.register = lru_cache(1024)(self._register)
         self.register_memory = lru_cache(1024)(self._register_memory)
 
@@ -76,6 +83,15 @@ class Inside:
     def lines(self) -> InnerLines:
         with untrusted():
             return InnerLines(self.instruction.lines)
+
+    @cached_property
+    def threads(self) -> InnerThreads | None:
+        """None unless this is a slice of a SIMT function."""
+        op = self.instruction.op
+        if not isinstance(op, Threads):
+            return None
+        with untrusted():
+            return InnerThreads(op, lambda: self.lines, always_kept(self._settings))
 
     @cached_property
     def steps(self) -> Steps:
@@ -149,26 +165,25 @@ class Inside:
 
     def thread_at(self, moment: int) -> int | None:
         """None in code that has no threads."""
-        lines, row, step = self.instruction.lines, moments.row_of(moment), moments.step_of(moment)
-        if lines and lines.shares_frames:
-            return None
-        if row is not None:
-            return int(self.lines.rows["thread"][row])
-        threads = self.steps.threads
-        return None if threads is None else int(threads[step - 1]) if step else 0
+        return self.threads.runner(moment) if self.threads else None
 
     def place_in_lines(self, moment: int, thread: int | None = None) -> tuple[ThreadLines, int]:
         """A thread's lines, by default of the one that is running, and the last row behind it."""
         row, step = moments.row_of(moment), moments.step_of(moment)
-        lines = self.lines.of_thread((self.thread_at(moment) or 0) if thread is None else thread)
+        lines = self.lines.of_thread(self._chosen(moment, thread))
         if row is None:
             row = lines.row_before(step) if step else len(self.lines.rows)
-        return lines, row
+        return lines, lines.nearest_in_frame(row) if self.threads else row
+
+    def _chosen(self, moment: int, thread: int | None) -> int:
+        return (self.thread_at(moment) or 0) if thread is None else thread
 
     def frames(self, moment: int, thread: int | None = None) -> list[InnerFrame]:
         """The outermost first. Empty where the log has no lines."""
         cut = self.lines.cut_after
         is_lost = cut is not None and (moments.step_of(moment) or 0) > cut
+        if self.threads:
+            is_lost = self.threads.lacks_lines(self._chosen(moment, thread), moment)
         if is_lost or moments.has_returned(moment):
             return []
         lines, row = self.place_in_lines(moment, thread)
@@ -186,7 +201,7 @@ class Inside:
         steps, nothing = self.steps, np.zeros(REGISTER_BYTES, bool)
         with untrusted(), np.errstate(all="ignore"):
             found = steps.register(number) if number else None
-        garbage = np.full(REGISTER_BYTES, self._garbage, np.uint8)
+        garbage = np.full(REGISTER_BYTES, self._settings.garbage & 0xFF, np.uint8)
         return found or Register(0, garbage, UINT8, nothing, ~nothing)
 
     def as_tensor(self, number: int, dtype: DType | None) -> TensorValue:

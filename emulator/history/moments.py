@@ -52,6 +52,13 @@ def row_of(moment: int) -> int | None:
     return between - 1 if _AFTER_STEP < between < _RETURNED else None
 
 
+def rows_and_steps(many: Array) -> tuple[Array, Array]:
+    """`row_of` and `step_of` for each, with -1 and 0 for None."""
+    done, between = many >> _BITS, many % (1 << _BITS)
+    rows = between * (between < _RETURNED) - 1
+    return rows, done * (between == _AFTER_STEP) + (done + 1) * (between == _BEFORE_STEP)
+
+
 def has_returned(moment: int) -> bool:
     return moment % (1 << _BITS) == _RETURNED
 

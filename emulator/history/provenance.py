@@ -17,8 +17,8 @@ from emulator.history.timeline import Timeline
 from emulator.history.unwritten import may_start_blocks
 from emulator.isa.scalar import ScalarAccess
 from emulator.machine.dcache import LINE
-from emulator.machine.dtypes import Array, DType
-from emulator.machine.events import Begin
+from emulator.machine.dtypes import DTYPES, Array, DType
+from emulator.machine.events import Begin, TensorValue
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
@@ -264,6 +264,8 @@ class Trail:
                 _at(instruction, access, np.unique(np.hstack(own)))
                 for access, own in link.from_outside.items()
             ]
+            for elements in (step.written, *step.read, *reads) if inside.threads else ():
+                self._guess_type(elements, index)
             whole = Step(index + 1, instruction, step.written, reads)
             if self._goes_on(whole, instruction):
                 step.scalars = self._want_reads(tuple(link.origins))
@@ -271,6 +273,19 @@ class Trail:
                     self._want((read.memory, None), read)
             step.race = whole.race
             yield step
+
+    def _guess_type(self, elements: Elements | None, index: int) -> None:
+        """A thread's log tells only floats from other bits. An argument may tell more."""
+        if elements and not elements.dtype.is_float():
+            size = elements.dtype.size
+            arguments = self._timeline.launch_at(index + 1).launch.arguments.values()
+            given = (
+                DTYPES[each.dtype]
+                for each in arguments
+                if isinstance(each, TensorValue) and each.memory == elements.memory.id
+            )
+            signed = DTYPES[f"int{8 * size}"] if size > 1 else elements.dtype
+            elements.dtype = next((each for each in given if each.size == size), signed)
 
     def _find_execution(self, issued: int) -> int:
         timeline = self._timeline

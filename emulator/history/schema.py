@@ -199,7 +199,8 @@ class Bookmark(Struct):
     note: str = ""
     subject: int | None = None
     moment: int = 0
-    """Both as in `Session`."""
+    thread: int | None = None
+    """These three as in `Session`."""
 
 
 class Message(Struct, frozen=True):
@@ -237,6 +238,8 @@ class SavedBreakpoint(Struct):
     """The function whose variable is watched."""
     message: Message | None = None
     """What it prints instead of stopping."""
+    thread: int | None = None
+    """If set, it stops only in that SIMT thread."""
 
 
 class Session(Struct):
@@ -253,3 +256,5 @@ class Session(Struct):
     displays: list[Display] = []
     moment: int = 0
     """Where it was inside the instruction that executes next; 0 if it was not."""
+    thread: int | None = None
+    """The SIMT thread that had the focus there."""

@@ -99,7 +99,7 @@ class Timeline:
             steps: Steps = instruction.op.steps(instruction, written)
             return steps
 
-        return Inside(index, instruction, take_apart, self.machine.settings.garbage & 0xFF)
+        return Inside(index, instruction, take_apart, self.machine.settings)
 
     def _seek_to_execution(self, index: int, instruction: Instruction) -> None:
         """It may begin a segment, and a register may hold bytes that no access declares."""

@@ -11,12 +11,14 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from msgspec import Struct
 
+from emulator.isa.thread_steps import ThreadSteps
 from emulator.machine.core import Core
 from emulator.machine.dtypes import DTYPES, Array, DType
 from emulator.machine.instruction import Access, Instruction, Kind, Lineage, Operation
 from emulator.machine.layout import Scattered
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Pipe
+from emulator.machine.settings import Settings
 from emulator.machine.steps import Steps, Touch, Written
 
 WARP, MAX_THREADS = 32, 2048
@@ -25,6 +27,7 @@ MAX_ROWS = 1 << 18
 MOST_RANGES = 4
 STALE_SPIN = "stale spin"
 """Begins the cause of the `deadlock` at a line that polls GM with a plain load."""
+LACKS_LINES = "lacks lines"
 
 Action = Literal[
     "load",
@@ -135,6 +138,8 @@ class Threads(Operation, code="threads"):
     """What a store or an atomic left in memory."""
     is_first: bool = True
     unfinished: bool = False
+    lacks_lines: bool = False
+    """Whether some threads' lines were left out of the recording, to bound its size."""
     kind = Kind.THREADS
     pipe = Pipe.V
     reruns = False
@@ -151,6 +156,12 @@ class Threads(Operation, code="threads"):
             raise ValueError(f"a block of {self.block} threads")
         self.sites = tuple(dict.fromkeys([self.call_site, *(each.site for each in self.streams)]))
         self.tags = ("atomic",) * any(each.action == "atomic" for each in self.streams)
+        self.tags += (LACKS_LINES,) * self.lacks_lines
+
+    @property
+    def block_number(self) -> int:
+        (x, y, z), (width, height, _) = self.index, self.grid
+        return (z * height + y) * width + x
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -220,11 +231,18 @@ class Threads(Operation, code="threads"):
             )
             for part, access in zip(self.effective, self.accesses, strict=True)
         ]
-        return Steps(sites[self.stream_of], touches, self.thread_of)
+        return ThreadSteps(sites[self.stream_of], touches, self.thread_of)
 
     @property
     def title(self) -> str:
         return f"{prod(self.block):,} threads"
+
+
+def always_kept(settings: Settings) -> Array:
+    """For each thread, whether its lines are recorded however long the launch is."""
+    numbers = np.arange(MAX_THREADS)
+    kept: Array = (numbers < WARP) | np.isin(numbers, settings.keep_threads)
+    return kept
 
 
 def access_of(part: Part) -> Access:

@@ -34,6 +34,30 @@ class Row(IntEnum):
     """The 8 bytes at the address whose low half is `subject` now hold `value`."""
     CUT = 7
     """The log is full after `value` steps."""
+    READY = 8
+    """After `value` steps a thread stands at the site `subject`, and waits only for its turn."""
+    AT_BARRIER = 9
+    """Likewise, but it waits for its whole block."""
+    AT_MEETING = 10
+    """Or for other lanes of its warp, or for its group."""
+    SPINNING = 11
+    """Or for memory to change."""
+    CRASHED = 12
+    ENDED = 13
+    """The thread has returned, after `value` steps."""
+    MUTED = 14
+    """From here, after `value` steps, only the threads that are always kept have lines."""
+    ARGUMENTS = 15
+    """What the threads were called with has `subject` bytes, at the address `value`. It begins
+    their log, and its words follow as those of `ALL_THREADS`."""
+
+
+ALL_THREADS = 0xFFFF
+
+
+def names_site(kinds: Array) -> Array:
+    found: Array = (kinds <= Row.AT) | ((kinds >= Row.READY) & (kinds <= Row.CRASHED))
+    return found
 
 
 Reach = tuple[int, int]
@@ -64,6 +88,9 @@ class Lines(NamedTuple):
     """What pointers into local memory lead to, by their high half."""
     shares_frames: bool = False
     """Whether they begin in the frames that issue the instruction, which a thread's do not."""
+
+    def has_gaps(self) -> bool:
+        return bool(np.isin(np.frombuffer(self.rows(), ROW)["kind"], (Row.CUT, Row.MUTED)).any())
 
     def up_to(self, steps: int) -> Lines:
         """For an instruction that keeps only its first steps."""

@@ -28,3 +28,5 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`--cce-no-dcache-flush`: a kernel's end discards its dirty lines."""
     forced_includes: tuple[str, ...] = ()
     """`-include`: headers that precede each C++ file."""
+    keep_threads: tuple[int, ...] = ()
+    """SIMT threads, besides each block's first warp, whose lines a long launch still records."""

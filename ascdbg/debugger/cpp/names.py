@@ -12,7 +12,7 @@ from ascdbg.debugger.cpp.tree import Name, Node, Part, TypeName
 from ascdbg.debugger.declared import types
 from ascdbg.debugger.declared.program import Found
 from ascdbg.debugger.declared.types import BOOL, Type, pointer_to
-from ascdbg.debugger.errors import CommandError, OutOfScope
+from ascdbg.debugger.errors import CommandError, OutOfScope, OutsideThread
 
 _CONSTANTS = {
     **dict.fromkeys(("true", "True"), known(BOOL, True)),
@@ -57,6 +57,8 @@ class Names:
         is_plain = len(name.parts) == 1 and not name.is_global
         if is_plain and (variable := scope.own_variable(last)):
             return variable
+        if len(name.parts) == 1 and (variable := scope.of_simt(last)):
+            return variable
         if same := self._is_same(name):
             return same
         found = self._declarations(name)
@@ -71,6 +73,8 @@ class Names:
         builtin = _CONSTANTS.get(last) or types.STANDARD.get(last)
         if builtin and all(part.name in LIBRARIES for part in name.parts[:-1]):
             return builtin
+        if last == "threadIdx":
+            raise OutsideThread(last)
         raise OutOfScope(str(name), scope.names() if is_plain else self._siblings(name))
 
     def _siblings(self, name: Name) -> list[str]:

@@ -10,13 +10,18 @@ from ascdbg.debugger.cpp.operands import Operand, known, typed
 from ascdbg.debugger.debugger import Viewpoint
 from ascdbg.debugger.declared import types
 from ascdbg.debugger.declared.program import Found, Program, program_of
-from ascdbg.debugger.declared.types import UNKNOWN, Type
+from ascdbg.debugger.declared.types import UNKNOWN, Member, Type
 from ascdbg.debugger.errors import CommandError, OutOfScope
+from emulator.isa.simt import WARP
 from emulator.machine.declarations import GLOBALS, DeclaredFunction, DeclaredLocal, global_key
 from emulator.machine.dtypes import DTYPES
 from emulator.machine.events import RecordValue, TensorValue, Value
 
 ANY_LINE = -1
+SIMT_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+
+_AXES = [Member(axis, types.STANDARD["uint32_t"], 32 * n) for n, axis in enumerate("xyz")]
+_DIM3 = Type("record", "dim3", 12, keyword="struct", members=_AXES)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,9 @@ class Scope:
         program: Program,
         frames: Sequence[Frame],
         notes: Callable[[], Mapping[str, Value]] = dict,
+        viewpoint: Viewpoint | None = None,
     ) -> None:
+        self._viewpoint = viewpoint
         self.program, self._frames, self._notes = program, frames, notes
         self.function, self.line = frames[0].function, frames[0].line
         self.number = next((each.function.scope for each in frames if each.function), 0)
@@ -54,7 +61,38 @@ class Scope:
             0,
             span.launch.constants | viewpoint.arguments(),
         )
-        return cls(program, [*frames, outermost], lambda: viewpoint.trace().notes.get(GLOBALS, {}))
+        return cls(
+            program,
+            [*frames, outermost],
+            lambda: viewpoint.trace().notes.get(GLOBALS, {}),
+            viewpoint,
+        )
+
+    @classmethod
+    def of_thread(cls, viewpoint: Viewpoint) -> Scope:
+        """With no variables, only `threadIdx` and its like."""
+        return cls(program_of(viewpoint.launch.declarations), [Frame(None, 0)], dict, viewpoint)
+
+    def of_simt(self, name: str) -> Operand | None:
+        """`threadIdx` or one of its like."""
+        at = self._viewpoint
+        if name == "warpSize" and self.is_in_thread:
+            return known(types.INT, WARP)
+        if name not in SIMT_NAMES or not self.is_in_thread:
+            return None
+
+        def get() -> Value:
+            assert at and at.threads and at.thread is not None
+            op = at.threads.op
+            sizes = at.threads.index_of(at.thread), op.index, op.block, op.grid
+            return RecordValue("dim3", dict(zip("xyz", sizes[SIMT_NAMES.index(name)], strict=True)))
+
+        return typed(_DIM3, get)
+
+    @property
+    def is_in_thread(self) -> bool:
+        """With no values, it may be."""
+        return self._viewpoint is None or self._viewpoint.thread is not None
 
     @classmethod
     def of(cls, program: Program, function: DeclaredFunction, line: int = ANY_LINE) -> Scope:
@@ -156,6 +194,7 @@ class Scope:
         for scope in self.program.enclosing(self.number):
             yield from (name for name in self.program.scopes[scope].names if name.isidentifier())
         yield from self.program.macros
+        yield from SIMT_NAMES if self._viewpoint and self.is_in_thread else ()
 
 
 def _locals(frame: Frame, name: str) -> list[DeclaredLocal]:

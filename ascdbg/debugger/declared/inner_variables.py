@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from math import prod
 
 from msgspec import structs
 
@@ -19,7 +20,7 @@ from emulator.history.timeline import Timeline
 from emulator.machine.declarations import DeclaredFunction, DeclaredLocal
 from emulator.machine.dtypes import UINT8
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
-from emulator.machine.lines import global_address, high_half
+from emulator.machine.lines import ALL_THREADS, global_address, high_half
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
 
@@ -71,11 +72,12 @@ class InnerStack:
 
     @cached_property
     def _extents(self) -> list[range]:
-        return [
+        own = [
             range(address, address + size_of(self._program.types[local.type]))
             for frame in self.frames
             for local, address in self._locals(frame)
         ]
+        return [*own, self._inside.lines.arguments]
 
     def variable(self, name: str, type_: Type, address: int, earlier: Value) -> Value:
         self._parts = 0
@@ -85,7 +87,9 @@ class InnerStack:
             return self._value(type_, address, earlier, 0)
 
     def _read(self, address: int, size: int) -> bytes | None:
-        data = self._lines.read(self._row, address, size)
+        log = self._inside.lines
+        lines = log.of_thread(ALL_THREADS) if address in log.arguments else self._lines
+        data = lines.read(self._row, address, size)
         return data if len(data) == size else None
 
     def _value(self, type_: Type, address: int, earlier: Value, depth: int) -> Value:
@@ -178,9 +182,12 @@ class InnerStack:
 
     def _pointee(self, type_: Type, address: int, earlier: Value, depth: int) -> Value:
         target, size = type_.target, size_of(type_.target)
+        if type_.kind == "reference" and target.bare.kind == "array" and not size:
+            return self._in_device(address, target.bare.target.bare)  # An `extern __ubuf__` array.
         if value := self._in_device(address, target.bare):
             if type_.kind == "reference" and isinstance(value, TensorValue):
-                return structs.replace(value, count=1, is_pointer=False)
+                shape = value.shape[1:]
+                return structs.replace(value, count=prod(shape), shape=shape, is_pointer=False)
             return value
         extent = next((each for each in self._extents if address in each), None)
         if extent is None or not size:

@@ -158,7 +158,13 @@ class CoreServer:
 
         session, addresses = self._session, self._scope.addresses
         core = Core(
-            self._kernel, session.child, self._sites, addresses, session.forwarded, self._call
+            self._kernel,
+            session.child,
+            self._sites,
+            addresses,
+            session.forwarded,
+            self._call,
+            self.lines,
         )
         queue_threads(core, message)
 

@@ -12,7 +12,7 @@ from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.symbols import MARKS
 from emulator.frontends.cpp.sites import Sites
 from emulator.machine.dtypes import Array
-from emulator.machine.lines import ROW, Lines, Reach, Row, high_half
+from emulator.machine.lines import ROW, Lines, Reach, Row, high_half, names_site
 
 _VARIABLE_BITS = 12
 _UNNAMED = (1 << 32) - 1
@@ -26,23 +26,21 @@ class LineLogs:
     def read(self, message: Message) -> Lines:
         rows = np.frombuffer(message.body, ROW).copy()
         kinds = rows["kind"]
-        named = np.flatnonzero(kinds <= Row.VARIABLE)
+        named = np.flatnonzero(names_site(kinds) | (kinds == Row.VARIABLE))
         keys = rows["subject"][named].astype(np.int64) << 8 | kinds[named]
         distinct = np.unique(keys)
         subjects = np.array([self._subject(key >> 8, key & 0xFF) for key in distinct.tolist()])
         rows["subject"][named] = subjects[np.searchsorted(distinct, keys)]
-        sites = tuple(np.unique(subjects[distinct & 0xFF <= Row.AT]).tolist())
+        sites = tuple(np.unique(subjects[names_site(distinct & 0xFF)]).tolist())
         stored = rows.tobytes()
         buffers = self._buffers(rows["value"][kinds == Row.WORD])
         return Lines(lambda: stored, sites, buffers, shares_frames=bool(message.number))
 
     def _recorded_subject(self, subject: int, kind: int) -> int:
-        if kind in (Row.LINE, Row.AT):
-            return self._sites.stop(subject & ~MARKS).id
         if kind in (Row.ENTER, Row.RESUME):
             return self._sites.entry(subject).id
-        if kind == Row.LEAVE:
-            return 0
+        if kind != Row.VARIABLE:
+            return self._sites.stop(subject & ~MARKS).id
         function, index = divmod(subject, 1 << _VARIABLE_BITS)
         variables = self._sites.symbols.functions[function].variables
         # The declarations list only those that have a name.

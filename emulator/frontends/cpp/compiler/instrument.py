@@ -111,7 +111,7 @@ def instrument(
             frame.function.is_batch = _BATCH_MARK in header
             on_device = symbol in device_functions
             lines = frame.hooked(lines, on_device)
-            if on_device and info.is_users(node):
+            if (on_device or symbol in threads.symbols) and info.is_users(node):
                 users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
         if symbol in threads.symbols:
@@ -124,7 +124,7 @@ def instrument(
     hooked = llvm.FUNCTION.sub(instrumented, ir)
     bodies = {
         symbol: module.functions[symbol].body if symbol in module.functions else ""
-        for symbol in device_functions
+        for symbol in device_functions | threads.symbols
     }
     catalogue = catalogue_of(ir, info, users, bodies)
     return (

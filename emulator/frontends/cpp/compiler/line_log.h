@@ -4,7 +4,10 @@
 namespace {
 
 struct LineLog {
-    enum RowKind : uint16_t { LINE, ENTER, RESUME, AT, LEAVE, VARIABLE, WORD, CUT };
+    enum RowKind : uint16_t {
+        LINE, ENTER, RESUME, AT, LEAVE, VARIABLE, WORD, CUT,
+        READY, AT_BARRIER, AT_MEETING, SPINNING, CRASHED, ENDED, MUTED, ARGUMENTS,
+    };
     struct Row {
         uint16_t kind, thread;
         uint32_t subject;

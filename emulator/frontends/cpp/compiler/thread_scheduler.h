@@ -58,6 +58,7 @@ struct Call {
     Dim3 block, grid, index;
     uint32_t closure_size;
     uint64_t seed, control;
+    uint8_t kept[MAX_THREADS / 8];  // The threads whose lines a debugger gets however long the launch is.
 };
 
 struct Lanes { uint32_t active; uint64_t values[WARP]; };
@@ -86,6 +87,9 @@ jmp_buf in_scheduler;
 Stack* spare_stacks;
 
 uint32_t number_of(const Thread* thread) { return thread - block->threads; }
+
+// In thread_lines.h.
+void note_turn(const Thread&), note_suspension(const Thread&), note_release(const Thread&);
 
 uint32_t random_below(uint32_t bound) { return (block->call.seed = mixed(block->call.seed, 1) | 1) / 2 % bound; }
 
@@ -150,6 +154,7 @@ void run(Thread& thread)
     ascdbg_thread_idx = number < size.x ? Dim3{number, 0, 0} : Dim3{number % size.x, number / size.x % size.y, number / size.x / size.y};
     running = &thread;
     frame = thread.frame;
+    if (open_lines) note_turn(thread);
     if (!_setjmp(in_scheduler)) {
         if (!thread.stack) {
             if (!spare_stacks) start_on_new_stack();
@@ -159,6 +164,7 @@ void run(Thread& thread)
         _longjmp(thread.stack->resume, 1);
     }
     running = nullptr;
+    if (open_lines) note_suspension(thread);
     frame = nullptr;
     if (thread.state != State::DONE) return;
     thread.stack->next = spare_stacks;
@@ -174,7 +180,9 @@ void release(Action action, const Thread& first, Group group, State state)
         thread_log.add(stream, number_of(&first), group.first, uint64_t{group.count} << 32 | group.mask);
     }
     for (uint32_t number = group.first; number < group.end() && number < block->count; number++) {
-        if (group.has(number) && block->threads[number].state == state) block->threads[number].state = State::READY;
+        if (!group.has(number) || block->threads[number].state != state) continue;
+        block->threads[number].state = State::READY;
+        if (open_lines) note_release(block->threads[number]);
     }
 }
 

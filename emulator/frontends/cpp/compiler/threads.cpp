@@ -10,6 +10,7 @@ namespace ascdbg_threads {
 #include "thread_log.h"
 #include "thread_memory.h"
 #include "thread_scheduler.h"
+#include "thread_lines.h"
 
 namespace {
 
@@ -84,6 +85,7 @@ struct Place {
 
 void before_access(bool writes)
 {
+    if (open_lines) thread_lines.before_access();
     end_slice_if_full();
     if (writes && block->call.seed && !random_below(8)) suspend(State::PREEMPTED);
 }
@@ -206,7 +208,7 @@ void serve_slice()
 {
     struct { uint32_t core, is_new_launch, begins, stale_pages; uint64_t clock; } request;
     receive(&request, sizeof request);
-    if (request.is_new_launch) copies.drop_all(), in_gm.clear();
+    if (request.is_new_launch) copies.drop_all(), in_gm.clear(), thread_lines.begin_launch();
     for (uint32_t left = request.stale_pages, page[2]; left; left--) {
         receive(page, sizeof page);
         copies.drop(page[0], page[1]);
@@ -217,7 +219,9 @@ void serve_slice()
     block->clock = request.clock;
     fiber = nullptr;
     frame = nullptr;
+    thread_lines.begin_slice();
     const Ending why = run_slice();
+    thread_lines.end_slice();
     const struct { Ending ending; uint32_t limit; uint64_t rounds, changes, clock; } summary{why, block->limit, rounds, changes, block->clock};
     thread_log.send(summary);
     if (why == Ending::FINISHED) spare_blocks.add(block);
@@ -359,6 +363,7 @@ void ascdbg_thread_path(uint32_t depth, uint32_t position)
 void ascdbg_thread_loop(Loop* loop, int is_together)
 {
     rounds++;
+    if (open_lines) thread_lines.catch_up(frame);  // The loop may all be on one line.
     end_slice_if_full();
     go_round(*loop, is_together);
 }

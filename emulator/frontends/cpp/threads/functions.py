@@ -9,6 +9,7 @@ from math import prod
 from random import Random
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, is_device
@@ -19,13 +20,14 @@ from emulator.frontends.cpp.threads import messages
 from emulator.frontends.cpp.threads.copies import Copies
 from emulator.frontends.cpp.threads.faults import Faults
 from emulator.frontends.cpp.threads.messages import Ending, Manner, Slice
-from emulator.isa.simt import ACTIONS, MAX_THREADS, Dim3, Stream, ThreadCall, Threads
+from emulator.isa.simt import ACTIONS, MAX_THREADS, Dim3, Stream, ThreadCall, Threads, always_kept
 from emulator.library import system
 from emulator.library.allocators import StaticArrays
 from emulator.library.handles import Handles, declare_array
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Refusal, Unsupported
 from emulator.machine.instruction import Instruction
+from emulator.machine.lines import Lines
 from emulator.machine.memory import Buffer, Operand
 from emulator.machine.profiles import DAV_3510, Pipe, Space
 from emulator.machine.sites import MOST_CALLERS, Site
@@ -59,6 +61,7 @@ class Core(NamedTuple):
     addresses: Addresses
     forwarded: Callable[[Message, str], Forwarded]
     carry_out: Callable[[Message], bytes | None]
+    lines: Callable[[Message], Lines]
 
 
 def queue_threads(core: Core, message: Message) -> None:
@@ -103,6 +106,7 @@ class _Function:
         self._in_ub: dict[int, Buffer] = {}
         self._faults = Faults(kernel, self._site)
         self._slices = self._work = self._clock = 0
+        self._lines: Lines | None = None
 
     def run_slice(self, instruction: Instruction) -> Instruction:
         """Returns the instruction that executes now: a copy, unless the threads have ended."""
@@ -124,7 +128,9 @@ class _Function:
             *found.columns,
             is_first=not self._slices,
             unfinished=not is_last,
+            lacks_lines=bool(self._lines and self._lines.has_gaps()),
         )
+        part.lines = self._lines
         part.operands = tuple((buffer, 0) for buffer in operands)
         machine.log_size += sum(map(len, found.columns))
         self._faults.report_before(part, found)
@@ -182,6 +188,7 @@ class _Function:
             Kind.THREAD_ARRAY: self._array,
             Kind.CALL: self._forward,
             Kind.PRINT: self._print,
+            Kind.LINES: self._take_lines,
         }
         batch = child.resume(messages.THREADS, b"".join(request))
         while True:
@@ -197,7 +204,12 @@ class _Function:
             seed = Random(f"{machine.settings.seed}/{instruction.issued}").getrandbits(64) | 1
         sizes = *self._call.block, *self._grid, *self._index, len(self._closure)
         control = instruction.registers.ctrl
-        return messages.CALL.pack(self._entry, *sizes, seed, control), self._closure
+        kept = np.packbits(always_kept(machine.settings), bitorder="little").tobytes()
+        return messages.CALL.pack(self._entry, *sizes, seed, control, kept), self._closure
+
+    def _take_lines(self, message: Message) -> bytes:
+        self._lines = self._core.lines(message)
+        return b""
 
     def _site(self, places: bytes, api: str = "") -> Site:
         if not places:

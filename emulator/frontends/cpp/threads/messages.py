@@ -20,8 +20,9 @@ SIZES = struct.Struct("<6I")
 REQUEST = struct.Struct("<4IQ")
 """The core, whether the launch is new, whether a call follows, the stale pages, the clock."""
 STALE_PAGE = struct.Struct("<2I")
-CALL = struct.Struct("<Q10I2Q")
-"""The entry, the block, the grid, the block's index, the closure's size, the seed, CTRL."""
+CALL = struct.Struct("<Q10I2Q256s")
+"""The entry, the block, the grid, the block's index, the closure's size, the seed, CTRL, and a bit
+for each thread whose lines are always kept."""
 TARGET = struct.Struct("<3Q2qQ2I")
 
 _SUMMARY = struct.Struct("<2I3Q3I")
