@@ -23,6 +23,7 @@ import numpy as np
 from msgspec import structs
 
 from emulator.library.allocators import StaticArrays, round_up
+from emulator.library.handles import Handles
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Refusal
 from emulator.machine.machine import FIRST_ALLOCATION, Machine
@@ -175,16 +176,31 @@ class FileScopeArrays:
     def __init__(self) -> None:
         self._declared: list[tuple[Space, int, str]] = []
         self._ends: dict[Space, int] = {}
+        self.dynamic: dict[Space, int] = {}
+        """The pointer to the `extern` arrays, which must come last, as each launch sizes them."""
 
     def declare(self, space: Space, length: int, name: str) -> int:
+        if length:
+            return self._add(space, length, name)
+        if space not in self.dynamic:
+            self.dynamic[space] = self._add(space, 0, name)
+        return self.dynamic[space]
+
+    def _add(self, space: Space, length: int, name: str) -> int:
         start = round_up(self._ends.get(space, 0), ALIGNMENT[space])
         self._ends[space] = start + length
         self._declared.append((space, length, name))
         return _local_pointer(_FIRST_HANDLE + len(self._declared) - 1, start)
 
     def allocate(self, kernel: Kernel, addresses: Addresses) -> None:
+        own = kernel.part(Handles)
         for key, (space, length, name) in enumerate(self._declared):
-            addresses.pointer_to(kernel.part(StaticArrays).declare(key, space, length, name), 0)
+            buffer = kernel.part(StaticArrays).declare(key, space, length or own.dynamic_bytes, name)
+            if not length:
+                buffer.end = min(buffer.end, buffer.start + own.dynamic_bytes)
+                if own.dynamic_bytes:
+                    own.buffers["extern"] = buffer
+            addresses.pointer_to(buffer, 0)
 
 
 class Addresses:

@@ -253,8 +253,8 @@ class Host:
 
     def _on_declare_array(self, space: int, length: int, _: int, payload: memoryview) -> int:
         name = str(payload, "utf-8", "replace")
-        if not length:
-            self._refuse(f"`{name}[]` outside a function")
+        if length and Space(space) in self._session.arrays.dynamic:
+            self._refuse(f"`{name}` after an `extern` array, both outside any function")
         return self._session.arrays.declare(Space(space), length, name)
 
     def _on_declare_tables(self, start: int, size: int, data: memoryview) -> None:

@@ -73,7 +73,22 @@ class _Example:
         }
 
     def _configured(self) -> code_model.CodeModel:
-        workspace, variables = self._workspace, dict(self._completed)
+        try:
+            return self._configured_with(self._completed)
+        except ProgramError as error:
+            # A default may be only a placeholder, which the file itself rejects.
+            shown = self._recipe.variables().items()
+            others = {name: value for name, value in shown if name not in self._given}
+            if others.keys() <= self._completed.keys():
+                raise
+            self._completed |= others
+            try:
+                return self._configured_with(self._completed)
+            except ProgramError:
+                raise error from None
+
+    def _configured_with(self, chosen: Mapping[str, str]) -> code_model.CodeModel:
+        workspace, variables = self._workspace, dict(chosen)
         if self._request.settings.arch:
             product = product_named(self._request.settings.arch)
             variables |= {_ARCH: product.arch, "SOC_VERSION": product.part_name}
