@@ -195,7 +195,9 @@ class FileScopeArrays:
     def allocate(self, kernel: Kernel, addresses: Addresses) -> None:
         own = kernel.part(Handles)
         for key, (space, length, name) in enumerate(self._declared):
-            buffer = kernel.part(StaticArrays).declare(key, space, length or own.dynamic_bytes, name)
+            buffer = kernel.part(StaticArrays).declare(
+                key, space, length or own.dynamic_bytes, name
+            )
             if not length:
                 buffer.end = min(buffer.end, buffer.start + own.dynamic_bytes)
                 if own.dynamic_bytes:

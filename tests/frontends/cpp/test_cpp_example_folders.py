@@ -99,7 +99,9 @@ def test_the_readme_fills_gaps_and_its_arguments_follow_the_build(described):
 
 @pytest.mark.parametrize(("default", "taken"), [(0, 3), (2, 2)])
 def test_the_readme_replaces_a_default_only_if_cmake_rejects_it(described, default, taken):
-    lists = MODES.replace("option(FAST", f'set(SCENARIO_NUM {default} CACHE STRING "")\noption(FAST')
+    lists = MODES.replace(
+        "option(FAST", f'set(SCENARIO_NUM {default} CACHE STRING "")\noption(FAST'
+    )
     [target] = described(lists, SCRIPTS)
     assert f"SCENARIO_NUM={taken}" in target.units[0].defines
     assert ("-DSCENARIO_NUM=3 (as in the README)" in target.choices) == (taken == 3)

@@ -88,7 +88,7 @@ def configure(
     source: Path, build: Path, variables: Mapping[str, str], waiting: Callable[[], None]
 ) -> CodeModel:
     api = build / ".cmake/api/v1"
-    (api / "query").mkdir(parents=True)
+    (api / "query").mkdir(parents=True, exist_ok=True)
     for query in ("codemodel-v2", "cache-v2"):
         (api / "query" / query).touch()
     given = {"CMAKE_TOOLCHAIN_FILE": TOOLKIT / "toolchain.cmake", **_PLACES, **_ON_A_DEVICE}
