@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,12 +44,23 @@ def plain_name(name: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
+class Places(NamedTuple):
+    """Sites at which a trigger fires."""
+
+    lines: Collection[int] = ()
+    calls: Collection[int] = ()
+
+
 class Trigger(ABC):
     reason: Reason = "breakpoint"
 
     @abstractmethod
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         """From a segment's summary alone."""
+
+    def places(self, timeline: Timeline, entry: SegmentEntry) -> Places | None:
+        """None if, between the segment's instructions, it may fire elsewhere too."""
+        return None
 
     @abstractmethod
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
@@ -130,6 +142,9 @@ class AtLine(Trigger):
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return any(map(self._is_here, _sites(timeline, entry)))
 
+    def places(self, timeline: Timeline, entry: SegmentEntry) -> Places | None:
+        return Places(lines={site.id for site in _sites(timeline, entry) if self._is_here(site)})
+
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
         if type(event) is Line and self._is_here(timeline.recording.sites.get(event.site)):
             return Stop("breakpoint", after(index), event.core)
@@ -206,6 +221,13 @@ class AtName(Trigger):
             self._is_api(site) or self._is_function(site) or self._asks(timeline, site)
             for site in _sites(timeline, entry)
         )
+
+    def places(self, timeline: Timeline, entry: SegmentEntry) -> Places | None:
+        sites = _sites(timeline, entry)
+        if self._is_query or self._plain in map(plain_name, entry.summary.tags):
+            return None
+        lines = {site.id for site in sites if self._is_function(site)}
+        return None if lines else Places(calls={site.id for site in sites if self._is_api(site)})
 
     def _asks(self, timeline: Timeline, site: Site) -> bool:
         """A query such as GetBlockIdx leaves nothing in the log, so its line stands for it."""

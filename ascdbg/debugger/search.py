@@ -16,6 +16,7 @@ from ascdbg.debugger.errors import CommandError, Interrupted, OutOfScope
 from ascdbg.debugger.expressions import Evaluator
 from ascdbg.debugger.finding_places import place_inside
 from ascdbg.debugger.messages import text_of
+from ascdbg.debugger.sifting import Sieve
 from ascdbg.debugger.stops import Reason, Stop, after, before, cursor_at, position_of, stop_inside
 from ascdbg.debugger.thread_filters import ThreadFilter
 from emulator.history import moments
@@ -53,6 +54,8 @@ class Search:
         self._breakpoints = [
             one for one in debugger.breakpoints.values() if breaks and one.settings.enabled
         ]
+        conditional = (one for one in self._breakpoints if one.settings.condition and not goal)
+        self._sieves = {one: Sieve(self._timeline, one) for one in conditional}
         self._untested: dict[Breakpoint, OutOfScope | None] = {}
         """Why a condition has not had a value yet; None once it has."""
         self._filters = {one: ThreadFilter(one.settings) for one in self._breakpoints}
@@ -180,6 +183,17 @@ class Search:
     def _armed(self, entry: SegmentEntry) -> list[Breakpoint]:
         return [one for one in self._breakpoints if one.trigger.may_fire(self._timeline, entry)]
 
+    def _sifted(self, entry: SegmentEntry) -> list[Breakpoint]:
+        """Those that are armed, less those whose condition certainly fails all through it."""
+        kept = []
+        for one in self._armed(entry):
+            sieve = self._sieves.get(one)
+            if sieve is None or sieve.may_hold(entry):
+                kept.append(one)
+            elif sieve.has_tested:
+                self._untested[one] = None
+        return kept
+
     def _catches(self, finding: Finding) -> bool:
         debugger = self._debugger
         caught = {"error": debugger.catches, "warning": debugger.catches_warnings}
@@ -210,7 +224,7 @@ class Search:
 
     def _places(self, entry: SegmentEntry, start: int, end: int) -> Iterator[Iterable[list[Hit]]]:
         """What is hit at each cursor, and at each moment there in the direction of travel."""
-        debugger, timeline, armed = self._debugger, self._timeline, self._armed(entry)
+        debugger, timeline, armed = self._debugger, self._timeline, self._sifted(entry)
         catches = any(self._catches(debugger.recording.findings[n]) for n in entry.summary.reports)
         at_steps = self._findings_inside(entry)
         passed = () if self._backwards else debugger.stepped_through
