@@ -109,7 +109,8 @@ def _unordered(run: Run, pairs: Conflicts, streams: Streams | None) -> Iterator[
     is_held = (writers > later) & ~plan.stores[later]
     # Two unaligned stores to the same bytes count by their own places in the program.
     writers = np.where(plan.stores[later], earlier, writers)
-    is_faulty, written = is_held.copy(), np.flatnonzero(~is_held)
+    is_linked = streams.are_linked(earlier, later) if streams else False
+    is_faulty, written = is_held.copy(), np.flatnonzero(~is_held & ~np.asarray(is_linked))
     is_faulty[written[Order(plan).unordered(writers[written], later[written])]] = True
     faulty = np.flatnonzero(is_faulty)
     faulty = faulty[np.lexsort((starts[faulty], earlier[faulty], later[faulty]))]

@@ -10,7 +10,7 @@ import numpy as np
 from emulator.checks.definedness import Definedness
 from emulator.checks.registers import undefined
 from emulator.checks.registers.faults import Fault, faults_of
-from emulator.checks.registers.hazards import KINDS, Order
+from emulator.checks.registers.hazards import KINDS, kind_of
 from emulator.checks.registers.places import at_record, buffer_of, site_of
 from emulator.isa.register.function import Execution, RegisterFunction, once_for
 from emulator.isa.register.operation import only_if
@@ -153,8 +153,9 @@ class RegisterFaults:
         cause = (later.file, later.line), (earlier.file, earlier.line), is_harmless
         if self._findings.recurs("race", cause):
             return
-        kinds = Order(plan).kinds
-        second, first = (str(KINDS[kinds[each]].name) for each in records)
+        second, first = (
+            str(KINDS[kind_of(plan.shapes[plan.sites[each]])].name) for each in records
+        )
         if later.api.startswith("asc_"):
             barrier = f"asc_mem_bar({_SHORT_NAMES[first]}_{_SHORT_NAMES[second]})"
         else:

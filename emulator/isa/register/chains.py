@@ -15,11 +15,17 @@ from emulator.machine.dtypes import Array, DType
 _RUNNING = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
 
-def chains_of(previous: Array) -> Iterator[Array]:
-    """For each length, a table of indexes with a column for each chain. A first follows itself."""
+def firsts_of(previous: Array) -> Array:
+    """The index at which each one's chain begins. A first has itself for the one before it."""
     firsts = previous
     for _ in range(len(previous).bit_length()):
         firsts = firsts[firsts]
+    return firsts
+
+
+def chains_of(previous: Array) -> Iterator[Array]:
+    """For each length, a table of indexes with a column for each chain."""
+    firsts = firsts_of(previous)
     order = np.argsort(firsts, kind="stable")
     lengths = np.bincount(firsts)[firsts[order]]
     for length in np.unique(lengths):

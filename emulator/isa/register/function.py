@@ -15,7 +15,8 @@ from emulator.isa.register.conflicts import conflicts_in
 from emulator.isa.register.footprint import Footprint
 from emulator.isa.register.liveness import Liveness, Pieces, touched
 from emulator.isa.register.marks import Marks
-from emulator.isa.register.plan import Plan, Trace
+from emulator.isa.register.plan import MAX_STEPS, Plan, Trace
+from emulator.isa.register.ports import WIDTH
 from emulator.isa.register.run import Given, Run
 from emulator.isa.register.steps import RegisterSteps
 from emulator.isa.register.streams import Streams
@@ -111,6 +112,9 @@ class RegisterFunction(Operation, code="register_function"):
         plan = self.plan
         listed = self.pieces if self.is_resolved else self._packed(_whole_windows(plan))
         pieces = Pieces(*np.frombuffer(listed, np.int32).reshape(3, -1).astype(np.int64))
+        lengths = pieces.ends - pieces.starts
+        if ((lengths <= 0) | (lengths > 2 * WIDTH)).any() or lengths.sum() > MAX_STEPS * 2 * WIDTH:
+            raise ValueError("a register function touches more than its registers hold")
         operands = plan.operands[pieces.records]
         borders = np.flatnonzero(np.diff(operands, prepend=-1, append=-1))
         footprints: list[Access] = []

@@ -16,6 +16,7 @@ from emulator.isa.register.ports import Port
 from emulator.machine.dtypes import Array
 
 REGISTER_OPERATIONS: dict[str, type[RegisterOperation]] = {}
+_LARGEST_FIELD = 1 << 15
 
 Item = TypeVar("Item")
 
@@ -109,6 +110,8 @@ def operation_from(text: str) -> RegisterOperation:
     """Raises ValueError if the text describes none."""
     try:
         code, fields = msgspec.json.decode(text, type=tuple[str, dict[str, Any]])
+        if any(isinstance(each, int) and abs(each) > _LARGEST_FIELD for each in fields.values()):
+            raise ValueError("a register operation has a field that is too large")
         if code not in REGISTER_OPERATIONS:
             for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
                 importlib.import_module(module.name)

@@ -18,7 +18,17 @@ import numpy as np
 
 from emulator.isa.register.chains import chains_of
 from emulator.isa.register.operation import RegisterOperation, operation_from
-from emulator.isa.register.ports import AR, Link, Mask, Number, Port, Settings, Vector, Window
+from emulator.isa.register.ports import (
+    AR,
+    WIDTH,
+    Link,
+    Mask,
+    Number,
+    Port,
+    Settings,
+    Vector,
+    Window,
+)
 from emulator.isa.register.unaligned import Unaligned
 from emulator.machine.dtypes import Array
 
@@ -51,6 +61,11 @@ class Shape:
         """The bytes of its window, if it moves any."""
         if self.window and operation.moves_data:
             self.span = self.window.lanes * self.window.dtype.size
+        if (
+            self.span > 2 * WIDTH
+            or max(map(registers_in, (*self.inputs, *self.outputs)), default=0) > 2
+        ):
+            raise ValueError("a register operation is wider than any register")
         self.has_places = operation.has_places()
         self.registers = sum(map(registers_in, self.inputs))
         self.words = self.registers + 3 * len(windows)

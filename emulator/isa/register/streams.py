@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from emulator.isa.register.chains import firsts_of
 from emulator.isa.register.ports import Link
 from emulator.isa.register.run import Run
 from emulator.isa.register.unaligned import Finish, LoadUnaligned, Prime, Unaligned
@@ -50,6 +51,14 @@ class Streams:
         fits |= unchecked[later]
         following[earlier[fits]] = later[fits]
         return following
+
+    def are_linked(self, some: Array, others: Array) -> Array:
+        """Whether an unaligned register leads through both, which keeps them in order."""
+        firsts = firsts_of(
+            np.where(self.previous == NONE, np.arange(len(self.previous)), self.previous)
+        )
+        linked: Array = firsts[some] == firsts[others]
+        return linked
 
     def lost_tails(self) -> list[tuple[int, int, int]]:
         """For each store that nothing finishes: its record, and the bytes that never reach UB."""

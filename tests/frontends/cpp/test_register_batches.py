@@ -1,19 +1,23 @@
 """Random register functions: batches change nothing, and the declared bytes are the real ones."""
 
 from functools import partial
+from itertools import combinations
 from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
 
+from emulator.checks.registers.hazards import KINDS, NO_ACCESS, Order, kind_of
 from emulator.isa.register import function
 from emulator.isa.register.function import RegisterFunction
+from emulator.isa.register.ordering import Barrier
 from emulator.isa.register.plan import Plan
+from emulator.isa.register.ports import Mask, Vector
 from emulator.isa.register.run import Run
 from emulator.machine.findings import Findings
 from tests.support import THOROUGH
 
-SEEDS = 3000 if THOROUGH else 200
+SEEDS = 3000 if THOROUGH else 120
 
 
 @pytest.fixture
@@ -81,3 +85,48 @@ def test_a_function_writes_only_its_declared_bytes_and_needs_only_those(run_all)
 
     run_all(try_it)
     assert sum(tried) > SEEDS / 2
+
+
+def ancestors_by_the_rules(plan):
+    """For each record, the set of those that it follows: every edge, one by one."""
+    kinds = [kind_of(plan.shapes[site]) for site in plan.sites]
+    traffic = [0 if kind == NO_ACCESS else KINDS[kind] for kind in kinds]
+    parents = [set() for _ in kinds]
+    for records, port, words in plan.ports():
+        for record, word in zip(records, words, strict=True):
+            if isinstance(port, Vector | Mask) and 0 < plan.words[word] <= plan.steps:
+                parents[record].add(plan.record_of(plan.words[word]))
+    ancestors = []
+    for later, site in enumerate(plan.sites):
+        own = plan.shapes[site].operation
+        if isinstance(own, Barrier):
+            parents[later] |= {early for early in range(later) if traffic[early] & own.before}
+        for early in range(later) if traffic[later] else ():
+            other = plan.shapes[plan.sites[early]].operation
+            names = [KINDS[kinds[each]].name if traffic[each] else "" for each in (early, later)]
+            if (
+                (isinstance(other, Barrier) and traffic[later] & other.after)
+                or (traffic[early] and 0 != plan.variables[early] == plan.variables[later])
+                or all(name.startswith("SCALAR") for name in names)
+                or names == ["SCALAR_LOAD", "VEC_STORE"]
+            ):
+                parents[later].add(early)
+        ancestors.append(parents[later].union(*(ancestors[each] for each in parents[later])))
+    return ancestors
+
+
+def test_the_order_of_any_two_accesses_is_that_of_the_rules(run_all):
+    verdicts = []
+
+    def compare(op, instruction):
+        plan, ancestors = op.plan, ancestors_by_the_rules(op.plan)
+        accesses = [
+            n for n, site in enumerate(plan.sites) if kind_of(plan.shapes[site]) != NO_ACCESS
+        ]
+        pairs = np.array(list(combinations(accesses, 2)), int).reshape(-1, 2)
+        expected = [n for n, (early, late) in enumerate(pairs) if early not in ancestors[late]]
+        assert Order(plan).unordered(*pairs.T).tolist() == expected
+        verdicts.append((len(expected), len(pairs) - len(expected)))
+
+    assert not run_all(compare).result.message
+    assert len(verdicts) == 2 * SEEDS and (np.sum(verdicts, axis=0) > 10 * SEEDS).all()

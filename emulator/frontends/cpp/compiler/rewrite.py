@@ -56,6 +56,9 @@ _NOT_UNDER_TWIN = re.compile(
     r"#[ \t]*(ifndef[ \t]+__CCE_KT_TEST__)\b[^#{}]*?\b(?:SyncAll|IBSet|IBWait|CrossCore\w+Flag)\b"
     r"[^#{}]*#[ \t]*endif"
 )
+_SCOPE_NOT_UNDER_TWIN = re.compile(
+    r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+__VEC_SCOPE__\b[^#]*#[ \t]*endif"
+)
 
 
 class Edit(NamedTuple):
@@ -74,7 +77,7 @@ def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
             *_casts(source),
             *_keywords(source),
             *_address_registers(source),
-            *_hidden_sync(source),
+            *_hidden_from_twin(source),
         ]
     )
     edits = sorted([*first, *own], key=lambda edit: edit.start)
@@ -182,7 +185,9 @@ def _address_registers(source: Source) -> Iterator[Edit]:
         yield Edit(end, end, f".in({', '.join(indices[:4])})")
 
 
-def _hidden_sync(source: Source) -> Iterator[Edit]:
-    """Kernels hide the waits between cores from the CPU twin. Without them they would race."""
-    for block in _NOT_UNDER_TWIN.finditer(source.code):
-        yield Edit(*block.span(1), "if 1")
+def _hidden_from_twin(source: Source) -> Iterator[Edit]:
+    """Kernels hide from the CPU twin what it cannot run. Without the waits between cores they would
+    race, and without their register functions they would compute nothing."""
+    for pattern in (_NOT_UNDER_TWIN, _SCOPE_NOT_UNDER_TWIN):
+        for block in pattern.finditer(source.code):
+            yield Edit(*block.span(1), "if 1")
