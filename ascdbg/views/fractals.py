@@ -10,7 +10,7 @@ from emulator.isa.copy import Copy
 from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.cube.fractals import SIDE, fractals_for, nz_offsets
 from emulator.isa.cube.mmad import Mmad
-from emulator.isa.narrow import NIBBLES
+from emulator.isa.vector.narrow import NIBBLES
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Operation
 from emulator.machine.profiles import BLOCK, DAV_3510, Profile, Space

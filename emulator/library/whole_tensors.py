@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from emulator.isa.debugging import DebugBarrier
-from emulator.isa.narrow import HIFLOAT8, nibble_values
 from emulator.isa.vector.lanes import REPEAT
+from emulator.isa.vector.narrow import HIFLOAT8, nibble_values
 from emulator.library import system
 from emulator.library.copies.moves import ceil_div, move
 from emulator.library.kernel import Kernel

@@ -49,6 +49,7 @@ class Kind(IntEnum):
     REGISTER_PEEK = 18
     REGISTER_LIMIT = 19
     LINES = 20
+    REGISTER_DUMP = 21
     THREAD_CALL = 24
     THREAD_TARGET = 25
     THREAD_PAGE = 26

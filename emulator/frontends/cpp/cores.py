@@ -112,6 +112,7 @@ class CoreServer:
             Kind.REGISTER_FUNCTION: lambda message: self._registers.issue(message),
             Kind.REGISTER_PEEK: lambda message: self._registers.peek(message),
             Kind.REGISTER_LIMIT: lambda message: self._registers.stop_at_limit(message),
+            Kind.REGISTER_DUMP: lambda message: self._registers.dump(message),
             Kind.THREAD_CALL: self._queue_threads,
             Kind.OUTSIDE_THREAD: self._outside_thread,
             Kind.SCALAR: self._scalar_faults.report,

@@ -115,11 +115,6 @@ def _body(call: Call, number: int, signature: _Signature) -> Iterator[str]:
     returns = signature.returns != "void"
     if returns:
         yield f"{signature.returns} {RESULT};"
-    for type_, name in _declarators(signature.templates):
-        if type_.endswith("&"):
-            # With -fkeep-static-consts, clang crashes on a class template's static member that is
-            # read here before its address is taken.
-            yield f"constexpr auto* {name}_address_ = &{name};"
     about = [
         str(number),
         *(f"::ascdbg::about<decltype({name})>" for _, name in signature.arguments),
@@ -141,15 +136,16 @@ def arguments_of(call: Call, about: Sequence[int]) -> dict[str, Any]:
     """By name, from the table after the call's number."""
     signature, numbers = _Signature(call), iter(about)
     given: dict[str, Any] = {
-        name: _argument(next(numbers), place) for place, (_, name) in enumerate(signature.arguments)
+        name: argument_of(next(numbers), place)
+        for place, (_, name) in enumerate(signature.arguments)
     }
-    given |= {name: _argument(next(numbers), -1) for name in signature.types}
+    given |= {name: argument_of(next(numbers), -1) for name in signature.types}
     for name, (type_, _) in signature.constants.items():
         given[name] = _constant(type_.rpartition("::")[2], next(numbers))
     return given
 
 
-def _argument(code: int, place: int) -> Argument:
+def argument_of(code: int, place: int) -> Argument:
     element = ["", *ELEMENTS][code >> 8]
     return Argument(KINDS[code & 15], ELEMENTS.get(element, UINT8), element, code >> 4 & 15, place)
 

@@ -12,7 +12,7 @@ import numpy as np
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, is_device
 from emulator.frontends.cpp.child import Message
 from emulator.frontends.cpp.compiler.symbols import Element
-from emulator.frontends.cpp.register_declarations import arguments_of, numbered_calls
+from emulator.frontends.cpp.register_declarations import argument_of, arguments_of, numbered_calls
 from emulator.frontends.cpp.sites import Sites
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.register.function import Recent, RegisterFunction
@@ -21,10 +21,12 @@ from emulator.isa.register.ordering import Barrier, ScalarLoad, ScalarStore
 from emulator.isa.register.plan import MAX_STEPS, Trace, registers_in, shape_of
 from emulator.isa.register.ports import AR, Link, Number, Port, Settings, Window
 from emulator.isa.register.preview import Preview
+from emulator.library.copies.moves import ceil_div
 from emulator.library.kernel import Kernel
-from emulator.library.refusals import BadArgument, Refusal
+from emulator.library.refusals import BadArgument, Refusal, within
 from emulator.library.register.declaring import Argument, Use
 from emulator.library.vector import results
+from emulator.library.whole_tensors import print_dump
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.memory import Operand
 from emulator.machine.profiles import Pipe, Space
@@ -190,15 +192,43 @@ class RegisterServer:
             kernel.issue(_AWAIT_VECTORS)
         memory = kernel.memory(Space.UB).data
         if message.body:
-            ar = results.register(kernel, results.AR)
-            self._preview = self._preview or Preview(memory, ar.buffer.memory.read(ar.address, 8))
-            body = _Body.of(message.body)
-            if body.records:
-                addresses = tuple(np.array(body.pointers, np.uint64).astype(np.int32).tolist())
-                trace, _ = self._calls.renumbered(body)
-                self._preview.go_on(trace, addresses, body.numbers, kernel.registers)
+            self._preview = self._go_on(
+                self._preview or self._new_preview(), _Body.of(message.body)
+            )
             memory = self._preview.memory
         return memory[start : start + length].tobytes().ljust(length, b"\0") + _NO_ANSWER
+
+    def _new_preview(self) -> Preview:
+        ar = results.register(self._kernel, results.AR)
+        return Preview(self._kernel.memory(Space.UB).data, ar.buffer.memory.read(ar.address, 8))
+
+    def _go_on(self, preview: Preview, body: _Body) -> Preview:
+        if body.records:
+            addresses = tuple(np.array(body.pointers, np.uint64).astype(np.int32).tolist())
+            trace, _ = self._calls.renumbered(body)
+            preview.go_on(trace, addresses, body.numbers, self._kernel.registers)
+        return preview
+
+    def dump(self, message: Message) -> None:
+        """Prints a register, given by its step, or some of UB. No check sees this."""
+        kernel, body = self._kernel, _Body.of(message.body)
+        count, about = divmod(message.number, 1 << 13)
+        (desc, place), what = divmod(message.address, 1 << 32), argument_of(about, 0)
+        if kernel.is_cube:
+            return
+        kernel.at(self._site(message, "asc_dump"))
+        kernel.issue(_AWAIT_VECTORS)
+        preview = self._go_on(self._new_preview(), body)
+        is_register = what.kind == "vector"
+        data = (preview.register(place) if is_register else preview.memory[place:]).tobytes()
+        try:
+            within("dump_size", count, 0, 8 * len(data) // what.dtype.bits)
+        except Refusal as refusal:
+            return kernel.refuse(refusal)
+        data = data[: ceil_div(count * what.dtype.bits, 8)]
+        print_dump(
+            kernel, data, what.dtype, ("REG", 0) if is_register else ("UB", place), desc, count
+        )
 
     def stop_at_limit(self, message: Message) -> None:
         self._kernel.at(self._site(message, ""))

@@ -9,7 +9,7 @@ import numpy as np
 from emulator.isa.cube.factors import widened
 from emulator.isa.cube.fractals import SIDE, Axes, Axis, layout_of, nz
 from emulator.isa.cube.mmad import SCALE_SPAN, Mmad
-from emulator.isa.narrow import NIBBLES
+from emulator.isa.vector.narrow import NIBBLES
 from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 from emulator.machine.instruction import Access
 from emulator.machine.layout import packed

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
-from emulator.isa.narrow import HIFLOAT8, NIBBLES, nibble_values
+from emulator.isa.vector.narrow import HIFLOAT8, NIBBLES, nibble_values
 from emulator.machine.dtypes import UNSIGNED, Array, dtype_named
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from emulator.isa.arithmetic import saturate_float, saturate_int
 from emulator.isa.cube.factors import product_of, widened
 from emulator.isa.cube.fractals import SIDE, Axis, fractals_for, layout_of, nz, zz
-from emulator.isa.narrow import NIBBLES
+from emulator.isa.vector.narrow import NIBBLES
 from emulator.machine.dtypes import FLOAT32, INT32, UINT8, Array, DType, dtype_named
 from emulator.machine.instruction import Access, Lineage, Operation
 from emulator.machine.layout import Layout, assign, packed

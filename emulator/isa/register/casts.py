@@ -9,17 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from emulator.isa import narrow
 from emulator.isa.register.lanewise import evaluated, masked
 from emulator.isa.register.operation import Flow, RegisterOperation
 from emulator.isa.register.ports import Mask, Number, Port, Settings, Vector
+from emulator.isa.vector import narrow
 from emulator.isa.vector.rounding import RoundMode, convert, to_whole
 from emulator.isa.vector.saturation import saturation_under
-from emulator.machine.dtypes import DTYPES, FLOAT16, INT8, Array, DType, dtype_named
+from emulator.machine.dtypes import DTYPES, Array, DType, dtype_named
 from emulator.machine.registers import Registers
-
-_SATURATES_AS = {"int4": INT8, "hifloat8": FLOAT16}
-"""Types that are kept as plain bytes, and one that CTRL treats alike."""
 
 
 @dataclass(frozen=True)
@@ -133,8 +130,7 @@ class Cast(Resizing, code="cast"):
             return evaluated(
                 "cast", [to_whole(values, self.rounding).astype(values.dtype)], result, registers
             )
-        like = _SATURATES_AS.get(self.result, result)
-        saturation = saturation_under(registers, like, converts=True, asked=self.saturates)
+        saturation = saturation_under(registers, result, converts=True, asked=self.saturates)
         if self.result in narrow.NIBBLES:
             codes = narrow.nibble_codes(self.result, values, self.rounding, saturation.clamps)
             return codes.view(result.numpy)

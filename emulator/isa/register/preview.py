@@ -9,6 +9,7 @@ from emulator.isa.register.plan import Plan, Trace
 from emulator.isa.register.ports import WIDTH
 from emulator.isa.register.run import Given, Run
 from emulator.machine.dtypes import Array
+from emulator.machine.memory import POISON
 from emulator.machine.registers import Registers
 
 
@@ -16,6 +17,10 @@ class Preview:
     def __init__(self, memory: Array, ar: bytes) -> None:
         self.memory, self._ar = memory, ar
         self._steps, self._values = 0, np.empty((0, WIDTH), np.uint8)
+
+    def register(self, step: int) -> Array:
+        """Step 0 stands for a register that nothing wrote."""
+        return self._values[step] if step else np.full(WIDTH, POISON, np.uint8)
 
     def go_on(
         self, part: Trace, addresses: tuple[int, ...], numbers: bytes, registers: Registers

@@ -11,6 +11,7 @@ import numpy as np
 from emulator.isa.arithmetic import saturate_float
 from emulator.isa.vector.functions import FUNCTIONS
 from emulator.isa.vector.lanes import Lanes, Repeating, Stride, lane_access
+from emulator.isa.vector.narrow import HIFLOAT8, hifloat8_codes
 from emulator.isa.vector.rounding import RoundMode, convert, to_whole
 from emulator.isa.vector.saturation import PLAIN, Saturating, Saturation
 from emulator.machine.core import Core
@@ -79,6 +80,10 @@ class Elementwise(Saturating, code="elementwise"):
         if self.function != "cast":
             wide = (function.widened(a, self._result, self.saturation.clamps) for a in arguments)
             values = function.apply(*wide)
+        elif self._result.name == "hifloat8":
+            return hifloat8_codes(inputs[0], self.rounding, self.saturation.clamps)
+        elif self.dtypes[1] == "hifloat8":
+            values = HIFLOAT8[inputs[0]]
         elif self._converts or self.rounding == RoundMode.CAST_NONE:
             values = inputs[0]
         else:

@@ -18,6 +18,8 @@ class RoundMode(IntEnum):
     CAST_ROUND = 4
     CAST_TRUNC = 5
     CAST_ODD = 6
+    CAST_HYBRID = 7
+    """Only conversions to hifloat8 have it."""
 
 
 _FORMATS = {

@@ -36,6 +36,8 @@ def saturation_under(
 ) -> Saturation:
     """How CTRL treats a result of this type that does not fit. `asked` is the instruction's own
     mode, which counts only while dav-3510's global one is off."""
+    if result.name == "hifloat8":  # It is kept as plain bytes.
+        result = FLOAT16
     if result.is_int() and not converts:
         clamps = bool(registers.field("int_saturation"))
         return Saturation(clamps, ("int_saturation",) if clamps else ())

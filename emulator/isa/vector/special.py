@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulator.isa.vector.lanes import Lanes, Stride, VectorOperation, lane_access, listed
+from emulator.isa.vector.narrow import nibble_codes, nibble_values
 from emulator.isa.vector.rounding import RoundMode, convert
 from emulator.machine.dtypes import INT8, INT16, INT64, UINT8, UINT64, Array, dtype_named
 from emulator.machine.instruction import Access, Lineage
@@ -81,7 +82,7 @@ class Quantise(VectorOperation, code="quantise"):
 
 @dataclass(eq=False)
 class CastInt4(VectorOperation, code="cast_int4"):
-    """Converts to or from 4-bit integers, two to a byte with the first in the low bits.
+    """Converts to or from a 4-bit type, two to a byte with the first in the low bits.
     Operands: destination, source."""
 
     dtype: str
@@ -92,6 +93,7 @@ class CastInt4(VectorOperation, code="cast_int4"):
     rounding: RoundMode = RoundMode.CAST_NONE
     saturates: bool = True
     registers: tuple[str, ...] = ()
+    nibble: str = "int4"
 
     def __post_init__(self) -> None:
         self._type, self.uses = dtype_named(self.dtype), self.registers
@@ -107,8 +109,9 @@ class CastInt4(VectorOperation, code="cast_int4"):
 
     def compute(self, *inputs: Array) -> Array:
         if not self.packs:
-            nibbles = (inputs[0][:, None] >> np.array([0, 4]) & 15).reshape(-1)
-            return convert((nibbles ^ 8) - 8, self._type)
+            return convert(nibble_values(self.nibble, inputs[0]).reshape(-1), self._type)
+        if self.nibble != "int4":
+            return nibble_codes(self.nibble, inputs[0], self.rounding, self.saturates)
         whole = convert(inputs[0], INT64, self.rounding, self.saturates)
         nibbles = (whole.clip(-8, 7) if self.saturates else whole) & 15
         packed: Array = (nibbles[::2] | nibbles[1::2] << 4).astype(np.uint8)
@@ -120,5 +123,5 @@ class CastInt4(VectorOperation, code="cast_int4"):
 
     @property
     def title(self) -> str:
-        types = f"{self.dtype}→int4" if self.packs else f"int4→{self.dtype}"
+        types = f"{self.dtype}→{self.nibble}" if self.packs else f"{self.nibble}→{self.dtype}"
         return f"cast {len(self.lanes.positions())} × {types}"

@@ -37,7 +37,8 @@ _3002 = f"{_2002} i16>f32 b16>i32 b16>f32 i32>i64 f32>i16 f32>b16 f32 i64>i32 i6
 _2201 = f"{_3002} f16>i4 i4>f16"
 _3510 = f"""{_2201} i8>i16 i8>i32 u8>u16 u8>u32 e5m2>f32 e4m3>f32 i16>u8 i16>i32 i16>u32
     u16>u8 u16>u32 f16>b16 b16>f16 i32>u8 i32>u16 u32>u8 u32>i16 u32>u16 f32>e5m2 f32>e4m3 i64>f64
-    f64>b16 f64>i32 f64>f32 f64>i64 i16>i4 i4>i16 i4>b16"""
+    f64>b16 f64>i32 f64>f32 f64>i64 i16>i4 i4>i16 i4>b16
+    f16>hif8 f32>hif8 hif8>f16 hif8>f32 b16>e2m1 b16>e1m2 e2m1>b16 e1m2>b16"""
 _CASTS = Types(_3510, _2201, _3002, f"{_2002} f16>i4", _OLDEST)
 
 _ROUND_MODE = choice("round_mode", RoundMode)
@@ -83,7 +84,7 @@ api(
 
 _C_NAMES = {"b16": "bfloat16", "f16": "half", "f32": "float", "i4": "int4", "u8": "uint8"}
 _C_NAMES |= {f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)}
-_SUFFIXES = list(zip(("", "_rn", "_rd", "_ru", "_rna", "_rz", "_ro"), RoundMode, strict=True))
+_SUFFIXES = list(zip(("", "_rn", "_rd", "_ru", "_rna", "_rz", "_ro"), RoundMode, strict=False))
 _C_CASTS = {
     "b16>f32 f16>f32 i4>f16 i8>f16 u8>f16 i16>f32 i32>i16 i32>i64 i64>i32": _SUFFIXES[:1],
     "b16>i32 f32>b16 f32>f32 f32>i16 f32>i32 f32>i64 f16>i16 f16>i32 i64>f32": _SUFFIXES[1:6],

@@ -34,6 +34,10 @@ _MODES_OF_PAIR = {
     **dict.fromkeys((("int16", "float16"), ("int32", "float16"), ("int32", "float32")), _OR_NONE),
     **dict.fromkeys((("float32", "float8_e4m3fn"), ("float32", "float8_e5m2")), _NAMED[:1]),
     **dict.fromkeys((("float64", "int32"), ("float64", "int64")), _NAMED[-1:]),
+    **dict.fromkeys(
+        (("float16", "hifloat8"), ("float32", "hifloat8")),
+        (RoundMode.CAST_ROUND, RoundMode.CAST_HYBRID),
+    ),
 }
 
 

@@ -43,6 +43,6 @@ def scalar_cast(kernel: Kernel, value_in: float, dtype: DType, round_mode: int) 
     """From float32."""
     if dtype not in (FLOAT16, INT32):
         raise BadArgument(f"a scalar can be cast to float16 or int32, not {dtype}")
-    mode = whole("round_mode", round_mode, 0, max(RoundMode))
+    mode = whole("round_mode", round_mode, 0, RoundMode.CAST_ODD)
     result: float = convert(np.array([value_in], np.float32), dtype, mode, dtype is INT32).item()
     return result

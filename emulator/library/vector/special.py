@@ -83,9 +83,10 @@ def quantise(
 
 
 def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, extent: Extent) -> None:
-    """A cast in which the tensor of one byte's size holds 4-bit integers."""
+    """A cast in which the tensor of one byte's size holds 4-bit elements."""
     packs = dst.dtype.size == 1
-    wide = (src if packs else dst).dtype
+    wide, narrow = (src.dtype, dst.dtype) if packs else (dst.dtype, src.dtype)
+    nibble = narrow.name if narrow.bits == 4 else "int4"
     mode = RoundMode(extents.whole("round_mode", round_mode, 0, RoundMode.CAST_TRUNC))
     lanes, uses = extents.lanes_of(kernel, extent, wide.size)
     positions = lanes.positions()
@@ -94,8 +95,8 @@ def convert_int4(kernel: Issuer, dst: Tensor, src: Tensor, round_mode: int, exte
     saturation = extents.saturation_of(kernel, INT8, converts=True)
     if lanes.end:
         strides = extent.stride(0), extent.stride(1)
-        uses += saturation.changed_by if packs else ()
-        op = _int4_of(wide.name, packs, lanes, strides, mode, saturation.clamps, uses)
+        uses += saturation.changed_by if packs and nibble == "int4" else ()
+        op = _int4_of(wide.name, packs, lanes, strides, mode, saturation.clamps, uses, nibble)
         kernel.run(op, dst.operand, src.operand)
     extents.after_count(kernel, extent)
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from emulator.library.api import declared
-from emulator.machine.dtypes import dtype_named
+from emulator.machine.dtypes import NARROW_TYPES, dtype_named
 
 MODES = ["RINT", "FLOOR", "CEIL", "ROUND", "TRUNC"]
 DIGITS = {
@@ -55,7 +55,7 @@ def modes_of(source, result):
 PAIRS = [
     pair
     for pair in sorted(declared("Cast").forms[0].types.on("dav-3510"))
-    if pair != ("int32", "float16") and "int4" not in pair
+    if pair != ("int32", "float16") and NARROW_TYPES.keys().isdisjoint(pair)
 ]
 
 
@@ -181,3 +181,25 @@ def test_scalar_helpers(asc, bench):
 
     bench(body, np.zeros(8, np.int32))
     assert list(map(int, bench.returned)) == [8, -1, 7, 64, 6, -1, 56, -3, 200]
+
+
+@pytest.mark.parametrize(
+    ("name", "wide", "mode", "values", "codes", "rounded"),
+    [
+        ("hifloat8", "float32", "CAST_ROUND", [1, -1.0625], [8, 0x89], [1, -1.125]),
+        ("hifloat8", "float16", "CAST_HYBRID", [16.5, 17], [0x40, 0x41], [16, 20]),
+        ("e2m1", "bfloat16", "CAST_RINT", [2.5, -100], [0xF4], [2, -6]),
+        ("e1m2", "bfloat16", "CAST_CEIL", [0.3, -0.3], [0x92], [0.5, -0.25]),
+    ],
+)
+def test_narrow_floats_there_and_back(asc, bench, name, wide, mode, values, codes, rounded):
+    x = np.tile(values, 64).astype(dtype_named(wide).numpy)
+
+    def body(narrow, back, src):
+        narrow = narrow.reinterpret_cast(dtype_named(name))
+        asc.cast(narrow, src, asc.RoundMode[mode], 128)
+        asc.cast(back, narrow, asc.RoundMode.CAST_NONE, 128)
+
+    narrow, back, _ = bench(body, np.zeros(64 * len(codes), np.uint8), x, x)
+    assert_array_equal(narrow, np.tile(codes, 64))
+    assert_array_equal(back.astype(float), np.tile(rounded, 64))

@@ -12,15 +12,18 @@ template <int layout, RoundMode round = RoundMode::UNKNOWN, SatMode saturation =
 constexpr CastTrait as = {RegLayout(layout), saturation, merging, round};
 constexpr auto RINT = RoundMode::CAST_RINT, ROUND = RoundMode::CAST_ROUND;
 template <class T>
-struct Widener {
+struct Traits {
     static constexpr CastTrait trait = {
         RegLayout::ONE, SatMode::UNKNOWN, MaskMergeMode::ZEROING, RoundMode::UNKNOWN};
+};
+template <class T>
+struct Widener : Traits<T> {
     static void widen(RegTensor<float>& dst, RegTensor<T>& src, MaskReg& mask);
 };
 template <class T>
 void Widener<T>::widen(RegTensor<float>& dst, RegTensor<T>& src, MaskReg& mask)
 {
-    Cast<float, T, trait>(dst, src, mask);
+    Cast<float, T, Traits<T>::trait>(dst, src, mask);
 }
 """
 OWN_MODE = "SetCtrlSpr<60, 60>(0);"

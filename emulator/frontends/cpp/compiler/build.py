@@ -47,9 +47,13 @@ _COMPILE_UNIT = (
     *_EMIT_IR,
     # A static kernel needs one name in every pass, whatever other units call theirs.
     "-funique-internal-linkage-names",
-    # For the debugger: constants and types that only the compiler uses.
-    *("-fkeep-static-consts", "-Xclang", "-debug-info-kind=unused-types"),
+    # For the debugger: types that only the compiler uses.
+    *("-Xclang", "-debug-info-kind=unused-types"),
 )
+_KEEP_CONSTANTS = "-fkeep-static-consts"
+"""For the debugger too."""
+_TRAITS = re.compile(r"CastTrait\b|SpecificMode\b")
+"""If it keeps constants, clang crashes on a class template's member that is passed as these are."""
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n]+)')
 
@@ -317,6 +321,8 @@ class _Build:
         if uses_simt(expansion):
             included |= {BUILTIN}
         arguments = [*_COMPILE_UNIT, *self._inputs(number), *more]
+        if not _TRAITS.search(expansion.text):
+            arguments.append(_KEEP_CONSTANTS)
         try:
             self._driver.run(self._scratch, *prelude.precompiled(included), *arguments)
         except Failed as failure:

@@ -9,6 +9,8 @@ constexpr uint32_t MAX_STEPS = 1 << 20, MAX_ROUNDS = 1 << 23, MAX_CALL_ARGUMENTS
 constexpr uint32_t BLOCK_BYTES = 32, BLOCKS = 1 << 13, PAGE_BYTES = 1 << 10;
 constexpr uint8_t NO_ARGUMENT = 0xff, IS_LINK = 0x80, SPECIAL_REGISTER = 0x7f;
 constexpr int64_t SCALAR_LOAD = -1, SCALAR_STORE = -2;  // In place of a form's number.
+constexpr int64_t AS_VECTOR = 2;  // As in include/ascdbg/reg.h.
+constexpr uint32_t MOST_DUMPED = (1 << 19) - 1;  // More than UB holds, and what the message has room for.
 constexpr uint64_t LOCAL_START = 3ull << 44, ALL_OF_UB = LOCAL_START + (1ull << 32);
 
 // What a variable of the program holds. See include/ascdbg/reg.h.
@@ -422,6 +424,22 @@ void ascdbg_end_function()
 // A module may declare a name only once, so instrument.py has its own.
 void ascdbg_enter_function() { begin_function(BY_CALL); }
 void ascdbg_leave_function() { ascdbg_end_function(); }
+
+// `at` is a pointer into UB, or the address of a register's variable.
+int ascdbg_dump_in_function(const void* at, int64_t about, uint32_t desc, uint32_t count)
+{
+    const bool is_register = (about & 15) == AS_VECTOR;
+    if (!fiber || !fiber->function || (!is_register && reinterpret_cast<uintptr_t>(at) < LOCAL_START)) return 0;
+    const VectorFunction& function = *fiber->function;
+    uint32_t place = reinterpret_cast<uintptr_t>(at);
+    if (is_register) {
+        const auto& variable = *static_cast<const RegisterVariable*>(at);
+        place = variable.function == function.serial && variable.step <= function.steps ? variable.step : 0;
+    }
+    function.send(REGISTER_DUMP, (count > MOST_DUMPED ? MOST_DUMPED : count) << 13 | about, uint64_t{desc} << 32 | place, {});
+    tell();
+    return 1;
+}
 
 // The others are the addresses of the call's `count` arguments.
 void ascdbg_record(const int64_t* about, int count, ...)

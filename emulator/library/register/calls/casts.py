@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from itertools import product
 
-from emulator.isa.narrow import CAST_HYBRID
 from emulator.isa.register.casts import Cast, ExpOfDifference, ScaledCast
 from emulator.isa.vector.rounding import RoundMode
 from emulator.library.refusals import BadArgument
@@ -40,7 +39,7 @@ _TYPES |= {
 }
 """By the word in the C API's names: our name for the type, and the one in C++."""
 
-_ROUNDINGS: dict[str, int] = {
+_ROUNDINGS = {
     "": RoundMode.CAST_NONE,
     "rn": RoundMode.CAST_RINT,
     "rd": RoundMode.CAST_FLOOR,
@@ -48,7 +47,7 @@ _ROUNDINGS: dict[str, int] = {
     "rna": RoundMode.CAST_ROUND,
     "rz": RoundMode.CAST_TRUNC,
     "ro": RoundMode.CAST_ODD,
-    "rh": CAST_HYBRID,
+    "rh": RoundMode.CAST_HYBRID,
 }
 _USUAL = "rn rd ru rna rz"
 _GROUPS = (
@@ -113,11 +112,10 @@ def _cast(
     modes, has_choice = _CONVERSIONS[src.dtype, dst.dtype]
     if not modes:
         rounding = RoundMode.CAST_NONE
-    elif (rounding or RoundMode.CAST_RINT) not in (_ROUNDINGS[each] for each in modes):
-        names = [*RoundMode.__members__, "CAST_HYBRID"]
+    elif (rounding or RoundMode.CAST_RINT) not in [_ROUNDINGS[each] for each in modes]:
         raise BadArgument(
             f"the conversion from {src.dtype} to {dst.dtype} lacks this rounding mode",
-            f"it takes {', '.join(names[_ROUNDINGS[each]] for each in modes)}",
+            f"it takes {', '.join(_ROUNDINGS[each].name for each in modes)}",
         )
     merging = merges(mode, can=4 not in (src.dtype.bits, dst.dtype.bits))
     op = Cast(

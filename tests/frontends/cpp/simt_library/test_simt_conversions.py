@@ -11,7 +11,7 @@ from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from numpy.testing import assert_array_equal
 
 from emulator.frontends.cpp import simt_library
-from emulator.isa.narrow import HIFLOAT8
+from emulator.isa.vector.narrow import HIFLOAT8
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -147,7 +147,7 @@ constexpr int64_t about = about_plain<std::remove_cv_t<std::remove_reference_t<T
 #include "ascdbg/reg_types.h"
 #include "ascdbg/generated/reg.h"
 #include "ascdbg/reg_addressing.h"
-#include "ascdbg/reg_shorthands.h"
+#include "ascdbg/reg_dumps.h"
 
 namespace AscendC {
 template <SpecialPurposeReg spr>

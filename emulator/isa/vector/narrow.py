@@ -7,9 +7,6 @@ import numpy as np
 from emulator.isa.vector.rounding import RoundMode, convert, rounds_away
 from emulator.machine.dtypes import BFLOAT16, INT32, Array
 
-CAST_HYBRID = 7
-"""The rounding mode that only conversions to hifloat8 have."""
-
 _E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 _E1M2 = np.arange(8) / 4
 NIBBLES = {"int4": np.r_[0:8, -8:0], "e2m1": np.r_[_E2M1, -_E2M1], "e1m2": np.r_[_E1M2, -_E1M2]}
@@ -73,7 +70,7 @@ def hifloat8_codes(values: Array, mode: int, saturates: bool) -> Array:
     wide = values.astype(np.float64)
     below, fraction = _between(_MAGNITUDES[_ASCENDING], wide)
     grows = rounds_away(RoundMode.CAST_ROUND, below, fraction, wide < 0)
-    if mode == CAST_HYBRID:
+    if mode == RoundMode.CAST_HYBRID:
         # Away from 1, the source's lowest bits stand in for a random threshold.
         bits = values.view(f"u{values.itemsize}")
         threshold = (bits & 0x3FFF) / 0x4000 if values.itemsize == 4 else (bits & 1) / 2 + 0.25

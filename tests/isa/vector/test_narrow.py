@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from emulator.isa import narrow
+from emulator.isa.vector import narrow
 from emulator.isa.vector.rounding import RoundMode
 
 
@@ -54,13 +54,15 @@ def hifloat8_by_the_page(value, hybrid):
     return math.copysign(size if size <= 2**15 else math.inf, value)
 
 
-@pytest.mark.parametrize("mode", [RoundMode.CAST_ROUND, narrow.CAST_HYBRID])
+@pytest.mark.parametrize("mode", [RoundMode.CAST_ROUND, RoundMode.CAST_HYBRID])
 def test_hifloat8_rounds_as_the_page_of_cast_says(mode):
     random = np.random.default_rng(1)
     values = (2 ** random.uniform(-26, 17, 3000) * random.choice([-1, 1], 3000)).astype("f4")
     values[:3] = 1.0625, -18, 2**-23
     found = narrow.HIFLOAT8[narrow.hifloat8_codes(values, mode, False)]
-    assert found.tolist() == [hifloat8_by_the_page(v, mode == narrow.CAST_HYBRID) for v in values]
+    assert found.tolist() == [
+        hifloat8_by_the_page(v, mode == RoundMode.CAST_HYBRID) for v in values
+    ]
 
 
 def test_hifloat8_special_values():

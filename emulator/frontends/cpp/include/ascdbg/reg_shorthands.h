@@ -1,2 +1,0 @@
-// Register calls that are written in terms of others.
-#pragma once
