@@ -8,7 +8,8 @@ from ascdbg import reports
 from ascdbg.commands.table import Reply
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.displays import readings
-from ascdbg.debugger.locations import activity, location
+from ascdbg.debugger.findings import number_of
+from ascdbg.debugger.locations import activity, is_finding_further_in, location
 from ascdbg.debugger.threads import missing_lines
 from ascdbg.text import safe
 from ascdbg.views.displays import display_row
@@ -26,6 +27,9 @@ def stop_reply(debugger: Debugger) -> Reply:
     text = Text()
     if stop.finding:
         text.append_text(reports.render(stop.finding, debugger.source)).append("\n")
+        if is_finding_further_in(stop):
+            number = number_of(debugger, stop.finding)
+            text.append(f"`goto finding {number}` goes back to that step\n", "yellow")
     elif stop.why:
         text.append(f"{safe(stop.why)}\n", "bold red" if stop.reason == "error" else "bold")
     if stop.details:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ascdbg.debugger import threads
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.stops import Stop
 from emulator.history import moments
 from emulator.machine.instruction import Instruction
 from emulator.machine.sites import Site
@@ -22,7 +23,8 @@ def location(debugger: Debugger) -> Location:
     instruction = stop.subject or stop.last
     if instruction and debugger.viewpoint.moment:
         return Location(debugger.core, instruction.op.pipe.name, debugger.viewpoint.site())
-    if instruction and instruction.task.core == debugger.core and not debugger.frame:
+    is_own = instruction and instruction.task.core == debugger.core and not debugger.frame
+    if instruction and is_own and not is_finding_further_in(stop):
         is_issue = instruction.issued == debugger.tick and stop.cursor % 2
         return Location(
             debugger.core, "S" if is_issue else instruction.op.pipe.name, instruction.site
@@ -38,7 +40,17 @@ def location(debugger: Debugger) -> Location:
             ),
             site,
         )
-    return Location(debugger.core, "S", site)
+    return Location(
+        debugger.core, instruction.op.pipe.name if instruction and is_own else "S", site
+    )
+
+
+def is_finding_further_in(stop: Stop) -> bool:
+    """Whether it stops for a finding that only showed some time after its inner step."""
+    if stop.moment or not (stop.subject and stop.finding and stop.finding.sites):
+        return False
+    first = stop.finding.sites[0]
+    return bool(first.step) and first.issued == stop.subject.issued
 
 
 def activity(debugger: Debugger) -> str:

@@ -16,7 +16,7 @@ from emulator.isa.simt import Threads, always_kept
 from emulator.machine.dtypes import UINT8, UINT64, Array, DType
 from emulator.machine.events import TensorValue
 from emulator.machine.instruction import Instruction
-from emulator.machine.memory import Memory, MemoryInfo
+from emulator.machine.memory import POISON, Memory, MemoryInfo
 from emulator.machine.profiles import Space
 from emulator.machine.settings import Settings
 from emulator.machine.steps import REGISTER_BYTES, SAME_CALL, Register, Steps
@@ -201,8 +201,9 @@ class Inside:
         steps, nothing = self.steps, np.zeros(REGISTER_BYTES, bool)
         with untrusted(), np.errstate(all="ignore"):
             found = steps.register(number) if number else None
-        garbage = np.full(REGISTER_BYTES, self._settings.garbage & 0xFF, np.uint8)
-        return found or Register(0, garbage, UINT8, nothing, ~nothing)
+        return found or Register(
+            0, np.full(REGISTER_BYTES, POISON, np.uint8), UINT8, nothing, ~nothing
+        )
 
     def as_tensor(self, number: int, dtype: DType | None) -> TensorValue:
         """A value's lanes. A mask, which has no type, gets the lanes of the call that made it."""

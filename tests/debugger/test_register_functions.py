@@ -1,13 +1,19 @@
 """Positions inside a register function."""
 
+from contextlib import closing
 from functools import cache
 
 import numpy as np
 import pytest
 
 import ascdbg as package
+from emulator.history.moments import Within, after_step
+from emulator.history.recording import Recording
+from emulator.history.timeline import Timeline
+from emulator.machine.instruction import Instruction
+from emulator.machine.profiles import Space
 from tests.debugger.functions import LINE, PROGRAM, squares, sums
-from tests.support import ascdbg, assert_calm, batch
+from tests.support import ROOT, ascdbg, assert_calm, batch
 
 NAMES = {number: name for name, number in LINE.items()}
 ROUND = ["loop", "mask", "load", "muls", "call square", "square", "square returns", "store"]
@@ -191,7 +197,8 @@ def test_why_from_inside_sees_only_the_steps_so_far(run):
 def test_a_finding_stops_on_its_step(run):
     commands = "c", "p i", "c", "rc", "p i", "goto start", "goto finding 2", "p sum[0]"
     answers = run(*commands, fault="overrun")
-    assert [places(answers)[n] for n in (0, 2, 4)] == ["store", "store", "store sum"]
+    assert places(answers) == ["store", "store sum", "store", None, "store sum"]
+    assert "`goto finding 2` goes back to that step" in answers[2]["text"]
     assert values(answers)[:2] == [2, 2] and "undefined" in answers[-1]["text"]
     assert answers[0]["tick"] == answers[0]["stop"]["finding"]["sites"][0]["tick"]
 
@@ -221,6 +228,27 @@ def test_a_live_run_steps_as_its_replay_does(run):
     commands = *TO_CALL, "step 12", "info vregs", "finish", "next 4", "info locals"
     live = batch(PROGRAM, *commands).lines
     assert [each["text"] for each in live] == [each["text"] for each in run(*commands)]
+
+
+def test_the_steps_of_random_functions_add_up_to_what_they_did():
+    program = ROOT / "tests/frontends/cpp/programs/random_registers.asc"
+    ascdbg("record", "-o", "random.ascrec", program, "--", 0, 60)
+    with closing(Recording.open("random.ascrec")) as recording:
+        timeline, compared = Timeline(recording), 0
+
+        def ub_at(position):
+            timeline.seek(position)
+            return timeline.read(timeline.local_memory(0, Space.UB), 0, 1 << 16)
+
+        for index, event, tick in timeline.events(0, recording.events):
+            if isinstance(event, Instruction) and event.op.sites and event.executed == tick:
+                count, before, after = timeline.inside(index).count, ub_at(index), ub_at(index + 1)
+                half_way = ub_at(Within(index, after_step(count // 2 + 1)))
+                assert ub_at(Within(index, after_step(count))) == after
+                assert ub_at(Within(index, after_step(count // 2 + 1))) == half_way
+                assert ub_at(index) == before
+                compared += before != half_way != after
+        assert compared > 20 and not timeline.divergences
 
 
 def test_the_python_api(recording, run):

@@ -12,6 +12,7 @@ from emulator.isa.register.liveness import needed_inputs
 from emulator.isa.register.plan import UNWRITTEN, Batch, registers_in
 from emulator.isa.register.ports import WIDTH, Mask, Number, Port, SpecialRegister, Vector, Window
 from emulator.isa.register.run import Run
+from emulator.isa.register.streams import Streams
 from emulator.machine.dtypes import UNSIGNED, Array
 from emulator.machine.instruction import Access
 from emulator.machine.layout import Scattered
@@ -29,6 +30,7 @@ class RegisterSteps(Steps):
         """`undefined` gives a flag for each byte of each value."""
         self._run, self._plan, self._origins = run, run.plan, origins
         self._find_undefined = undefined
+        self._lost = _lost_tails(run)
         self.sites, self.threads = np.full(run.plan.steps, SAME_CALL), None
         self.sites[run.plan.first_step - 1] = np.array(sites)[run.plan.sites]
         self._lanes: dict[Access, Array] = {}
@@ -60,6 +62,9 @@ class RegisterSteps(Steps):
             assert shape.window
             records = np.flatnonzero(plan.has_window & (plan.operands == operand))
             offsets, enabled = self._offsets(Batch(plan, shape, records))
+            for start, end in self._lost if shape.stores else ():
+                addresses = offsets + self._run.given.addresses[operand]
+                enabled = enabled & ((addresses < start) | (addresses >= end))
             if not shape.operation.moves_data or not enabled.any():
                 continue
             rows, lanes = np.nonzero(enabled)
@@ -114,13 +119,16 @@ class RegisterSteps(Steps):
         shape, steering = batch.shape, self._run.steering(batch)
         is_on, is_fed = np.ones(lanes, bool), np.zeros(lanes, bool)
         kept = len(shape.inputs) - 1 if getattr(shape.operation, "merging", False) else None
+        masks = [n for n, port in enumerate(shape.inputs) if isinstance(port, Mask) and port.steers]
+        # A call that makes a mask may compute it from masks, and then only the last one enables.
+        masks = masks[-1:] if isinstance(shape.outputs[output], Mask) else masks
         for flow in shape.operation.flows(*steering):
-            port, table = shape.inputs[flow.input], flow.lanes
+            table = flow.lanes
             if flow.output != output or flow.input == kept:
                 continue
             if flow.of is not None:
                 return np.ones(lanes, bool)
-            if not isinstance(port, Mask) or not port.steers:
+            if flow.input not in masks:
                 is_fed |= True if flow.to is None else flow.to[0]
             elif table is None:
                 is_on &= steering[flow.input][0]
@@ -166,6 +174,13 @@ class RegisterSteps(Steps):
             if isinstance(port, Number)
         )
         return Sources(registers, memory, self._origins if scalars else (), scalars)
+
+
+def _lost_tails(run: Run) -> list[tuple[int, int]]:
+    """The ends of unaligned stores that it has kept out of UB."""
+    tails = Streams(run).lost_tails() if run.plan.has_unaligned else ()
+    is_kept = run.memory.inside == run.given.memory
+    return [(start, end) for _, start, end in tails if is_kept[max(start, 0) : end].all()]
 
 
 def _lanes_of(port: Port) -> int:
