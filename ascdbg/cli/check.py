@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -153,11 +155,16 @@ def _guard_files(options: dict[str, Any]) -> None:
         raise Failure(f"cannot write {report}: the SARIF would overwrite {role}")
 
 
+_freeze_once = cache(gc.freeze)
+
+
 def _outcome(options: dict[str, Any]) -> tuple[Result, Path | None]:
     try:
         run = Run(settings_of(options))
     except Failure as error:
         return not_run(error.message), None
+    # Collecting among our own modules would take a seventh of a short run, mostly at exit.
+    run.on_loaded = _freeze_once
     execute = _execute_and_compare if options.get("expect") else _execute
     with progress.shown_for(run):
         return even_if_stopped(run, lambda: execute(run, options)), run.saved_in

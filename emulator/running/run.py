@@ -76,6 +76,8 @@ class Run:
         self.machine = Machine(settings)
         checks.watch(self.machine)
         self.machine.observers.append(_NoCollection())
+        self.on_loaded: Callable[[], None] = lambda: None
+        """Called between ascdbg's own imports and the program."""
         self.recorder: Recorder | None = None
         self.result: Result | None = None
         self.is_whole = False
@@ -130,7 +132,10 @@ class Run:
         return self.finish(outcome)
 
     def _run(self, program: Program) -> Exit:
-        run: Callable[[], Exit] = partial(_front_end(program).run, self.machine, program)
+        front_end = _front_end(program)
+        front_end.load()
+        self.on_loaded()
+        run: Callable[[], Exit] = partial(front_end.run, self.machine, program)
         if program.is_cpp:
             return run()
         with self.supervisor() as supervisor:

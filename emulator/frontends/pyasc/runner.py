@@ -18,13 +18,18 @@ from typing import NoReturn
 
 from emulator.frontends.program import Exit, OutputClosed, Program, ProgramError
 from emulator.frontends.pyasc.failures import failure, headline, is_our_fault
-from emulator.frontends.pyasc.modules import installed
+from emulator.frontends.pyasc.modules import exports, installed
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
 
 
 class _HardExit(SystemExit):
     """`os._exit`, which would take the findings and the recording with it."""
+
+
+def load() -> None:
+    """Imports what every program needs."""
+    exports()
 
 
 def run(machine: Machine, program: Program) -> Exit:

@@ -121,16 +121,20 @@ def snake_case(name: str) -> str:
 
 
 Forms = Form | Iterable[Form]
+_BLANK = Form(print)
 
 
 def _flat(forms: Iterable[Forms], shared: dict[str, Any]) -> tuple[Form, ...]:
     """`shared` fills the fields that a form leaves at their defaults."""
-    blank = Form(print)
+    listed: Iterable[Form]
     listed = chain.from_iterable([each] if isinstance(each, Form) else each for each in forms)
-    return tuple(
-        one.but(**{k: v for k, v in shared.items() if getattr(one, k) == getattr(blank, k)})
-        for one in listed
-    )
+    for name, value in shared.items():
+        default = getattr(_BLANK, name)
+        listed = [
+            structs.replace(one, **{name: value}) if getattr(one, name) == default else one
+            for one in listed
+        ]
+    return tuple(listed)
 
 
 def api(name: str, *forms: Forms, py: bool | str = False, role: Role = "", **shared: Any) -> None:
