@@ -12,9 +12,9 @@ from emulator.frontends.cpp.simt_library.function import (
 )
 
 FROM_C_LIBRARY = """acosf acoshf asinf asinhf atan2f atanf atanhf cbrtf ceilf cosf coshf erfcf erff
-    expm1f fabsf fdimf floorf fmaf fmodf frexpf hypotf j0f j1f labs ldexpf lgammaf llabs log10f
-    log1pf log2f logbf logf modff nearbyintf nextafterf remainderf remquof rintf roundf scalblnf
-    scalbnf sincosf sinf sinhf tanf tanhf tgammaf truncf y0f y1f""".split()
+    expm1f fabsf fdimf floorf fmaf fmodf hypotf j0f j1f labs ldexpf lgammaf llabs log10f log1pf
+    log2f logbf logf nearbyintf nextafterf remainderf rintf roundf scalblnf scalbnf signbit sinf
+    sinhf tanf tanhf tgammaf truncf y0f y1f""".split()
 
 _UNLIKE_C = """
 float expf(float x) = $flushed(__builtin_expf(x))
@@ -32,6 +32,10 @@ long lrintf(float x) = $convert<long, $Round::rn>(x)
 long lroundf(float x) = $convert<long, $Round::rna>(x)
 long long llrintf(float x) = $convert<long long, $Round::rn>(x)
 long long llroundf(float x) = $convert<long long, $Round::rna>(x)
+void sincosf(float x, float* s, float* c) = *s = sinf(x), *c = cosf(x)
+float frexpf(float x, int* n) = $storing(n, [=](int* own) { return std::frexp(x, own); })
+float modff(float x, float* n) = $storing(n, [=](float* own) { return std::modf(x, own); })
+float remquof(float x, float y, int* n) = $storing(n, [=](int* q) { return std::remquo(x, y, q); })
 """
 
 _FLOATS = """

@@ -77,7 +77,7 @@ def compiled(cache, tmp_path_factory):
             with pytest.MonkeyPatch.context() as patch, ascdbg.emulate(arch="dav-3510") as device:
                 patch.setenv("ASCDBG_CACHE", str(cache))
                 flipped = sum(1 << bit for bit in ctrl)
-                ascdbg.load(file).kernel[1](threads, flipped, out, *inputs.values())
+                ascdbg.load(file).kernel[1](threads, flipped, out, *map(np.copy, inputs.values()))
             return Results(expressions, out, device.findings)
 
         return launch

@@ -31,6 +31,7 @@ SCALARS = [found for name in sorted(simt_library.names()) if (found := SCALAR.fu
 EACH_CHOOSES, ALL_SATURATE = [60], [48]
 
 
+@np.errstate(over="ignore")
 def _inputs():
     rng = np.random.default_rng(0)
     special = [0.0, -0.0, np.nan, np.inf, -np.inf, 0.5, -0.5, 1.5, 2.5, -2.5, 65504, 65505, 65520]

@@ -58,6 +58,10 @@ OF_FLOATS = {
     "cyl_bessel_i0f(x)": np.i0(X),
     "cyl_bessel_i1f(x)": (np.exp(X * np.cos(_ANGLES)) * np.cos(_ANGLES)).mean(axis=0),
     "jnf(2, x)": np.cos(2 * _ANGLES - X * np.sin(_ANGLES)).mean(axis=0),
+    "(sincosf(x, all_y + t, all_z + t), all_y[t] / all_z[t])": np.tan(X),
+    "(frexpf(x, all_m + t), float(all_m[t]))": np.frexp(X)[1],
+    "(modff(x, all_y + t), all_y[t])": np.trunc(X),
+    "(remquof(x, 4, all_m + t), float(all_m[t]))": np.rint(X / 4),
     "Simt::Atan2(x, y)": np.arctan2(X, Y),
     "Simt::Log(p)": np.log(P),
     "Simt::Mod(x, y)": np.fmod(X, Y),
@@ -131,6 +135,9 @@ OF_INTEGERS = {
     "__clz(m)": lambda m, n: 32 - (m % 2**32).bit_length(),
     "__clz(int64_t(m))": lambda m, n: 64 - (m % 2**64).bit_length(),
     "__ffs(m)": lambda m, n: (m & -m).bit_length(),
+    "clz(m) + 100 * bcnt1(n)": lambda m, n: (
+        64 - (m % 2**64).bit_length() + 100 * (n % 2**64).bit_count()
+    ),
     "umax(m, n)": lambda m, n: max(m % 2**32, n % 2**32),
     "llmin(m, n)": min,
     "quotient(uint32_t(m & INT32_MAX), t * t + 1)": None,

@@ -72,6 +72,16 @@ inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
 inline int64_t asc_sflbits(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
 
+// The compiler's names for these. As templates, they yield to a program's own functions.
+template <int = 0> int64_t bcnt0(uint64_t value) { return asc_zero_bits_cnt(value); }
+template <int = 0> int64_t bcnt1(uint64_t value) { return asc_popc(value); }
+template <int = 0> uint64_t sbitset0(uint64_t bits, int64_t index) { return asc_clear_nthbit(bits, index); }
+template <int = 0> uint64_t sbitset1(uint64_t bits, int64_t index) { return asc_set_nthbit(bits, index); }
+template <int = 0> int64_t sff0(uint64_t value) { return asc_ffz(value); }
+template <int = 0> int64_t sff1(uint64_t value) { return asc_ffs(value); }
+template <int = 0> int64_t clz(uint64_t value) { return asc_clz(value); }
+template <int = 0> int64_t sflbits(int64_t value) { return asc_sflbits(value); }
+
 // headers.py defines this for a program that has register functions.
 #ifdef ASCDBG_REGISTERS
 #include "ascdbg/reg.h"

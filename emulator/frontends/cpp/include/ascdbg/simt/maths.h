@@ -9,6 +9,16 @@ constexpr double PI = 3.14159265358979323846, ROOT_2 = 1.41421356237309504880, R
 // A few instructions take subnormal floats as zero, and give none.
 inline float flushed(float x) { return __builtin_fabsf(x) < 0x1p-126f ? __builtin_copysignf(0, x) : x; }
 
+// The C library cannot reach a device's memory, so it stores its second result in a variable.
+template <class T, class Function>
+float storing(T* target, Function function)
+{
+    T second{};
+    float first = function(&second);
+    *target = second;
+    return first;
+}
+
 // These give NaN if either number is one, and put -0 below 0.
 template <class T>
 T larger(T a, T b)
