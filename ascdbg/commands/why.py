@@ -59,8 +59,9 @@ def why(debugger: Debugger, argument: str) -> Reply:
     if isinstance(start, tuple) and (0 in start or not start):
         advice = f"`watch {argument}` and `reverse-continue` find the line that set it"
         at = debugger.viewpoint
-        is_threads = at.threads and at.frame < len(at.stack()) - len(at.trace().frames)
-        stop = _TOO_MANY if start else f"{_NOT_FOLLOWED if is_threads else _NO_READ}; {advice}"
+        is_inner = at.inside and at.frame < len(at.stack()) - len(at.trace().frames)
+        reason = _NOT_FOLLOWED if at.threads else "a register function's scalars are not followed"
+        stop = _TOO_MANY if start else f"{reason if is_inner else _NO_READ}; {advice}"
         reply.text.append(safe(f"\n  {stop}"), "yellow")
     timeline = debugger.timeline
     with untrusted():

@@ -32,7 +32,7 @@ from emulator.isa.simt import MAX_THREADS
 from emulator.isa.sync import MUTEX_IDS
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.layout import MAX_ELEMENTS, Strided
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import DAV_3510, Space
 
 FAMILIES = ("lock", "unlock", "atomic", "flag", "dcci", "launch", "nan")
 MAX_BREAKPOINTS = 1000
@@ -228,7 +228,8 @@ def _operation_named(debugger: Debugger, spec: str) -> tuple[str, bool, str]:
 
 @cache
 def api_names() -> set[str]:
-    from emulator.frontends.pyasc.modules import exports  # Slow, and often not needed.
+    from emulator.frontends.catalogue import catalogue  # Slow, and often not needed.
+    from emulator.frontends.pyasc.modules import exports
 
     names = {"lock", "unlock", "set_atomic_none", "get_value", "set_value", "load", "store"}
     for module in ("asc", "asc.c_api", "asc.adv"):
@@ -236,4 +237,6 @@ def api_names() -> set[str]:
             names.update([name] if callable(value) else [])
             is_class = isinstance(value, type) and name.startswith(("T", "Matmul", "Local"))
             names.update(n for n in (dir(value) if is_class else ()) if n.islower() and n[0] != "_")
-    return names
+    in_cpp = (entry.name for entry in catalogue(DAV_3510.name) if entry.status == "supported")
+    inner = (name for name in in_cpp if name.startswith(("AscendC::Reg::", "asc_")))
+    return names | {name.rpartition("::")[2] for name in inner}

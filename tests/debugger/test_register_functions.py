@@ -111,6 +111,10 @@ def test_a_breakpoint_stops_once_each_time_both_ways(run, spec, name):
     assert answers[-1]["stop"]["reason"] == "start"
 
 
+def test_a_call_that_has_not_run_yet_is_known_by_name(run):
+    assert run("break UnPack", "break asc_loadalign_brc", "continue")[2]["stop"]["reason"] == "end"
+
+
 def test_a_call_that_makes_two_registers_is_one_stop(run):
     answers = run("break Duplicate on core 0", "continue", "continue", "rc", "stepi", "print wide")
     assert places(answers) == ["wide", "zero", "wide", "wide"]
@@ -191,6 +195,7 @@ def test_why_from_inside_sees_only_the_steps_so_far(run):
     )
     assert [NAMES[site["line"]] for site in lane["sites"]] == ["square", "muls", "load", "copy in"]
     assert "input[66] = 66.0: the host's input" in lane["text"]
+    assert "are not followed" in run(*to("store"), "why left")[2]["text"]
     assert "never written" in later["text"] and "nothing has written" in spare["text"]
 
 
