@@ -62,6 +62,7 @@ def check(
     record: AnyPath | None = None,
     cce_auto_sync: bool | None = None,
     cce_no_dcache_flush: bool | None = None,
+    enable_simt: bool = False,
     include: AnyPath | Iterable[AnyPath] = (),
 ) -> Result:
     """Run a whole Python or C++ program with every check, as `ascdbg check` does."""
@@ -78,6 +79,7 @@ def check(
             max_ticks=max_ticks,
             cce_auto_sync=cce_auto_sync,
             cce_no_dcache_flush=cce_no_dcache_flush,
+            enable_simt=enable_simt,
             include=include,
         )
     )
@@ -138,6 +140,7 @@ def emulate(
     record: AnyPath | None = None,
     cce_auto_sync: bool | None = None,
     cce_no_dcache_flush: bool | None = None,
+    enable_simt: bool = False,
     include: AnyPath | Iterable[AnyPath] = (),
 ) -> Iterator[Emulation]:
     """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
@@ -151,6 +154,7 @@ def emulate(
             max_ticks=max_ticks,
             cce_auto_sync=cce_auto_sync,
             cce_no_dcache_flush=cce_no_dcache_flush,
+            enable_simt=enable_simt,
             include=include,
         )
     )

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from emulator.checks.flags import Flags
 from emulator.checks.races import Races
-from emulator.isa.simt import ThreadCall, name_threads
 from emulator.isa.sync import CrossCoreSet, CrossCoreWait, Lock, SetFlag, WaitFlag
 from emulator.machine.core import Core
 from emulator.machine.dcache import LINE
 from emulator.machine.findings import FindingSite, at_instruction, at_step
-from emulator.machine.instruction import Instruction
+from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_unit import ScalarUnit
@@ -73,14 +72,17 @@ class Deadlock(HangObserver):
                 yield self._signal(core, head, op)
             elif isinstance(op, Lock):
                 yield self._lock(core, head, op)
-            elif isinstance(op, ThreadCall):
-                yield from self._spins(head, op)
+            elif op.kind is Kind.THREADS:
+                yield from self._spins(head)
             elif head.site.api != KERNEL_EXIT:
                 site = at_instruction(head, "the scalar unit waits for every pipe")
                 yield Stall(KNOCK_ON, site, "a barrier waits for a pipe that cannot move")
 
-    def _spins(self, call: Instruction, op: ThreadCall) -> Iterator[Stall]:
-        for site, threads, reads_memory in op.stalls:
+    def _spins(self, call: Instruction) -> Iterator[Stall]:
+        from emulator.isa.simt import ThreadCall, name_threads
+
+        assert isinstance(call.op, ThreadCall)
+        for site, threads, reads_memory in call.op.stalls:
             verb = ("spin" if reads_memory else "loop") + "s" * (len(threads) == 1)
             label = f"{name_threads(threads)} of block {call.task.block} {verb} here"
             where = at_step(call, label, site, None, int(threads[0]))

@@ -280,6 +280,7 @@ def name_threads(numbers: Array, noun: str = "thread") -> str:
     """Such as `threads 0 to 31 and 64`."""
     numbers = np.unique(numbers)
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    runs = [part for run in runs for part in (np.split(run, 2) if len(run) == 2 else [run])]
     names = [f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs]
     if len(names) > MOST_RANGES:
         names[MOST_RANGES - 1 :] = [f"{sum(map(len, runs[MOST_RANGES - 1 :])):,} more"]

@@ -1,7 +1,7 @@
 """Prints the performance table: `make bench`. Every figure is a ratio within this one run.
 
-Give the names of sections to run only those: speed, registers, workloads, history, memory, growth,
-frames.
+Give the names of sections to run only those: speed, registers, threads, workloads, history, memory,
+growth, frames.
 """
 
 import json
@@ -53,10 +53,10 @@ def peer(name, tiles, elements, repeats=1):
     return python("peers.py", name, *options)["us_per_tile"]
 
 
-def in_turns(*measures):
+def in_turns(*measures, rounds=ROUNDS):
     """The median of each, taken in turns so that a busy spell does not hit one alone."""
-    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results, strict=True)]
 
 
 def row(measure, value, limit=None, *, at_least=False, detail=""):
@@ -115,6 +115,23 @@ def registers():
         detail = f"{cost:.2f} µs against {memory:.1f}"
         title = f"Register operations for the cost of a memory instruction, {form}"
         row(title, memory / cost, 30, at_least=True, detail=detail)
+
+
+def threads():
+    def gather(count):
+        return python("threads.py", "gather", count)["time"]
+
+    memory, million = in_turns(
+        partial(python, "registers.py", "memory", 20_000), partial(gather, 10**6)
+    )
+    access = million / 3  # In microseconds: each element takes two loads and a store.
+    title = "Threads' accesses for the cost of a memory instruction, in a gather of a million"
+    row(title, memory / access, 20, at_least=True, detail=f"{access:.2f} µs against {memory:.1f}")
+    few, many = in_turns(partial(gather, 10**6), partial(gather, 10**7), rounds=3)
+    detail = f"{many:.1f} s against {few:.2f}"
+    row("Time of a gather of ten million, over one million", many / few, 12, detail=detail)
+    few, many = (python("threads.py", "rounds", count)["memory"] for count in (1_000, 10_000))
+    row("Peak memory of a block's 30 million accesses, over 3 million", many / few, 1.1)
 
 
 def workloads():
@@ -247,7 +264,8 @@ def frames():
 
 
 SECTIONS = {
-    one.__name__: one for one in (speed, registers, history, memory, growth, frames, workloads)
+    one.__name__: one
+    for one in (speed, registers, threads, history, memory, growth, frames, workloads)
 }
 
 if __name__ == "__main__":

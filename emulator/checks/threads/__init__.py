@@ -53,4 +53,4 @@ class ThreadChecks(Observer):
             self._races.check(instruction, history, sightings)
             history.add(sightings)
             self._other_units.check(instruction, history, parts)
-            follow_definedness(machine, instruction, memory, parts, self._races.lines)
+            follow_definedness(machine, instruction, memory, parts, self._races)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-
 import numpy as np
 
+from emulator.checks.threads.races import ThreadRaces
 from emulator.isa.simt import READS, WRITES, Part, Threads, cells_of, grain_of, name_threads
 from emulator.machine.dtypes import Array
-from emulator.machine.findings import FindingSite, at_site, at_step
+from emulator.machine.findings import Finding, FindingSite, at_site, at_step
 from emulator.machine.instruction import Instruction
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Lease, Memory
@@ -117,10 +116,10 @@ def follow_definedness(
     instruction: Instruction,
     memory: Memory,
     parts: list[Part],
-    racing: Container[tuple[str, int]],
+    races: ThreadRaces,
 ) -> None:
     """Native arithmetic carries no marks, so a load is reported where it happens, and whatever a
-    thread stores is defined. A load at one of the `racing` lines is only early."""
+    thread stores is defined. A load that races is only early."""
     written = machine.written(memory)
     if written is None:
         return
@@ -144,8 +143,10 @@ def follow_definedness(
         # A whole struct may be loaded with its padding, and a bit-field with its neighbours.
         is_unset &= flags[cells] == 0
         is_unset = is_unset.reshape(-1, per_row * part.stream.pieces).all(axis=1)
-        if is_unset.any() and _line(part) not in racing:
-            _unset(machine, instruction, part, np.flatnonzero(is_unset) * part.stream.pieces)
+        if is_unset.any() and (memory, _line(part)) not in races.racing:
+            indexes = np.flatnonzero(is_unset) * part.stream.pieces
+            if finding := _unset(machine, instruction, part, indexes):
+                races.unset_loads[memory, _line(part)] = finding
     for _, cells in stores:
         flags[cells] = defined
 
@@ -159,15 +160,17 @@ def _first_stores(stores: list[tuple[Part, Array]], grain: int) -> tuple[Array, 
     return keys >> 18, keys & (1 << 18) - 1
 
 
-def _unset(machine: Machine, instruction: Instruction, part: Part, indexes: Array) -> None:
+def _unset(
+    machine: Machine, instruction: Instruction, part: Part, indexes: Array
+) -> Finding | None:
     buffer, start = instruction.operands[part.stream.operand][0], int(part.offsets[indexes[0]])
     end = start + part.stream.size * part.stream.pieces
     if _has_overtaken_write(machine, instruction, buffer.memory, start):
-        return
+        return None
     if machine.findings.recurs("uninit-read", cause := (*_line(part), buffer.name)):
-        return
+        return None
     site, is_atomic = _at(instruction, part, indexes[0]), part.stream.action == "atomic"
-    machine.findings.report(
+    return machine.findings.report(
         "uninit-read",
         f"an atomic update starts from never-written bytes of `{buffer.name}`"
         if is_atomic

@@ -10,6 +10,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,10 @@ from emulator.isa.simt import READS, WARP, WRITES, Threads
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Findings, at_instruction
 from emulator.machine.instruction import Instruction, Task
-from emulator.machine.memory import Memory
+from emulator.machine.memory import NEVER, Memory
 
 MOST_NODES = 1 << 20
-MOST_SEARCHES = 64
+MOST_SEARCHES, MOST_SHORTCUTS = 64, 1 << 14
 EVERY_WARP, EVERY_LANE = -1, (1 << WARP) - 1
 
 _LINKING = frozenset({"group barrier", "block fence", "device fence"})
@@ -43,31 +44,46 @@ Lanes = tuple[Known | None, ...]
 _NOTHING: Lanes = (None,) * WARP
 
 
+class Work(NamedTuple):
+    """What some lanes of one warp did up to a time."""
+
+    task: int
+    warp: int
+    lanes: int
+    time: int
+
+
 class _Search:
     """Goes back in time from one node, only as far as it is asked about."""
 
     def __init__(self, root: Known) -> None:
         self._pending, self._seen = [(-root.time, 0, root)], {root}
-        self._times: dict[tuple[int, int], list[int]] = {}
-        """By task and warp, the time up to which each lane is known."""
+        self._found: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        """By task and warp, ever earlier times, with all the lanes that are known so far."""
 
-    def covers(self, task: int, thread: int, time: int) -> bool:
-        pending, (warp, lane) = self._pending, divmod(thread, WARP)
-        keys = (task, warp), (task, EVERY_WARP)
-        if any(key in self._times and self._times[key][lane] > time for key in keys):
-            return True
-        while pending and -pending[0][0] > time:
+    def covers(self, work: Work, shortcut: Known | None) -> bool:
+        """`shortcut` is known to cover the work."""
+        pending, seen = self._pending, self._seen
+        is_covered = shortcut in seen or self._has(work)
+        while not is_covered and pending and -pending[0][0] > work.time:
             node = heappop(pending)[2]
             for parent in node.parents:
-                if parent not in self._seen:
-                    self._seen.add(parent)
-                    heappush(pending, (-parent.time, len(self._seen), parent))
+                if parent not in seen:
+                    seen.add(parent)
+                    heappush(pending, (-parent.time, len(seen), parent))
             if node.lanes:
-                times = self._times.setdefault(key := (node.task, node.warp), [0] * WARP)
-                times[:] = [t or (node.lanes >> n & 1) * node.time for n, t in enumerate(times)]
-                if key in keys and times[lane] > time:
-                    return True
-        return False
+                found = self._found.setdefault((node.task, node.warp), [(NEVER, 0)])
+                if node.lanes & ~found[-1][1]:
+                    found.append((node.time, node.lanes | found[-1][1]))
+            is_covered = shortcut in seen or (node.task == work.task and self._has(work))
+        return is_covered
+
+    def _has(self, work: Work) -> bool:
+        return any(
+            time > work.time and not work.lanes & ~lanes
+            for warp in (work.warp, EVERY_WARP)
+            for time, lanes in self._found.get((work.task, warp), ())
+        )
 
 
 class _Block:
@@ -91,6 +107,8 @@ class Order:
         self._flags: dict[tuple[Memory, int, int | None], Known] = {}
         """What a word releases: to one task, or to any."""
         self._searches: dict[Known, _Search] = {}
+        self._shortcuts: dict[Work, Known] = {}
+        """Each holder of a lock asks about the same old access, and finds the one before it."""
         self._nodes = self._horizon = 0
         self.has_links = False
         """Whether anything besides barriers has ordered threads in this launch."""
@@ -125,6 +143,7 @@ class Order:
     def _forget_links(self, instruction: Instruction, now: int) -> None:
         self._flags.clear()
         self._searches.clear()
+        self._shortcuts.clear()
         for block in self._blocks.values():
             block.known, block.fenced = {}, {False: {}, True: {}}
             block.shared = block.pooled = None
@@ -231,15 +250,19 @@ class Order:
             if (node := self._join(time, lanes[lane], *released)) is not lanes[lane]:
                 self._learn(time, warp, (*lanes[:lane], node, *lanes[lane + 1 :]))
 
-    def is_linked(self, task: int, thread: int, time: int, later_thread: int, later: int) -> bool:
-        """Whether an access precedes one of the current slice through fences, flags or groups."""
-        if time < self._horizon:
+    def precedes(self, work: Work, time: int, thread: int | None) -> bool:
+        """Whether fences, signals or groups put it before a time in the current slice, for one
+        thread or for all."""
+        if work.time < self._horizon:
             return True
-        for warp in (later_thread // WARP, EVERY_WARP):
+        for warp in (EVERY_WARP,) if thread is None else (thread // WARP, EVERY_WARP):
             times, states = self._learnt.get(warp, ([], []))
-            index = bisect(times, later)
-            root = states[index - 1][later_thread % WARP] if index else None
-            if root and root.time > time and self._search(root).covers(task, thread, time):
+            index = bisect(times, time)
+            root = states[index - 1][(thread or 0) % WARP] if index else None
+            if root and self._search(root).covers(work, self._shortcuts.get(work)):
+                if len(self._shortcuts) > MOST_SHORTCUTS:
+                    self._shortcuts.clear()
+                self._shortcuts[work] = root
                 return True
         return False
 

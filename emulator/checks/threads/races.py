@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emulator.checks.clocks import REMOTE, knows
-from emulator.checks.threads.order import Order
+from emulator.checks.threads.order import Order, Work
 from emulator.checks.threads.witnesses import (
     ROW_BITS,
     SLICE_SHIFT,
@@ -21,15 +21,17 @@ from emulator.checks.threads.witnesses import (
     row_of,
     thread_of,
 )
-from emulator.isa.simt import STALE_SPIN, Threads, name_threads
+from emulator.isa.simt import MAX_THREADS, STALE_SPIN, WARP, Threads, name_threads
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding, Findings, FindingSite, at_step
 from emulator.machine.instruction import Instruction
+from emulator.machine.memory import Memory
 from emulator.machine.profiles import Pipe, Space
 
 _THREAD_BITS = TIME_SHIFT - THREAD_SHIFT
 _CELL_BITS = 35
 _EQUAL = "both wrote equal bytes, so this run's result does not show it"
+_ONE_WARP = "a warp's lanes keep in step here only where they use `volatile`, shuffles or barriers"
 
 
 def can_race(one: Line, other: Line) -> bool:
@@ -62,8 +64,10 @@ class Pairs(NamedTuple):
 class ThreadRaces:
     def __init__(self, findings: Findings, histories: Histories) -> None:
         self._findings, self._histories, self.order = findings, histories, Order(findings)
-        self.lines: set[tuple[str, int]] = set()
-        """Those that have raced."""
+        self.racing: set[tuple[Memory, tuple[str, int]]] = set()
+        """The lines that have raced, by memory."""
+        self.unset_loads: dict[tuple[Memory, tuple[str, int]], Finding] = {}
+        """Should such a line race with a later block, that is the cause."""
         self._errors: set[object] = set()
 
     def check(self, instruction: Instruction, history: History, sightings: list[Sighting]) -> None:
@@ -152,14 +156,37 @@ class ThreadRaces:
         return is_ordered
 
     def _is_linked(self, earlier: int, later: int) -> bool:
-        threads = (1 << _THREAD_BITS) - 1
-        return self.order.has_links and self.order.is_linked(
-            self._histories.slice_of(earlier).task.id,
-            earlier >> THREAD_SHIFT & threads,
-            earlier >> TIME_SHIFT,
-            later >> THREAD_SHIFT & threads,
-            later >> TIME_SHIFT,
+        if not self.order.has_links:
+            return False
+        warp, lane = divmod(earlier >> THREAD_SHIFT & MAX_THREADS - 1, WARP)
+        work = Work(
+            self._histories.slice_of(earlier).task.id, warp, 1 << lane, earlier >> TIME_SHIFT
         )
+        return self.order.precedes(
+            work, later >> TIME_SHIFT, later >> THREAD_SHIFT & MAX_THREADS - 1
+        )
+
+    def _unknown_to_block(self, pairs: Pairs) -> Pairs:
+        """Most of what other blocks did is known a warp at a time, and to the whole block."""
+        threads, since = thread_of(pairs.earlier), self._last_barrier(pairs.later)
+        warps = (pairs.earlier >> SLICE_SHIFT) * MAX_THREADS + threads // WARP
+        order = np.lexsort((warps, since))
+        is_new = (np.diff(warps[order], prepend=-1) != 0) | (np.diff(since[order], prepend=-1) != 0)
+        starts = np.flatnonzero(is_new)
+        lanes = np.bitwise_or.reduceat(1 << threads[order] % WARP, starts)
+        latest = np.maximum.reduceat(pairs.earlier[order], starts)
+        columns = (
+            self._histories.task_of(latest),
+            thread_of(latest) // WARP,
+            lanes,
+            latest >> TIME_SHIFT,
+        )
+        works = map(Work, *(column.tolist() for column in columns))
+        are_known = [
+            self.order.precedes(work, time, None)
+            for work, time in zip(works, since[order[starts]].tolist(), strict=True)
+        ]
+        return pairs.where(order[~np.array(are_known)[np.cumsum(is_new) - 1]])
 
     def _unobserved(
         self, instruction: Instruction, history: History, sightings: list[Sighting], pairs: Pairs
@@ -198,6 +225,8 @@ class ThreadRaces:
     ) -> bool:
         """Whether any of the pairs race."""
         role = pairs.first.role
+        if self.order.has_links and len(pairs.cells) > WARP:
+            pairs = self._unknown_to_block(pairs)
         is_reset = role.action == "atomic" and pairs.second.role.writes
         if is_reset or (self.order.has_links and (role.signals or role.action == "publish")):
             pairs = self._unobserved(instruction, history, sightings, pairs)
@@ -214,7 +243,10 @@ class ThreadRaces:
     def _report(
         self, history: History, pairs: Pairs, index: int, cause: object, is_error: bool
     ) -> None:
-        self.lines |= {pairs.first.place, pairs.second.place}
+        for line in (pairs.first, pairs.second):
+            self.racing.add((history.memory, line.place))
+            if unset := self.unset_loads.get((history.memory, line.place)):
+                unset.knock_on = True
         known = self._findings.recurs("race", cause)
         if not known:
             self._findings.add(self._word(history, pairs, index, is_error), cause)
@@ -242,6 +274,8 @@ class ThreadRaces:
         threads = thread_of(pairs.later)
         if np.ptp(threads) and not self.order.has_links:
             notes.append(f"in block {second.task.block}, {name_threads(threads)} race like this")
+        if is_one_block and len({(site.thread or 0) // WARP for site in sites}) == 1:
+            notes.append(_ONE_WARP)
         verb = "written" if pairs.second.role.writes else "read"
         still = "writing" if pairs.first.role.writes else "reading"
         return Finding(

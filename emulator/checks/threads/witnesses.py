@@ -17,14 +17,14 @@ from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, cells_of, grain
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.memory import VAST, Memory, untouched_zeros
-from emulator.machine.profiles import Pipe
+from emulator.machine.profiles import Pipe, Space
 from emulator.machine.sites import LIVE_SITES
 
 THREAD_SHIFT, TIME_SHIFT, SLICE_SHIFT = 9, 20, 38
 ROW_BITS = SLICE_SHIFT - TIME_SHIFT
-_SITES = 1 << THREAD_SHIFT
+_SITES, _THREAD = 1 << THREAD_SHIFT, MAX_THREADS - 1 << THREAD_SHIFT
 _MOST_PENDING = 1 << 17
-"""Accesses wait until somebody asks, or until they are so many. Most of a block's UB never does."""
+"""Accesses to UB wait until they are so many, since most blocks end before anybody asks."""
 _COST_OF_PENDING = 64
 
 
@@ -70,6 +70,7 @@ class Line:
         self.streams: list[Stream] = []
         self._numbers: dict[Stream, int] = {}
         self.last = self.other_thread = self.other_block = np.zeros(0, np.int64)
+        self.tasks: set[int] = set()
         self.low, self.high = 1 << 62, 0
         """The cells in use."""
         self.is_told: Array | None = None
@@ -125,7 +126,7 @@ class History:
             self.earlier[line] = None
             self._pending.append((line, cells, stamps))
             self._pending_cells += len(cells) + _COST_OF_PENDING
-        if self._pending_cells > _MOST_PENDING:
+        if self._pending_cells > _MOST_PENDING or self.memory.space is Space.GM:
             self.settle()
 
     def settle(self) -> None:
@@ -142,25 +143,28 @@ class History:
     def zeros(self, dtype: type[np.generic]) -> Array:
         """One for each cell."""
         count = -(-self.memory.size // self.grain)
-        if 8 * count < VAST // 16:
+        if 8 * count < VAST // 2:
             return np.zeros(count, dtype)
         return np.frombuffer(untouched_zeros(8 * count), dtype, count)
 
     def _enter(self, line: Line, cells: Array, stamps: Array) -> None:
         """Where an index repeats, NumPy keeps the last value."""
-        old = line.last[cells]
+        old, task = line.last.take(cells), int(self._histories.task_of(stamps[0]))
         line.last[cells] = stamps
-        threads = thread_of(line.last[cells])
+        now = line.last.take(cells)
         line.low, line.high = min(line.low, int(cells.min())), max(line.high, int(cells.max()) + 1)
         if line.is_told is not None:
             line.is_told[cells] = False
-        if len(used := old.nonzero()[0]):
-            old, where, tasks = old[used], cells[used], self._histories.task_of
-            is_foreign = tasks(old) != tasks(stamps[0])
-            line.other_block[where[is_foreign]] = old[is_foreign]
-            differs = ~is_foreign & (thread_of(old) != threads[used])
-            line.other_thread[where[differs]] = old[differs]
-        if len(others := (thread_of(stamps) != threads).nonzero()[0]):
+        if task not in line.tasks:
+            line.tasks.add(task)
+            if np.count_nonzero(old):
+                line.other_block[cells] = old
+        elif np.count_nonzero(old):
+            is_own = self._histories.task_of(old) == task
+            is_foreign, differs = ~is_own & (old != 0), is_own & ((old ^ now) & _THREAD != 0)
+            line.other_block[cells[is_foreign]] = old[is_foreign]
+            line.other_thread[cells[differs]] = old[differs]
+        if len(others := ((stamps ^ now) & _THREAD).nonzero()[0]):
             line.other_thread[cells[others]] = stamps[others]
 
     def refine(self, grain: int) -> None:

@@ -185,7 +185,7 @@ class ThreadCode:
                 hooked += [path(ends[head])] * is_together
                 line = f"  call void @ascdbg_thread_loop(ptr {loop[1]}, i32 {is_together:d})"
             elif line.startswith("  %ascdbg.loop"):
-                line = line.replace("alloca i64", "alloca [6 x i64]")
+                line = line.replace("alloca i64", "alloca [7 x i64]")
             elif number in calls:
                 hooked.append(path(number))
             hooked.append(line)

@@ -74,6 +74,8 @@ private:
         while (copies_.size() <= target.memory) copies_.add({});
         const size_t size = target.memory_size;
         copies_[target.memory] = {untouched_zeros(size), size, static_cast<bool*>(calloc((size >> PAGE_BITS) + 1, 1))};
+        // Random accesses are much quicker so. A vast memory may be almost untouched.
+        if (size >> 22 && !(size >> 29)) madvise(copies_[target.memory].bytes, size, MADV_HUGEPAGE);
     }
 
     void fetch(uint32_t memory, size_t page)

@@ -17,7 +17,7 @@ enum class State : uint8_t {
     PREEMPTED,    // It goes on in the next round.
     YIELDED,      // So does this, but it may be waiting for another thread.
     SPINNING,     // It is, and sleeps until memory changes.
-    AT_FENCE, AT_EXCHANGE, AT_GROUP, AT_BARRIER, DONE,
+    AT_VOLATILE, AT_FENCE, AT_EXCHANGE, AT_GROUP, AT_BARRIER, DONE,
 };
 
 // Why a slice ends. threads/messages.py has the same numbers.
@@ -45,7 +45,7 @@ struct Thread {
     bool reads_memory;  // While it spins.
     uint8_t depth;
     uint32_t path[MAX_PATH];  // Its position in each function on the way to an exchange.
-    uint32_t polls, cached_loads;
+    uint32_t polls, cached_loads, barriers;
     uint64_t trace;  // A sum over the addresses and values of its accesses.
     uint64_t value;  // What it brings to an exchange; or `changes`, when it began to spin.
     Group group;
@@ -215,7 +215,7 @@ public:
             for (uint32_t index = 0; index < count_ && ending == Ending::NONE; index++) {
                 if (lanes_[order[index]].state == State::READY) run(lanes_[order[index]]);
             }
-        } while (ending == Ending::NONE && !is_slice_full() && !lanes_in(State::PREEMPTED) && (pass_fences() || pass_groups() || pass_exchange()));
+        } while (ending == Ending::NONE && !is_slice_full() && !lanes_in(State::PREEMPTED) && (pass_volatile() || pass_fences() || pass_groups() || pass_exchange()));
     }
 
 private:
@@ -224,6 +224,14 @@ private:
         uint32_t mask = 0;
         for (uint32_t lane = 0; lane < count_; lane++) mask |= uint32_t{lanes_[lane].state == state} << lane;
         return mask;
+    }
+
+    // Lanes make their volatile accesses in step, which is what code that shares within a warp expects.
+    bool pass_volatile()
+    {
+        const uint32_t waiting = lanes_in(State::AT_VOLATILE);
+        for (uint32_t left = waiting; left; left &= left - 1) lanes_[__builtin_ctz(left)].state = State::READY;
+        return waiting;
     }
 
     bool pass_fences()

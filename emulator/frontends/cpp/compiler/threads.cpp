@@ -100,6 +100,7 @@ void in_parts(size_t size, Part part)
 
 void load_for_thread(void* into, const volatile void* address, size_t size, Shape shape)
 {
+    if (shape.is_volatile) suspend(State::AT_VOLATILE);
     before_access(false);
     const Place place(address, size);
     place.read(into, size);
@@ -110,6 +111,7 @@ void load_for_thread(void* into, const volatile void* address, size_t size, Shap
 
 void store_for_thread(void* address, const void* from, size_t size, Shape shape)
 {
+    if (shape.is_volatile) suspend(State::AT_VOLATILE);
     before_access(true);
     const Place place(address, size);
     const Action action = shape.is_volatile ? Action::FRESH_STORE : running->has_fenced ? Action::PUBLISH : Action::STORE;
@@ -130,14 +132,18 @@ const Lanes& exchange(uint64_t value, bool is_voting)
 void wait_for(Group group)
 {
     running->group = group;
+    running->barriers++;
     suspend(State::AT_GROUP);
 }
 
-// What a thread knew when it last went round a loop.
+// What a thread knew when it last went round a loop. thread_code.py makes room for it.
 struct Loop {
     uint64_t rounds, trace, growth, state, changes;
-    uint32_t polls, cached_loads;
+    uint32_t polls, cached_loads, barriers;
+    uint32_t repeats;  // Rounds in a row that made the same accesses.
 };
+
+bool is_power_of_two(uint32_t number) { return __builtin_popcount(number) == 1; }
 
 // A loop that has an exchange holds its lanes together, so they must all spin, or none.
 uint64_t any_lane(bool is_together, uint64_t flags)
@@ -147,23 +153,30 @@ uint64_t any_lane(bool is_together, uint64_t flags)
     return flags;
 }
 
+// A round with the same accesses and variables as the last is a spin: the thread sleeps. One that
+// only may be waiting lets the others run, ever more rarely.
 void go_round(Loop& loop, bool is_together)
 {
-    enum { MOVES = 1, POLLS = 2, IS_SAMPLED = 4, IS_DUE = 8, READS = 16, DIFFERS = 32, IS_OUTDATED = 64 };
+    enum { MOVES = 1, READS = 2, POLLS = 4, MEETS = 8, IS_SAMPLED = 16, IS_DUE = 32, IS_EARLY = 64, DIFFERS = 128 };
     const Loop last = loop;
     Thread& thread = *running;
-    loop = {last.rounds + 1, thread.trace, thread.trace - last.trace, 0, changes, thread.polls, thread.cached_loads};
-    uint64_t flags = (last.rounds < 2 || loop.growth != last.growth ? MOVES : 0) | (loop.growth ? READS : 0);
-    if (last.rounds && loop.polls != last.polls) flags |= POLLS;
-    // Comparing the variables is slow, so it is rare in a loop that only computes.
-    if (last.rounds && (last.state || (last.rounds >= 16 && !(last.rounds & loop.rounds)))) flags |= IS_SAMPLED;
-    if (loop.rounds % ROUNDS_PER_YIELD == 0) flags |= IS_DUE;
+    const uint64_t growth = thread.trace - last.trace;
+    const uint32_t repeats = last.rounds >= 2 && growth == last.growth ? last.repeats + 1 : 0;
+    loop = {last.rounds + 1, thread.trace, growth, 0, changes, thread.polls, thread.cached_loads, thread.barriers, repeats};
+    uint64_t flags = repeats ? 0 : MOVES;
+    if (last.rounds) {
+        flags |= (growth ? READS : 0) | (loop.polls != last.polls ? POLLS : 0) | (loop.barriers != last.barriers ? MEETS : 0);
+        // Comparing the variables is slow, so it is rare in a loop that only computes.
+        if (last.state || (repeats >= 16 && is_power_of_two(repeats))) flags |= IS_SAMPLED;
+        flags |= (loop.rounds % ROUNDS_PER_YIELD ? 0 : IS_DUE) | (is_power_of_two(repeats) && repeats < ROUNDS_PER_YIELD ? IS_EARLY : 0);
+    }
     flags = any_lane(is_together, flags);
-    if (!(flags & MOVES) && flags & (POLLS | IS_SAMPLED)) {
+    // Others wait at the barrier for a thread that meets them in each round.
+    if (!(flags & (MOVES | MEETS)) && flags & (POLLS | IS_SAMPLED)) {
         const uint64_t state = state_hash();
-        flags |= any_lane(is_together, (state != last.state ? DIFFERS : 0) | (changes != last.changes ? IS_OUTDATED : 0));
+        flags |= any_lane(is_together, state != last.state || changes != last.changes ? DIFFERS : 0);
         if (flags & POLLS || !last.state || !(flags & DIFFERS)) loop.state = state;
-        if (!(flags & (DIFFERS | IS_OUTDATED))) {
+        if (!(flags & DIFFERS)) {
             if (!(flags & POLLS) && loop.cached_loads != last.cached_loads) thread_log.notice(Event::STALE_SPIN, frame, number_of(running), 0);
             thread.reads_memory = flags & READS;
             thread.value = changes;
@@ -172,8 +185,9 @@ void go_round(Loop& loop, bool is_together)
             return;
         }
     }
-    const bool may_wait = flags & MOVES ? flags & POLLS && flags & IS_DUE : flags & POLLS || (flags & READS && flags & IS_DUE);
-    if (!may_wait) return;
+    const bool may_wait = flags & POLLS || (flags & READS && !(flags & MOVES));
+    const bool is_due = flags & IS_DUE || (flags & POLLS && flags & IS_EARLY && !(flags & MOVES));
+    if (!may_wait || !is_due) return;
     suspend(State::YIELDED);
     loop.changes = changes;
 }
@@ -282,7 +296,7 @@ void ascdbg_thread_bad_argument(const char* text)
     thread_log.notice(Event::BAD_ARGUMENT, frame, number_of(running), 0, text, strlen(text));
 }
 
-void ascdbg_thread_barrier() { ascdbg_outside_thread(), block->clock++, suspend(State::AT_BARRIER); }
+void ascdbg_thread_barrier() { ascdbg_outside_thread(), running->barriers++, suspend(State::AT_BARRIER); }
 
 void ascdbg_thread_barrier_of(uint32_t first, uint32_t count)
 {

@@ -72,6 +72,7 @@ class Copies(RunObserver):
 
     def _outdate(self, instruction: Instruction) -> None:
         for access in instruction.op.writes:
+            self.idle_work = 0
             (buffer, _), start, end = instruction.placed(access)
             self._drop(buffer.memory, start, end)
         if instruction.op.kind is not Kind.DATA:

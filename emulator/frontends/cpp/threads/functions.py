@@ -149,7 +149,7 @@ class _Function:
             copies.idle_work += max(work, WORK_PER_POLL)
         else:
             self._work += work
-            copies.idle_work *= found.changes == copies.changes
+            copies.idle_work *= found.changes == copies.changes and part is not instruction
         copies.changes, self._clock = found.changes, found.clock
         if part is not instruction:
             limit = WORK_PER_TICK * kernel.machine.settings.max_ticks

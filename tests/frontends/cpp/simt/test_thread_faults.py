@@ -32,7 +32,7 @@ LAUNCHES = {
     ),
     "block_fence": Case("race", [("block_fence_load", 0), ("block_fence_store", 31)], [5]),
     "lock": Case("race", [("lock", 1), ("lock", 0)], [3 * sum(range(64))]),
-    "swap_loop": Case("race", [("swap_loop", 1), ("swap_loop_load", 0)], [256]),
+    "swap_loop": Case("race", [("swap_loop_load", 1), ("swap_loop", 0)], [256]),
     "long_run": Case("race", [("long_run_load", 63), ("long_run_store", 0)], [2200]),
     "past_end": Case("out-of-bounds", [("past_end", 16)]),
     "before_start": Case("out-of-bounds", [("before_start", 0)]),
@@ -97,6 +97,27 @@ def test_the_twin_is_silent_and_right_in_another_order_too(simt, program, kernel
     assert (outcome.result.findings, outcome.result.program_exit) == ([], 0)
     if case.right:
         assert outcome.numbers == case.right
+
+
+def test_a_load_that_is_early_for_another_block_is_first_of_all_a_race(simt, marks):
+    findings = simt("launches", "next_block", faulty=True).faults
+    (cause,) = [each for each in findings if not each.knock_on]
+    assert (cause.code, marks(cause)) == ("race", [("next_block_store", 0), ("next_block_load", 0)])
+    assert simt("launches", "next_block").codes == []
+
+
+def test_threads_cannot_use_a_freed_tensor(simt, marks):
+    findings = simt("calls", "refill", faulty=True).faults
+    (cause,) = [each for each in findings if not each.knock_on]
+    assert (cause.code, marks(cause)) == ("queue-misuse", [("load", 0), ("early_free", None)])
+    assert {each.code for each in findings} == {"queue-misuse", "race"}
+    twin = simt("calls", "refill")
+    assert (twin.codes, twin.numbers) == ([], reversed_tiles(3))
+
+
+def test_loops_that_only_look_like_spins_end(simt):
+    outcome = simt("launches", "patient")
+    assert (outcome.codes, outcome.numbers) == ([], [7])
 
 
 def test_a_divergent_barrier_lists_the_groups(simt):

@@ -27,6 +27,13 @@ def test_lanes_are_active_together_where_their_paths_are_the_same(simt, seed):
     assert simt("launches", "paths", seed=seed).numbers == in_loop + [5] * 5 + [27] * 27 + [32] * 32
 
 
+@pytest.mark.parametrize("seed", [None, 1])
+def test_a_warp_makes_its_volatile_accesses_in_step(simt, seed):
+    outcome = simt("launches", "in_step", seed=seed)
+    assert outcome.numbers == [sum(range(n // 32 * 32, n + 1)) for n in range(64)]
+    assert outcome.codes == []
+
+
 def test_arguments_are_copied_at_the_call(simt):
     outcome = simt("calls", "by_value")
     assert outcome.numbers == [1200 + 10 * min(n, 2) + block for block in (0, 1) for n in range(4)]
@@ -55,7 +62,8 @@ def test_a_seed_loses_the_updates_of_a_race(simt):
     assert sum(simt("launches", "count", faulty=True, seed=1).numbers) < 4000
 
 
-def test_two_settings_launch_threads_only_with_the_option(simt):
+def test_two_settings_launch_threads_with_a_dim3_or_the_option(simt):
+    assert simt("launches", "two_sizes").numbers == [64]
     assert simt("launches", "two_settings").codes == ["bad-argument"]
     assert simt("launches", "two_settings", forced_includes=(PURE_SIMT,)).numbers == [64]
 

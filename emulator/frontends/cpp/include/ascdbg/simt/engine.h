@@ -165,7 +165,13 @@ auto launch(Typed typed, Kernel kernel, dim3 grid, dim3 block, Bytes dynamic_byt
 
 namespace ascdbg {
 
-// Only a launch of threads has four settings.
+// Only a launch of threads has four settings, or a `dim3` as its second.
+template <class Typed, class Kernel, class Bytes = int>
+auto launch(Typed typed, Kernel kernel, dim3 grid, dim3 block, Bytes dynamic_bytes = 0)
+{
+    return simt::launch(typed, kernel, grid, block, dynamic_bytes);
+}
+
 template <class Typed, class Kernel, class Bytes, class Stream>
 auto launch(Typed typed, Kernel kernel, dim3 grid, dim3 block, Bytes dynamic_bytes, Stream stream)
 {
