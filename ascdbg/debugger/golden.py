@@ -10,7 +10,6 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ascdbg.debugger.errors import CommandError
@@ -114,7 +113,7 @@ def _with_defaults(given: Tolerance, dtype: DType, golden: Array) -> tuple[float
     if rtol and given.atol is None:
         size = _typical_size(golden)
         # Subnormal numbers are further apart than `rtol`; but zero must never match them all.
-        finest = float(ml_dtypes.finfo(dtype.numpy).smallest_subnormal)
+        finest = float(np.ones(1, f"u{dtype.size}").view(dtype.numpy)[0])
         atol = max(rtol * size, min(finest, size / 2))
     return rtol if given.rtol is None else given.rtol, atol if given.atol is None else given.atol
 

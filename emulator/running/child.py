@@ -3,6 +3,7 @@ segment waits until the debugger asks for another."""
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -17,6 +18,7 @@ from emulator.running.run import Run
 
 
 def main() -> None:
+    gc.set_threshold(300_000)  # Imports make many objects and no garbage.
     chunks, credits = os.fdopen(int(sys.argv[1]), "wb"), int(sys.argv[2])
     progress_stream.set(os.fdopen(int(sys.argv[3]), "w", encoding="utf-8", errors="replace"))
     program, settings = msgspec.convert(json.loads(sys.argv[4]), tuple[Program, Settings])

@@ -36,7 +36,7 @@ from emulator.machine.layout import TooLargeError
 from emulator.machine.lines import Lines
 from emulator.machine.loops import Loop
 from emulator.machine.memory import POISON
-from emulator.machine.sites import Role
+from emulator.machine.sites import Call, Role
 
 QUIET_LOOPS_PER_TICK = 4
 """Times --max-ticks: how often a kernel may loop without calling the emulator."""
@@ -87,6 +87,7 @@ class CoreServer:
         self._scope = Scope(kernel, session.addresses)
         kernel.part(Handles).dynamic_bytes = dynamic_bytes
         self._loops = defaultdict[tuple[int, int], Loop](Loop)
+        self._reached: dict[tuple[int, int, bytes], tuple[Forwarded, Call]] = {}
         self._busy_since, self._busy_loops = 0, 0
         self._scalar_faults = ScalarFaults(kernel, self._sites)
         self._windows = Windows(kernel, self._scope.addresses)
@@ -121,12 +122,13 @@ class CoreServer:
             Kind.SCALAR_RUN: self._windows.close,
             Kind.WINDOWS: self._windows.open,
         }
+        done = Kind.DONE.value
         self._session.arrays.allocate(kernel, self._scope.addresses)
         messages = self._session.child.resume(RESTART | (ON_CUBE if kernel.is_cube else 0) | fiber)
         while True:
             answer = b""
             for message in messages:
-                if message.kind == Kind.DONE:
+                if message.kind == done:
                     return
                 if tracer and message.stack:
                     tracer.follow(message)
@@ -188,14 +190,20 @@ class CoreServer:
         return answer + (read.issued if read and read.issued > since else 0).to_bytes(8, "little")
 
     def _call(self, message: Message) -> bytes | None:
-        kernel = self._kernel
-        try:
-            forwarded = self._session.forwarded(message, kernel.profile.name)
-        except Refusal as refusal:
-            self._reach(message)
-            kernel.refuse(refusal)
-            return None
-        self._reach(message, forwarded.api.spelling, forwarded.api.raw, forwarded.api.role)
+        kernel, way = self._kernel, (message.number, message.place, message.callers)
+        if known := self._reached.get(way):
+            forwarded, call = known
+            call.count += 1
+            kernel.call, kernel.origins = call, message.origins
+        else:
+            try:
+                forwarded = self._session.forwarded(message, kernel.profile.name)
+            except Refusal as refusal:
+                self._reach(message)
+                kernel.refuse(refusal)
+                return None
+            self._reach(message, forwarded.api.spelling, forwarded.api.raw, forwarded.api.role)
+            self._reached[way] = forwarded, kernel.call
         started = kernel.machine.tick
         result: Any = None
         try:
