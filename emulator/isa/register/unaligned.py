@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from emulator.isa.register.lanewise import OnLanes
 from emulator.isa.register.operation import Flow, RegisterOperation, only_if
 from emulator.isa.register.ports import AR, WIDTH, Link, Mask, Number, Port, Vector, Window
 from emulator.machine.dtypes import UINT8, UINT32, Array, dtype_named
@@ -65,16 +66,10 @@ class Finish(Unaligned, code="finish_unaligned"):
 
 
 @dataclass(frozen=True)
-class OfVector(Unaligned):
-    dtype: str
-    count: int
+class OfVector(OnLanes, Unaligned):
     is_linked: bool
     is_counted: bool
     """A number says by how many elements the address moves on; otherwise by a whole register."""
-
-    @property
-    def vector(self) -> Vector:
-        return Vector(dtype_named(self.dtype), self.count)
 
     @property
     def window(self) -> Window:

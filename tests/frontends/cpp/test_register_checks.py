@@ -71,11 +71,12 @@ CORRECT = ["twice", "in_place", "round_trip", "two_functions", "plain_call", "sc
 CORRECT += ["alternating", "distance"]
 
 
-@pytest.mark.parametrize("case", [*(fault[0] for fault in FAULTS), *CORRECT])
-def test_correct_code_is_silent_and_gives_the_right_values(check, case):
-    outcome = check(PROGRAM, case, "fixed")
+def test_correct_code_is_silent_and_gives_the_right_values(check):
+    cases = [*(fault[0] for fault in FAULTS), *CORRECT]
+    outcome = check(PROGRAM, "fixed", *cases)
     assert outcome.faults == []
-    assert outcome.numbers == RESULTS.get(case, TWICE).tolist()
+    for case, printed in zip(cases, outcome.output.splitlines(), strict=True):
+        assert list(map(float, printed.split())) == RESULTS.get(case, TWICE).tolist(), case
 
 
 def test_a_finding_names_the_round_that_leaves_the_buffer(check):
@@ -118,3 +119,12 @@ def test_older_products_have_no_register_functions(check_text):
         arch="dav-2201",
     )
     assert outcome.codes == ["not-on-arch"]
+
+
+def test_a_program_without_register_functions_may_use_their_names(check_text):
+    outcome = check_text(
+        '#include "kernel_operator.h"\n'
+        "struct complex64 { int both; };\nusing vector_float = float[4];\n"
+        "int main() { return complex64{0}.both; }\n"
+    )
+    assert (outcome.result.message, outcome.result.status()) == ("", 0)

@@ -147,7 +147,9 @@ class _Build:
 
     def _add_registers_if_used(self, texts: _Texts) -> None:
         read = {each.text for expansions in texts.values() for each in expansions}
-        if any(map(REGISTER_WORDS.search, read)):
+        words = {word for text in read for word in REGISTER_WORDS.findall(text)}
+        sources = self._sources.values()
+        if any(not any(source.defines(word) for source in sources) for word in words):
             self._headers = headers = with_registers(self._headers, self._cache)
             self._preludes = [
                 Prelude(self._driver, self._cache, headers, unit.defines) for unit in self._units

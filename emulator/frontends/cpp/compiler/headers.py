@@ -15,10 +15,10 @@ PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h", "ascdbg/simt/builtin.h")
 """Those of these that a program includes are read before it, from a precompiled header."""
 
 REGISTER_WORDS = re.compile(
-    r"\b(?:Reg\s*(?:::|;)|MicroAPI|VectorScope|SpecialPurposeReg|aligned\(512\), annotate"
-    r"|complex(?:32|64)\b|vector_(?:bool|half|float|u?int\d+_t|[suf]\d+)\b)"
+    r"\b(Reg(?=\s*(?:::|;))|MicroAPI|VectorScope|SpecialPurposeReg|aligned(?=\(512\), annotate)"
+    r"|complex(?:32|64)|vector_(?:bool|half|float|u?int\d+_t|[suf]\d+))\b"
 )
-"""What the preprocessed text of a program with register functions has."""
+"""A program has register functions if its preprocessed text has one that it does not define."""
 
 _HEADER_NAMES = Path(__file__).with_name("header_names.txt")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", re.MULTILINE)
