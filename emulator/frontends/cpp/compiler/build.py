@@ -246,6 +246,8 @@ class _Build:
         names = {define.partition("=")[0] for define in self._units[number].defines}
         for source in self._sources.values():
             names.update(_DEFINE.findall(source.code))
+        if not names:
+            return {}
         arguments = [*self._preludes[number].macros_only(), which.flag, *self._inputs(number)]
         macros = final_macros(self._driver, self._scratch, arguments)
         return {name: text for name, text in macros.items() if name in names}
