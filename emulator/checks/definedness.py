@@ -115,7 +115,7 @@ class Definedness(RunObserver):
         ):
             return True
         by_then = bytearray(defined)
-        for _, address, value, series in in_order(run):
+        for _, address, value, _, series in in_order(run):
             if series.writes:
                 by_then[address : address + len(value)] = DEFINED * len(value)
             elif by_then.find(UNDEFINED, address, address + len(value)) >= 0:

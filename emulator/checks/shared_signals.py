@@ -8,7 +8,7 @@ all that fewer than n of those sets can precede.
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from itertools import count
 from typing import Any
@@ -28,8 +28,9 @@ from emulator.machine.core import Core
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Task
 from emulator.machine.launch import Launch
-from emulator.machine.machine import Machine, Observer
+from emulator.machine.machine import Hook, Machine
 from emulator.machine.profiles import Pipe
+from emulator.machine.scalar_runs import RunObserver, Series
 
 MOST_INSTRUCTIONS = 100_000
 MOST_PASSES = 16
@@ -42,7 +43,7 @@ Sets = dict[tuple[Task, int, int], list[Remote]]
 """What each set knew, by its task, mode and id."""
 
 
-class SharedSignals(Observer):
+class SharedSignals(RunObserver):
     def __init__(self, machine: Machine, advice: Advice, debug_order: DebugOrder) -> None:
         self._machine, self._advice, self._debug_order = machine, advice, debug_order
         self._log: list[Instruction | Core] = []
@@ -55,8 +56,20 @@ class SharedSignals(Observer):
 
     def launch_began(self, launch: Launch) -> None:
         self._launch, self._is_logging = launch, launch.mixed
-        for hooks in self._machine.on_execute if launch.mixed else ():
-            hooks.append(self._log.append)
+        for hooks, hook in self._hooks() if launch.mixed else ():
+            hooks.append(hook)
+
+    def _hooks(self) -> Iterator[tuple[list[Hook], Hook]]:
+        for kind in Kind:
+            hook = self._log_access if kind is Kind.SCALAR else self._log.append
+            yield self._machine.on_execute[kind], hook
+
+    def _log_access(self, instruction: Instruction) -> None:
+        self._log.append(instruction)
+
+    def skipped(self, run: Sequence[Series]) -> None:
+        accesses = (each for series in run for each in series.executed())
+        self._log += sorted(accesses, key=lambda each: each.issued)
 
     def task_began(self, core: Core) -> None:
         if self._is_logging:
@@ -68,8 +81,8 @@ class SharedSignals(Observer):
             self._stop_logging()
 
     def _stop_logging(self) -> None:
-        for hooks in self._machine.on_execute if self._is_logging else ():
-            hooks.remove(self._log.append)
+        for hooks, hook in self._hooks() if self._is_logging else ():
+            hooks.remove(hook)
         self._is_logging = False
         self._log.clear()
 

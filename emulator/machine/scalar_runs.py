@@ -6,15 +6,16 @@ and otherwise they are carried out one by one, so a run finds what its accesses 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 
 from emulator.machine.instruction import Instruction, Kind, Operation, Task
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Buffer
 from emulator.machine.registers import Registers
-from emulator.machine.sites import Site
+from emulator.machine.sites import Call, Site
 
 
 @dataclass(eq=False, slots=True)
@@ -30,7 +31,7 @@ class Series:
     """Of issue."""
     addresses: Sequence[int]
     values: Sequence[bytes]
-    iterations: list[int] = field(default_factory=list)
+    iterations: Sequence[int] = ()
     """Filled in as the run is issued."""
     low: int = field(init=False)
     high: int = field(init=False)
@@ -61,10 +62,43 @@ class Series:
             yield instruction
 
 
-def in_order(run: Sequence[Series]) -> list[tuple[int, int, bytes, Series]]:
-    """Each access's tick, address, value and series."""
-    columns = (zip(each.ticks, each.addresses, each.values, repeat(each)) for each in run)
+def in_order(run: Sequence[Series]) -> list[tuple[int, int, bytes, int, Series]]:
+    """Each access's tick, address, value, iteration and series."""
+    columns = (zip(s.ticks, s.addresses, s.values, s.iterations, repeat(s)) for s in run)
     return sorted(chain.from_iterable(columns))
+
+
+def count_iterations(run: Sequence[Series], calls: Mapping[Site, Call]) -> None:
+    by_site = defaultdict[Site, list[Series]](list)
+    for each in run:
+        by_site[each.site].append(each)
+    for site, own in by_site.items():
+        call = calls[site]
+        if len(own) == 1:
+            own[0].iterations = range(call.count + 1, call.count + 1 + len(own[0].ticks))
+        else:
+            ticks = sorted(chain.from_iterable(each.ticks for each in own))
+            numbers = dict(zip(ticks, count(call.count + 1)))
+            for each in own:
+                each.iterations = [numbers[tick] for tick in each.ticks]
+        call.count = max(each.iterations[-1] for each in own)
+
+
+def store_all(run: Sequence[Series]) -> None:
+    """Gives one memory what a run stores in it."""
+    stores, raw = [each for each in run if each.writes], run[0].buffer.memory.raw
+    if len(stores) == 1:
+        (only,) = stores
+        if only.addresses == list(range(only.low, only.high, len(only.values[0]))):
+            raw[only.low : only.high] = b"".join(only.values)
+            return
+    for _, address, value, _, _ in in_order(stores):
+        raw[address : address + len(value)] = value
+
+
+def values_loaded(run: Sequence[Series]) -> Sequence[bytes]:
+    loads = [each for each in run if not each.writes]
+    return loads[0].values if len(loads) == 1 else [each[2] for each in in_order(loads)]
 
 
 class RunObserver(Observer):

@@ -16,7 +16,14 @@ from emulator.machine.memory import Operand
 from emulator.machine.pipes import Pipes
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.reporter import Reporter
-from emulator.machine.scalar_runs import Series, in_order, vouchers
+from emulator.machine.scalar_runs import (
+    Series,
+    count_iterations,
+    in_order,
+    store_all,
+    values_loaded,
+    vouchers,
+)
 from emulator.machine.turns import Turn
 
 
@@ -83,29 +90,25 @@ class ScalarUnit(Reporter):
 
     def issue_run(self, run: Sequence[Series]) -> None:
         """As `issue` for each access in turn. Their values are known, and their origins are not."""
-        machine, calls, values_read = self.machine, self.calls, self.loops.values_read
+        machine = self.machine
+        count_iterations(run, self.calls)
         in_ub = [each for each in run if each.buffer.memory.space is Space.UB]
-        observers = vouchers(machine, in_ub) if in_ub else None
-        skipped = dict.fromkeys(in_ub, in_ub[0].buffer.memory.raw) if observers else {}
+        singly = run
+        if in_ub and (observers := vouchers(machine, in_ub)) is not None:
+            singly = [each for each in run if each not in in_ub]
+            store_all(in_ub)
+            for observer in observers:
+                observer.skipped(in_ub)
         on_issue, execute = machine.on_issue[Kind.SCALAR], self._pipes.execute
-        for tick, address, value, series in in_order(run):
-            call = calls[series.site]
-            call.count += 1
-            if series not in skipped:
-                machine.tick = tick
-                instruction = series.instruction(address, tick, call.count, value)
-                for hook in on_issue:
-                    hook(instruction)
-                execute(instruction)
-            else:
-                series.iterations.append(call.count)
-                if series.writes:
-                    skipped[series][address : address + len(value)] = value
-            if not series.writes:
-                values_read.append(value)
-        self.call, machine.tick = call, tick + 1
-        for observer in observers or ():
-            observer.skipped(in_ub)
+        for tick, address, value, iteration, series in in_order(singly):
+            machine.tick = tick
+            instruction = series.instruction(address, tick, iteration, value)
+            for hook in on_issue:
+                hook(instruction)
+            execute(instruction)
+        self.loops.values_read += values_loaded(run)
+        last = max(run, key=lambda each: each.ticks[-1])
+        self.call, machine.tick = self.calls[last.site], last.ticks[-1] + 1
         if machine.tick >= self.turn.ends:
             self._pipes.run()
             self.turn.give_way()

@@ -59,6 +59,7 @@ FAULTS = {
     "stale": ["dcache-stale"],
     "endless": ["tick-limit"],
     "stuck": ["deadlock"],
+    "shared-signal": ["race"],
 }
 
 

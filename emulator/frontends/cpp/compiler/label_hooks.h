@@ -123,6 +123,17 @@ Label surviving(Label label, Operation operation, uint64_t other, Label others)
 // A large odd factor is there to scramble bits.
 bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 && factor.as(UNKNOWN) >> 24 > 0; }
 
+// Most operations cannot wrap, or have operands and a result that are right with either sign.
+[[gnu::always_inline]] inline bool plainly_fits(uint64_t a, uint64_t b, Operation operation, uint32_t width)
+{
+    if (operation > SHIFT_LEFT) return true;
+    if ((a | b) >> (width - 1)) return false;
+    uint64_t result = operation == ADD ? a + b : a - b;
+    if (operation == SHIFT_LEFT) return b < width - 1 && !(a >> (width - 1 - b));
+    if (operation == MULTIPLY && __builtin_mul_overflow(a, b, &result)) return false;
+    return !(result >> (width - 1));
+}
+
 [[gnu::noinline]] Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
 {
     if (!fiber) return 0;
@@ -274,16 +285,14 @@ extern "C" {
 #define ASCDBG_FOR_WIDTH(width)                                                                             \
     Label ascdbg_arithmetic##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how)    \
     {                                                                                                       \
-        /* Most numbers are small, and most have no label. */                                               \
-        const Operation operation = how_from(how).operation;                                                \
-        const bool is_small = !((a | b) >> (operation == MULTIPLY ? width / 2 - 1 : width - 2));            \
-        const bool fits = is_small && operation != SHIFT_LEFT && (operation != SUBTRACT || a >= b);         \
-        if (tag_of(x | y) == PLAIN && (fits || operation > SHIFT_LEFT)) return x | y ? united(x, y) : 0;    \
+        const bool is_usual = tag_of(x | y) == PLAIN && plainly_fits(a, b, how_from(how).operation, width); \
+        if (is_usual) return x | y ? united(x, y) : 0;                                                      \
         return arithmetic(a, b, x, y, how_from(how));                                                       \
     }                                                                                                       \
     Label ascdbg_convert##width(uint##width##_t bits, Label label, uint32_t how)                            \
     {                                                                                                       \
-        return tag_of(label) == PLAIN && bits < 128 ? label : converted(bits, width, label, how_from(how)); \
+        const bool fits = !(bits >> ((how_from(how).width < width ? how_from(how).width : width) - 1));     \
+        return tag_of(label) == PLAIN && fits ? label : converted(bits, width, label, how_from(how));       \
     }                                                                                                       \
     void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t relation) \
     {                                                                                                       \

@@ -20,10 +20,11 @@ struct Served { uint64_t window, address, value; };
 
 struct Windows {
     struct { uint64_t count, copied, tick, allowed; } head;
-    Bytes listed, copies, log;
+    Bytes body, log;
 
-    Window* begin() { return reinterpret_cast<Window*>(listed.data); }
+    Window* begin() { return reinterpret_cast<Window*>(body.data); }
     Window* end() { return begin() + head.count; }
+    char* copies() { return reinterpret_cast<char*>(end()); }
     uint64_t served() const { return log.size / sizeof(Served); }
 } windows;
 
@@ -83,9 +84,9 @@ void open_windows(uint64_t key, uint64_t pointer, void* answer, size_t size)
     memcpy(post(WINDOWS, 0, pointer, sizeof key), &key, sizeof key);
     ask(answer, size);
     receive(&windows.head, sizeof windows.head);
-    windows.listed.size = windows.copies.size = 0;
-    receive(windows.listed.grow(windows.head.count * sizeof(Window)), windows.head.count * sizeof(Window));
-    receive(windows.copies.grow(windows.head.copied), windows.head.copied);
+    const size_t length = windows.head.count * sizeof(Window) + windows.head.copied;
+    windows.body.size = 0;
+    receive(windows.body.grow(length), length);
 }
 
 // Equal for accesses of one kind, from one place, by way of the same calls.
@@ -148,11 +149,11 @@ private:
                 if (each.writes || each.memory != window.memory) continue;
                 for (size_t at = 0; at < size; at++) {
                     const uint64_t offset = entry.address + at - each.address;
-                    if (offset < each.end - each.first) windows.copies.data[each.bytes + offset] = static_cast<char*>(bytes)[at];
+                    if (offset < each.end - each.first) windows.copies()[each.bytes + offset] = static_cast<char*>(bytes)[at];
                 }
             }
         } else {
-            memcpy(bytes, windows.copies.data + window.bytes + (pointer - window.first), size);
+            memcpy(bytes, windows.copies() + window.bytes + (pointer - window.first), size);
             fiber->labels.read = origin_sets.add({windows.head.tick + 2 * windows.served() + 1, {}});
         }
         memcpy(&entry.value, bytes, size);
