@@ -14,7 +14,8 @@ __global__ __cube__ void convolve(__gm__ half* x, __gm__ half* w, __gm__ float* 
     GlobalTensor<half> image, weights;
     GlobalTensor<float> out;
     image.SetGlobalBuffer(x), weights.SetGlobalBuffer(w), out.SetGlobalBuffer(y);
-    LocalTensor<half> a1(TPosition::A1, 0, 576), b1(TPosition::B1, 2048, 768);
+    LocalTensor<half> a1(TPosition::A1, 0, 576), b1;
+    b1.SetAddr({1536, 2048, nullptr, static_cast<uint8_t>(TPosition::B1)});
     LocalTensor<half> a2(TPosition::A2, 0, 512), b2(TPosition::B2, 0, 512);
     LocalTensor<float> c(TPosition::CO1, 0, 256);
     DataCopy(a1, image, 576), DataCopy(b1, weights, 768);

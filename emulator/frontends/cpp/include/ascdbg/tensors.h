@@ -75,6 +75,14 @@ protected:
 
 namespace AscendC {
 
+// A place in a local memory. Its length is in bytes.
+struct TBuffAddr {
+    uint32_t dataLen, bufferAddr;
+    uint8_t* bufferHandle;
+    uint8_t logicPos;
+    uint8_t* absAddr;
+};
+
 template <class T>
 struct LocalTensor : ascdbg::View<T> {
     LocalTensor() = default;
@@ -89,6 +97,10 @@ struct LocalTensor : ascdbg::View<T> {
     LocalTensor operator[](uint32_t index) const { return this->template viewed<LocalTensor>(index, ascdbg::bits_in<T>); }
     template <class U>
     LocalTensor<U> ReinterpretCast() const { return this->template viewed<LocalTensor<U>>(0, ascdbg::bits_in<U>); }
+    void SetAddr(const TBuffAddr& place)
+    {
+        *this = LocalTensor(static_cast<TPosition>(place.logicPos), place.bufferAddr, place.dataLen * 8ull / ascdbg::bits_in<T>);
+    }
     template <class U>
     void SetAddrWithOffset(const LocalTensor<U>& src, uint32_t offset) { *this = src[offset].template ReinterpretCast<T>(); }
 
