@@ -6,7 +6,7 @@ from functools import partial
 
 from emulator.library import state
 from emulator.library.enums import AtomicDtype, AtomicOp, MaskMode
-from emulator.library.forms.declaring import api, c_api, form
+from emulator.library.forms.declaring import api, builtin, c_api, form
 from emulator.library.forms.parameters import BOOL, I8, I32, I64, U16, U64, choice, dtype_of
 from emulator.library.forms.types import BEFORE_3510, EVERYWHERE, ON_3510, having
 from emulator.library.issuer import Issuer
@@ -84,8 +84,11 @@ def _set_ctrl(kernel: Issuer, config: int) -> None:
     kernel.set_registers(ctrl=config & ALL_ONES)
 
 
-c_api("asc_get_ctrl", form(lambda kernel: INT64.wrap(kernel.registers.ctrl), returns=I64))
-c_api("asc_set_ctrl", form(_set_ctrl, U64("config")))
+for _declare, _prefix in ((c_api, "asc_"), (builtin, "")):
+    _declare(
+        f"{_prefix}get_ctrl", form(lambda kernel: INT64.wrap(kernel.registers.ctrl), returns=I64)
+    )
+    _declare(f"{_prefix}set_ctrl", form(_set_ctrl, U64("config")))
 
 _SATURATION = choice("saturation_mode", None, "asc_saturation_mode")
 _STRATEGY, _ENABLE = choice("strategy", None, "asc_override_strategy"), BOOL("enable_sat")

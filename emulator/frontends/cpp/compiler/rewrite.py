@@ -59,6 +59,10 @@ _NOT_UNDER_TWIN = re.compile(
 _SCOPE_NOT_UNDER_TWIN = re.compile(
     r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+__VEC_SCOPE__\b[^#]*#[ \t]*endif"
 )
+_LOOSE_TEMPLATE = re.compile(
+    r"\btemplate\s*<\s*(?:typename|class)(\s*,\s*int\s*\.\.\.)\s*>\s*(?:typename|class)\s+(\w+)\s*>"
+    r"\s*struct\s+\w+\s*<\s*\2\s*<\s*\w+\s*>\s*>"
+)
 
 
 class Edit(NamedTuple):
@@ -78,6 +82,7 @@ def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
             *_keywords(source),
             *_address_registers(source),
             *_hidden_from_twin(source),
+            *_loose_templates(source),
         ]
     )
     edits = sorted([*first, *own], key=lambda edit: edit.start)
@@ -100,6 +105,12 @@ def _launches(source: Source) -> Iterator[Edit]:
             yield Edit(callee.start(), callee.start(), "ASCDBG_LAUNCH((")
             yield Edit(launch.start(), launch.start("configuration"), "),")
             yield Edit(launch.end("configuration"), launch.end(), ")")
+
+
+def _loose_templates(source: Source) -> Iterator[Edit]:
+    """Unlike the vendor's compilers, ours finds a specialisation for `T<U>` no less special than
+    one for `Name<U>` if `T` has a pack. Without the pack, it matches the same types."""
+    return (Edit(*found.span(1), "") for found in _LOOSE_TEMPLATE.finditer(source.code))
 
 
 def _before_template_arguments(code: str, end: int) -> int:

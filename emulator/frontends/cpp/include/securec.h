@@ -1,6 +1,8 @@
 // The bounds-checking copies of the vendor's C library.
 #pragma once
 #include <cerrno>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 
 #define EOK 0
@@ -24,4 +26,16 @@ inline errno_t memset_s(void* dst, size_t room, int value, size_t count)
     if (!dst) return EINVAL;
     memset(dst, value, count < room ? count : room);
     return room && count <= room ? EOK : ERANGE;
+}
+
+// Writes at most `count` characters, and gives -1 if that cuts the text short.
+inline int snprintf_s(char* dst, size_t room, size_t count, const char* format, ...)
+{
+    if (!dst || !format || !room) return -1;
+    const size_t size = count < room ? count + 1 : room;
+    va_list values;
+    va_start(values, format);
+    const int length = vsnprintf(dst, size, format, values);
+    va_end(values);
+    return static_cast<size_t>(length) < size ? length : -1;
 }

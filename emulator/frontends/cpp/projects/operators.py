@@ -12,7 +12,8 @@ KERNEL, HOST, TESTS = "op_kernel", "op_host", "tests/ut/op_kernel"
 SHARED_TESTS = (TESTS, "tests/ut/framework_normal/op_kernel")
 """Where a repository keeps the helpers of all its kernel tests."""
 
-_TOP_MARKS = (".git", "build.sh", *(f"{folder}/data_utils.h" for folder in SHARED_TESTS))
+_TOP_MARKS = (".git", "build.sh"), tuple(f"{folder}/data_utils.h" for folder in SHARED_TESTS)
+"""The surer ones first: an operator's own tests may have that header too."""
 _OPBASE = ("../../ops-base", "third_party/opbase", "../opbase")
 """From the top: where the vendor's build looks for it, where it clones it, and beside the top."""
 _OPBASE_HEADERS = ("include/op_common", "include/op_common/op_host", "pkg_inc/op_common")
@@ -43,7 +44,12 @@ class Operator:
     def top(self) -> Path:
         """The repository's, or the operator's own folder if it is in none."""
         above = (self.folder, *self.folder.parents[: _DEEPEST + 1])
-        marked = (each for each in above if any(os.path.exists(each / mark) for mark in _TOP_MARKS))
+        marked = (
+            each
+            for marks in _TOP_MARKS
+            for each in above
+            if any(os.path.exists(each / mark) for mark in marks)
+        )
         return next(marked, self.folder)
 
     @cached_property

@@ -107,7 +107,7 @@ struct NdDmaConfig {
     uint16_t loopLpSize = unsetPad, loopRpSize = unsetPad;
     bool ascOptimize = false;
 };
-constexpr NdDmaConfig kDefaultNdDmaConfig;
+constexpr NdDmaConfig kDefaultNdDmaConfig, kDefaultMultiCopyConfig;
 
 template <uint8_t dim>
 struct NdDmaLoopInfo {

@@ -69,6 +69,9 @@ enum QuantMode_t {
 
 #include "ascdbg/generated/builtin.h"
 
+constexpr uint64_t sbitset0(uint64_t bits, int64_t index) { return bits & ~(1ull << (index & 63)); }
+constexpr uint64_t sbitset1(uint64_t bits, int64_t index) { return bits | 1ull << (index & 63); }
+
 // See compiler/located.h.
 extern "C" void ascdbg_located(uint64_t address, uint64_t size) noexcept;
 extern "C" uint64_t ascdbg_pointer_to(uint32_t offset) noexcept;
@@ -241,7 +244,8 @@ ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIV_1_0)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_0)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_1)
 ASCDBG_TASK_TYPE(KERNEL_TYPE_MIX_AIC_1_2)
-#define KERNEL_TASK_TYPE_DEFAULT(type) ascdbg_task_type_##type()
+// The vendor's CPU twin needs no semicolon after it.
+#define KERNEL_TASK_TYPE_DEFAULT(type) ascdbg_task_type_##type();
 #define KERNEL_TASK_TYPE(key, type) ascdbg_key_##type<(key)>()
 
 // C's varargs do not widen the 16-bit floats, nor convert `block_idx`.

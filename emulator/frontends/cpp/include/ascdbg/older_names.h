@@ -40,6 +40,9 @@ void Fixpipe(const ascdbg::View<To>& to, const LocalTensor<From>& from, const Lo
     Fixpipe(to, from, params);
 }
 
+template <class T>
+void Load3DSetPaddingCal(T value) { SetLoadDataPaddingValue(value); }
+
 inline void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8_t pads[4])
 {
     SetFmatrix(height, width, pads, FmatrixMode::FMATRIX_LEFT);

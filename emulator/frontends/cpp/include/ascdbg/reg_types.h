@@ -25,6 +25,9 @@ enum class MaskDist { DIST_NORM, DIST_US, DIST_DS, DIST_PACK = 1 };
 enum class DataCopyMode { DATA_BLOCK_COPY };
 enum class PairReduce { SUM };
 
+template <class Element>
+struct TypeGet { using T = ascdbg::Vector<Element>; };
+
 struct CastTrait {
     RegLayout layoutMode = RegLayout::UNKNOWN;
     SatMode satMode = SatMode::UNKNOWN;

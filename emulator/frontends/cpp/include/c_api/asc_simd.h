@@ -65,8 +65,8 @@ inline void asc_set_scalar_cache_mode(asc_store_l2_cache_mode) {}
 
 inline int64_t asc_popc(uint64_t value) { return __builtin_popcountll(value); }
 inline int64_t asc_zero_bits_cnt(uint64_t value) { return asc_popc(~value); }
-inline uint64_t asc_set_nthbit(uint64_t bits, int64_t index) { return bits | 1ull << (index & 63); }
-inline uint64_t asc_clear_nthbit(uint64_t bits, int64_t index) { return bits & ~(1ull << (index & 63)); }
+inline uint64_t asc_set_nthbit(uint64_t bits, int64_t index) { return sbitset1(bits, index); }
+inline uint64_t asc_clear_nthbit(uint64_t bits, int64_t index) { return sbitset0(bits, index); }
 inline int64_t asc_ffs(uint64_t value) { return __builtin_ffsll(value) - 1; }
 inline int64_t asc_ffz(uint64_t value) { return asc_ffs(~value); }
 inline int64_t asc_clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
