@@ -236,6 +236,7 @@ bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 &&
 }
 
 How how_from(uint32_t code) { return __builtin_bit_cast(How, code); }
+uint32_t narrower(uint32_t how, uint32_t width) { return how_from(how).width < width ? how_from(how).width : width; }
 
 // Tells a debugger of the variables whose origins have changed: an address, a size, and the ticks.
 void tell_changed_origins()
@@ -291,7 +292,7 @@ extern "C" {
     }                                                                                                       \
     Label ascdbg_convert##width(uint##width##_t bits, Label label, uint32_t how)                            \
     {                                                                                                       \
-        const bool fits = !(bits >> ((how_from(how).width < width ? how_from(how).width : width) - 1));     \
+        const bool fits = !(bits >> (narrower(how, width) - 1));                                            \
         return tag_of(label) == PLAIN && fits ? label : converted(bits, width, label, how_from(how));       \
     }                                                                                                       \
     void ascdbg_bound##width(uint##width##_t a, uint##width##_t b, Label x, Label y, uint32_t how, uint32_t relation) \
