@@ -92,6 +92,8 @@ class _Block:
         """The time of its last barrier, or of its function's start."""
         self.shared: Known | None = None
         """What all its threads have learnt of other blocks."""
+        self.past: Known | None = None
+        """That, and all that they did before the barrier."""
         self.known: dict[int, Lanes] = {}
         """By warp, what each lane has learnt since."""
         self.fenced: dict[bool, dict[int, Lanes]] = {False: {}, True: {}}
@@ -146,7 +148,7 @@ class Order:
         self._shortcuts.clear()
         for block in self._blocks.values():
             block.known, block.fenced = {}, {False: {}, True: {}}
-            block.shared = block.pooled = None
+            block.shared = block.past = block.pooled = None
         self._nodes, self._horizon = 0, now
         self._findings.report(
             "assumption",
@@ -227,8 +229,9 @@ class Order:
 
     def _fence(self, time: int, warp: int, mask: int, is_device: bool) -> None:
         block = self._block
-        earlier = self._node(block.since, [block.shared], EVERY_WARP, EVERY_LANE)
-        node = self._node(time, [earlier, *_of(block.known.get(warp, _NOTHING), mask)], warp, mask)
+        if not block.past or block.past.time != block.since:
+            block.past = self._node(block.since, [block.shared], EVERY_WARP, EVERY_LANE)
+        node = self._node(time, [block.past, *_of(block.known.get(warp, _NOTHING), mask)], warp, mask)
         fenced = block.fenced[is_device]
         fenced[warp] = _with(fenced.get(warp, _NOTHING), mask, node)
 
