@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from typing import Any
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from ascdbg.debugger.values import number
@@ -13,12 +14,13 @@ from ascdbg.exploring.pairs import LETTERS, SavedPair
 from ascdbg.json_forms import site_json
 from ascdbg.reports import shown_path
 from ascdbg.text import plural, safe
-from emulator.machine.findings import at_instruction
+from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction
 from emulator.machine.sites import read_source, source_line
 from emulator.running.exploring.causes import Difference
 from emulator.running.exploring.explorer import Exploration, ExploredLaunch
 from emulator.running.exploring.parting import Sighting
+from emulator.running.exploring.thread_reads import Step
 from emulator.running.run import Result
 
 SHOWN_LAUNCHES = 8
@@ -29,7 +31,7 @@ _CAUSES = {
     "uninitialised": "uninitialised data, whatever memory held before the launch",
     "inherited-state": "inherited state, whatever the registers held before the launch",
     "schedule": "the schedule, though no check reports why",
-    "arrival-order": "the order in which cores reach a scalar atomic, which may be intended",
+    "arrival-order": "the order in which cores or threads reach an atomic, which may be intended",
     "atomic-order": "the order of float atomics, which only changes the rounding and is harmless",
 }
 
@@ -82,36 +84,44 @@ def _pair_lines(pair: SavedPair) -> list[str]:
         ending = "" if run.trial.ending == "ends" else f", which {run.trial.ending}"
         lines.append(f"  {LETTERS[index]}: {run.variation}{ending}")
     if pair.read:
-        reader = next(one.instruction for one in pair.read if one.instruction)
-        source = source_line(read_source(reader.site.file), reader.site.line).strip()
-        lines += [f"the first read at which they part is {_where(reader)}:", f"      {source}"]
+        reader, step = next((one.instruction, one.step) for one in pair.read if one.instruction)
+        site = step.site if step else reader.site
+        source = source_line(read_source(site.file), site.line).strip()
+        lines += [
+            f"the first read at which they part is {_where(reader, step)}:",
+            f"      {source}",
+        ]
         lines += [f"  {x}: {_read(one)}" for x, one in zip(LETTERS, pair.read, strict=True)]
     if output := pair.output:
         gap = f", by at most {output.largest:.3g}" if output.largest < float("inf") else ""
         start = "in the end," if pair.read else "no read differs, but in the end"
         lines.append(f"{start} they differ in {plural(output.count, 'element')}{gap}; the first:")
         for letter, one in zip(LETTERS, output.first, strict=True):
-            lines.append(f"  {letter}: {one.name} = {number(one.value)}, {_by(one.instruction)}")
+            lines.append(
+                f"  {letter}: {one.name} = {number(one.value)}, {_by(one.instruction, one.step)}"
+            )
     if pair.problem:
         return [*lines, pair.problem, ""]
     opening = [f"  ascdbg replay {shlex.quote(shown_path(str(path)))}" for path in pair.paths]
     return [*lines, "both are saved, and open where they part:", *opening, ""]
 
 
-def _where(one: Instruction) -> str:
+def _where(one: Instruction, step: Step | None) -> str:
+    if step:
+        return f"{step.site.place} (thread {step.thread} of block {one.task.block})"
     how = f"{one.op.pipe.name}, core {one.task.core}, iteration {one.iteration}"
     return f"{one.site.place} ({how})"
 
 
-def _by(writer: Instruction | None) -> str:
-    return f"written by {_where(writer)}" if writer else "which this launch had not written"
+def _by(writer: Instruction | None, step: Step | None) -> str:
+    return f"written by {_where(writer, step)}" if writer else "which this launch had not written"
 
 
 def _read(one: Sighting) -> str:
     if one.instruction is None:
         return "does not make this read"
     seen = f"tick {one.instruction.executed} reads {one.name} = {number(one.value)}"
-    return f"{seen}, {_by(one.writer)}"
+    return f"{seen}, {_by(one.writer, one.writers_step)}"
 
 
 def exploration_json(exploration: Exploration, pair: SavedPair | None) -> dict[str, Any]:
@@ -132,9 +142,12 @@ def exploration_json(exploration: Exploration, pair: SavedPair | None) -> dict[s
         "outcomes": exploration.outcomes,
         "varying": varying,
         "recordings": [str(path) for path in pair.paths] if pair else [],
-        "parting": [
-            site_json(at_instruction(one.instruction, _read(one)))
-            for one in reads
-            if one.instruction
-        ],
+        "parting": [site_json(_site_of(one.instruction, one)) for one in reads if one.instruction],
     }
+
+
+def _site_of(reader: Instruction, one: Sighting) -> FindingSite:
+    if one.step is None:
+        return at_instruction(reader, _read(one))
+    site = at_instruction(replace(reader, site=one.step.site), _read(one))
+    return replace(site, step=one.step.number, thread=one.step.thread)

@@ -295,7 +295,7 @@ class Coherence(RunObserver):
                 overwrites = address <= start and end <= address + layout.high
                 if is_race or (overwrites and (theirs is None or theirs.is_visible_to(store))):
                     continue
-            self._report_lost(store, write, key)
+            self._report_lost(store, write, key, _write_to(cell, write))
         if not self._dirtied:
             self._machine.on_execute[Kind.DATA].append(self.bypassed)
         stays = self._dirtied.setdefault(memory, {}).setdefault(line, {})
@@ -382,6 +382,10 @@ def _writing(write: Instruction, load: Instruction) -> tuple[Access | None, int]
         if target.memory is buffer.memory and common_bytes(access.layout, address, layout, at):
             return access, at
     return None, at
+
+
+def _write_to(cell: Cell, write: Instruction) -> Access | None:
+    return next((access for access in write.op.writes if access.layout is cell.layout), None)
 
 
 def _end_launch() -> None:

@@ -231,7 +231,9 @@ class Order:
         block = self._block
         if not block.past or block.past.time != block.since:
             block.past = self._node(block.since, [block.shared], EVERY_WARP, EVERY_LANE)
-        node = self._node(time, [block.past, *_of(block.known.get(warp, _NOTHING), mask)], warp, mask)
+        node = self._node(
+            time, [block.past, *_of(block.known.get(warp, _NOTHING), mask)], warp, mask
+        )
         fenced = block.fenced[is_device]
         fenced[warp] = _with(fenced.get(warp, _NOTHING), mask, node)
 

@@ -30,7 +30,6 @@ from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_runs import RunObserver, Series
-from emulator.machine.sites import LIVE_SITES
 
 _KINDS = Kind.DATA, Kind.SCALAR
 
@@ -41,13 +40,13 @@ class Footprint(Operation):
     pipe = Pipe.V
 
     def __init__(self, access: Access) -> None:
+        assert access.site is not None
+        self.sites = (access.site,)
         self.declare(access)
 
 
 def _stand_in(slice_: Instruction, access: Access, buffer: Buffer, address: int) -> Instruction:
-    assert access.site is not None
-    site, operands = LIVE_SITES[access.site], ((buffer, address),)
-    return structs.replace(slice_, op=Footprint(access), operands=operands, site=site, lines=None)
+    return structs.replace(slice_, op=Footprint(access), operands=((buffer, address),), lines=None)
 
 
 class Others(NamedTuple):
@@ -233,7 +232,7 @@ def _remember(shadow: Shadow, stand_in: Instruction) -> None:
     accesses = cell.writes if access.writes else cell.reads
     if access.atomic:
         accesses = cell.extras().updates.setdefault(access.atomic, {})
-    accesses[stand_in.site, stand_in.task, Pipe.V] = stand_in
+    accesses[stand_in.site_of(access), stand_in.task, Pipe.V] = stand_in
     if shadow.crowd:
         shadow.crowd.add(stand_in, cell, Role(access.writes, access.atomic))
 

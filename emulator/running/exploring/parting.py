@@ -12,10 +12,19 @@ import numpy as np
 
 from emulator.history.timeline import Timeline
 from emulator.history.writers import last_writers, writes_to
+from emulator.isa.simt import Threads
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Access, Instruction
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
+from emulator.machine.sites import Site
+from emulator.running.exploring.thread_reads import (
+    Load,
+    Step,
+    first_differing_load,
+    last_store,
+    step_at,
+)
 
 Line = tuple[str, int]
 
@@ -47,6 +56,9 @@ class Sighting:
     """What read it; for an output, what wrote it last."""
     writer: Instruction | None = None
     """What had written the element that was read."""
+    step: Step | None = None
+    writers_step: Step | None = None
+    """Where each of the two is a slice of threads."""
 
 
 def _position_before(timeline: Timeline, instruction: Instruction) -> int:
@@ -68,7 +80,7 @@ def _reads(timeline: Timeline) -> dict[_Key, _Read]:
     span, reads = timeline.recording.launches[-1], {}
     rounds, keys = Counter[_Key](), dict[tuple[int, int], _Key]()
     for _, one, tick in timeline.events(span.start, span.end):
-        if type(one) is Instruction:
+        if type(one) is Instruction and not isinstance(one.op, Threads):
             task, site = one.task, one.site
             for access in one.op.reads:
                 if one.issued == tick:
@@ -87,6 +99,12 @@ def first_differing_read(
 ) -> list[Sighting] | None:
     """Polling loops, and atomics that only accumulate, see other values in a correct program too.
     So a read on a suspect line comes first, and those come last."""
+
+    def matters(site: Site, action: str) -> bool:
+        return (site.file, site.line) in suspects or (counts_atomics and action == "atomic")
+
+    if loads := first_differing_load(timelines, matters):
+        return list(map(_thread_sighting, timelines, loads))
     one, other = reads = [_reads(timeline) for timeline in timelines]
     differing = [key for key in one if key in other and one[key].checksum != other[key].checksum]
     uneven = {key._replace(round=0) for key in one.keys() ^ other.keys()}
@@ -150,7 +168,26 @@ def _sighting(
         )
     )
     name = f"{buffer.name}[{(address - start) // values.itemsize}]"
-    return Sighting(name, values[index].item(), reader, writer)
+    stored = last_store(timeline, writer, buffer.memory, address)
+    return Sighting(name, values[index].item(), reader, writer, writers_step=stored)
+
+
+def _thread_sighting(timeline: Timeline, load: Load) -> Sighting:
+    reader, op = load.instruction, load.instruction.op
+    assert isinstance(op, Threads)
+    stream, address = op.streams[op.stream_of[load.row]], int(op.offset_of[load.row])
+    buffer, position = reader.operands[stream.operand][0], _position_before(timeline, reader)
+    writer: Instruction | None = reader
+    if not (stored := last_store(timeline, reader, buffer.memory, address, load.row)):
+        writers = last_writers(
+            timeline, position, buffer.memory, np.array([address]), 1, lambda: None
+        )
+        writer, _ = next(writers)
+        stored = last_store(timeline, writer, buffer.memory, address)
+    start = 0 if buffer.memory.space is Space.GM else buffer.start
+    value = np.array([load.value]).view(stream.dtype.numpy)[0].item()
+    name = f"{buffer.name}[{(address - start) // stream.size}]"
+    return Sighting(name, value, reader, writer, step_at(timeline, op, load.row), stored)
 
 
 @dataclass
@@ -191,6 +228,8 @@ def differing_output(timelines: list[Timeline], key: int) -> OutputDifference | 
         )
         for own, groups in zip(values, writers, strict=True)
     ]
+    for (timeline, _, memory), each in zip(ends, first, strict=True):
+        each.step = last_store(timeline, each.instruction, memory, int(shown[0]) * dtype.size)
     with np.errstate(all="ignore"):
         largest = float(np.abs(one.astype(float) - other.astype(float)).max())
     return OutputDifference(first, len(shown), largest)

@@ -67,6 +67,7 @@ CALLS = {
     "other_core": Case("race", [("other_core", None), ("store", 56)], reversed_tiles(1) + [1] * 56),
     "streams": Case("race", [("", None), ("store", 0), ("", None), ("store", 32)]),
     "erased": Case("dcache-lost-write", [("erased", None), ("store", 0)], [*range(7, -1, -1)]),
+    "erased_later": Case("dcache-lost-write", [("erased_later", None), ("store", 0)]),
     "stale": Case("dcache-stale", [("stale", None), ("store", 0), ("", None)], [7]),
     "unflushed": Case("dcache-stale", [("load", 4), ("unflushed", None)], [0, 0, 0, 0, 5, 0, 0, 0]),
     "past_tensor": Case("out-of-bounds", [("load", 0)], reversed_tiles(3)),
@@ -118,6 +119,11 @@ def test_threads_cannot_use_a_freed_tensor(simt, marks):
 def test_loops_that_only_look_like_spins_end(simt):
     outcome = simt("launches", "patient")
     assert (outcome.codes, outcome.numbers) == ([], [7])
+
+
+def test_a_missing_flag_belongs_after_the_call(simt):
+    (finding,) = simt("calls", "before_copy", faulty=True).faults
+    assert f"V_MTE3 after line {finding.sites[1].stack[0].line}," in finding.help
 
 
 def test_a_divergent_barrier_lists_the_groups(simt):

@@ -87,8 +87,14 @@ def test_a_site_in_json_has_its_thread(tmp_path):
     assert [site["thread"] for site in finding["sites"]] == [32, 31]
 
 
-def test_explore_finds_a_result_that_depends_on_the_order_of_threads():
-    assert "differ" in ascdbg("explore", LAUNCHES, "--", "count", "faulty").text
+def test_explore_finds_a_result_that_depends_on_the_order_of_threads(tmp_path):
+    report = tmp_path / "a.json"
+    varying = ascdbg("explore", LAUNCHES, "-o", tmp_path, "--json", report, "--", "count", "faulty")
+    assert "a: tick 3 reads zeros[" in varying.text
+    one, other = json.loads(report.read_text())["parting"]
+    assert (one["line"], one["thread"]) == (other["line"], other["thread"])
+    assert LAUNCHES.read_text().splitlines()[one["line"] - 1].endswith("// @count")
+    assert one["label"] != other["label"]
     assert ascdbg("explore", LAUNCHES, "--", "count").status == 0
 
 
