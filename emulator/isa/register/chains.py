@@ -6,6 +6,7 @@ They share a level, so that all which follows from them is still one batch.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from emulator.isa.vector.reduce import neutral
 from emulator.machine.dtypes import Array, DType
 
 _RUNNING = {"add": np.add, "max": np.maximum, "min": np.minimum}
+_WIDE = 256
+"""From this many lanes, a call for each round beats `accumulate`, which goes lane by lane."""
 
 
 def firsts_of(previous: Array) -> Array:
@@ -57,5 +60,10 @@ def running(
     bits = values.view(f"u{dtype.size}")
     if function != "add" and dtype.is_float() and (bits == 1 << dtype.bits - 1).any():
         return None  # NumPy takes -0 for 0.
-    results: Array = _RUNNING[function].accumulate(values, dtype=values.dtype)[1:]
-    return results
+    step = _RUNNING[function]
+    if first.size < _WIDE:
+        step.accumulate(values, dtype=values.dtype, out=values)
+    else:
+        for before, after in pairwise(values):
+            step(before, after, out=after)
+    return values[1:]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,18 @@ def evaluated(name: str, arguments: Iterable[Array], result: DType, registers: R
     return convert(values, result, saturates=clamps)
 
 
+@cache
+def _smallest_normal(dtype: np.dtype[Any]) -> Any:
+    return np.finfo(dtype).smallest_normal
+
+
 def _flushed(values: Array) -> Array:
-    subnormal = np.abs(values) < np.finfo(values.dtype).smallest_normal
-    return np.where(subnormal, values * 0, values) if subnormal.any() else values
+    magnitudes = np.abs(values)
+    subnormal = magnitudes < _smallest_normal(values.dtype)
+    # Masks leave many zeros, and those need no work.
+    if not np.count_nonzero(subnormal) or not np.count_nonzero(subnormal & (magnitudes > 0)):
+        return values
+    return np.where(subnormal, values * 0, values)
 
 
 @dataclass(frozen=True)

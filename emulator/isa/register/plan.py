@@ -11,7 +11,7 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,8 @@ MAX_STEPS = 1 << 20
 UNWRITTEN = 0
 AR_AT_ENTRY = 2**32 - 1
 """In place of a step: what AR held as the function began."""
+_PASSED_ON = range(16, 4096)
+"""A batch of such a size keeps its arrays for the next, which is quicker than reading the table."""
 
 Rows = slice | Array
 """Some rows of a table. A slice of one row stands for that row, as often as needed."""
@@ -86,7 +88,17 @@ class Batch:
     """With `carried` inputs it is several rounds of equal size, and those inputs take the results
     of the round before."""
 
-    __slots__ = ("carried", "inputs", "outputs", "records", "rounds", "shape", "size")
+    __slots__ = (
+        "carried",
+        "input_keys",
+        "inputs",
+        "output_keys",
+        "outputs",
+        "records",
+        "rounds",
+        "shape",
+        "size",
+    )
 
     def __init__(
         self,
@@ -115,6 +127,11 @@ class Batch:
         for port in shape.outputs:
             self.outputs.append([_rows(step + half) for half in range(registers_in(port))])
             step = step + registers_in(port)
+        self.input_keys = [*map(plan.key_of, shape.inputs, self.inputs, repeat(self.size))]
+        """Equal for ports that take or make the same lanes; 0 where that is not worth knowing."""
+        self.output_keys = [*map(plan.key_of, shape.outputs, self.outputs, repeat(self.size))]
+        for index in carried:
+            self.input_keys[index] = 0
 
     def take(self, table: Array, rows: Rows) -> Array:
         taken: Array = table[rows]
@@ -138,6 +155,7 @@ class Plan:
     def __init__(self, trace: Trace, *, one_at_a_time: bool = False, steps_before: int = 0) -> None:
         """With `steps_before`, the trace is a later part of one."""
         self.trace, self._one_at_a_time = trace, one_at_a_time
+        self._keys: dict[object, int] = {}
         self._rounds: dict[Batch, list[Batch]] = {}
         self.shapes = [shape_of(each) for each in trace.operations]
         self.sites, self._levels = np.frombuffer(trace.records, np.uint32).reshape(-1, 2).T
@@ -179,6 +197,13 @@ class Plan:
             return np.where(steps == UNWRITTEN, self.unwritten_mask, steps)
         return np.where(steps == AR_AT_ENTRY, self.ar_at_entry, steps)
 
+    def key_of(self, port: Port, taken: Any, size: int) -> int:
+        if size not in _PASSED_ON or not isinstance(port, Vector | Mask):
+            return 0
+        rows = [repr(each) if isinstance(each, slice) else each.tobytes() for each in taken]
+        lanes = port.dtype if isinstance(port, Vector) else port.lanes
+        return self._keys.setdefault((lanes, size, *rows), len(self._keys) + 1)
+
     def record_of(self, steps: Any) -> Any:
         return np.searchsorted(self.first_step, steps, "right") - 1
 
@@ -200,13 +225,13 @@ class Plan:
         """The records of one operation on one level."""
         shape = self.shapes[self.sites[records[0]]]
         if len(records) == 1 or not shape.operation.can_chain():
-            yield Batch(self, shape, records)
+            yield from self._by_site(shape, records)
             return
         ports = np.flatnonzero([registers_in(port) for port in shape.inputs])
         taken = self.words[self.first_word[records, None] + np.arange(len(ports))]
         is_carried = self._step_levels[taken] == self._levels[records[0]]
         if not is_carried.any():
-            yield Batch(self, shape, records)
+            yield from self._by_site(shape, records)
             return
         steps = self.first_step[records]
         before = np.where(is_carried.any(axis=1), (taken * is_carried).max(axis=1), steps)
@@ -217,6 +242,13 @@ class Plan:
                 yield Batch(self, shape, records[table.reshape(-1)], carried, len(table))
             else:
                 yield from (Batch(self, shape, records[row]) for row in table)
+
+    def _by_site(self, shape: Shape, records: Array) -> list[Batch]:
+        """Sites with many records go apart, so that each batch has the rows that the next takes."""
+        sites = self.sites[records]
+        if len(records) < 256 or len(records) < 128 * len(distinct := np.unique(sites)):
+            return [Batch(self, shape, records)]
+        return [Batch(self, shape, records[sites == site]) for site in distinct]
 
     @cached_property
     def _step_levels(self) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -18,6 +18,10 @@ MARGIN = 4 * WIDTH
 """Bytes on each side of the copy. They take the accesses that leave UB."""
 FARTHEST = 1 << 29
 """A lane's place is cut to this distance, which is far outside UB."""
+
+# Each run frees about a megabyte, which glibc would hand back and then fault in again: a third of
+# the run's time. It keeps freed memory up to twice the largest block that it has seen freed.
+np.empty(1 << 23, np.uint8)
 
 
 class Lanes(NamedTuple):
@@ -57,7 +61,12 @@ class Scratch:
         if places is None and (enabled is None or np.count_nonzero(enabled) == enabled.size):
             return self._store_rows(addresses, rows)
         if places is None and enabled is not None:
-            if self._store_beginnings(addresses, enabled, rows):
+            find = _known_beginnings if len(rows) <= 2048 else _beginnings
+            distances = (addresses - addresses[0]).tobytes()
+            groups = find(np.packbits(enabled).tobytes(), window.lanes, distances, size)
+            if groups is not None:
+                for own, length in groups:
+                    self._store_rows(addresses[own], rows[own, :length])
                 return None
             places = np.arange(window.lanes) * size
         chosen = slice(None) if enabled is None else enabled
@@ -68,31 +77,31 @@ class Scratch:
         items, where = self._from_each_byte(rows.shape[1], addresses)
         items[where] = rows.view(items.dtype)[:, 0]
 
-    def _store_beginnings(self, addresses: Array, enabled: Array, rows: Array) -> bool:
-        """The usual masks enable the first lanes, and those go in one piece. False if not."""
-        lanes, size = enabled.shape[1], rows.shape[1] // enabled.shape[1]
-        counts = np.where(enabled[:, -1], lanes, enabled.argmin(axis=1))
-        if np.count_nonzero(enabled) != counts.sum() or not enabled[enabled[:, -1]].all():
-            return False
-        lengths = {*counts[counts < lanes].tolist(), lanes} - {0}
-        if len(lengths) > 8 or _may_overlap(addresses, counts * size):
-            return False
-        for length in lengths:
-            own = np.flatnonzero(counts == length)
-            self._store_rows(addresses[own], rows[own, : length * size])
-        return True
-
 
 @cache
 def _item(length: int) -> np.dtype[Any]:
     return np.dtype(f"u{length}" if length in (1, 2, 4, 8) else f"V{length}")
 
 
-def _may_overlap(addresses: Array, lengths: Array) -> bool:
-    """Rows of one length at one address keep their order anyway."""
+def _beginnings(
+    bits: bytes, lanes: int, distances: bytes, size: int
+) -> list[tuple[Array, int]] | None:
+    """The usual masks enable each row's first lanes, and those can go in one piece. This gives the
+    rows of each length in bytes; or None, if the masks or the order of the stores forbid it."""
+    addresses = np.frombuffer(distances, np.int64)
+    flat = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(addresses) * lanes)
+    enabled = flat.reshape(-1, lanes)
+    lengths = enabled.sum(axis=1, dtype=np.int64) * size
     order = np.argsort(addresses, kind="stable")
-    gaps, lengths = np.diff(addresses[order]), lengths[order]
-    return bool(((gaps < lengths[:-1]) & ((gaps > 0) | (lengths[1:] != lengths[:-1]))).any())
+    gaps, ordered, distinct = np.diff(addresses[order]), lengths[order], np.unique(lengths)
+    # Rows of one length at one address keep their order anyway.
+    overlap = (gaps < ordered[:-1]) & ((gaps > 0) | (ordered[1:] != ordered[:-1]))
+    if (enabled[:, 1:] > enabled[:, :-1]).any() or overlap.any() or len(distinct) > 8:
+        return None
+    return [(np.flatnonzero(lengths == each), each) for each in distinct.tolist() if each]
+
+
+_known_beginnings = lru_cache(maxsize=256)(_beginnings)
 
 
 class Given(NamedTuple):
@@ -117,6 +126,7 @@ class Run:
         self.values = np.empty((plan.rows, WIDTH), np.uint8) if values is None else values
         self.values[UNWRITTEN], self.values[plan.unwritten_mask] = POISON, 1
         self.values[plan.ar_at_entry] = np.frombuffer(given.ar.ljust(WIDTH, b"\0"), np.uint8)
+        self._passed: dict[int, Array] = {}
         self.stored: dict[Batch, Array] = {}
         """The bytes of each window, enabled or not."""
         with np.errstate(all="ignore"):
@@ -125,8 +135,12 @@ class Run:
 
     def _run(self, batch: Batch) -> None:
         shape = batch.shape
-        ports = zip(shape.inputs, batch.inputs, strict=True)
-        inputs = [self._decoded(batch, port, rows) for port, rows in ports]
+        inputs = []
+        for port, rows, key in zip(shape.inputs, batch.inputs, batch.input_keys, strict=True):
+            taken = self._passed.get(key)
+            inputs.append(self._decoded(batch, port, rows) if taken is None else taken)
+            if key:
+                self._passed[key] = inputs[-1]
         if shape.window:
             addresses, lanes = self.addresses[batch.records], self.lanes(batch, inputs)
             if not shape.stores:
@@ -141,9 +155,14 @@ class Run:
         else:
             results = chain
         results = results if isinstance(results, tuple) else (results,)
-        for port, rows, result in zip(shape.outputs, batch.outputs, results, strict=False):
+        made = zip(shape.outputs, batch.outputs, batch.output_keys, results, strict=False)
+        for port, rows, key, result in made:
             if isinstance(port, Vector | Mask):
-                encoded = port.encode(_spread(result, batch.size, port.lanes))
+                kind = port.dtype.numpy if isinstance(port, Vector) else bool
+                whole = np.ascontiguousarray(_spread(result, batch.size, port.lanes), kind)
+                if key:
+                    self._passed[key] = whole
+                encoded = port.encode(whole)
                 for each, data in zip(rows, encoded, strict=True):
                     self.values[each] = data.view(np.uint8)
             elif isinstance(port, Window):
