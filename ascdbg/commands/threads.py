@@ -14,9 +14,9 @@ from ascdbg.text import safe
 @command("thread [N]", "Looking", "t")
 def thread(debugger: Debugger, argument: str) -> Reply:
     """Focus a SIMT thread of the focused core; `info threads` lists them.
-    N counts through the block; X,Y or X,Y,Z gives `threadIdx` instead. Time stands still: steps,
-    `until`, `print` and `backtrace` then follow that thread. One that has ended shows its last
-    values."""
+    N counts through the block; X,Y or X,Y,Z gives `threadIdx` instead, and + or - a neighbour.
+    Time stands still: steps, `until`, `print` and `backtrace` then follow that thread. One that
+    has ended shows its last values."""
     if argument:
         focus_thread(debugger, argument)
     at = debugger.viewpoint

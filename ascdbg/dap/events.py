@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ascdbg import reports
 from ascdbg.dap.arguments import FunctionBreakpoint, Wanted
-from ascdbg.dap.inspection import thread_of
 from ascdbg.dap.places import Places
+from ascdbg.dap.threads import focused_id
 from ascdbg.dap.wire import Body, Wire
 from ascdbg.debugger import findings
 from ascdbg.debugger.debugger import Debugger
@@ -14,6 +14,7 @@ from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.locations import activity
 from ascdbg.debugger.output import UnreadOutput
 from ascdbg.debugger.stops import Reason
+from ascdbg.debugger.threads import missing_lines
 from ascdbg.text import safe
 from ascdbg.views.displays import display_row
 
@@ -60,6 +61,7 @@ class Events:
         if stop.reason == "end":
             tally = reports.tally(reports.causes(list(debugger.recording.findings.values())))
             lines = [stop.details, f"{stop.why}; {tally}. Go back, or continue to leave"]
+        lines += filter(None, [missing_lines(debugger.viewpoint)])
         lines += [display_row(one).text.plain for one in readings(debugger) if one.is_in_scope]
         if lines:
             self._wire.show("".join(f"{line}\n" for line in lines if line))
@@ -73,7 +75,7 @@ class Events:
         body = {
             "reason": reason,
             "description": safe(", ".join(filter(None, [*facts, f"tick {debugger.tick}"]))),
-            "threadId": thread_of(debugger.core),
+            "threadId": focused_id(debugger),
             "allThreadsStopped": True,
         }
         body |= {"text": safe(stop.why)} if reason == "exception" else {}

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ascdbg.dap import memory
 from ascdbg.dap.arguments import StackTrace, Variables
 from ascdbg.dap.places import Places
+from ascdbg.dap.threads import named_by
 from ascdbg.dap.wire import Body
 from ascdbg.debugger import variables
 from ascdbg.debugger.debugger import Debugger, Viewpoint
@@ -35,6 +36,7 @@ _VIEW_SCOPES = {"Pipes": "pipes", "Mutexes": "mutex", "Flags": "flags", "Queues"
 class Focus(NamedTuple):
     core: int
     frame: int
+    thread: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,24 +46,6 @@ class _Parent:
     is_indexed: bool
     expressions: dict[str, str]
     """Of the children that the editor has seen, by name."""
-
-
-def thread_of(core: int) -> int:
-    """Editors take 0 for no thread."""
-    return core + 1
-
-
-def core_of(thread: int) -> int:
-    return thread - 1
-
-
-def threads(debugger: Debugger) -> list[Body]:
-    cores, launch = debugger.timeline.cores_of(debugger.launch), debugger.launch
-    first_cube = launch.product.vector_cores
-    return [
-        {"id": thread_of(core), "name": f"core {core}{' (cube)' if core >= first_cube else ''}"}
-        for core in cores
-    ]
 
 
 class Inspection:
@@ -84,27 +68,30 @@ class Inspection:
                 return focus
         if frame_id:
             raise CommandError(f"there is no frame {frame_id} at this stop")
-        return Focus(self._debugger.core, self._debugger.frame)
+        return Focus(self._debugger.core, self._debugger.frame, self._debugger.viewpoint.thread)
 
     def _looking_at(self, focus: Focus) -> AbstractContextManager[Viewpoint]:
         return self._debugger.looking_at(*focus)
 
     def stack_trace(self, arguments: StackTrace) -> Body:
-        core = core_of(arguments.thread_id)
-        with self._looking_at(Focus(core, 0)) as at:
+        core, thread = named_by(arguments.thread_id)
+        with self._looking_at(Focus(core, 0, thread)) as at:
             calls = [(frame.function, frame.site) for frame in at.stack()]
             # A core outside its kernel still has pipes and memories to show.
             innermost = calls[0][0] if calls else f"outside {self._debugger.launch.launch.name}"
             calls[:1] = [(innermost, location(self._debugger).site)]
+            numbered = list(enumerate(calls))
+            if at.threads and thread is None:  # The core's own, or else the kernel's frame.
+                numbered = numbered[-max(len(at.trace().frames), 1) :]
         frames = [
             {
-                "id": self._frames.setdefault(Focus(core, number), next(self._ids)),
+                "id": self._frames.setdefault(Focus(core, number, thread), next(self._ids)),
                 "name": safe(name),
             }
             | self._places.place(site.file, site.line)
-            for number, (name, site) in list(enumerate(calls))[arguments.start_frame :]
+            for number, (name, site) in numbered[arguments.start_frame :]
         ]
-        return {"stackFrames": frames[: arguments.levels or None], "totalFrames": len(calls)}
+        return {"stackFrames": frames[: arguments.levels or None], "totalFrames": len(numbered)}
 
     def scopes(self, frame_id: int) -> list[Body]:
         focus = self.focus_of(frame_id)

@@ -11,9 +11,10 @@ from ascdbg.dap import memory
 from ascdbg.dap.breakpoints import BreakpointIds, Breakpoints
 from ascdbg.dap.console import Console, command_in
 from ascdbg.dap.events import Events, exception_info
-from ascdbg.dap.inspection import Inspection, core_of, thread_of, threads
+from ascdbg.dap.inspection import Inspection
 from ascdbg.dap.interrupter import Interrupter
 from ascdbg.dap.places import Places
+from ascdbg.dap.threads import focused_id, id_of, named_by, threads
 from ascdbg.dap.wire import Body, Request, Wire
 from ascdbg.debugger import motions
 from ascdbg.debugger.debugger import Debugger
@@ -113,7 +114,7 @@ class Session:
             self._wire.show(f"error: {refusal.message}\n", "important")
             if self._is_running:
                 self._is_running = False
-                thread = thread_of(self._debugger.core)
+                thread = id_of(self._debugger.core)
                 body = {"reason": "pause", "threadId": thread, "allThreadsStopped": True}
                 self._wire.notify("stopped", body)
 
@@ -209,7 +210,8 @@ class Session:
     def _move(self, motion: Motion, backwards: bool, arguments: given.Move) -> Body:
         debugger = self._debugger
         if motion is not Motion.CONTINUE:
-            debugger.focus(core_of(arguments.thread_id) if arguments.thread_id else debugger.core)
+            core, thread = named_by(arguments.thread_id or focused_id(debugger))
+            debugger.focus(core, thread=thread)
         if arguments.granularity == "instruction" and motion in (Motion.NEXT, Motion.STEP):
             motion = Motion.TICK
         is_leaving = motion is Motion.CONTINUE and not backwards and debugger.stop.reason == "end"
@@ -221,7 +223,7 @@ class Session:
         self._is_running = True
         self._inspection.forget()
         with self._interrupter.working(gives_way=gives_way):
-            is_at_start = debugger.stop.cursor == debugger.first_stop.cursor
+            is_at_start = debugger.stop.order == debugger.first_stop.order
             if is_at_start and gives_way and not (backwards or self._has_stopped):
                 stop = motions.run_again(debugger)
             else:
@@ -277,16 +279,14 @@ class Session:
 
     def _command(self, line: str) -> Body:
         debugger, command = self._debugger, command_in(line)
-        stop, core = debugger.stop, debugger.core
+        stop, focused = debugger.stop, focused_id(debugger)
         if self._interrupter.is_pausing:
             raise CommandError("interrupted")
         # An editor offers to pause only while it believes that the program runs.
         may_run = command is not None and command.group == moving.GROUP
         if may_run:
             self._is_running = True
-            self._wire.notify(
-                "continued", {"threadId": thread_of(core), "allThreadsContinued": True}
-            )
+            self._wire.notify("continued", {"threadId": focused, "allThreadsContinued": True})
         with self._interrupter.working():
             reply = self._console.run(line)
         for key in self._breakpoints.forget_deleted():
@@ -294,7 +294,7 @@ class Session:
             self._wire.notify("breakpoint", {"reason": "removed", "breakpoint": gone})
         if reply.quits:
             self._sequel = self._wire.notify_terminated
-        elif may_run or debugger.stop is not stop or debugger.core != core:
+        elif may_run or debugger.stop is not stop or focused_id(debugger) != focused:
             self.events.catch_up(is_replied=True)
             self._sequel = partial(self._arrived, is_replied=True)
         if not reply.ok:

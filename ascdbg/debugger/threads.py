@@ -92,7 +92,13 @@ def thread_named(at: Viewpoint, text: str) -> int:
 
 
 def focus_thread(debugger: Debugger, text: str) -> None:
-    debugger.focus(debugger.core, thread=thread_named(debugger.viewpoint, text))
+    """`+` and `-` are the neighbours of the focused one, and go round."""
+    at = debugger.viewpoint
+    if text in ("+", "-"):
+        thread = ((at.thread or 0) + int(f"{text}1")) % threads_at(at).count
+    else:
+        thread = thread_named(at, text)
+    debugger.focus(debugger.core, thread=thread)
 
 
 def who(at: Viewpoint) -> str:

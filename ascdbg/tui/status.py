@@ -13,6 +13,7 @@ from textual.widget import Widget
 from ascdbg import reports
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.locations import activity, location
+from ascdbg.debugger.threads import missing_lines, who
 from ascdbg.text import safe
 from ascdbg.tui.keys import key_names
 
@@ -28,6 +29,7 @@ class Status:
     ticks: int
     can_grow: bool
     core: int
+    thread: int | None
     place: str
     why: tuple[str, ...]
     """From the fullest wording to the shortest."""
@@ -40,17 +42,22 @@ class Status:
 def status_of(debugger: Debugger) -> Status:
     stop, where, recording = debugger.stop, location(debugger), debugger.recording
     findings = reports.causes(list(recording.findings.values()))
-    facts = [*filter(None, [stop.why, activity(debugger)])] or [stop.reason]
+    at = debugger.viewpoint
+    doing = activity(debugger).removeprefix(who(at) if at.threads else "").strip()
+    facts = [*filter(None, [stop.why, doing])] or [stop.reason]
     wordings = " · ".join(facts), facts[0], facts[0].partition(": ")[0]
     return Status(
         debugger.tick,
         recording.ticks,
         debugger.can_grow,
         where.core,
+        at.thread,
         safe(where.site.place),
         tuple(safe(words).replace("\n", " ") for words in wordings),
         stop.reason in _ALARMS,
-        ("partial",) * debugger.is_partial + ("branch",) * bool(debugger.trunk),
+        ("partial",) * debugger.is_partial
+        + ("branch",) * bool(debugger.trunk)
+        + ("no lines",) * bool(missing_lines(at)),
         reports.tally(findings) if findings else "",
         debugger.launch.profile.name + ("" if debugger.live else " replay"),
     )
@@ -79,7 +86,9 @@ class StatusLine(Widget):
         text = Text.assemble((f" tick {status.tick} ", f"bold reverse {colour}"))
         for warning in status.warnings:
             text.append(f" {warning} ", "bold reverse yellow")
-        text.append(f" core {status.core}{_GAP}", "bold").append(status.place + _GAP, "cyan")
+        thread = "" if status.thread is None else f" thread {status.thread}"
+        text.append(f" core {status.core}{thread}{_GAP}", "bold")
+        text.append(status.place + _GAP, "cyan")
         fitting = (words for words in status.why if text.cell_len + cell_len(words) < width)
         text.append(next(fitting, status.why[-1]), "bold red" if status.is_alarm else "")
         length = f"{status.ticks:,}{'+' * status.can_grow} ticks"

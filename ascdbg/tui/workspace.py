@@ -22,8 +22,9 @@ from ascdbg.tui.panes.source import SourcePane
 from ascdbg.tui.panes.state import (
     LocalsPane,
     StatePane,
+    ThreadsPane,
     VregsPane,
-    is_in_register_function,
+    pane_of_function,
     synchronisation_in_use,
 )
 from ascdbg.tui.panes.tensor import TensorPane
@@ -51,7 +52,7 @@ class Workspace(Widget):
 
         decks = [
             Deck(layout.SOURCE, self.source),
-            Deck(layout.PIPES, *state("Pipes Cores Instruction")),
+            Deck(layout.PIPES, *state("Pipes Cores Instruction"), ThreadsPane(engine)),
             Deck(layout.REGISTERS, *state("Registers")),
             Deck(layout.MUTEXES, *state("Mutexes Flags Queues")),
             Deck(layout.DCACHE, *state("DCache")),
@@ -77,8 +78,8 @@ class Workspace(Widget):
         """The box that a small terminal shows beside Source."""
         self._chosen_second = layout.PIPES
         """The one that returns once the console has been read."""
-        self._before_function: tuple[Pane, str] | None = None
-        """Inside a register function: the pane and the second box that Vregs took the place of."""
+        self._before_function: tuple[Pane, Pane, str] | None = None
+        """Inside a function: its pane, and the pane and second box that this took the place of."""
         self._engine = engine
         self._placed: dict[str, Region] = {}
         self._is_revealed = False
@@ -101,25 +102,26 @@ class Workspace(Widget):
 
     def on_mount(self) -> None:
         self._engine.subscribe(self, synchronisation_in_use, self._follow_synchronisation)
-        self._engine.subscribe(
-            self.decks[layout.GM], is_in_register_function, self._follow_function
-        )
+        self._engine.subscribe(self.decks[layout.GM], pane_of_function, self._follow_function)
 
-    def _follow_function(self, is_inside: bool | Refusal) -> None:
-        """Vregs comes forward in a register function, unless the user is working in its box."""
-        deck, before = self.decks[layout.GM], self._before_function
-        if is_inside is True and not before and self.current not in deck.panes:
-            self._before_function = deck.pane, self._chosen_second
-            self._chosen_second = layout.GM
-            deck.turn_to(self.vregs)
-        elif is_inside is False and before:
-            self._before_function = None
-            if deck.pane is self.vregs and self.current is not self.vregs:
-                deck.turn_to(before[0])
-                if self._chosen_second == layout.GM:
-                    self._chosen_second = before[1]
-        else:
+    def _follow_function(self, title: str | Refusal) -> None:
+        """Vregs or Threads comes forward in its function, unless the user is working in its box."""
+        if not isinstance(title, str):
             return
+        wanted, before = self.panes.get(title), self._before_function
+        if wanted is (before[0] if before else None):
+            return
+        if before:
+            (pane, covered, second), self._before_function = before, None
+            deck = self.deck_of(pane)
+            if deck.pane is pane and self.current is not pane:
+                deck.turn_to(covered)
+                if self._chosen_second == deck.digit:
+                    self._chosen_second = second
+        if wanted and self.current not in (deck := self.deck_of(wanted)).panes:
+            self._before_function = wanted, deck.pane, self._chosen_second
+            self._chosen_second = deck.digit
+            deck.turn_to(wanted)
         if self._second != layout.CONSOLE and self.current is self.source:
             self._second = self._chosen_second
         self.rearrange()

@@ -30,6 +30,7 @@ _LOOKS = {
     WORDS[State.ENDED]: ("✓", QUIET),
     WORDS[State.UNKNOWN]: ("?", QUIET),
 }
+LEGEND = {sign: words for words, (sign, _) in _LOOKS.items()} | {">": "has the focus"}
 _WIDEST_NUMBERS = 12
 
 

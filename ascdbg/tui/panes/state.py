@@ -17,6 +17,7 @@ from ascdbg.tui.panes.rows import RowsPane, lines_of
 from ascdbg.views import VIEWS, Row, View
 from ascdbg.views.flags import counters_in_use
 from ascdbg.views.rows import QUIET, row
+from ascdbg.views.threads import LEGEND as THREADS_LEGEND
 from ascdbg.views.trees import CLOSED, OPEN, locals_
 from ascdbg.views.vregs import LEGEND, vregs
 from emulator.isa.sync import MUTEX_IDS, CrossCoreOperation, FlagOperation, MutexOperation
@@ -45,6 +46,11 @@ _PANES: dict[str, tuple[View, str]] = {
         VIEWS["cores"],
         "Every core of the launch: its line, and its pipes that are ready (▶) or blocked (■). "
         "Enter focuses a core.",
+    ),
+    "Threads": (
+        VIEWS["threads"],
+        "The SIMT threads of the focused core. Those in the same state at the same line share a "
+        "row. Enter focuses the first of a row, and steps then follow it.",
     ),
     "Instruction": (
         VIEWS["instruction"],
@@ -181,9 +187,32 @@ class StatePane(RowsPane):
             super().action_choose()
 
 
-def is_in_register_function(debugger: Debugger) -> bool:
+def pane_of_function(debugger: Debugger) -> str:
+    """The title of the one that shows the inside of a register or SIMT function, if in one."""
     at = debugger.viewpoint
-    return bool(at.inside and at.inside.thread_at(at.moment) is None)
+    return "Threads" if at.threads else "Vregs" if at.inside else ""
+
+
+class ThreadsPane(StatePane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "choose", "Focus this row's first thread (or click it)", "focus"),
+        key("right", "neighbour('+')", "Focus the next thread", "thread"),
+        key("left", "neighbour('-')", "Focus the previous thread"),
+    ]
+    legend = THREADS_LEGEND
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, "Threads")
+
+    def action_neighbour(self, sign: str) -> None:
+        self.engine.run(f"thread {sign}")
+
+    def show(self, answer: tuple[list[Row], int]) -> None:
+        """Rows split and join as the focus moves, so the cursor goes with it."""
+        has_changed = answer[0] != self.rows
+        super().show(answer)
+        if has_changed:
+            self._follow()
 
 
 class VregsPane(StatePane):
