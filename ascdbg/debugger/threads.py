@@ -61,14 +61,15 @@ def threads_at(at: Viewpoint) -> InnerThreads:
     return at.threads
 
 
-def groups(at: Viewpoint, apart: range = range(0)) -> list[ThreadGroup]:
-    """In the order of their first threads. Those of `apart` are not folded."""
+def groups(at: Viewpoint, apart: range = range(-1, -1)) -> list[ThreadGroup]:
+    """In the order of their first threads. Each of `apart` stands alone, and splits the rest."""
     states, sites = threads_at(at).states(at.moment)
     alike = defaultdict[tuple[object, ...], list[int]](list)
     with untrusted():
         for thread, (state, site) in enumerate(zip(states.tolist(), sites.tolist(), strict=True)):
             place = _place(None if site == NO_SITE else at.timeline.recording.sites[site])
-            alike[(thread if thread in apart else None, WORDS[state], *place)].append(thread)
+            part = min(max(thread, apart.start - 1), apart.stop)
+            alike[(part, WORDS[state], *place)].append(thread)
     return [ThreadGroup(tuple(own), *key[1:]) for key, own in alike.items()]  # type: ignore[arg-type]
 
 
