@@ -19,11 +19,12 @@ from ascdbg.debugger.regions import Region, pending_writes
 from ascdbg.debugger.specs import core_number
 from ascdbg.debugger.values import type_name
 from ascdbg.text import safe
+from ascdbg.views.pipes import has_issued
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import UNSIGNED, dtype_named
 from emulator.machine.events import ListValue
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import Pipe, Space
 
 GROUP = "Looking"
 MAX_EXAMINED = 1 << 14
@@ -37,9 +38,17 @@ def core(debugger: Debugger, argument: str) -> Reply:
     if argument:
         debugger.focus(core_number(debugger, argument))
     site = debugger.viewpoint.site()
-    state = "at" if debugger.viewpoint.stack() else "has not begun"
+    state = "at" if debugger.viewpoint.stack() else _outside(debugger)
     text = Text(safe(f"core {debugger.core} {state} {site.place}\n"))
     return Reply(text.append_text(source_excerpt(debugger, site)))
+
+
+def _outside(debugger: Debugger) -> str:
+    """For a core that has no frame, as between the blocks of a launch of SIMT threads."""
+    own = debugger.settle().core(debugger.core)
+    if own.queues[Pipe.V]:
+        return "has queued the threads of its block"
+    return "has finished" if has_issued(debugger, own) else "has not begun"
 
 
 def _frame_line(number: int, frame: StackFrame) -> str:
@@ -53,7 +62,7 @@ def backtrace(debugger: Debugger, argument: str) -> Reply:
     lines = [
         f"{'>' if n == debugger.frame else ' '} {_frame_line(n, f)}" for n, f in enumerate(stack)
     ]
-    return say("\n".join(lines) or f"core {debugger.core} has not begun")
+    return say("\n".join(lines) or f"core {debugger.core} {_outside(debugger)}")
 
 
 def _select(debugger: Debugger, number: int) -> Reply:

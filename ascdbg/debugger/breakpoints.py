@@ -12,7 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascdbg.debugger.inner_watches import first_not_finite, steps_not_finite
+from ascdbg.debugger.inner_watches import (
+    first_not_finite,
+    made_by_thread,
+    steps_not_finite,
+    stores_not_finite,
+)
 from ascdbg.debugger.stops import Reason, Stop, after, before
 from emulator.history import moments
 from emulator.history.inner_threads import OPENING, is_launch_of_threads
@@ -20,6 +25,7 @@ from emulator.history.inside import Inside
 from emulator.history.recording import SegmentEntry
 from emulator.history.schema import SavedBreakpoint
 from emulator.history.timeline import Timeline
+from emulator.isa.simt import Threads
 from emulator.isa.vector.elementwise import Elementwise
 from emulator.machine.dtypes import Array
 from emulator.machine.events import Bind, Enter, Event, Line, Note
@@ -218,7 +224,10 @@ class AtName(Trigger):
 
     def may_fire(self, timeline: Timeline, entry: SegmentEntry) -> bool:
         return self._plain in map(plain_name, entry.summary.tags) or any(
-            self._is_api(site) or self._is_function(site) or self._asks(timeline, site)
+            self._is_api(site)
+            or self._is_function(site)
+            or self._asks(timeline, site)
+            or (Threads.code in entry.summary.tags and self._is_called(timeline, site))
             for site in _sites(timeline, entry)
         )
 
@@ -231,8 +240,9 @@ class AtName(Trigger):
 
     def _asks(self, timeline: Timeline, site: Site) -> bool:
         """A query such as GetBlockIdx leaves nothing in the log, so its line stands for it."""
-        if not self._is_query:
-            return False
+        return self._is_query and self._is_called(timeline, site)
+
+    def _is_called(self, timeline: Timeline, site: Site) -> bool:
         return self._plain in _calls(timeline.recording.sources.get(site.file, ""), site.line)
 
     def fires(self, timeline: Timeline, index: int, event: Event, tick: int) -> Stop | None:
@@ -254,6 +264,16 @@ class AtName(Trigger):
         if entries:
             yield from inside.at_rows(inside.lines.first_lines(entries))
         steps = _steps_at(inside, [site for site in op.sites if self._is_api(sites[site])])
+        if inside.threads:
+            # Only one step stands for all who meet, so each thread's arrival is the place instead.
+            waits = [
+                site.id
+                for site in _inner_lines(timeline, inside)
+                if self._is_called(timeline, site)
+            ]
+            if waits and (arrivals := inside.threads.arrivals(waits)):
+                yield from arrivals
+                steps = steps[inside.threads.are_accesses(steps)]
         if self._plain == "atomic" and any(access.atomic for access in op.accesses):
             touches = zip(inside.steps.touches, inside.touched, strict=True)
             steps = np.concatenate(
@@ -327,7 +347,7 @@ class AtNan(Trigger):
         if type(event) is not Instruction or event.issued == tick or not _computes(event.op):
             return None
         op = event.op
-        if op.sites and timeline.inside(index).steps.threads is None:
+        if op.sites:
             return None
         writes = [access for access in op.writes if access.layout.dtype.is_float()]
         if not writes:
@@ -346,13 +366,16 @@ class AtNan(Trigger):
         return None
 
     def moments_in(self, timeline: Timeline, inside: Inside) -> Iterable[int]:
-        return map(moments.after_step, steps_not_finite(inside))
+        steps = stores_not_finite(inside) if inside.threads else steps_not_finite(inside)
+        return map(moments.after_step, steps)
 
     def holds(self, timeline: Timeline, stop: Stop) -> bool:
         return bool(self.details(timeline, stop))
 
     def details(self, timeline: Timeline, stop: Stop) -> str:
         inside = timeline.inside(int(stop.position))
+        if inside.threads:
+            return made_by_thread(timeline, inside, moments.steps_done(stop.moment))
         found = first_not_finite(inside, moments.steps_done(stop.moment))
         if found is None:
             return ""

@@ -10,7 +10,10 @@ from ascdbg.debugger.declared.inner_variables import size_of
 from ascdbg.debugger.declared.program import Program
 from emulator.history.inner_lines import InnerLines
 from emulator.history.inside import Inside, Touched
+from emulator.history.moments import Within, before_step
+from emulator.history.timeline import Timeline
 from emulator.machine.dtypes import Array
+from emulator.machine.instruction import Access
 from emulator.machine.layout import Layout
 from emulator.machine.lines import Row
 from emulator.machine.sites import Site
@@ -97,6 +100,40 @@ def steps_not_finite(inside: Inside) -> list[int]:
         for step in range(1, inside.count + 1)
         if any(_not_finite(inside.register(n)).any() for n in inside.steps.made_by(step))
     ]
+
+
+def _floats_stored(inside: Inside) -> Iterator[tuple[Access, Touched, Array]]:
+    for (access, _), touched in zip(inside.steps.touches, inside.touched, strict=True):
+        if touched.values is not None and touched.dtype.is_float():
+            yield access, touched, touched.values.view(touched.dtype.numpy).reshape(-1)
+
+
+def stores_not_finite(inside: Inside) -> list[int]:
+    """The steps in which threads store a NaN or an infinity."""
+    stores = _floats_stored(inside)
+    return [n for _, own, values in stores for n in own.steps[~np.isfinite(values)].tolist()]
+
+
+def made_by_thread(timeline: Timeline, inside: Inside, step: int) -> str:
+    """Describes such a store, if the thread had loaded something, and only finite numbers."""
+    for access, touched, values in _floats_stored(inside):
+        part = touched.between(step - 1, step)
+        if part.start == part.stop:
+            continue
+        loads = inside.steps.stored_from(access, touched.elements[part]).memory
+        timeline.seek(Within(inside.index, before_step(step)))
+        for load, elements in loads:
+            memory, dtype = inside.instruction.operands[load.operand][0].memory, load.layout.dtype
+            data = b"".join(
+                memory.read(at, dtype.size) for at in load.layout.offsets()[elements].tolist()
+            )
+            if not np.isfinite(np.frombuffer(data, dtype.numpy)).all():
+                return ""
+        buffer = inside.instruction.operands[access.operand][0]
+        index = (int(touched.addresses[part][0]) - buffer.start) // touched.dtype.size
+        made = f"{buffer.name}[{index}] = {float(values[part][0])}; what it loaded is finite"
+        return made if loads else ""
+    return ""
 
 
 def _not_finite(register: Register) -> Array:

@@ -148,7 +148,9 @@ def step_line(
     elif backwards and viewpoint.subject:
         # The stack on show is the one that the instruction was issued with, so go back from there.
         origin = cursor_at(debugger.timeline.position_after(viewpoint.subject.issued))
-    elif (stop := debugger.stop).subject and stop.subject.op.sites and not stop.cursor % 2:
+    elif (
+        viewpoint.subject and viewpoint.subject.op.sites and not (stop := debugger.stop).cursor % 2
+    ):
         inner = InnerStep(debugger, backwards=False, floor=floor, past_line=past_line)
         if found := inner.first_of([debugger.timeline.inside(debugger.position)]):
             return debugger.arrive(walk(debugger, *found, backwards=False) or stop)

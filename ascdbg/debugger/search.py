@@ -19,6 +19,7 @@ from ascdbg.debugger.messages import text_of
 from ascdbg.debugger.sifting import Sieve
 from ascdbg.debugger.stops import Reason, Stop, after, before, cursor_at, position_of, stop_inside
 from ascdbg.debugger.thread_filters import ThreadFilter
+from ascdbg.debugger.threads import missing_lines
 from emulator.history import moments
 from emulator.history.inner_threads import OPENING
 from emulator.history.inside import Inside
@@ -64,10 +65,14 @@ class Search:
 
     def run(self) -> Stop:
         stop = self._run()
-        if not self._blind or self._goal:
+        is_said = bool(stop.breakpoints and missing_lines(self._viewpoint(stop)))
+        blind = [
+            one for one in self._blind if not is_said or one.settings.number not in stop.breakpoints
+        ]
+        if not blind or self._goal:
             return stop
         remark = (
-            f"{', '.join(one.title for one in self._blind)} may have been passed unseen: a long "
+            f"{', '.join(one.title for one in blind)} may have been passed unseen: a long "
             "launch keeps lines and variables only for each block's first warp and for "
             "`--keep-threads`"
         )
@@ -303,7 +308,11 @@ class Search:
         needs_lines = threads.op.lacks_lines and one.trigger.needs_lines(timeline, inside)
         if needs_lines and threads.lack_lines(chosen):
             self._blind[one] = None
-        return threads.among([*one.trigger.moments_in(timeline, inside)], chosen)
+        places = threads.among([*one.trigger.moments_in(timeline, inside)], chosen)
+        places = self._filters[one].sifted(opening, threads, places)
+        if self._filters[one].has_missed:
+            self._blind[one] = None
+        return places
 
     def _accepted(self, stop: Stop, breakpoint: Breakpoint) -> Stop | None:
         own = breakpoint.settings

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ascdbg.debugger.debugger import Debugger
+from ascdbg.debugger.motions import last_issued
 from ascdbg.text import ranges
 from ascdbg.views.recent import has_returned
 from ascdbg.views.rows import (
@@ -107,9 +108,19 @@ def scalar_site(debugger: Debugger, core: Core) -> Site | None:
     return debugger.recording.sites[frames[-1].line]
 
 
+def has_issued(debugger: Debugger, core: Core) -> bool:
+    """Anything for its present block."""
+    last = core.task and last_issued(debugger.timeline, core.index, debugger.position)
+    return bool(last and core.task and last.task.id == core.task.id)
+
+
 def _outside_state(debugger: Debugger, core: Core) -> Part:
+    # In a launch of SIMT threads, the scalar unit runs no line.
     if not debugger.timeline.trace(core.index, debugger.position).has_run:
-        return "○ not begun", QUIET
+        if core.queues[Pipe.V]:
+            return "… in its threads", BUSY
+        if not has_issued(debugger, core):
+            return "○ not begun", QUIET
     return ("… at exit", BUSY) if any(core.queues) else ("✓ finished", QUIET)
 
 

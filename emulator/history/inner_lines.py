@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from emulator.history.validation import require
-from emulator.machine.dtypes import Array
-from emulator.machine.lines import ROW, Lines, Row, names_site
+from emulator.machine.dtypes import Array, DType
+from emulator.machine.lines import ALL_THREADS, ROW, Lines, Row, names_site
 
 MAX_DEPTH = 64
-_ROW_BITS = 24
+_ROW_BITS = 23
+"""A log is cut before it has so many rows."""
 
 
 class InnerFrame(NamedTuple):
@@ -55,8 +56,36 @@ class InnerLines:
 
     def entry(self) -> int | None:
         """The site at which the outermost function starts."""
-        enters = np.isin(self.rows["kind"], (Row.ENTER, Row.RESUME))
-        return int(self.rows["subject"][enters.argmax()]) if enters.any() else None
+        return int(self.rows["subject"][self._enters[0]]) if len(self._enters) else None
+
+    @cached_property
+    def _enters(self) -> Array:
+        return np.flatnonzero(np.isin(self.rows["kind"], (Row.ENTER, Row.RESUME)))
+
+    def functions(self) -> list[int]:
+        """The sites at which they start."""
+        found: list[int] = np.unique(self.rows["subject"][self._enters]).tolist()
+        return found
+
+    def numbers(self, function: int, local: int, dtype: DType, at: Array) -> Array | None:
+        """A local's value at each of some rows, in its thread's latest call of a function. None
+        unless the log has them all."""
+        rows, enters = self.rows, self._enters
+        listed = np.flatnonzero((rows["kind"] == Row.VARIABLE) & (rows["subject"] == local))
+        listed = listed[rows["subject"][enters[enters.searchsorted(listed) - 1]] == function]
+        threads = rows["thread"].astype(np.int64)
+        listing = _latest(threads[listed], listed, threads[at], at)
+        if listing is None:
+            return None
+        addresses = rows["value"][listing].astype(np.int64) & 0xFFFFFFFF
+        words = np.flatnonzero((rows["kind"] == Row.WORD) & (threads != ALL_THREADS))
+        places = threads[words] << 29 | rows["subject"][words] >> 3
+        latest = _latest(places, words, threads[at] << 29 | addresses >> 3, at)
+        if latest is None:
+            return None
+        bits = rows["value"][latest] >> (addresses % 8 * 8).astype(np.uint64)
+        values: Array = bits.astype(f"<u{dtype.size}").view(dtype.numpy)
+        return values
 
     def at_sites(self, sites: list[int]) -> Array:
         """The rows at which one of some lines begins."""
@@ -72,6 +101,16 @@ class InnerLines:
         following = np.unique(np.searchsorted(lines, calls))
         firsts: Array = lines[following[following < len(lines)]]
         return firsts
+
+
+def _latest(keys: Array, rows: Array, wanted: Array, before: Array) -> Array | None:
+    """For each wanted key, the last of its rows before another. None if one has none."""
+    table = np.sort(keys << _ROW_BITS | rows)
+    found = table.searchsorted(wanted << _ROW_BITS | before) - 1
+    if (found < 0).any() or (table[found] >> _ROW_BITS != wanted).any():
+        return None
+    latest: Array = table[found] % (1 << _ROW_BITS)
+    return latest
 
 
 class ThreadLines:

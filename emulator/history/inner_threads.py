@@ -95,6 +95,24 @@ class InnerThreads:
         found: list[int] = self._moments_of(self._changes[own]).tolist()
         return found
 
+    def arrivals(self, sites: list[int]) -> list[int]:
+        """The moments at which threads begin to wait for others, at some sites."""
+        rows = self._rows[self._changes]
+        own = np.isin(rows["kind"], (Row.AT_BARRIER, Row.AT_MEETING)) & np.isin(
+            rows["subject"], sites
+        )
+        # A later slice first repeats where each thread stood.
+        found: list[int] = self._change_moments[
+            own & ((rows["value"] > 0) | self.op.is_first)
+        ].tolist()
+        return found
+
+    def are_accesses(self, steps: Array) -> Array:
+        """As opposed to meetings."""
+        of_streams = np.array([bool(stream.size) for stream in self.op.streams], bool)
+        found: Array = of_streams[self.op.stream_of[steps - 1]]
+        return found
+
     @cached_property
     def _change_moments(self) -> Array:
         return self._moments_of(self._changes)
@@ -145,6 +163,11 @@ class InnerThreads:
         """The moment after which the slice has no lines of a thread."""
         return self._gaps[int(self.kept[thread])]
 
+    def are_without_lines(self, places: Array) -> Array:
+        """For some moments, whether their own threads' lines have ended by then."""
+        found: Array = places > np.where(self.kept, *self._gaps[::-1])[self._runners(places)]
+        return found
+
     def lack_lines(self, chosen: Array) -> bool:
         """Whether any of some threads does, somewhere in the slice."""
         return bool(np.where(self.kept, *self._gaps[::-1])[chosen].min() < moments.NEVER)
@@ -163,8 +186,8 @@ class InnerThreads:
         if muted == moments.NEVER:
             return np.zeros(0, np.int64)
         ends = np.where(self.kept, cut, muted)[op.thread_of]
-        is_access = np.array([bool(stream.size) for stream in op.streams], bool)[op.stream_of]
-        rows = np.flatnonzero(is_access & (moments.before_step(np.arange(len(ends)) + 1) > ends))
+        every = np.arange(len(ends)) + 1
+        rows = np.flatnonzero(self.are_accesses(every) & (moments.before_step(every) > ends))
         rows = rows if thread is None else rows[op.thread_of[rows] == thread]
         rows = rows[np.argsort(op.thread_of[rows], kind="stable")]
         numbers: dict[tuple[str, int], int] = {}

@@ -1,5 +1,6 @@
 """The focus on one SIMT thread."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -96,6 +97,7 @@ def test_a_launch_opens_before_its_first_line(run):
         "own == 37 && blockIdx.x == gridDim.x - 1",
         "!(own != 37 && threadIdx.x == 99 && 1) && $thread == 37 && $block",
         "threadIdx.x == 99 && own < 0 || value == 608",
+        "threadIdx.x - 5 < 1 && (own - 64) / 2 == -13 && shared[own] > 400",
     ],
 )
 def test_a_condition_chooses_the_thread(run, condition):
@@ -140,6 +142,26 @@ def test_atomics_and_watchpoints_stop_in_their_thread(run):
     assert (threads(answers), values(answers)) == ([36, None, 36], [36])
     assert f"new = {mirrored(1)[36]}" in answers[1]["text"]
     assert "thread 36 (4, 2, 0) of block 1" in answers[1]["text"]
+
+
+def test_each_thread_stops_as_it_comes_to_a_shuffle_or_a_barrier(run):
+    answers = run("break asc_shfl_xor thread 3", "c", "c", "p sum", "p reach", kernel="ratios")
+    assert (places(answers), values(answers)) == (["shuffle"] * 2, [-INPUT[[3, 19]].sum(), 8])
+    answers = run("break asc_syncthreads if threadIdx.x == 1", "c", "c", "c", kernel="relay")
+    assert (places(answers)[:2], threads(answers)) == (["gather"] * 2, [1, 1, None])
+
+
+def test_break_nan_stops_at_the_store_that_first_has_one(run):
+    answers = run("break nan", "c", "c", kernel="ratios")
+    assert (places(answers)[0], threads(answers)) == ("ratio", [list(INPUT).index(16), None])
+    assert "out[5] = -inf" in answers[1]["text"]
+
+
+def test_another_core_of_a_launch_of_threads_steps_into_its_own_block(run):
+    answers = run("info cores", "core 1", "step", "print blockIdx.x", "info cores")
+    assert (answers[2]["stop"]["core"], places(answers), values(answers)) == (1, ["shared"], [1])
+    assert re.search(r"core 0 .* in its threads.*\n.*core 1 .* not begun", answers[0]["text"])
+    assert re.search(r"core 0 .* finished.*\n.*core 1 .* in its threads", answers[-1]["text"])
 
 
 def test_a_watched_variable_is_that_of_one_thread(run):
@@ -277,9 +299,12 @@ def test_a_long_launch_keeps_the_lines_of_first_warps_and_of_named_threads(run):
         *(*to("total", "if blockIdx.x == 7 && threadIdx.x == 901"), "info threads", "rs", "s"),
         *("p out[7 * 2048 + 900]", f"break {LINE['sum']} thread 902", "c", "rc"),
         *("thread 901", "delete", "goto start", *to("total", "thread 901"), "print sum"),
+        *to("total", "if own == 6 * 2048 + 50"),
         kernel="lengthy",
         options=("--keep-threads", "900,1000-1001"),
     )
+    (*answers, _, missed) = answers
+    assert missed["stop"]["reason"] == "end" and "may have been passed unseen" in missed["text"]
     assert values(answers) == [INPUT[31] + np.arange(9).sum(), total[900], total[900], total[901]]
     assert places(answers)[:5] == ["sum", "total", "total", "begin sum", "total"]
     assert ["not kept" in answers[n]["text"] for n in (1, 4, 7)] == [False, False, True]

@@ -68,11 +68,6 @@ class Scope:
             viewpoint,
         )
 
-    @classmethod
-    def of_thread(cls, viewpoint: Viewpoint) -> Scope:
-        """With no variables, only `threadIdx` and its like."""
-        return cls(program_of(viewpoint.launch.declarations), [Frame(None, 0)], dict, viewpoint)
-
     def of_simt(self, name: str) -> Operand | None:
         """`threadIdx` or one of its like."""
         at = self._viewpoint
