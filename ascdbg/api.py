@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from numbers import Integral
 from os import fspath
 from os.path import realpath
 from pathlib import Path
@@ -26,6 +27,7 @@ from emulator.frontends.pyasc.failures import failure
 from emulator.frontends.pyasc.modules import installed
 from emulator.history.chunks import RecordingError
 from emulator.history.recording import Recording
+from emulator.isa.simt import MAX_THREADS
 from emulator.machine.findings import Finding, FindingSite
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.settings import DEFAULT_MAX_TICKS
@@ -63,6 +65,7 @@ def check(
     cce_auto_sync: bool | None = None,
     cce_no_dcache_flush: bool | None = None,
     enable_simt: bool = False,
+    keep_threads: Iterable[int] = (),
     include: AnyPath | Iterable[AnyPath] = (),
 ) -> Result:
     """Run a whole Python or C++ program with every check, as `ascdbg check` does."""
@@ -80,6 +83,7 @@ def check(
             cce_auto_sync=cce_auto_sync,
             cce_no_dcache_flush=cce_no_dcache_flush,
             enable_simt=enable_simt,
+            keep_threads=_threads(keep_threads),
             include=include,
         )
     )
@@ -89,6 +93,13 @@ def check(
                 raise FileExistsError(f"the recording would overwrite {role}: {fspath(record)}")
             stack.enter_context(_recorded(run, path.name, Path(record)))
         return run.execute(whole)
+
+
+def _threads(given: Iterable[int]) -> tuple[int, ...]:
+    threads = tuple(given)
+    if not all(isinstance(each, Integral) and 0 <= each < MAX_THREADS for each in threads):
+        raise ValueError(f"`keep_threads` takes numbers from 0 to {MAX_THREADS - 1}")
+    return tuple(sorted(map(int, set(threads))))
 
 
 @contextmanager
@@ -141,6 +152,7 @@ def emulate(
     cce_auto_sync: bool | None = None,
     cce_no_dcache_flush: bool | None = None,
     enable_simt: bool = False,
+    keep_threads: Iterable[int] = (),
     include: AnyPath | Iterable[AnyPath] = (),
 ) -> Iterator[Emulation]:
     """Within the block, `import asc` works and launches run on the emulator. A launch that cannot
@@ -155,6 +167,7 @@ def emulate(
             cce_auto_sync=cce_auto_sync,
             cce_no_dcache_flush=cce_no_dcache_flush,
             enable_simt=enable_simt,
+            keep_threads=_threads(keep_threads),
             include=include,
         )
     )

@@ -32,6 +32,10 @@ SCENES = {
         "cpp_register_norm_fixed.asc",
         [":tbreak Div if row == 1 && i == 1", ":continue", "escape", "n"],
     ),
+    "threads": (
+        "simt_histogram_fixed.asc",
+        [":tbreak atomic if threadIdx.x == 37 && i > 128", ":continue", "escape", "S"],
+    ),
 }
 """The sample, and what the user does: a key, or a command after a colon."""
 SIZES = {"": LARGE, "-80x24": SMALL}

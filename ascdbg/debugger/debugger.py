@@ -67,9 +67,10 @@ class Debugger:
         """The one that steps followed last, and follow in the next function that they enter."""
         self.previous_position: int | None = None
         """Where the last move came from, for marking what has changed."""
-        self.stepped_through: set[int] = set()
+        self.stepped_through: dict[int, tuple[int, int] | None] = {}
         """By tick of issue, instructions whose inner steps are behind the user, though their
-        execution is still ahead. Nothing stops in them again."""
+        execution is still ahead. Nothing stops in them again, but where steps left one by way of a
+        single thread, `continue` still looks beyond that `Stop.order`."""
         self.breakpoints: dict[int, Breakpoint] = {}
         self.breakpoints_made = 0
         self.displays: dict[int, Display] = {}
@@ -171,7 +172,7 @@ class Debugger:
         if self.stepped_through and not goes_on and stop.order < self.stop.order:
             self.stepped_through.clear()
         if stop.moment and stop.subject:
-            self.stepped_through.discard(stop.subject.issued)
+            self.stepped_through.pop(stop.subject.issued, None)
         self.previous_position = self.position if self.is_started else None
         self.stop, self.frame, self.thread = stop, 0, stop.thread
         cores = self.timeline.active_cores()

@@ -78,11 +78,15 @@ def walk(debugger: Debugger, inside: Inside, moment: int | None, *, backwards: b
     )
 
 
-def back_to_call(debugger: Debugger, inside: Inside, *, backwards: bool) -> int:
+def back_to_call(
+    debugger: Debugger, inside: Inside, *, backwards: bool, by_steps: bool = True
+) -> int:
     """The cursor from which a search goes on, once it has left an instruction."""
     issued = inside.instruction.issued
     if not backwards:
-        debugger.stepped_through.add(issued)
+        debugger.stepped_through[issued] = (
+            debugger.stop.order if by_steps and inside.threads else None
+        )
     return cursor_at(debugger.timeline.position_after(issued))
 
 

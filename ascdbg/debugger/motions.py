@@ -74,7 +74,7 @@ def run(debugger: Debugger, *, backwards: bool = False) -> Stop:
     for each in chain([inside], slices_beyond(debugger, inside, backwards=backwards)):
         if stop := Search(debugger, backwards=backwards).within(each):
             return debugger.arrive(replace(stop, is_ahead_of_program=True))
-    origin = back_to_call(debugger, inside, backwards=backwards)
+    origin = back_to_call(debugger, inside, backwards=backwards, by_steps=False)
     stop = Search(debugger, backwards=backwards, origin=origin).run()
     return debugger.arrive(stop, goes_on=not backwards)
 
@@ -148,12 +148,10 @@ def step_line(
     elif backwards and viewpoint.subject:
         # The stack on show is the one that the instruction was issued with, so go back from there.
         origin = cursor_at(debugger.timeline.position_after(viewpoint.subject.issued))
-    elif (
-        viewpoint.subject and viewpoint.subject.op.sites and not (stop := debugger.stop).cursor % 2
-    ):
+    elif viewpoint.subject and viewpoint.subject.op.sites and not debugger.stop.cursor % 2:
         inner = InnerStep(debugger, backwards=False, floor=floor, past_line=past_line)
         if found := inner.first_of([debugger.timeline.inside(debugger.position)]):
-            return debugger.arrive(walk(debugger, *found, backwards=False) or stop)
+            return debugger.arrive(walk(debugger, *found, backwards=False) or debugger.stop)
 
     start = debugger.stop.cursor if origin is None else origin
 

@@ -50,6 +50,7 @@ class Search:
         thread, only its own do."""
         self._debugger, self._timeline = debugger, debugger.timeline
         self._backwards, self._goal, self._thread = backwards, goal, thread
+        self._left = {} if backwards else debugger.stepped_through
         self._from, self._moment = debugger.stop.order if origin is None else (origin, 0)
         self._reached: Stop | int = debugger.stop if self._moment else self._from
         self._breakpoints = [
@@ -232,7 +233,7 @@ class Search:
         debugger, timeline, armed = self._debugger, self._timeline, self._sifted(entry)
         catches = any(self._catches(debugger.recording.findings[n]) for n in entry.summary.reports)
         at_steps = self._findings_inside(entry)
-        passed = () if self._backwards else debugger.stepped_through
+        passed = [issued for issued, order in self._left.items() if self._goal or not order]
         for index, event, tick in timeline.events(start, end) if armed or catches else ():
             if catches and type(event) is Report:
                 finding = debugger.recording.findings[event.finding]
@@ -318,6 +319,12 @@ class Search:
         own = breakpoint.settings
         is_elsewhere = self._goal and stop.core != self._debugger.core
         if is_elsewhere or own.core not in (None, stop.core) or not self._is_ahead(stop):
+            return None
+        if (
+            stop.subject
+            and stop.order <= (self._left.get(stop.subject.issued) or (-1, 0))
+            and stop.moment
+        ):
             return None
         if own.thread is not None and own.thread != self._viewpoint(stop).thread:
             return None

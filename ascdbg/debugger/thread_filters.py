@@ -4,7 +4,7 @@ threads, so this tests all of a slice at once. The search tests whatever is left
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -105,9 +105,10 @@ def _identity(
     op, (base, _, axis) = threads.op, name.partition(".")
     if base in SIMT_NAMES and axis in ("x", "y", "z"):
         index = np.unravel_index(numbers, op.block, order="F")
-        return (index, op.index, op.block, op.grid)[SIMT_NAMES.index(base)]["xyz".index(axis)]
+        sizes: list[Sequence[Array | int]] = [index, op.index, op.block, op.grid]
+        return sizes[SIMT_NAMES.index(base)]["xyz".index(axis)]
     block = at.subject.task.block if at.subject else None
-    return {"$thread": numbers, "$core": at.core, "$block": block}.get(name)
+    return numbers if name == "$thread" else {"$core": at.core, "$block": block}.get(name)
 
 
 def _local(at: Viewpoint, site: Site, rows: Array, name: str) -> Array | None:
@@ -128,8 +129,8 @@ def _local(at: Viewpoint, site: Site, rows: Array, name: str) -> Array | None:
             type_ = program.types[local.type]
             while type_.kind == "alias":
                 type_ = type_.target
-            is_plain = type_.kind in ("signed", "unsigned") and type_.dtype
-            return lines.numbers(entries[0].id, number, type_.dtype, rows) if is_plain else None
+            dtype = type_.dtype if type_.kind in ("signed", "unsigned") else None
+            return lines.numbers(entries[0].id, number, dtype, rows) if dtype else None
     return None
 
 

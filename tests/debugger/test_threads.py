@@ -203,6 +203,15 @@ def test_steps_go_through_a_function_that_a_kernel_calls(run):
     assert values(answers) == [40, 7, 10 * INPUT[39] + 7, 10 * INPUT[40] + 7, 1000]
 
 
+def test_stepping_one_thread_out_loses_no_breakpoint_of_a_later_one(run):
+    answers = run(
+        *(f"break {LINE['index']} if threadIdx.x % 40 == 0", "c", "next 3", "c", "c"),
+        kernel="caller",
+    )
+    assert (places(answers)[1], threads(answers)) == ("after call", [0, None, 40, None])
+    assert answers[-1]["stop"]["reason"] == "end"
+
+
 def test_a_thread_is_followed_from_slice_to_slice(run):
     answers = run(
         *("thread 5", f"until {LINE['gather']}", "next", "print mine", "thread 30", "print mine"),
@@ -318,3 +327,5 @@ def test_threads_to_keep_must_exist(given):
     outcome = ascdbg("record", "--keep-threads", given, PROGRAM)
     assert outcome.status == 2
     assert "is no thread" in outcome.err
+    with pytest.raises(ValueError, match="numbers from 0 to 2047"):
+        package.check(PROGRAM, keep_threads=[2048 if given == "2048" else given])
