@@ -60,7 +60,7 @@ class BlockProduct(Mmad, code="block_product"):
         name, axes = (self.right_type, self.right) if side else (self.left_type, self.left)
         rows = axes[0].length
         if name in NIBBLES:
-            name, values = "float32", _unpacked(name, values.reshape(rows, -1), axes)
+            name, values = "float32", _unpacked(name, values, axes)
         if extra is None or self.variant != "mx":
             return self._matrix(name, rows, values, extra)
         powers = np.ascontiguousarray(extra).reshape(rows, -1).view(np.uint8)
@@ -73,5 +73,6 @@ class BlockProduct(Mmad, code="block_product"):
 def _unpacked(name: str, twice: Array, axes: Axes) -> Array:
     """A matrix of 4-bit elements, from the byte that each lies in."""
     if axes[0].group:
-        return _unpacked(name, twice.T, axes[::-1]).T
-    return widened(name, twice[:, ::2]).reshape(len(twice), -1)[:, : twice.shape[1]]
+        return _unpacked(name, np.moveaxis(twice, -1, 0), axes[::-1]).T
+    once = twice[..., 0] if twice.ndim == 3 else twice[:, ::2]
+    return widened(name, once).reshape(len(twice), -1)[:, : axes[1].length]
