@@ -16,7 +16,7 @@ from emulator.frontends.cpp.register_declarations import argument_of, arguments_
 from emulator.frontends.cpp.sites import Sites
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.register.function import Recent, RegisterFunction
-from emulator.isa.register.operation import described
+from emulator.isa.register.operation import Skipped, described
 from emulator.isa.register.ordering import Barrier, ScalarLoad, ScalarStore
 from emulator.isa.register.plan import MAX_STEPS, Trace, registers_in, shape_of
 from emulator.isa.register.ports import AR, Link, Number, Port, Settings, Window
@@ -24,7 +24,7 @@ from emulator.isa.register.preview import Preview
 from emulator.library.copies.moves import ceil_div
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, within
-from emulator.library.register.declaring import Argument, Use
+from emulator.library.register.declaring import Argument, Call, Use
 from emulator.library.vector import results
 from emulator.library.whole_tensors import print_dump
 from emulator.machine.dtypes import DTYPES, UINT8
@@ -123,7 +123,7 @@ class RegisterServer:
                     "put it in a `__simd_vf__` function, or in a `__VEC_SCOPE__` block",
                 )
             given = arguments_of(call, about) if call else {}
-            use = call.use(given) if call else _scalar_access(number, *about)
+            use = self._use(call, given, site) if call else _scalar_access(number, *about)
             operation = described(use.operation)
             number = self._calls.number(operation, site, message.body)
             chain = self._calls.chain(operation) if use.operation.can_chain() else 0
@@ -131,6 +131,14 @@ class RegisterServer:
         except Refusal as refusal:
             self._kernel.at(site)
             self._kernel.stop(refusal.code, str(refusal), help=refusal.help)
+
+    def _use(self, call: Call, given: dict[str, Any], site: Site) -> Use:
+        try:
+            return call.use(given)
+        except BadArgument as refusal:
+            self._kernel.at(site)
+            self._kernel.refuse(refusal)
+            return Use(Skipped())
 
     def issue(self, message: Message) -> None:
         kernel = self._kernel

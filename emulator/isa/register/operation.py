@@ -118,3 +118,8 @@ def operation_from(text: str) -> RegisterOperation:
         return msgspec.convert(fields, REGISTER_OPERATIONS[code])
     except (KeyError, msgspec.MsgspecError) as error:
         raise ValueError(f"there is no such register operation: {error}") from None
+
+
+@dataclass(frozen=True)
+class Skipped(RegisterOperation, code="skipped"):
+    """A call that was refused."""

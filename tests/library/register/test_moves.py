@@ -169,6 +169,7 @@ for _call, _lanes in (
 ):
     add("u8", f"uint32_t n = {_lanes + 5}; r = {_call}(n); r = {_call}", "n", lowest(5, _lanes))
     add("u8", f"uint32_t n = 5; r = {_call}(n); r = {_call}", "n", lowest(0, _lanes))
+add("u8", "uint32_t n = 70; plt_b32(n, POST_UPDATE); r = plt_b32", "n, POST_UPDATE", lowest(6, 64))
 VECTOR_MASK, VECTOR_BITS = "SetVectorMask<half>(6, 9);", bits_of(np.array([9, 6]))
 add("f16", "r = MoveMask<T>", "", lambda: VECTOR_BITS.repeat(2), {}, VECTOR_MASK)
 add("f32", "r = asc_get_mask_spr_b32", "", lambda: VECTOR_BITS[:64].repeat(4), {}, VECTOR_MASK)

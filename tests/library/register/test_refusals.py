@@ -1,5 +1,7 @@
 """Types and modes that a register call lacks."""
 
+from contextlib import nullcontext
+
 import pytest
 
 import ascdbg
@@ -33,6 +35,8 @@ __global__ __vector__ void refused(int which)
         RegTensor<float> f; RegTensor<half> h; RegTensor<int32_t> i; RegTensor<complex64> c;
         MaskReg m = CreateMask<float>();
         CALLS
+        Duplicate(f, 1.0f);
+        StoreAlign(ub, f, m);
     }
 }
 """
@@ -49,7 +53,8 @@ def kernels(tmp_path_factory):
 
 @pytest.mark.parametrize("call", REFUSED)
 def test_it_is_named(kernels, run, call):
-    with pytest.raises(LaunchEnded):
+    code, words = REFUSED[call]
+    with pytest.raises(LaunchEnded) if code == "unsupported" else nullcontext():
         kernels.refused[1](list(REFUSED).index(call))
-    (finding,), (code, words) = run.findings, REFUSED[call]
+    (finding,) = run.findings
     assert finding.code == code and words in finding.message

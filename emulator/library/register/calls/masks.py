@@ -79,6 +79,8 @@ for _bits in (8, 16, 32):
         partial(_update, _lanes),
         after=_counted(_lanes),
     )
+    _signature = "vector_bool(uint32_t& count, AscdbgPost post)"
+    c_reg(f"plt_b{_bits}", _signature, partial(_update, _lanes), after=_counted(_lanes))
     if _bits > 8:
         c_reg(f"asc_get_mask_spr_b{_bits}", "vector_bool()", partial(_from_vector_mask, _lanes))
 

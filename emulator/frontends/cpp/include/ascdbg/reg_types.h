@@ -3,10 +3,12 @@
 #include "ascdbg/vector.h"
 
 // The C API's mask patterns, numbered as MaskPattern.
-enum Pat {
+enum AscdbgPattern {
     PAT_ALL, PAT_VL1, PAT_VL2, PAT_VL3, PAT_VL4, PAT_VL8, PAT_VL16, PAT_VL32, PAT_VL64, PAT_VL128, PAT_M3, PAT_M4,
     PAT_H, PAT_Q, PAT_ALLF = 15,
 };
+
+enum AscdbgPost { POST_UPDATE = 1 };
 
 namespace AscendC {
 
