@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from emulator.history.inside import Inside, halves, register_of
+from emulator.history.schema import PAGE
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Access
 from emulator.machine.memory import Memory
@@ -63,7 +64,14 @@ class InnerTrail:
 
     def want_memory(self, memory: Memory, addresses: Array, done: int) -> Array:
         """As they are after some steps. Returns which of them those steps have stored."""
-        keys, touches, elements = self._writers(memory)
+        is_stored, pages = np.zeros(len(addresses), bool), addresses // PAGE
+        for page in np.unique(pages).tolist():
+            is_here = pages == page
+            is_stored[is_here] = self._want_in_page(memory, page, addresses[is_here], done)
+        return is_stored
+
+    def _want_in_page(self, memory: Memory, page: int, addresses: Array, done: int) -> Array:
+        keys, touches, elements = self._writers(memory, page)
         if not len(keys):
             return np.zeros(len(addresses), bool)
         last = np.searchsorted(keys, addresses << _STEP_BITS | done, "right") - 1
@@ -76,14 +84,15 @@ class InnerTrail:
             heapq.heappush(self._waiting, -step)
         return is_stored
 
-    def _stored_bytes(self, memory: Memory) -> tuple[Array, Array, Array]:
+    def _stored_bytes(self, memory: Memory, page: int) -> tuple[Array, Array, Array]:
         """Sorted keys of an address and a step, with the touch and the element behind each."""
         parts = [np.zeros((3, 0), np.int64)]
         for number, each in enumerate(self._inside.touched):
             if each.memory is memory and each.values is not None:
-                addresses = each.addresses[:, None] + np.arange(each.dtype.size)
-                keys = addresses << _STEP_BITS | each.steps[:, None]
-                columns = np.broadcast_arrays(keys, number, each.elements[:, None])
+                starts, size = each.addresses, each.dtype.size
+                near = np.flatnonzero((starts > page * PAGE - size) & (starts < (page + 1) * PAGE))
+                keys = starts[near, None] + np.arange(size) << _STEP_BITS | each.steps[near, None]
+                columns = np.broadcast_arrays(keys, number, near[:, None])
                 parts.append(np.reshape(columns, (3, -1)))
         table = np.hstack(parts)
         keys, touches, elements = table[:, np.argsort(table[0], kind="stable")]

@@ -45,14 +45,12 @@ def register_of(key: int) -> tuple[int, int]:
 
 
 class Touched(NamedTuple):
-    """The elements of a `Touch`, in the order of their steps."""
+    """The elements of a `Touch`, at their addresses."""
 
     memory: Memory
     dtype: DType
     steps: Array
     addresses: Array
-    elements: Array
-    """Their indexes in the touch."""
     values: Array | None
     """A row of bytes for each."""
 
@@ -122,17 +120,13 @@ class Inside:
         found = []
         for access, values in self.steps.touches:
             assert access.steps is not None
-            (buffer, address), dtype = (
-                self.instruction.operands[access.operand],
-                access.layout.dtype,
-            )
-            steps = access.for_each_element(access.steps)
-            order = np.argsort(steps, kind="stable")
+            buffer, address = self.instruction.operands[access.operand]
+            steps, dtype = access.for_each_element(access.steps), access.layout.dtype
             if values is not None:
                 flat = np.ascontiguousarray(access.for_each_element(values))
-                values = flat.view(np.uint8).reshape(-1, dtype.size)[order]
-            addresses = access.layout.offsets()[order] + address
-            found.append(Touched(buffer.memory, dtype, steps[order], addresses, order, values))
+                values = flat.view(np.uint8).reshape(-1, dtype.size)
+            addresses = access.layout.offsets() + address
+            found.append(Touched(buffer.memory, dtype, steps, addresses, values))
         return found
 
     def store(self, done: int, last: int) -> None:

@@ -20,7 +20,7 @@ Written = Callable[[Memory], Array | None]
 
 
 class Touch(NamedTuple):
-    """Some loads or stores. `access.steps` says which step touches each element."""
+    """Some loads or stores, with their elements in the order of `access.steps`."""
 
     access: Access
     values: Array | None = None

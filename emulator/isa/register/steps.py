@@ -13,10 +13,21 @@ from emulator.isa.register.plan import UNWRITTEN, Batch, registers_in
 from emulator.isa.register.ports import WIDTH, Mask, Number, Port, SpecialRegister, Vector, Window
 from emulator.isa.register.run import Run
 from emulator.isa.register.streams import Streams
-from emulator.machine.dtypes import UNSIGNED, Array
+from emulator.machine.dtypes import UNSIGNED, Array, DType
 from emulator.machine.instruction import Access
 from emulator.machine.layout import Scattered
 from emulator.machine.steps import SAME_CALL, Register, Sources, Steps, Touch
+
+_RECORDS_IN_TOUCH = 1 << 14
+
+
+class _InOrder(Scattered):
+    """Millions of offsets into UB, which nobody needs sorted."""
+
+    def __init__(self, dtype: DType, offsets: Array) -> None:
+        self.dtype, self.shape, self.count, self.dense = dtype, offsets.shape, len(offsets), False
+        self._offsets = offsets
+        self.low, self.high = int(offsets.min()), int(offsets.max()) + dtype.size
 
 
 class RegisterSteps(Steps):
@@ -52,31 +63,30 @@ class RegisterSteps(Steps):
     @cached_property
     def touches(self) -> list[Touch]:  # type: ignore[override]
         plan, touches = self._plan, []
-        stored = {
-            record: row
-            for batch, rows in self._run.stored.items()
-            for record, row in zip(batch.records.tolist(), rows, strict=True)
-        }
-        for operand, first in enumerate(plan.first_records):
-            shape = plan.shapes[plan.sites[first]]
-            assert shape.window
+        for operand in range(plan.operand_count):
             records = np.flatnonzero(plan.has_window & (plan.operands == operand))
-            offsets, enabled = self._offsets(Batch(plan, shape, records))
-            for start, end in self._lost if shape.stores else ():
-                addresses = offsets + self._run.given.addresses[operand]
-                enabled = enabled & ((addresses < start) | (addresses >= end))
-            if not shape.operation.moves_data or not enabled.any():
-                continue
-            rows, lanes = np.nonzero(enabled)
-            layout, values = Scattered(shape.window.dtype, offsets[enabled]), None
-            access = Access(
-                operand, layout, writes=shape.stores, steps=plan.first_step[records[rows]]
-            )
-            if shape.stores:
-                whole = np.stack([stored[record] for record in records.tolist()])
-                values, self._lanes[access] = whole.view(layout.dtype.numpy)[enabled], lanes
-            touches.append(Touch(access, values))
-        return touches
+            for first in range(0, len(records), _RECORDS_IN_TOUCH):
+                touches.append(self._touch(operand, records[first : first + _RECORDS_IN_TOUCH]))
+        return [each for each in touches if each]
+
+    def _touch(self, operand: int, records: Array) -> Touch | None:
+        plan, run = self._plan, self._run
+        shape = plan.shapes[plan.sites[records[0]]]
+        assert shape.window
+        offsets, enabled = self._offsets(Batch(plan, shape, records))
+        for start, end in self._lost if shape.stores else ():
+            addresses = offsets + run.given.addresses[operand]
+            enabled = enabled & ((addresses < start) | (addresses >= end))
+        if not shape.operation.moves_data or not enabled.any():
+            return None
+        layout, values = _InOrder(shape.window.dtype, offsets[enabled]), None
+        steps = np.repeat(plan.first_step[records], enabled.sum(axis=1))
+        access = Access(operand, layout, writes=shape.stores, steps=steps)
+        if shape.stores:
+            rows = [run.stored[batch][row] for batch, row in map(plan.batch_of, records.tolist())]
+            values = np.stack(rows).view(layout.dtype.numpy)[enabled]
+            self._lanes[access] = np.nonzero(enabled)[1].astype(np.int16)
+        return Touch(access, values)
 
     def _outputs(self, step: int) -> tuple[Batch, dict[int, tuple[int, int]]]:
         """A step's call, and by the number of each of its values, the output and the half."""
