@@ -1,27 +1,36 @@
-"""Prints the performance table: `make bench`. Every figure is a ratio within this one run.
+"""Prints the results of docs/performance.md: `make bench`. Each is a ratio within this one run.
 
-Give the names of sections to run only those: speed, registers, threads, workloads, history, memory,
-growth, frames.
+Give the names of sections to run only those. ASCDBG_BENCH_ROUNDS=1 is quicker and rougher.
 """
 
-import json
 import os
 import platform
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from functools import cache, partial
-from pathlib import Path
+from importlib.metadata import version
 
 import pexpect
+from measuring import (
+    HERE,
+    MOST_ROUNDS,
+    RELEASE,
+    ROOT,
+    SCRATCH,
+    against_release,
+    environment,
+    in_turns,
+    probe,
+    python,
+    row,
+    table,
+    wall_time,
+)
 
-HERE = Path(__file__).parent
+WORKLOADS = HERE / "workloads"
 SMALL, LARGE = (4096, 128), (2048, 8192)
 MILLION_TICKS = 50_000, 128
 TICKS_PER_TILE = 20
-ROUNDS = 7
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -32,81 +41,149 @@ Empty().run()
 """
 
 
-def python(script, *arguments):
-    command = [sys.executable, str(HERE / script), *map(str, arguments)]
-    return json.loads(
-        subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]
-    )
+def in_launches(*workload, mode="check", tree=ROOT):
+    """CPU seconds."""
+    return probe("launches", mode, 1, *workload, tree=tree)
 
 
-def probe(*arguments):
-    return python("probes.py", *arguments)
-
-
-def ours(tiles, elements, *, mode="check", form="flags", cores=8, repeats=3):
+def ours(tiles, elements, *, form="flags", cores=8, **options):
     """Microseconds per tile."""
-    return probe("launches", mode, repeats, "add.py", form, tiles, elements, cores) / tiles * 1e6
+    return in_launches("add.py", form, tiles, elements, cores, **options) / tiles * 1e6
 
 
-def peer(name, tiles, elements, repeats=1):
-    options = "--tiles", tiles, "--tile-elements", elements, "--repeats", repeats
+def peer(name, tiles, elements):
+    options = "--tiles", tiles, "--tile-elements", elements, "--repeats", 1
     return python("peers.py", name, *options)["us_per_tile"]
 
 
-def in_turns(*measures, rounds=ROUNDS):
-    """The median of each, taken in turns so that a busy spell does not hit one alone."""
-    results = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*results, strict=True)]
-
-
-def row(measure, value, limit=None, *, at_least=False, detail=""):
-    target, verdict = "", ""
-    if limit is not None:
-        target = f"{'≥' if at_least else '≤'} {limit:,}"
-        verdict = "yes" if (value >= limit if at_least else value <= limit) else "NO"
-    shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    print(f"| {measure} | {shown} | {target} | {verdict} | {detail} |", flush=True)
-
-
 def speed():
-    for size in (SMALL, LARGE):
+    table(f"Against Triton {version('triton')} and JAX {version('jax')}")
+    for size, target in ((SMALL, 8), (LARGE, 12)):
         check, record, triton = in_turns(
-            lambda size=size: ours(*size),
-            lambda size=size: ours(*size, mode="record"),
-            lambda size=size: peer("triton", *size, repeats=3),
+            partial(ours, *size),
+            partial(ours, *size, mode="record"),
+            partial(peer, "triton", *size),
         )
-        tiles = f"tiles of {size[1]:,}"
-        detail = f"{check:.0f} µs a tile against {triton:.0f}"
-        row(
-            f"Times faster than Triton's interpreter, {tiles}",
-            triton / check,
-            6,
-            at_least=True,
-            detail=detail,
-        )
+        tiles, detail = f"tiles of {size[1]:,}", f"{check:.0f} µs a tile against {triton:.0f}"
+        title = f"Times faster than Triton's interpreter, {tiles}"
+        row(title, triton / check, target, at_least=True, detail=detail)
         row(f"`record` over `check`, {tiles}", record / check, 2, detail=f"{record:.0f} µs a tile")
     check, pallas = in_turns(
         lambda: probe("compiled_launch", "add.py", "flags", 256, 128, 8, 10) / 256 * 1e6,
-        lambda: peer("pallas-races", 256, 128),
+        partial(peer, "pallas-races", 256, 128),
+        rounds=3,
     )
+    title = "Times faster than Pallas with race detection"
     detail = f"{check:.0f} µs a tile against {pallas:,.0f}"
-    row(
-        "Times faster than Pallas with race detection",
-        pallas / check,
-        150,
-        at_least=True,
-        detail=detail,
-    )
+    row(title, pallas / check, 150, at_least=True, detail=detail)
     base, wide, long = in_turns(
-        lambda: ours(*SMALL),
-        lambda: ours(*SMALL, cores=64),
-        lambda: ours(10 * SMALL[0], SMALL[1], repeats=1),
+        partial(ours, *SMALL),
+        partial(ours, *SMALL, cores=64),
+        partial(ours, 10 * SMALL[0], SMALL[1]),
+        rounds=3,
     )
     row("Cost per tile at 64 cores, over 8", wide / base, 1.3)
     row("Cost per tile at 10 times the length", long / base, 1.3)
 
 
+def release():
+    table(f"Against release {RELEASE}", "Times faster")
+    for form, memory, target in (("ub", "UB", 10), ("gm", "GM", 3)):
+        against_release(
+            f"A scalar loop over {memory} in C++",
+            lambda tree, form=form: python(
+                "scalars.py", form, 256 if tree is ROOT else 64, tree=tree
+            ),
+            "µs an access",
+            target,
+            rounds=3,
+        )
+    against_release(
+        "Tiles of 128 in C++",
+        lambda tree: in_launches("add.asc", SMALL[0], tree=tree) / SMALL[0] * 1e6,
+        "µs a tile",
+        1.5,
+    )
+    against_release("From an edit of that file to the verdict", verdict_after_edit, "s", 1.5)
+    against_release("That verdict again, with no edit", verdict, "s", None)
+    for place in ("LINE", "add"):
+        against_release(
+            f"`reverse-continue` over a million ticks to `break {place} if i == 0`",
+            lambda tree, place=place: probe(
+                "reverse_to",
+                long_recording(tree)[0],
+                f"{place.replace('LINE', str(line_with('asc.add(')))} if i == 0",
+                tree=tree,
+            ),
+            "s",
+            3,
+            rounds=3,
+        )
+
+
+EDITED = SCRATCH / "edited.asc"
+
+
+def edit():
+    source = (WORKLOADS / "add.asc").read_text()
+    EDITED.write_text(f"#include <iostream>\n{source}long edited_at = {time.time_ns()};\n")
+
+
+def verdict(tree):
+    wall_time("check", EDITED, 8, tree=tree)
+    return wall_time("check", EDITED, 8, tree=tree)
+
+
+def verdict_after_edit(tree):
+    edit()
+    return wall_time("check", EDITED, 8, tree=tree)
+
+
+def workloads():
+    table(f"Other workloads, against release {RELEASE}", "Times faster")
+    tiles = {
+        "Tiles of 128": (*SMALL, "flags"),
+        "Tiles of 8,192": (*LARGE, "flags"),
+        "Tiles of 128 through a TQue": (*SMALL, "queues"),
+        "Tiles of 128 with mutexes": (*SMALL, "mutex"),
+    }
+    cases = {
+        name: (("add.py", form, count, elements, 8), 1e6 / count, "µs a tile")
+        for name, (count, elements, form) in tiles.items()
+    }
+    cases |= {
+        "Softmax": (("softmax.py", 512), 1e6 / 512, "µs a row of 1,024"),
+        "Strided padded copy of 1,024 rows": (("strided.py", 256), 1e6 / 256, "µs in and out"),
+        "Contended scalar atomics on 64 cores": (("atomics.py", 16384), 1e6 / 16384, "µs each"),
+        "Matmul of 1024 cubed": (("matmul.py", 1024), 1e3, "ms"),
+    }
+    for name, (workload, scale, unit) in cases.items():
+        against_release(
+            name,
+            lambda tree, workload=workload, scale=scale: in_launches(*workload, tree=tree) * scale,
+            unit,
+            rounds=3,
+        )
+    against_release(
+        "Host transfers of 256 MB",
+        lambda tree: probe("transfers", 256, tree=tree) * 1e3,
+        "ms in and out",
+        rounds=3,
+    )
+    against_release(
+        "Start-up: all of `check` on 8 tiles",
+        lambda tree: wall_time("check", WORKLOADS / "add.py", "flags", 8, 128, 8, tree=tree) * 1e3,
+        "ms",
+    )
+    against_release(
+        "First frame of `ascdbg demo`",
+        lambda tree: first_frame("-m", "ascdbg", "demo", tree=tree) * 1e3,
+        "ms",
+    )
+
+
 def registers():
+    table("Register functions")
     forms = {"lanewise": 300, "softmax": 150, "sum": 400}
     memory, *costs = in_turns(
         *(partial(python, "registers.py", *each) for each in (("memory", 20_000), *forms.items()))
@@ -118,6 +195,8 @@ def registers():
 
 
 def threads():
+    table("SIMT threads")
+
     def gather(count):
         return python("threads.py", "gather", count)["time"]
 
@@ -134,48 +213,23 @@ def threads():
     row("Peak memory of a block's 30 million accesses, over 3 million", many / few, 1.1)
 
 
-def workloads():
-    for form, name in (("queues", "TQue"), ("mutex", "Mutex")):
-        row(f"{name} form, µs a tile", ours(*SMALL, form=form))
-    others = {
-        "C++ form, µs a tile": ("add.asc", 4096, 1e6 / 4096),
-        "Softmax, µs a row of 1,024": ("softmax.py", 512, 1e6 / 512),
-        "Strided padded copy of 1,024 rows, µs in and out": ("strided.py", 256, 1e6 / 256),
-        "Contended scalar atomics on 64 cores, µs each": ("atomics.py", 16384, 1e6 / 16384),
-        "Matmul of 1024 cubed, ms": ("matmul.py", 1024, 1e3),
-    }
-    for name, (file, size, scale) in others.items():
-        row(name, probe("launches", "check", 3, file, size) * scale)
-    row("Host transfers, ms for 256 MB in and out", probe("transfers", 256) * 1e3)
-    command = [
-        sys.executable,
-        "-m",
-        "ascdbg",
-        "check",
-        HERE / "workloads/add.py",
-        "flags",
-        "8",
-        "128",
-        "8",
-    ]
-    started = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    row("Start-up: all of `check` on 8 tiles, ms", (time.perf_counter() - started) * 1e3)
-
-
 @cache
-def long_recording():
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name) / "million.ascrec"
-    return path, probe("history", path, "add.py", "flags", *MILLION_TICKS, 8), folder
+def long_recording(tree):
+    """Its path, and the bytes a tick that it took in memory."""
+    path = SCRATCH / f"million-{tree.name}.ascrec"
+    return path, probe("history", path, "add.py", "flags", *MILLION_TICKS, 8, tree=tree)
+
+
+def line_with(text):
+    lines = (WORKLOADS / "add.py").read_text().split("\n")
+    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 def history():
-    path, per_tick, _ = long_recording()
-    tick = ours(*MILLION_TICKS, repeats=1) / 1e6 / TICKS_PER_TILE
-    lines = (HERE / "workloads/add.py").read_text().split("\n")
-    early_line = 1 + next(n for n, line in enumerate(lines) if "= double_buffers" in line)
-    seconds = probe("travel", path, early_line)
+    table("Going back")
+    path, per_tick = long_recording(ROOT)
+    tick = ours(*MILLION_TICKS) / 1e6 / TICKS_PER_TILE
+    seconds = probe("travel", path, line_with("= double_buffers"))
     for name, title, limit in (("seek", "Seek", 10_000), ("step", "One step back", 1_000)):
         slowest = seconds[f"slowest {name}"] / tick
         detail = f"median of 50, {seconds[name] * 1e3:.1f} ms; the slowest {slowest:,.0f}"
@@ -197,6 +251,7 @@ def history():
 
 
 def memory():
+    table("Memory")
     arrays, idle = 3 * (256 << 20), probe("peak", "add.py", "flags", 8, 8192, 8)
     extra = probe("peak", "add.py", "flags", 8192, 8192, 8) - idle - arrays
     row("Peak memory of `check` beyond 3 arrays of 256 MB, over them", extra / arrays, 2.5)
@@ -220,14 +275,18 @@ GROWTH = [
 ]
 
 
+def cost(measure, *workload):
+    return probe("cost", *workload)[measure]
+
+
 def growth():
+    table("Growth")
     titles = {"memory": "Peak memory", "time": "Time", "file": "File size"}
     for measure, mode, file, shape, small, large, limit in GROWTH:
-        rounds = [
-            [probe("cost", mode, file, shape, size)[measure] for size in (small, large)]
-            for _ in range(3 if measure == "time" else 1)
-        ]
-        few, many = map(statistics.median, zip(*rounds, strict=True))
+        few, many = in_turns(
+            *(partial(cost, measure, mode, file, shape, size) for size in (small, large)),
+            rounds=3 if measure == "time" else 1,
+        )
         unit, scale = ("ms", 1e3) if measure == "time" else ("MB", 2**-20)
         row(
             f"{titles[measure]} of `{mode} {file} {shape}`, {large:,} over {small:,}",
@@ -237,12 +296,15 @@ def growth():
         )
 
 
-def first_frame(*arguments):
+def first_frame(*arguments, tree=ROOT):
     """Seconds until the status line and the contents of the Registers pane are on a terminal."""
     started = time.perf_counter()
-    environment = os.environ | {"TERM": "xterm-256color"}
     child = pexpect.spawn(
-        sys.executable, [*map(str, arguments)], dimensions=(48, 160), env=environment
+        sys.executable,
+        [*map(str, arguments)],
+        cwd=SCRATCH,
+        dimensions=(48, 160),
+        env=environment(tree) | {"TERM": "xterm-256color"},
     )
     child.expect(rb"tick(\x1b\[[0-9;]*m| )+[0-9]")
     child.expect(rb"(?i)mask")
@@ -252,7 +314,8 @@ def first_frame(*arguments):
 
 
 def frames():
-    path = long_recording()[0]
+    table("First frames")
+    path = long_recording(ROOT)[0]
     empty, demo, replay = in_turns(
         lambda: first_frame("-c", EMPTY_APP),
         lambda: first_frame("-m", "ascdbg", "demo"),
@@ -265,11 +328,15 @@ def frames():
 
 SECTIONS = {
     one.__name__: one
-    for one in (speed, registers, threads, history, memory, growth, frames, workloads)
+    for one in (speed, release, workloads, registers, threads, history, memory, growth, frames)
 }
 
 if __name__ == "__main__":
-    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
-    print("| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|")
+    if unknown := set(sys.argv[1:]) - SECTIONS.keys():
+        sys.exit(f"no section is called {min(unknown)}; there are {', '.join(SECTIONS)}")
+    print(
+        f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores; "
+        f"rounds of each measure: up to {MOST_ROUNDS}."
+    )
     for name in sys.argv[1:] or SECTIONS:
         SECTIONS[name]()

@@ -3,6 +3,7 @@
 python probes.py NAME ARGUMENT...
 """
 
+import io
 import json
 import random
 import resource
@@ -10,7 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from emulator.frontends.program import Program
@@ -65,16 +66,9 @@ def compiled_launch(*workload):
 
 def transfers(megabytes):
     """CPU seconds to copy an array to the device and back."""
-    import numpy as np
-
-    from emulator.frontends.pyasc.arguments import Transfers
-    from emulator.machine.sites import Site
-
-    array = np.ones(int(megabytes) << 20, np.uint8)
-    copies, started = Transfers(Run(Settings()).machine, Site("", 0)), time.process_time()
-    copies.upload("array", array)
-    copies.download()
-    return time.process_time() - started
+    with redirect_stdout(io.StringIO()) as printed:
+        run_once(program("transfers.py", megabytes))
+    return float(printed.getvalue())
 
 
 def peak_bytes():
@@ -146,6 +140,20 @@ def travel(path, early_line):
             assert debugger.stop.reason.startswith(name) and debugger.tick < 10_000
         _timed(debugger, "goto end")
         return seconds | {"why": _timed(debugger, "why z[0]")}
+
+
+def reverse_to(path, breakpoint):
+    """CPU seconds from the end of a recording back to a breakpoint near its start."""
+    from ascdbg.debugger.debugger import Debugger
+    from emulator.history.recording import Recording
+
+    with closing(Debugger(Recording.open(path))) as debugger:
+        debugger.start()
+        for line in ("goto end", f"break {breakpoint}"):
+            _timed(debugger, line)
+        seconds = _timed(debugger, "reverse-continue")
+        assert debugger.stop.reason == "breakpoint" and debugger.tick < 10_000
+        return seconds
 
 
 if __name__ == "__main__":
