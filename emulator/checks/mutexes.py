@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from emulator.isa.sync import MutexOperation
 from emulator.machine.core import Core
@@ -81,22 +82,24 @@ class Mutexes(Observer):
             self._follow_work()
 
     def _unlock_issued(self, unlock: Instruction) -> None:
-        held, op = self._held[unlock.task.core], unlock.op
+        op: Any = unlock.op
+        core = unlock.task.core
+        held = self._held[core]
         lock = held.get(op.counter)
-        if (lock is None or lock.op.pipe is not op.pipe) and self._is_partner(unlock, Kind.LOCK):
+        is_on_one_pipe = lock is not None and lock.op.pipe is op.pipe
+        if not is_on_one_pipe and self._is_partner(unlock, Kind.LOCK):
             return
         if lock is None:
             self._misuse(unlock, "is unlocked without being locked", "unlocked here")
-            self._reported[unlock.task.core][Kind.UNLOCK, op.counter, op.pipe] += 1
+            self._reported[core][Kind.UNLOCK, op.counter, op.pipe] += 1
             return
         del held[op.counter]
         if self._follows_work:
-            self._pairs[unlock.task.core].append((lock, unlock.issued))
-        assert isinstance(op, MutexOperation) and isinstance(lock.op, MutexOperation)
-        if lock.op.pipe is not op.pipe:
+            self._pairs[core].append((lock, unlock.issued))
+        if not is_on_one_pipe:
             fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"
             self._misuse(unlock, fault, "unlocked here", lock)
-        elif lock.op.blocking != op.blocking:
+        elif lock.op.blocking != op.blocking:  # type: ignore[attr-defined]
             self._misuse(unlock, "is unlocked in another mode than its lock", "unlocked here", lock)
 
     def _misuse(

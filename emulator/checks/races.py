@@ -244,17 +244,20 @@ class Races(RunObserver):
             for cell in cells if polls or steers else ():
                 rare = cell.extras()
                 rare.observers[instruction.task] = instruction
-                seen = [w for w in cell.all_writes() if type(w.op) is not Atomic] if polls else []
+                if not polls:
+                    self._ordering.acquire(instruction, rare.released)
+                    continue
+                seen = [write for write in cell.all_writes() if type(write.op) is not Atomic]
                 self._debug_order.polled(instruction, seen)
                 released = exported((write.task, write.clock) for write in seen)
                 self._ordering.acquire(instruction, merge(rare.released, released))
                 for store in filter(_is_cached_store, seen):
                     _observe_line(instruction, store, shadow)
             if is_atomic:
-                own = next(
-                    (c for c in cells if (c.address, c.layout) == (address, access.layout)), None
-                )
-                rare = (own or shadow.add_write(address, access.layout)).extras()
+                own = shadow.cells.get((address, access.layout))
+                if own is None or own not in cells:
+                    own = shadow.add_write(address, access.layout)
+                rare = own.extras()
                 rare.updates.setdefault(access.atomic, {})
                 rare.released = merge(
                     rare.released, exported([(instruction.task, instruction.clock)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from functools import cache
 
 from emulator.isa.debugging import DebugBarrier
 from emulator.isa.sync import AUTO_FLAG, PipeBarrier, SetFlag, WaitFlag
@@ -16,6 +17,11 @@ MEMORY = 2048
 
 Hulls = dict[int, tuple[int, int]]
 """Per buffer, by its start, the first and the end address touched."""
+
+
+@cache
+def _flag_between(source: Pipe, target: Pipe) -> tuple[Operation, Operation]:
+    return SetFlag(source, target, AUTO_FLAG), WaitFlag(source, target, AUTO_FLAG)
 
 
 class AutoSync:
@@ -111,7 +117,7 @@ class AutoSync:
         self._unordered[source, target].clear()
         self._forgotten.discard((source, target))
         if source is not target:
-            unit.issue(SetFlag(source, target, AUTO_FLAG))
-            unit.issue(WaitFlag(source, target, AUTO_FLAG))
+            for op in _flag_between(source, target):
+                unit.issue(op)
         elif source is not Pipe.V or not unit.launch.auto_sync:
             unit.issue(PipeBarrier(source, implied=True))

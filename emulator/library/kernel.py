@@ -93,9 +93,9 @@ class Kernel(ScalarUnit, Issuer):
 
     def part(self, kind: Callable[[Kernel], Part]) -> Part:
         """This kernel's one instance of some library state, made on first use."""
-        if kind not in self._parts:
-            self._parts[kind] = kind(self)
-        part: Part = self._parts[kind]
+        part: Part | None = self._parts.get(kind)
+        if part is None:
+            part = self._parts[kind] = kind(self)
         return part
 
     def memory(self, space: Space) -> Memory:

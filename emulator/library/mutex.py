@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 
 from emulator.isa.sync import MUTEX_IDS, Lock, MutexOperation, Unlock
 from emulator.library.enums import PIPES, pipe_name
@@ -108,19 +108,19 @@ def _issue(kernel: Kernel, op: MutexOperation) -> None:
         kernel.issue(op)
 
 
-def _check_pipe(pipe: int) -> None:
+@lru_cache(maxsize=4096)
+def _operation(kind: type[MutexOperation], pipe: int, id: int, mode: int) -> MutexOperation:
     if pipe not in PIPES:
         raise MutexMisuse(f"a mutex cannot be used on {pipe_name(pipe)}", "name a single pipe")
+    return (lock_of if kind is Lock else unlock_of)(PIPES[pipe], id, not mode)
 
 
 def lock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
-    _check_pipe(pipe)
-    _issue(kernel, lock_of(PIPES[pipe], id, not mode))
+    _issue(kernel, _operation(Lock, pipe, id, mode))
 
 
 def unlock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
-    _check_pipe(pipe)
-    _issue(kernel, unlock_of(PIPES[pipe], id, not mode))
+    _issue(kernel, _operation(Unlock, pipe, id, mode))
 
 
 def alloc_mutex_id(kernel: Kernel) -> int:

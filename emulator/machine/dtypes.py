@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -79,8 +78,10 @@ class DType:
     def pack(self, value: float) -> bytes:
         if self._format:
             # Several times faster than NumPy, but only for values that fit.
-            with suppress(struct.error, OverflowError):
+            try:
                 return self._format.pack(value)
+            except (struct.error, OverflowError):
+                pass
         return self.scalar(value).tobytes()
 
     def unpack(self, data: bytes) -> Any:

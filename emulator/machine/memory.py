@@ -82,6 +82,9 @@ class Memory:
         return (poison * before + self.raw[start:end]).ljust(length, poison)
 
     def write(self, address: int, data: bytes | bytearray) -> None:
+        if 0 <= address <= self.size - len(data):
+            self.raw[address : address + len(data)] = data
+            return
         start, end = self.clip(address, address + len(data))
         if start < end:
             self.raw[start:end] = data[start - address : end - address]

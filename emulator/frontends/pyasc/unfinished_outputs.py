@@ -20,7 +20,6 @@ from emulator.machine.findings import Findings, FindingSite
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import Space
 
 MOST_HELD, MOST_BYTES = 256, 1 << 28
 """Beyond these, the oldest array is judged early, so that it can be freed."""
@@ -78,7 +77,7 @@ class UnfinishedOutputs(Observer):
     def _note(self, instruction: Instruction) -> None:
         for access in instruction.op.accesses:
             memory = instruction.operands[access.operand][0].memory
-            if memory.space is Space.GM:
+            if memory.info.core is None:
                 (self._written if access.writes else self._read).add(memory)
 
     def keep(self, array: Array, storage: Any, memory: Memory, output: Output) -> None:
