@@ -30,10 +30,10 @@ class MutexIds:
         self._hand_picked: dict[int, FindingSite] = {}
         self.usable: set[int] = set()
         """Ids that the user may lock with nothing more to check."""
-        self._beside_pipe = False
+        self._beside_pipe = self._has_given = False
 
     def take(self, queue: str | None = None) -> int:
-        kernel = self._kernel
+        kernel, self._has_given = self._kernel, True
         number = next(n for n in range(len(self._owners) + 1) if n not in self._owners)
         if number >= USER_IDS:
             kernel.report(
@@ -59,7 +59,7 @@ class MutexIds:
         self._kernel.note("mutex", str(number), None)
 
     def clear(self, *, beside_pipe: bool) -> None:
-        self._beside_pipe = beside_pipe
+        self._beside_pipe, self._has_given = beside_pipe, False
         for number in self._owners:
             self._kernel.note("mutex", str(number), None)
         self._owners.clear()
@@ -84,10 +84,12 @@ class MutexIds:
             queue, taken = self._owners[number]
             self._collide(number, queue, here, taken)
         elif self._beside_pipe and number < USER_IDS:
+            # The vendor's own templates pick ids beside a TPipe that has only plain buffers.
             kernel.report(
                 "mutex-misuse",
                 f"mutex id {number} is not allocated, so the kernel's TPipe may give it to a queue",
                 help="beside a TPipe, get ids from AllocMutexID, and release them last",
+                severity="error" if self._has_given else "note",
             )
         self.usable.add(number)
 
