@@ -82,6 +82,11 @@ class Project:
             included = included_by(operator, unit)
             code, words = code + included.code, words | included.words
             self.units.append(operator_unit(operator, unit, included, is_950=arch == DAV_3510.name))
+        if "<<<" not in code:
+            self.units = [
+                replace(each, defines=[*each.defines, "__ASCDBG_ONLY_KERNELS__"])
+                for each in self.units
+            ]
         self.uses_system_workspace = "GetSysWorkSpacePtr" in words
         self.is_built_for_each_key = bool(_KEY_AT_COMPILE_TIME.search(code))
         tested = " ".join(re.findall(r"#[ \t]*(?:el)?if\b(?:\\\r?\n|.)*", code))

@@ -404,3 +404,15 @@ def test_a_constant_array_in_gm_can_be_copied(device, tmp_path):
     assert y.tolist() == [0, 1, 8, 27, 0, 0, 0, 5] and run.codes == []
     take(y, False, 64)
     assert run.codes == ["out-of-bounds"]
+
+
+def test_a_file_of_kernels_alone_need_not_compile_for_the_host(device, tmp_path):
+    (file := tmp_path / "device_only.cpp").write_text("""
+        #ifndef __CCE_AICORE__
+        #error only for the device
+        #endif
+        extern "C" __global__ __vector__ void mark(__gm__ int32_t* y) { y[0] = __CCE_AICORE__; }
+    """)
+    device(arch="dav-2201")
+    ascdbg.load(file).mark[1](y := np.zeros(1, np.int32))
+    assert y[0] == 220

@@ -3,8 +3,8 @@
 #undef __NPU_ARCH__
 #define __CCE__ 1
 
-// The CPU twin has no pass for the host: a test sees what its kernel sees.
-#if defined(ASCDBG_HOST_PASS) && !defined(__CCE_KT_TEST__)
+// The CPU twin has no pass for the host, nor has a file that holds only kernels.
+#if defined(ASCDBG_HOST_PASS) && !defined(__CCE_KT_TEST__) && !defined(__ASCDBG_ONLY_KERNELS__)
 #define __NPU_HOST__ 1
 #else
 #define __NPU_DEVICE__ 1
