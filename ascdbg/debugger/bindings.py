@@ -8,8 +8,11 @@ from weakref import WeakKeyDictionary
 
 from msgspec import structs
 
+from ascdbg.debugger.declared.inner_variables import InnerStack
+from emulator.history.inner_threads import OPENING
 from emulator.history.recording import LaunchSpan
 from emulator.history.timeline import Timeline
+from emulator.isa.simt import Threads
 from emulator.machine.dtypes import DTYPES, UINT8
 from emulator.machine.events import Bind, ListValue, RecordValue, TensorValue, Value
 from emulator.machine.instruction import Instruction
@@ -79,16 +82,33 @@ def _uses(
 ) -> tuple[dict[int, list[Use]], dict[int, list[Use]]]:
     """By memory: what variables point at, and what instructions touch."""
     declared, accessed = defaultdict[int, list[Use]](list), defaultdict[int, list[Use]](list)
+    calls: set[int] = set()
     for index in sorted(segments):
-        for event in timeline.segment(index).events:
+        segment = timeline.segment(index)
+        for at, (event, tick) in enumerate(
+            zip(segment.events, segment.ticks, strict=True), segment.start
+        ):
             if type(event) is Bind:
                 for tensor in _typed_pointers(event.value):
                     declared[tensor.memory].append((tensor.address, tensor.dtype))
             elif type(event) is Instruction:
+                is_execution = isinstance(event.op, Threads) and event.issued != tick
+                if is_execution and event.site.id not in calls:
+                    calls.add(event.site.id)
+                    for tensor in _given_to_threads(timeline, at):
+                        declared[tensor.memory].append((tensor.address, tensor.dtype))
                 for access in (*event.op.reads, *event.op.writes):
                     buffer, address = event.operands[access.operand]
                     accessed[buffer.memory.id].append((address, access.layout.dtype.name))
     return declared, accessed
+
+
+def _given_to_threads(timeline: Timeline, index: int) -> Iterator[TensorValue]:
+    """Their accesses do not tell signed numbers from unsigned, but their parameters do."""
+    stack = InnerStack(timeline, timeline.inside(index), OPENING)
+    for frame in stack.frames[:1]:
+        for value in stack.variables(frame, {}).values():
+            yield from _typed_pointers(value)
 
 
 def _typed_pointers(value: Value) -> Iterator[TensorValue]:

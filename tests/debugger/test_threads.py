@@ -157,6 +157,10 @@ def test_break_nan_stops_at_the_store_that_first_has_one(run):
     assert "out[5] = -inf" in answers[1]["text"]
 
 
+def test_an_access_shows_the_variables_that_its_own_line_has_changed(run):
+    assert values(run("watch out[40]", "c", "print sum", kernel="ratios")) == [40]
+
+
 def test_another_core_of_a_launch_of_threads_steps_into_its_own_block(run):
     answers = run("info cores", "core 1", "step", "print blockIdx.x", "info cores")
     assert (answers[2]["stop"]["core"], places(answers), values(answers)) == (1, ["shared"], [1])
@@ -201,6 +205,12 @@ def test_steps_go_through_a_function_that_a_kernel_calls(run):
         kernel="caller",
     )
     assert values(answers) == [40, 7, 10 * INPUT[39] + 7, 10 * INPUT[40] + 7, 1000]
+
+
+def test_a_pointer_to_bytes_has_the_type_that_threads_take_it_as(run):
+    answer = run("goto end", "print out[2:4]", kernel="caller")[-1]
+    assert answer["value"] == (10 * INPUT[2:4] + 7).tolist()
+    assert "(int32[2])" in answer["text"]
 
 
 def test_stepping_one_thread_out_loses_no_breakpoint_of_a_later_one(run):

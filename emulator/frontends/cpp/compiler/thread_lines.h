@@ -45,12 +45,14 @@ public:
         if (const Frame* own = users(innermost)) log_.reach(own, LineLog::AT);
     }
 
-    // A long computation has lines missing, but its result must show.
+    // Variables may have changed since the line began, or in a computation too long to have lines.
     void before_access()
     {
-        if (log_.idle_lines <= MAX_IDLE_LINES) return;
+        const size_t before = log_.rows.size;
+        const bool is_current = log_.idle_lines <= MAX_IDLE_LINES && before < LineLog::MAX_BYTES;
         log_.idle_lines = 0;
         catch_up(frame);
+        if (is_current && log_.rows.size == before + sizeof(LineLog::Row)) log_.rows.size = before;
     }
 
     void suspended(const Thread& thread, const Frame* innermost, bool has_crashed)
