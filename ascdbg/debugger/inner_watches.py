@@ -120,7 +120,7 @@ def made_by_thread(timeline: Timeline, inside: Inside, step: int) -> str:
         part = touched.between(step - 1, step)
         if part.start == part.stop:
             continue
-        loads = inside.steps.stored_from(access, touched.elements[part]).memory
+        loads = inside.steps.stored_from(access, np.arange(part.start, part.stop)).memory
         timeline.seek(Within(inside.index, before_step(step)))
         for load, elements in loads:
             memory, dtype = inside.instruction.operands[load.operand][0].memory, load.layout.dtype

@@ -1,7 +1,6 @@
 """Positions inside a register function."""
 
 from contextlib import closing
-from functools import cache
 
 import numpy as np
 import pytest
@@ -13,7 +12,8 @@ from emulator.history.timeline import Timeline
 from emulator.machine.instruction import Instruction
 from emulator.machine.profiles import Space
 from tests.debugger.functions import LINE, PROGRAM, squares, sums
-from tests.support import ROOT, ascdbg, assert_calm, batch
+from tests.debugger.inner import answers_to, recorder, values
+from tests.support import ROOT, ascdbg, batch
 
 NAMES = {number: name for name, number in LINE.items()}
 ROUND = ["loop", "mask", "load", "muls", "call square", "square", "square returns", "store"]
@@ -28,22 +28,13 @@ TO_CALL = [f"tbreak {LINE['call']} on core 0", "continue"]
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    @cache
-    def record(fault):
-        path = tmp_path_factory.mktemp("functions") / f"{fault}.ascrec"
-        ascdbg("record", "-o", path, PROGRAM, "--", fault)
-        return path
-
-    return record
+    return recorder(PROGRAM, tmp_path_factory)
 
 
 @pytest.fixture
 def run(recording):
     def run(*commands, fault="none"):
-        outcome = batch(recording(fault), *commands)
-        assert_calm(outcome)
-        assert outcome.status == 0, outcome.err
-        return outcome.lines
+        return answers_to(recording(fault), commands)
 
     return run
 
@@ -54,10 +45,6 @@ def to(name, condition=""):
 
 def places(answers):
     return [NAMES.get(each["stop"]["line"]) for each in answers if "stop" in each]
-
-
-def values(answers):
-    return [each["value"] for each in answers if "value" in each]
 
 
 def test_steps_follow_the_source_both_ways(run):

@@ -1,14 +1,14 @@
 """The focus on one SIMT thread."""
 
 import re
-from functools import cache
 
 import numpy as np
 import pytest
 
 import ascdbg as package
+from tests.debugger.inner import answers_to, recorder, values
 from tests.debugger.threads import INPUT, LINE, PROGRAM, mirrored
-from tests.support import ascdbg, assert_calm, batch
+from tests.support import ascdbg, batch
 
 NAMES = {number: name for name, number in LINE.items()}
 BEFORE = ["shared", "own", "load", "call twice"]
@@ -18,22 +18,13 @@ RACE, DIVERGENT, CRASH, STUCK = "0123"
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    @cache
-    def record(kernel, *options):
-        path = tmp_path_factory.mktemp("threads") / f"{kernel}.ascrec"
-        ascdbg("record", "-o", path, *options, PROGRAM, "--", kernel)
-        return path
-
-    return record
+    return recorder(PROGRAM, tmp_path_factory)
 
 
 @pytest.fixture
 def run(recording):
     def run(*commands, kernel="mirror", options=(), fails=False):
-        outcome = batch(recording(kernel, *options), *commands)
-        assert_calm(outcome)
-        assert outcome.status == 2 * fails, outcome.err
-        return outcome.lines
+        return answers_to(recording(kernel, *options), commands, 2 * fails)
 
     return run
 
@@ -48,10 +39,6 @@ def places(answers):
 
 def threads(answers):
     return [each["stop"].get("thread") for each in answers if "stop" in each]
-
-
-def values(answers):
-    return [each["value"] for each in answers if "value" in each]
 
 
 def listed(answer):
