@@ -20,7 +20,7 @@
 #define ASCENDC_TPL_UI_LIST 1
 #define ASCENDC_TPL_UI_MIX 2
 
-#ifndef ASCENDC_CPU_DEBUG
+#if !defined(ASCENDC_CPU_DEBUG) || defined(ASCENDC_TPL_KERNEL)
 #define ASCENDC_TPL_ARGS_DECL(...)
 #else  // A kernel test may ask for the key that stands for some template arguments.
 #include <cstdint>
