@@ -127,9 +127,7 @@ class Cast(Resizing, code="cast"):
         if self.result == "float8_e8m0":
             return narrow.scale_codes(values)
         if self.source == self.result:
-            return evaluated(
-                "cast", [to_whole(values, self.rounding).astype(values.dtype)], result, registers
-            )
+            return to_whole(values, self.rounding).astype(values.dtype)
         saturation = saturation_under(registers, result, converts=True, asked=self.saturates)
         if self.result in narrow.NIBBLES:
             codes = narrow.nibble_codes(self.result, values, self.rounding, saturation.clamps)

@@ -12,6 +12,7 @@ import numpy as np
 from emulator.isa.register.lanewise import OnLanes, evaluated, masked
 from emulator.isa.register.operation import Flow, RegisterOperation
 from emulator.isa.register.ports import Mask, Port, Settings, Vector
+from emulator.isa.vector.functions import FUNCTIONS
 from emulator.isa.vector.reduce import neutral, tree
 from emulator.machine.dtypes import UINT8, UINT16, Array, dtype_named
 
@@ -38,14 +39,18 @@ class Reduce(OnLanes, code="reduce"):
     def compute(self, *inputs: Any) -> Array:
         registers, mask, source = inputs
         (output,) = self.outputs()
-        result, step = output.dtype, "add" if self.function == "sum" else self.function
+        result = output.dtype
         values = masked(mask, source.astype(result.numpy), neutral(self.function, result))
         groups = values.reshape(-1, self.group)
-        found = tree(lambda a, b: evaluated(step, (a, b), result, registers), groups)
+        if self.function == "sum":
+            found = best = tree(lambda a, b: evaluated("add", (a, b), result, registers), groups)
+        else:
+            best = tree(FUNCTIONS[self.function].apply, groups)
+            found = evaluated("cast", [best], result, registers)
         lanes = np.zeros((len(source), output.lanes), result.numpy)
         lanes[:, : self.vector.lanes // self.group] = found.reshape(len(source), -1)
         if self._is_indexed:
-            is_best = (values == lanes[:, :1]) | (values != values)
+            is_best = (values == best[:, None]) | (values != values)
             lanes.view(f"u{result.size}")[:, 1] = (is_best & mask).argmax(axis=1)
         return lanes
 

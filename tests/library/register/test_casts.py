@@ -132,6 +132,7 @@ CASES += [
         HUGE,
         f"{OWN_MODE}SetCtrlSpr<50, 50>(1);",
     ),
+    Case("f16", "Truncate(d, a, m)", placed(0), BEYOND, "SetCtrlSpr<48, 48>(0);"),
     cast("f32>hif8", "0, ROUND", repeating(8, 0x89, 0x6F), {"a": [1, -1.0625, 1e6]}),
     cast("hif8>f16", 0, repeating(1, -1.125, np.inf), {"a": [8, 0x89, 0x6F]}),
     cast("b16>e8m0", 0, repeating(127, 129, 255), {"a": [1, -7, np.nan]}),

@@ -122,6 +122,14 @@ for _name, _index, _value in (("Max", np.argmax, np.max), ("Min", np.argmin, np.
         extremes(_value),
     )
 add("f32", "ReduceMax", "d, a, m", extreme(np.argmax), {"a": [1, 2, 3, np.nan]})
+add(
+    "f16",
+    "ReduceMax",
+    "d, a, all",
+    lambda: padded(np.array([0, 2**-23]), 128),
+    {"a": [1, 2, np.nan]},
+    "SetCtrlSpr<48, 48>(0);",
+)
 add("i32", "ReduceMin", "d, a, m", lambda a: padded(np.array([2**31 - 1]), 64), {"m": [0]})
 
 add("u8", "And|MaskAnd|asc_and", "r, p, q, m", lambda p, q, m: p & q & m)

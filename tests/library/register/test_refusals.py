@@ -20,6 +20,7 @@ REFUSED = {
     "MaskGenWithRegTensor<half, 16>(m, h)": ("bad-argument", "has 16 parts"),
     "LoadAlign<float, LoadDist::DIST_DINTLV_B32>(f, ub)": ("bad-argument", "DIST_DINTLV_B32"),
     "Add(c, c, c, m)": ("unsupported", "complex64"),
+    "Duplicate(c, 1.0f)": ("unsupported", "complex64"),
     "Abs(f, c, m)": ("unsupported", "complex64"),
     "Duplicate<float, HighLowPart::HIGHEST>(f, f, m)": ("unsupported", "HIGHEST"),
 }

@@ -29,6 +29,12 @@ _SIGNED = f"i8 i16 i32 i64 {FLOATS}"
 _WIDE = f"{INTS_16_32} i64 u64 {FLOATS}"
 
 
+def _scalar_type(value: Argument, dst: Argument) -> str:
+    if dst.element.startswith("complex") and value.element != dst.element:
+        raise Unsupported(f"a scalar of another type for a register of {dst.element}")
+    return value.dtype.name
+
+
 def lanewise(
     function: str,
     dst: Argument,
@@ -48,7 +54,7 @@ def lanewise(
         count,
         function,
         len(sources),
-        value.dtype.name if value else "",
+        _scalar_type(value, dst) if value else "",
         merges(mode, function in _MERGING and not (value and sources)),
         flushes and dst.dtype.is_float(),
     )
@@ -259,7 +265,7 @@ c_reg(
 
 
 def _fill(dst: Argument, value: Argument, step: int = 0) -> Use:
-    return Use(Fill(*shape(dst), value.dtype.name, step), (value,), (dst,))
+    return Use(Fill(*shape(dst), _scalar_type(value, dst), step), (value,), (dst,))
 
 
 _duplicate = partial(lanewise, "duplicate")
