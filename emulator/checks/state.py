@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from emulator.isa.state import WriteRegisters
@@ -13,7 +14,13 @@ from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.profiles import DAV_3510
-from emulator.machine.registers import CTRL_FIELDS, DEFAULT_REGISTERS, LOOP_SIZES, NAMED_REGISTERS
+from emulator.machine.registers import (
+    CTRL_FIELDS,
+    DEFAULT_REGISTERS,
+    LOOP_SIZES,
+    NAMED_REGISTERS,
+    Registers,
+)
 
 _MUST_BE_RESET = {
     "atomic_type": ("the DMA atomic mode", "call DisableDmaAtomic after the last accumulation"),
@@ -50,6 +57,11 @@ def _saturation_matters(instruction: Instruction) -> bool:
     return saturated != plain
 
 
+@lru_cache(maxsize=256)
+def _differences(registers: Registers, at_start: Registers) -> set[str]:
+    return {name for name in _WATCHED if registers.get(name) != at_start.get(name)}
+
+
 class State(Observer):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -67,8 +79,7 @@ class State(Observer):
         self._first_by_remedy.clear()
 
     def task_began(self, core: Core) -> None:
-        registers, at_start = core.registers, self._machine.product.registers
-        inherited = {n for n in _WATCHED if registers.get(n) != at_start.get(n)}
+        inherited = _differences(core.registers, self._machine.product.registers)
         # Nothing reads the store-atomic register, and every init on dav-3510 sets it.
         self._inherited[core.index] = inherited - {"store_atomic"}
         hooks = self._machine.on_issue[Kind.DATA]
@@ -135,6 +146,8 @@ class State(Observer):
 
     def task_ended(self, core: Core) -> None:
         reported = set()
+        if not self._setters[core.index]:
+            return
         for name, (what, remedy) in _MUST_BE_RESET.items():
             setter = self._setters[core.index].get(name)
             is_on = core.registers.get(name) != DEFAULT_REGISTERS.get(name)

@@ -95,7 +95,7 @@ class Stall(NamedTuple):
 
 @dataclass(eq=False)
 class ThreadCall(Operation, code="thread_call"):
-    """The instruction until its last slice. Operands: what its arguments point at."""
+    """The instruction until its last slice. Operands: what a call's arguments point at."""
 
     block: Dim3
     kind = Kind.THREADS

@@ -121,8 +121,9 @@ class Scheduler(Generic[Unit]):
             observer.task_ended(running.unit.core)
         block = running.unit.task.block
         following = block + self._launch.slots(self._machine.product)
-        if following < self._launch.blocks and all(
-            other.unit.task.block != block for other in self._running
+        is_alone = self._launch.cubes + self._launch.vectors == 1
+        if following < self._launch.blocks and (
+            is_alone or all(other.unit.task.block != block for other in self._running)
         ):
             self._start(following)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from emulator.checks.threads.accesses import check_bounds, follow_definedness
 from emulator.checks.threads.other_units import Others, OtherUnits
 from emulator.checks.threads.races import ThreadRaces
-from emulator.checks.threads.witnesses import Histories
+from emulator.checks.threads.witnesses import Histories, stamps_of
 from emulator.isa.simt import Part, Threads
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind
@@ -47,9 +47,10 @@ class ThreadChecks(Observer):
             by_memory.setdefault(memory, []).append(part)
         number = self._histories.begin_slice(instruction)
         self._races.order.follow(instruction, op, number)
+        stamps = stamps_of(op, number)
         for memory, parts in by_memory.items():
             history = self._histories.of(memory, parts)
-            sightings = [history.sighting(part, number) for part in parts]
+            sightings = [history.sighting(part, stamps) for part in parts]
             self._races.check(instruction, history, sightings)
             history.add(sightings)
             self._other_units.check(instruction, history, parts)

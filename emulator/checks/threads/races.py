@@ -91,7 +91,7 @@ class ThreadRaces:
     def _within_slice(self, sightings: list[Sighting]) -> Iterator[Pairs]:
         """Sorts the accesses by their barrier and their cell, and looks only at shared cells."""
         rivals = [one for one in sightings if any(can_race(one.line, o.line) for o in sightings)]
-        if not rivals:
+        if not rivals or (len(rivals) == 1 and _rises(rivals[0].cells)):
             return
         barriers, words = self.order.barriers, [each.cells for each in rivals]
         if len(barriers) > 1:
@@ -127,6 +127,8 @@ class ThreadRaces:
     ) -> Iterator[Pairs]:
         for line, _, cells, stamps in sightings:
             for first in [each for each in history.earlier if can_race(each, line)]:
+                if not first.may_have(cells):
+                    continue
                 history.settle()
                 if not len(used := first.last[cells].nonzero()[0]):
                     continue
@@ -323,6 +325,10 @@ class _Suspects:
                     self.line, other.line, other._cells, self._stamps[earlier], other._stamps
                 )
                 yield pairs.where(is_pair)
+
+
+def _rises(cells: Array) -> bool:
+    return not np.count_nonzero(cells[1:] <= cells[:-1])
 
 
 def _find(ordered: Array, wanted: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, cells_of, grain_of
+from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, Threads, cells_of, grain_of
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.memory import VAST, Memory, untouched_zeros
@@ -23,13 +23,21 @@ from emulator.machine.sites import LIVE_SITES
 THREAD_SHIFT, TIME_SHIFT, SLICE_SHIFT = 9, 20, 38
 ROW_BITS = SLICE_SHIFT - TIME_SHIFT
 _SITES, _THREAD = 1 << THREAD_SHIFT, MAX_THREADS - 1 << THREAD_SHIFT
-_MOST_PENDING = 1 << 17
-"""Accesses to UB wait until they are so many, since most blocks end before anybody asks."""
+_MOST_PENDING = 1 << 17, 1 << 14
+"""For UB and for GM. Accesses wait until somebody asks, or until they are so many."""
 _COST_OF_PENDING = 64
 
 
 def thread_of(stamps: Array) -> Array:
     return stamps >> THREAD_SHIFT & MAX_THREADS - 1
+
+
+def stamps_of(op: Threads, number: int) -> Array:
+    """For each row of the slice with that number."""
+    first = number << SLICE_SHIFT
+    stamps: Array = np.arange(len(op.thread_of)) << TIME_SHIFT | first
+    stamps |= op.thread_of.astype(np.int64) << THREAD_SHIFT
+    return stamps
 
 
 def row_of(stamps: Array) -> Array:
@@ -68,19 +76,31 @@ class Line:
         self.site, self.role = LIVE_SITES[stream.site], role
         self.place = self.site.file, self.site.line
         self.streams: list[Stream] = []
-        self._numbers: dict[Stream, int] = {}
         self.last = self.other_thread = self.other_block = np.zeros(0, np.int64)
-        self.tasks: set[int] = set()
+        self.pending: list[tuple[Array, Array]] = []
+        """Cells and stamps that are not yet among the witnesses."""
         self.low, self.high = 1 << 62, 0
-        """The cells in use."""
+        self.measured = 0
+        """The cells in use, with those of so many pending sightings."""
         self.is_told: Array | None = None
         """Per cell, whether the checks of other instructions have its present witnesses."""
 
-    def number_of(self, stream: Stream) -> int:
-        if stream not in self._numbers and len(self.streams) < _SITES:
-            self._numbers[stream] = len(self.streams)
-            self.streams.append(stream)
-        return self._numbers.get(stream, 0)
+    def add_stream(self, stream: Stream) -> int:
+        """Its number in a stamp. Past so many, the first stands for the rest."""
+        if len(self.streams) == _SITES:
+            return 0
+        self.streams.append(stream)
+        return len(self.streams) - 1
+
+    def extend(self, cells: Array) -> None:
+        self.low, self.high = min(self.low, int(cells.min())), max(self.high, int(cells.max()) + 1)
+
+    def may_have(self, cells: Array) -> bool:
+        """Blocks often take one range after another, and then need no search."""
+        for own, _ in self.pending[self.measured :]:
+            self.extend(own)
+        self.measured = len(self.pending)
+        return bool(cells.min() < self.high and self.low <= cells.max())
 
     def stream_of(self, stamp: int) -> Stream:
         return self.streams[stamp % _SITES]
@@ -105,18 +125,20 @@ class History:
         self._lines: dict[object, Line] = {}
         self.earlier: dict[Line, None] = {}
         """The lines that earlier slices have used."""
-        self._pending: list[tuple[Line, Array, Array]] = []
+        self._streams: dict[Stream, tuple[Line, int]] = {}
         self._pending_cells = 0
 
-    def sighting(self, part: Part, number: int) -> Sighting:
-        stream, site = part.stream, LIVE_SITES[part.stream.site]
-        role = Role(stream.action, stream.function == "cas")
-        line = self._lines.get(key := (site.file, site.line, role))
-        if line is None:
-            line = self._lines[key] = Line(stream, role)
-        stamps = part.rows << TIME_SHIFT
-        stamps += part.threads.astype(np.int64) << THREAD_SHIFT
-        stamps += number << SLICE_SHIFT | line.number_of(stream)
+    def sighting(self, part: Part, stamps: Array) -> Sighting:
+        """`stamps` are those of the slice's rows, without their sites."""
+        stream, known = part.stream, self._streams.get(part.stream)
+        if known is None:
+            site, role = LIVE_SITES[stream.site], Role(stream.action, stream.function == "cas")
+            line = self._lines.setdefault((site.file, site.line, role), Line(stream, role))
+            known = self._streams[stream] = line, line.add_stream(stream)
+        line, number = known
+        stamps = stamps.take(part.rows)
+        if number:
+            stamps += number
         if stream.size > self.grain:
             stamps = stamps.repeat(stream.size // self.grain)
         return Sighting(line, part, cells_of(part, self.grain), stamps)
@@ -124,20 +146,23 @@ class History:
     def add(self, sightings: list[Sighting]) -> None:
         for line, _, cells, stamps in sightings:
             self.earlier[line] = None
-            self._pending.append((line, cells, stamps))
+            line.pending.append((cells, stamps))
             self._pending_cells += len(cells) + _COST_OF_PENDING
-        if self._pending_cells > _MOST_PENDING or self.memory.space is Space.GM:
+        if self._pending_cells > _MOST_PENDING[self.memory.space is Space.GM]:
             self.settle()
 
     def settle(self) -> None:
         """Brings the lines' witnesses up to date."""
-        for line, cells, stamps in self._pending:
+        for line in self.earlier if self._pending_cells else ():
             if not len(line.last):
                 line.last, line.other_thread, line.other_block = (
                     self.zeros(np.int64) for _ in range(3)
                 )
-            self._enter(line, cells, stamps)
-        self._pending.clear()
+            if line.pending:
+                cells, stamps = map(np.concatenate, zip(*line.pending, strict=True))
+                line.extend(cells)
+                line.pending, line.measured = [], 0
+                self._enter(line, cells, stamps)
         self._pending_cells = 0
 
     def zeros(self, dtype: type[np.generic]) -> Array:
@@ -149,23 +174,18 @@ class History:
 
     def _enter(self, line: Line, cells: Array, stamps: Array) -> None:
         """Where an index repeats, NumPy keeps the last value."""
-        old, task = line.last.take(cells), int(self._histories.task_of(stamps[0]))
+        old, task_of = line.last.take(cells), self._histories.task_of
         line.last[cells] = stamps
         now = line.last.take(cells)
-        line.low, line.high = min(line.low, int(cells.min())), max(line.high, int(cells.max()) + 1)
         if line.is_told is not None:
             line.is_told[cells] = False
-        if task not in line.tasks:
-            line.tasks.add(task)
-            if np.count_nonzero(old):
-                line.other_block[cells] = old
-        elif np.count_nonzero(old):
-            is_own = self._histories.task_of(old) == task
-            is_foreign, differs = ~is_own & (old != 0), is_own & ((old ^ now) & _THREAD != 0)
-            line.other_block[cells[is_foreign]] = old[is_foreign]
-            line.other_thread[cells[differs]] = old[differs]
-        if len(others := ((stamps ^ now) & _THREAD).nonzero()[0]):
-            line.other_thread[cells[others]] = stamps[others]
+        for replaced, is_there in ((old, old != 0), (stamps, stamps != now)):
+            if len(used := is_there.nonzero()[0]):
+                where, others, newest = cells.take(used), replaced.take(used), now.take(used)
+                is_foreign = task_of(others) != task_of(newest)
+                line.other_block[where[is_foreign]] = others[is_foreign]
+                differs = ~is_foreign & ((others ^ newest) & _THREAD != 0)
+                line.other_thread[where[differs]] = others[differs]
 
     def refine(self, grain: int) -> None:
         """For an access that is smaller than the cells."""

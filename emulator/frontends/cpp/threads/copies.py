@@ -7,12 +7,15 @@ from functools import partial
 from itertools import count
 
 from emulator.frontends.cpp.threads.messages import PAGE_BITS, STALE_PAGE
+from emulator.isa.simt import Stream
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.machine import Machine
-from emulator.machine.memory import Buffer, Memory
+from emulator.machine.memory import Buffer, Memory, Operand
 from emulator.machine.scalar_runs import RunObserver, Series
 
 _WRITING_KINDS = Kind.DATA, Kind.SCALAR, Kind.CACHE
+
+Streams = tuple[tuple[Stream, ...], tuple[Operand, ...]]
 
 
 class Copies(RunObserver):
@@ -28,6 +31,7 @@ class Copies(RunObserver):
         """The child's count of changes to its copies."""
         self.idle_work = 0
         """What threads have done since the last change, while they waited for one."""
+        self.last_streams: dict[object, Streams] = {}
         self._numbers: dict[Memory, int] = {}
         self._memories: list[Memory] = []
         self._fetched: dict[Memory, set[int]] = {}

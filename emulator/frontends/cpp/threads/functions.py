@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from random import Random
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import HOST, NOWHERE, Child, Kind, Message
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.threads import messages
-from emulator.frontends.cpp.threads.copies import Copies
+from emulator.frontends.cpp.threads.copies import Copies, Streams
 from emulator.frontends.cpp.threads.faults import Faults
 from emulator.frontends.cpp.threads.messages import Ending, Manner, Slice
 from emulator.isa.simt import ACTIONS, MAX_THREADS, Dim3, Stream, ThreadCall, Threads, always_kept
@@ -30,6 +30,7 @@ from emulator.machine.instruction import Instruction
 from emulator.machine.lines import Lines
 from emulator.machine.memory import Buffer, Operand
 from emulator.machine.profiles import DAV_3510, Pipe, Space
+from emulator.machine.settings import Settings
 from emulator.machine.sites import MOST_CALLERS, Site
 
 WORK_PER_TICK = 4
@@ -82,7 +83,8 @@ def queue_threads(core: Core, message: Message) -> None:
         return
     call = ThreadCall(block)
     call.run_slice = _Function(core, message, call, grid).run_slice
-    kernel.run(call, *_pointed_at(core.addresses, message.body[messages.SIZES.size :]))
+    closure = b"" if prod(grid) else message.body[messages.SIZES.size :]
+    kernel.run(call, *_pointed_at(core.addresses, closure))
 
 
 def _pointed_at(addresses: Addresses, closure: bytes) -> Iterator[Operand]:
@@ -90,6 +92,11 @@ def _pointed_at(addresses: Addresses, closure: bytes) -> Iterator[Operand]:
         if is_device(word):
             with contextlib.suppress(BadAddress):
                 yield addresses.operand(word)
+
+
+@lru_cache(maxsize=1)
+def _kept_threads(settings: Settings) -> bytes:
+    return np.packbits(always_kept(settings), bitorder="little").tobytes()
 
 
 class _Function:
@@ -118,20 +125,20 @@ class _Function:
             kernel.call, kernel.origins = where
         is_last = found.ending in (Ending.FINISHED, Ending.CRASHED)
         part = instruction if is_last else structs.replace(instruction)
-        operands: dict[Buffer, int] = {}
+        streams, operands = self._streams(found)
         part.op = Threads(
             self._call.block,
             self._grid,
             self._index,
             self._call_site.id,
-            tuple(self._stream(*each, operands) for each in found.streams()),
+            streams,
             *found.columns,
             is_first=not self._slices,
             unfinished=not is_last,
             lacks_lines=bool(self._lines and self._lines.has_gaps()),
         )
         part.lines = self._lines
-        part.operands = tuple((buffer, 0) for buffer in operands)
+        part.operands = operands
         machine.log_size += sum(map(len, found.columns))
         self._faults.report_before(part, found)
         machine.after_tick.append(partial(self._after, instruction, part, found))
@@ -204,7 +211,7 @@ class _Function:
             seed = Random(f"{machine.settings.seed}/{instruction.issued}").getrandbits(64) | 1
         sizes = *self._call.block, *self._grid, *self._index, len(self._closure)
         control = instruction.registers.ctrl
-        kept = np.packbits(always_kept(machine.settings), bitorder="little").tobytes()
+        kept = _kept_threads(machine.settings)
         return messages.CALL.pack(self._entry, *sizes, seed, control, kept), self._closure
 
     def _take_lines(self, message: Message) -> bytes:
@@ -220,6 +227,16 @@ class _Function:
     def _site_of(self, message: Message, api: str) -> Site:
         own = b"" if message.place == NOWHERE else message.place.to_bytes(4, "little")
         return self._site(own + message.callers, api)
+
+    def _streams(self, found: Slice) -> Streams:
+        """Most slices have the same as the last one, unless they name a block's own UB."""
+        key, last = (found.stream_table, self._call_site), self._copies.last_streams
+        if key not in last:
+            operands: dict[Buffer, int] = {}
+            streams = tuple(self._stream(*each, operands) for each in found.streams())
+            last.clear()
+            last[key] = streams, tuple((buffer, 0) for buffer in operands)
+        return last[key]
 
     def _stream(
         self, manner: Manner, target: int, places: bytes, operands: dict[Buffer, int]

@@ -103,13 +103,13 @@ class Slice:
         for size in (*sizes, *(width * self.rows for width in _COLUMN_WIDTHS)):
             parts.append(body[start : start + size])
             start += size
-        self._streams, notices, streams, threads, offsets, values = parts
+        self.stream_table, notices, streams, threads, offsets, values = parts
         self.columns = streams, threads, offsets, values
         self.notices = list(_notices(notices))
 
     def streams(self) -> Iterator[tuple[Manner, int, bytes]]:
         """Each with its target and its places."""
-        data, start = self._streams, 0
+        data, start = self.stream_table, 0
         while start < len(data):
             manner = Manner._make(_MANNER.unpack_from(data, start))
             (target,) = _NUMBER.unpack_from(data, start + _MANNER.size)
