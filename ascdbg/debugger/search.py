@@ -416,7 +416,7 @@ def last_stop(debugger: Debugger) -> Stop:
     if end is None:
         why = "end of the partial recording"
     elif debugger.trunk:
-        why = "end of the branch"
+        why = end.message or "end of the branch"
     elif not recording.launches[-1].completed:
         why = "end; the last launch did not finish"
     else:

@@ -8,7 +8,9 @@ from msgspec import inspect
 from emulator.history import chunks, schema
 from emulator.isa import all_operations, scalar
 from emulator.isa.composite import maths
+from emulator.isa.register.operation import REGISTER_OPERATIONS
 from emulator.isa.vector import compare, functions
+from emulator.machine import lines, steps
 from emulator.machine.dtypes import DTYPES
 from emulator.machine.findings import SEVERITIES
 from emulator.machine.profiles import PROFILES
@@ -19,7 +21,7 @@ PINNED = FROZEN / "layout.txt"
 
 CONTENTS = (
     *(schema.Header, schema.Summary, schema.Body, schema.CoreState, schema.Trace),
-    *(schema.Output, schema.Session, schema.End, chunks.Kind),
+    *(schema.Output, schema.Session, schema.End, chunks.Kind, lines.Row),
 )
 NAMES = {
     "architecture": PROFILES,
@@ -30,6 +32,8 @@ NAMES = {
     "maths function": maths.FUNCTIONS,
     "atomic function": scalar.ATOMIC_FUNCTIONS,
     "relation": compare.RELATIONS,
+    "row of lines": [str(lines.ROW.descr)],
+    "member of a register": [steps.REGISTER_NUMBER],
 }
 
 
@@ -40,7 +44,7 @@ def pinned():
 def current():
     """A field is `OWNER.NAME: TYPE`, with its index if it is stored in an array, and with its
     default if it has one."""
-    lines = {f"{what} {name}" for what, names in NAMES.items() for name in names}
+    found = {f"{what} {name}" for what, names in NAMES.items() for name in names}
     seen = set()
 
     def spelled(kind):
@@ -56,10 +60,10 @@ def current():
             return " | ".join(map(repr, kind.values))
         if not hasattr(kind, "cls"):
             return type(kind).__name__.removesuffix("Type").lower()
-        name = getattr(kind.cls, "code", None) if kind.cls in operations else kind.cls.__name__
+        name = operations.get(kind.cls, kind.cls.__name__)
         if kind.cls not in seen:
             seen.add(kind.cls)
-            lines.update(members(name, kind))
+            found.update(members(name, kind))
         return name
 
     def members(owner, kind):
@@ -73,10 +77,11 @@ def current():
             place = f"[{index}]" * is_array
             yield f"{owner}.{field.name}{place}: {spelled(field.type)}{_default(field)}"
 
-    operations = [one for one in all_operations().values() if one.__module__.startswith("emulator")]
+    codes = all_operations() | {f"register:{k}": one for k, one in REGISTER_OPERATIONS.items()}
+    operations = {one: code for code, one in codes.items() if one.__module__.startswith("emulator")}
     for root in (*CONTENTS, *operations):
         spelled(inspect.type_info(root))
-    return lines
+    return found
 
 
 def _default(field):

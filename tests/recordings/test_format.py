@@ -11,9 +11,14 @@ from emulator.history import chunks
 from emulator.history.recording import Recording
 from emulator.history.timeline import Timeline
 from tests.recordings import anatomy, layout
-from tests.recordings.anatomy import FROZEN, frozen
+from tests.recordings.anatomy import FROZEN, FROZEN_2, frozen
 
-NAMES = sorted(path.stem for path in FROZEN.glob("*.ascrec"))
+EVERY_FILE = pytest.mark.parametrize(
+    "path",
+    sorted(FROZEN.parent.glob("format_*/*.ascrec")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+BOTH_FORMATS = pytest.mark.parametrize("folder", [FROZEN, FROZEN_2], ids=lambda path: path.name)
 
 
 def test_stored_names_and_numbers_do_not_change():
@@ -34,9 +39,10 @@ def test_each_version_has_frozen_files():
         assert list(FROZEN.with_name(f"format_{version}").glob("*.ascrec"))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_frozen_run_replays_bit_for_bit(name):
-    with closing(Recording.open(FROZEN / f"{name}.ascrec")) as recording:
+@EVERY_FILE
+def test_a_frozen_run_replays_bit_for_bit(path):
+    with closing(Recording.open(path)) as recording:
+        assert recording.end is not None
         timeline = Timeline(recording)
         for segment in recording.segments:
             if segment.launch:
@@ -53,32 +59,36 @@ def test_a_replay_that_differs_from_the_run_says_so(replay):
     assert "this replay differs from what" in replay(anatomy.put_together(parts), "goto end").text
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_frozen_file_names_no_machine(name):
+@EVERY_FILE
+def test_a_frozen_file_names_no_machine(path):
     texts = []
-    for chunk in anatomy.taken_apart(frozen(name)):
+    for chunk in anatomy.taken_apart(path.read_bytes()):
         anatomy.with_texts(chunk.value, texts.append)
-    assert [text for text in texts if re.match(r"/\w", text)] == []
+    assert [text for text in texts if re.search(r"^/\w|[ (\"]/\w+/\w", text)] == []
 
 
-def results(name, *variables):
-    with ascdbg.open_recording(FROZEN / f"{name}.ascrec") as run:
+def results(name, *variables, folder=FROZEN):
+    with ascdbg.open_recording(folder / f"{name}.ascrec") as run:
         return [np.array(run.evaluate(variable)) for variable in variables]
 
 
-def test_vector():
-    (z,) = results("vector", "z")
+@BOTH_FORMATS
+def test_vector(folder):
+    (z,) = results("vector", "z", folder=folder)
     np.testing.assert_array_equal(z, np.arange(2048) + 0.5)
 
 
-def test_softmax():
-    x, y = results("softmax", "x", "y")
+@BOTH_FORMATS
+def test_softmax(folder):
+    x, y = results("softmax", "x", "y", folder=folder)
     powers = np.exp(x.astype(float)).reshape(16, 256)
     np.testing.assert_allclose(y, (powers / powers.sum(1, keepdims=True)).ravel(), rtol=1e-5)
 
 
-def test_cube():
-    x, w, residual, y = (v.astype(float) for v in results("cube", "x", "w", "residual", "y"))
+@BOTH_FORMATS
+def test_cube(folder):
+    arrays = results("cube", "x", "w", "residual", "y", folder=folder)
+    x, w, residual, y = (array.astype(float) for array in arrays)
     product = x.reshape(32, 64) @ w.reshape(32, 64).T
     assert product.std() > 1
     np.testing.assert_allclose(y, product.ravel() + residual, atol=1e-4)
@@ -91,8 +101,10 @@ def test_atomics():
         np.testing.assert_array_equal(total, np.arange(4 * width).reshape(4, width).sum(0))
 
 
-def test_cpp_vector():
-    x, y, z = (array.view(np.float32) for array in results("cpp_vector", "x", "y", "z"))
+@BOTH_FORMATS
+def test_cpp_vector(folder):
+    arrays = results("cpp_vector", "x", "y", "z", folder=folder)
+    x, y, z = (array.view(np.float32) for array in arrays)
     assert x.any() and y.any()
     np.testing.assert_array_equal(z, x + y)
 
