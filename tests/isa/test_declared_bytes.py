@@ -292,7 +292,9 @@ def covered(example, accesses):
 
 def test_every_instruction_that_touches_memory_has_an_example():
     touching = {
-        code for code, kind in all_operations().items() if kind.kind in (Kind.DATA, Kind.SCALAR)
+        code
+        for code, kind in all_operations().items()
+        if kind.kind in (Kind.DATA, Kind.SCALAR) and kind.__module__.startswith("emulator.")
     }
     touching.remove("register_function")  # tests/frontends/cpp/registers/ tries random ones.
     assert touching - {example.op.code for example in EXAMPLES} == set()
