@@ -65,10 +65,12 @@ def compiled_launch(*workload):
 
 
 def transfers(megabytes):
-    """CPU seconds to copy an array to the device and back."""
+    """CPU seconds to copy an array to the device and back. The least of three runs, since a
+    virtual machine takes several times as long over pages that it has not used lately."""
     with redirect_stdout(io.StringIO()) as printed:
-        run_once(program("transfers.py", megabytes))
-    return float(printed.getvalue())
+        for _ in range(3):
+            run_once(program("transfers.py", megabytes))
+    return min(map(float, printed.getvalue().split()))
 
 
 def peak_bytes():

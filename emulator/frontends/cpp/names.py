@@ -16,7 +16,7 @@ _GLOBAL = """GetSysWorkSpacePtr GetTPipePtr asc_clear_nthbit asc_clz asc_ffs asc
     asc_icache_preload asc_nop asc_popc asc_set_nthbit asc_sflbits asc_zero_bits_cnt printf"""
 _IN_REG = "AddrReg CreateAddrReg MaskReg RegTensor UnalignReg UnalignRegForLoad UnalignRegForStore"
 _FOR_REGISTERS = """AscendC::ClearSpr AscendC::GetSpr AscendC::MicroAPI AscendC::Reg __VEC_SCOPE__
-    __simd_callee__ __simd_vf__ asc_vf_call"""
+    __simd_callee__ __simd_vf__ asc_vf_call AscendC::VF_CALL"""
 
 
 def register_names() -> list[str]:

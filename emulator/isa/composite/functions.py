@@ -79,6 +79,10 @@ def _quantise(x: Any, scale: Any, offset: Any) -> Any:
     return x * scale + offset
 
 
+def _quantise_in_half(*operands: Any) -> Any:
+    return _quantise(*(np.asarray(each).astype(np.float16) for each in operands))
+
+
 def _fields(packed: Array, bits: int) -> Array:
     """Each byte comes once for each of its fields."""
     shifts = np.arange(packed.shape[-1]) * bits % 8
@@ -235,6 +239,7 @@ AS_STORED: dict[str, Callable[..., Any]] = {
     "move": lambda *parts: parts,
     "quant": _quant,
     "quantise": _quantise,
+    "quantise_in_half": _quantise_in_half,
     "welford_update": _welford_update,
 }
 EXACT: dict[str, Callable[..., Any]] = {

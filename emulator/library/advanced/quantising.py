@@ -56,13 +56,14 @@ def _quantise(
     sharing: _Sharing,
     temp_buffer: Tensor | None,
     rounding: int = 0,
+    function: str = "quantise",
 ) -> None:
     shape = sharing.shape
     need = sizes.elementwise(kernel.profile, "quantise", shape[0] * shape[1], src.dtype.size)
     arguments = Part(src, shape), *map(sharing.part, factors)
     scratch, result = Scratch(need, temp_buffer), Part(dst, shape)
     rounding = rounding if dst.dtype.is_int() else 0
-    run_formula(kernel, "quantise", [result], arguments, scratch, saturates=True, rounding=rounding)
+    run_formula(kernel, function, [result], arguments, scratch, saturates=True, rounding=rounding)
 
 
 def _dequantise(
@@ -107,7 +108,10 @@ def quant(
             raise BadArgument(f"{count} elements are no whole rows of {width} scales and offsets")
     else:
         scale, offset = float(scale), float(offset)  # type: ignore[arg-type]
-    _quantise(kernel, dst, src, (scale, offset), _by_column(count // width, width), temp_buffer)
+    # On the way to an integer, the vendor's source narrows every operand to half first.
+    function = "quantise_in_half" if dst.dtype.is_int() else "quantise"
+    sharing = _by_column(count // width, width)
+    _quantise(kernel, dst, src, (scale, offset), sharing, temp_buffer, function=function)
 
 
 def dequant(

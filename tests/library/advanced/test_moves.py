@@ -138,9 +138,17 @@ def test_quant_by_channel(call, dtype):
     x, y = random(dtype, 3, 32), blank(np.int8, 3, 32)
     scale, offset = random(dtype, 32, seed=1) * 9, random(dtype, 32, seed=2)
     assert call("AscendQuant", y, x, scale=scale, offset=offset) == []
-    assert_close(y, np.rint(x * scale + offset).clip(-128, 127))
+    product = x.astype(np.float16) * scale.astype(np.float16)
+    assert_close(y, np.rint(product + offset.astype(np.float16)).clip(-128, 127))
     assert call("AscendQuant", y, x, scale=scale, offset=0.5, scale_count=32, count=96) == []
-    assert_close(y, np.rint(x * scale + dtype(0.5)).clip(-128, 127))
+    assert_close(y, np.rint(product + np.float16(0.5)).clip(-128, 127))
+
+
+def test_quant_of_floats_computes_in_half(call):
+    """2.5004 is 2.5 as a half, and that tie goes to the even number."""
+    x, y = np.full(32, 2.5004, np.float32), blank(np.int8, 32)
+    assert call("AscendQuant", y, x, scale=1.0, offset=0.0) == []
+    assert (y == 2).all()
 
 
 @pytest.mark.parametrize(
