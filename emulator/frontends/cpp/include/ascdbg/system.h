@@ -66,6 +66,9 @@ template <class T, class... Allowed> constexpr bool SupportType() { return (std:
 namespace Std {
 using namespace std;
 using ::max, ::min;
+template <class T> using remove_cvref = remove_cv<remove_reference_t<T>>;
+template <class T> using remove_cvref_t = typename remove_cvref<T>::type;
+template <class T, class... Others> constexpr bool is_one_of_v = (is_same_v<T, Others> || ...);
 }  // namespace Std
 
 // A list of tensors in GM: the byte offset of the pointers, one description for each tensor (its
