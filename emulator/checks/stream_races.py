@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from emulator.checks.cells import Cell, Index
 from emulator.checks.shadow import Shadows
-from emulator.machine.findings import FindingSite, at_instruction, at_site
+from emulator.machine.findings import FindingSite, Severity, at_instruction, at_site
 from emulator.machine.instruction import Access, Instruction
 from emulator.machine.layout import Layout, common_bytes
 from emulator.machine.machine import Machine, Observer
@@ -135,9 +135,11 @@ class StreamRaces(Observer):
 
     def _report(self, earlier: Use, later: Use, name: str) -> None:
         findings, first, second = self._machine.findings, earlier.job, later.job
-        # Small programs often launch on no stream and free at once, without looking at a result.
-        is_mild = first.stream == NULL_STREAM and bool(earlier.instruction) and second.frees
-        cause = is_mild, *((job.site.file, job.site.line) for job in (first, second))
+        severity: Severity = "error"
+        if first.stream == NULL_STREAM and earlier.instruction and not second.number:
+            # Small programs often launch on no stream and never wait.
+            severity = "note" if second.frees else "warning"
+        cause = severity, *((job.site.file, job.site.line) for job in (first, second))
         if findings.recurs("race", cause):
             return
         shared = common_bytes(earlier.layout, earlier.address, later.layout, later.address)
@@ -155,7 +157,7 @@ class StreamRaces(Observer):
             cause=cause,
             notes=[f"they meet at bytes {shared[0]}..{shared[1]}", why],
             help=self._streams.help_between if second.number else self._streams.help_on_host,
-            severity="note" if is_mild else "error",
+            severity=severity,
         )
 
 

@@ -9,7 +9,7 @@ pytest.importorskip("ziglang")
     ("case", "kind", "words"),
     [
         ("copy", "error race", "the host reads `y` while `fill` may still write it"),
-        ("default", "error race", "the host reads `y` while `fill` may still write it"),
+        ("default", "warning race", "the host reads `y` while `fill` may still write it"),
         ("free", "error race", "the host frees `y`"),
         ("pageable", "error race", "while `fill` may still write it"),
         ("read", "error race", "the host reads `pinned` while an asynchronous copy"),
