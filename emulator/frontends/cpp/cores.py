@@ -19,7 +19,7 @@ from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element, Symbols
 from emulator.frontends.cpp.declarations import numbered_forms
-from emulator.frontends.cpp.failures import Crash, crash_of
+from emulator.frontends.cpp.failures import NULL_PAGES, Crash, crash_of
 from emulator.frontends.cpp.line_logs import LineLogs
 from emulator.frontends.cpp.scalar_faults import ScalarFaults
 from emulator.frontends.cpp.sites import Sites
@@ -41,7 +41,6 @@ from emulator.machine.sites import Call, Role
 QUIET_LOOPS_PER_TICK = 4
 """Times --max-ticks: how often a kernel may loop without calling the emulator."""
 
-_NULL_PAGES = 1 << 16
 _ELEMENT_NAMES: dict[int, str] = {Element.INTEGER: "int", Element.FLOAT: "float"}
 
 
@@ -265,7 +264,7 @@ class CoreServer:
     def _fault(self, message: Message) -> None:
         kernel = self._kernel
         self._reach(message)
-        if message.kind == Kind.HOST_MEMORY and message.address >= _NULL_PAGES:
+        if message.kind == Kind.HOST_MEMORY and message.address >= NULL_PAGES:
             refusal = bad_pointer(message.address, "this pointer")
             kernel.stop(refusal.code, str(refusal), help=refusal.help)
         raise crash_of(message, self._sites, self._session.addresses, kernel.core.index)

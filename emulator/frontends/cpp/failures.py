@@ -13,6 +13,8 @@ from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.program import Exit
 from emulator.machine.sites import Site, read_source, source_line
 
+NULL_PAGES = 1 << 16
+"""A lower address is taken for an offset from a null pointer."""
 CAUSES: dict[int, str] = {
     signal.SIGFPE: "integer division by zero",
     signal.SIGABRT: "the program aborted",
@@ -44,7 +46,7 @@ def crash_of(message: Message, sites: Sites, addresses: GlobalAddresses, core: i
     number, address = message.number or signal.SIGSEGV, message.address
     if number in CAUSES:
         cause = CAUSES[number]
-    elif address < 1 << 16:
+    elif address < NULL_PAGES:
         cause = f"a null pointer was dereferenced (address {address:#x})"
     elif not is_device(address):
         cause = f"invalid memory access at {address:#x}: a wild pointer, or a stack overflow"

@@ -10,7 +10,7 @@ from typing import NoReturn
 import numpy as np
 
 from emulator.frontends.cpp.addresses import BadAddress
-from emulator.frontends.cpp.failures import CAUSES, Crash
+from emulator.frontends.cpp.failures import CAUSES, NULL_PAGES, Crash
 from emulator.frontends.cpp.threads.messages import Ending, Event, Notice, Slice
 from emulator.isa.simt import STALE_SPIN, WARP, Stall, Threads, name_threads
 from emulator.library.kernel import Kernel
@@ -21,7 +21,6 @@ from emulator.machine.sites import Site
 
 USUAL_LIMIT = 1024
 """Threads in a block, for a function that has no `__launch_bounds__`."""
-_NULL_PAGES = 1 << 16
 
 
 class Faults:
@@ -172,7 +171,7 @@ def _cause_of(notice: Notice) -> tuple[str, str, int, str]:
         case Event.WILD_POINTER if notice.text:
             help = "an atomic works only on GM or UB"
             return "out-of-bounds", "an atomic on one of its own variables", signal.SIGSEGV, help
-        case Event.WILD_POINTER if 0 <= notice.detail < _NULL_PAGES:
+        case Event.WILD_POINTER if 0 <= notice.detail < NULL_PAGES:
             cause = f"a null pointer was dereferenced (address {notice.detail:#x})"
             return "out-of-bounds", cause, signal.SIGSEGV, ""
         case Event.WILD_POINTER:
