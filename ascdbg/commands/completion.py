@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from ascdbg.commands.table import COMMANDS, split
 from ascdbg.debugger.cpp.scopes import Scope
@@ -21,8 +22,7 @@ from emulator.machine.profiles import Pipe
 MAX_FILES = 2000
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Struct, frozen=True):
     """The names that depend on the run."""
 
     variables: frozenset[str] = frozenset()

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, field
 from rich.text import Text
 
 from ascdbg.debugger.debugger import Debugger
@@ -22,16 +22,14 @@ from emulator.running.own_faults import internal_error
 MAX_COMMAND = 4096
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     """A line of a reply that leads somewhere: choosing it runs `command`."""
 
     text: Text
     command: str
 
 
-@dataclass
-class Reply:
+class Reply(Struct):
     text: Text = field(default_factory=Text)
     ok: bool = True
     stop: Stop | None = None
@@ -50,8 +48,7 @@ def say(message: str, style: str = "") -> Reply:
 Handler = Callable[[Debugger, str], Reply]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     name: str
     handler: Handler
     usage: str

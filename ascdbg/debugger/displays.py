@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError, OutOfScope
@@ -12,8 +12,7 @@ from emulator.history.schema import Display
 MAX_DISPLAYS = 100
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """A display at the current stop."""
 
     display: Display

@@ -5,12 +5,12 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.regions import Region
@@ -43,8 +43,7 @@ class Group(NamedTuple):
     elements: Array
 
 
-@dataclass
-class Comparison:
+class Comparison(Struct):
     name: str
     path: Path
     actual: Array

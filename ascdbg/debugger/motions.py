@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from enum import Enum, auto
 from itertools import chain
 
 import numpy as np
+from msgspec.structs import replace
 
 from ascdbg.debugger.breakpoints import Trigger
 from ascdbg.debugger.debugger import Debugger

@@ -3,10 +3,10 @@ struct in the device's memory is a record that knows where its members lie."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from ascdbg.debugger.errors import CommandError
 from ascdbg.debugger.regions import Region

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger import values
 from ascdbg.debugger.debugger import Viewpoint
@@ -19,8 +19,7 @@ MAX_PRINTED = 1 << 20
 _BASES = {"x": "#x", "o": "#o", "t": "#b"}
 
 
-@dataclass(frozen=True)
-class Printed:
+class Printed(Struct, frozen=True):
     text: str
     value: Any
     region: Region | None

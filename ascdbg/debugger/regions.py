@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger.errors import CommandError
 from emulator.history.recording import untrusted
@@ -18,8 +18,7 @@ from emulator.machine.layout import common_bytes, packed
 from emulator.machine.memory import Memory
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(Struct, frozen=True):
     memory: Memory
     dtype: DType
     view: Array

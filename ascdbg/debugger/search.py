@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, groupby
 
 import numpy as np
+from msgspec.structs import replace
 
 from ascdbg.debugger.breakpoints import Breakpoint
 from ascdbg.debugger.debugger import Debugger, Viewpoint

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.displays import MAX_DISPLAYS

@@ -7,8 +7,9 @@ Inside an instruction that has inner steps, the cursor is before its execution, 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from emulator.history.inside import Inside
 from emulator.history.moments import Within
@@ -36,8 +37,7 @@ def cursor_at(position: int) -> int:
     return after(position - 1)
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(Struct, frozen=True):
     reason: Reason
     cursor: int
     core: int

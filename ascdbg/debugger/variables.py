@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger import values
 from ascdbg.debugger.debugger import StackFrame, Viewpoint
@@ -20,8 +20,7 @@ PREVIEWED_ELEMENTS = 4
 RECEIVERS = ("this", "self")
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(Struct, frozen=True):
     name: str
     expression: str
     """Gives this value, from the same viewpoint."""

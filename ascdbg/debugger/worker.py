@@ -7,9 +7,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
 
 from ascdbg.debugger import sessions
 from ascdbg.debugger.debugger import Debugger
@@ -27,8 +28,7 @@ REFRESH_SECONDS = 0.1
 CLOSE_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     """Stands in for the answer to a question that failed."""
 
     message: str

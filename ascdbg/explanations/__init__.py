@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 _IMPORTS = "import asc\nimport numpy as np\nfrom asc.c_api import *\n\n\n"
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     text: str
     """Its first line is a summary."""
     diff: str

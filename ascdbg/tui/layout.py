@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual.geometry import Offset, Region, Size
 
 SOURCE, PIPES, REGISTERS, MUTEXES, DCACHE, GM, UB, LOCALS, TIMELINE, CONSOLE = "1234567890"
@@ -26,8 +26,7 @@ Shares = Mapping[str, float]
 """For each divider that the user has moved: the part of its region that lies before it."""
 
 
-@dataclass(frozen=True)
-class Divider:
+class Divider(Struct, frozen=True):
     """The line between two groups of boxes."""
 
     before: str

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
@@ -23,8 +22,7 @@ _FIRST_SHOWN = ("command", "help", "quit", "next", "continue", "back")
 _GAP = "  "
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     tick: int
     ticks: int
     can_grow: bool

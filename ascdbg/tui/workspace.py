@@ -191,8 +191,9 @@ class Workspace(Widget):
             if region is not None:
                 deck.styles.offset = region.x, region.y
                 deck.styles.width, deck.styles.height = region.size
+            room = None if region is None else region.shrink((1, 1, 1, 1)).size
             for pane in deck.panes:
-                pane.set_shown(region is not None and pane is deck.pane)
+                pane.set_room(room if pane is deck.pane else None)
         self.refresh()
 
     def grow(self, is_width: bool, cells: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.displays import Reading, readings

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntFlag
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.lanes import marks_of
@@ -43,8 +43,7 @@ class Mark(IntFlag):
     """It lies in a dirty line of some core's DCache."""
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Struct, frozen=True):
     start: int
     data: bytes
     marks: bytes

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from rich.text import Text
 
 from ascdbg.text import safe
@@ -22,8 +22,7 @@ CHANGED = "bold magenta"
 Part = str | tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     """One line. It may be wider than its pane."""
 
     text: Text

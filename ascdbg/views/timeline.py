@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from ascdbg.debugger.breakpoints import AtNan
 from ascdbg.debugger.debugger import Debugger
@@ -84,8 +85,7 @@ class Link(NamedTuple):
     to_tick: int
 
 
-@dataclass
-class Chart:
+class Chart(Struct):
     first: int
     last: int
     """Ticks; both are inside."""

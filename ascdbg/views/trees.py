@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from ascdbg.debugger.debugger import Debugger, Viewpoint
 from ascdbg.debugger.regions import Region

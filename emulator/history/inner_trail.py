@@ -5,10 +5,10 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
+from msgspec import Struct, field
 
 from emulator.history.inside import Inside, halves, register_of
 from emulator.history.schema import PAGE
@@ -20,8 +20,7 @@ from emulator.machine.steps import Sources
 _STEP_BITS = 27
 
 
-@dataclass
-class Link:
+class Link(Struct):
     """The steps of one call in the source that lie on the trail. The newest stands for them all."""
 
     step: int

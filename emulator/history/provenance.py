@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import cache, partial
 
 import numpy as np
+from msgspec import Struct, field
 
 from emulator.history import moments
 from emulator.history.inner_trail import InnerTrail, Link
@@ -31,8 +31,7 @@ Place = tuple[Memory, int | None]
 """A memory, and the core whose DCache holds the bytes, if one does."""
 
 
-@dataclass
-class Elements:
+class Elements(Struct):
     """Some elements of a named buffer."""
 
     memory: Memory
@@ -46,8 +45,7 @@ class Elements:
         return (self.addresses[:, None] + np.arange(self.dtype.size)).reshape(-1)
 
 
-@dataclass
-class Step:
+class Step(Struct):
     position: int
     """Just after it happened."""
     instruction: Instruction | None = None

@@ -4,7 +4,8 @@ every instruction of those lines races."""
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from emulator.history.timeline import Timeline
 from emulator.machine.dtypes import Array, DType
@@ -17,8 +18,7 @@ MAX_SEGMENTS = 4
 """Of the segments that write the same bytes, so many are searched on each side."""
 
 
-@dataclass
-class Race:
+class Race(Struct):
     finding: Finding
     rival: Instruction
     """It writes the bytes in question."""

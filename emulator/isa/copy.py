@@ -65,7 +65,7 @@ def grid_of(space: Space, dtype: DType) -> int:
     return dtype.size if space is Space.GM else ALIGNMENT[space]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Copy(Transfer, code="copy"):
     """Operands: destination, source. Strides are in bytes; without them the data is packed."""
 

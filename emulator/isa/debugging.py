@@ -10,7 +10,7 @@ from emulator.machine.instruction import Instruction
 from emulator.machine.profiles import Pipe
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DebugBarrier(BarrierAll, code="debug_barrier"):
     """Holds the scalar unit until one pipe is empty, or all. The checks take it for no order,
     since it leaves the kernel together with its line."""

@@ -32,7 +32,7 @@ class Padding:
     """In elements."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class PaddedCopy(Operation, code="padded_copy"):
     """Operands: destination, source. Both sides, flattened, are the same number of rows, and a
     row of the source has `length` elements. Strides are in bytes."""
@@ -107,7 +107,7 @@ class Rearrangement(Operation):
         return [(self.reads[0], self.sources[elements, None])]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ArrayCopy(Rearrangement, code="array_copy"):
     """Operands: destination in UB, source in GM. NDDMA: any strides, in bytes, and padding before
     and after each axis, which repeats the nearest element unless there are `bits`."""

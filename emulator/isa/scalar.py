@@ -23,7 +23,7 @@ def _note_cache_traffic(core: Core, instruction: Instruction) -> None:
         core.dcache.written_back.clear()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ScalarAccess(Operation):
     dtype: str
     cached: bool
@@ -77,7 +77,7 @@ ATOMIC_FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Atomic(Operation, code="atomic"):
     """Reads, changes and writes one element of GM at once, past the DCache."""
 
@@ -107,7 +107,7 @@ class Atomic(Operation, code="atomic"):
 CacheScope = Literal["line", "gm", "ub", "all", "atomic"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CacheFlush(Operation, code="dcci"):
     """Writes dirty lines back, unless it discards them, and invalidates."""
 
@@ -138,7 +138,7 @@ class CacheFlush(Operation, code="dcci"):
         return f"{'dci' if self.discards else 'dcci'} {self.scope}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Preload(Operation, code="preload"):
     """Brings one line into the DCache."""
 

@@ -93,7 +93,7 @@ class Stall(NamedTuple):
     reads_memory: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ThreadCall(Operation, code="thread_call"):
     """The instruction until its last slice. Operands: what a call's arguments point at."""
 
@@ -120,7 +120,7 @@ class ThreadCall(Operation, code="thread_call"):
         return f"{prod(self.block):,} threads"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Threads(Operation, code="threads"):
     """A slice. Its log has a row for each access and each meeting, in the order in which they ran.
     Operands: the buffers, each at address 0."""

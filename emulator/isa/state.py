@@ -9,7 +9,7 @@ from emulator.machine.instruction import Instruction, Kind, Operation
 from emulator.machine.registers import CTRL_FIELDS, Number, Registers
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class WriteRegisters(Operation, code="write_registers"):
     values: dict[str, Number]
     """By name of register or of CTRL field."""
@@ -34,7 +34,7 @@ class WriteRegisters(Operation, code="write_registers"):
         return f"set {', '.join(names[:2])}{', …' if len(names) > 2 else ''}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class InvalidateArrayCache(WriteRegisters, code="nddma_dci"):
     """Only the checks model NDDMA's cache: a copy always gets what GM holds."""
 

@@ -50,7 +50,7 @@ class Wait(Synchronisation):
         instruction.ticket = core.tickets[self.counter] = core.tickets[self.counter] + 1
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class FlagOperation(Synchronisation):
     source: Pipe
     target: Pipe
@@ -86,7 +86,7 @@ class WaitFlag(Wait, FlagOperation, code="wait_flag"):
     kind = Kind.WAIT_FLAG
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class MutexOperation(Synchronisation):
     on: Pipe
     id: int
@@ -136,7 +136,7 @@ class Unlock(MutexOperation, code="unlock"):
         core.completed[counter] = ordinal
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class PipeBarrier(Synchronisation, code="pipe_barrier"):
     on: Pipe
     implied: bool = False
@@ -150,7 +150,7 @@ class PipeBarrier(Synchronisation, code="pipe_barrier"):
         return f"barrier {self.on.name}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class BarrierAll(Synchronisation, code="barrier_all"):
     """Holds the scalar unit until every pipe is empty."""
 
@@ -164,7 +164,7 @@ class BarrierAll(Synchronisation, code="barrier_all"):
         return "barrier ALL"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DataBarrier(Synchronisation, code="data_barrier"):
     """Holds the scalar unit until its own earlier accesses have landed."""
 
@@ -184,7 +184,7 @@ class Parties(NamedTuple):
     counter: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CrossCoreOperation(Synchronisation):
     on: Pipe
     mode: Literal[0, 1, 2, 4]

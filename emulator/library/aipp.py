@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import field, make_dataclass
 from enum import IntEnum
 from typing import Any
 
+from msgspec import defstruct
+
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
+from emulator.library.structure import Structure
 from emulator.library.tensor import Tensor
 
 
@@ -20,7 +22,7 @@ class AippInputFormat(IntEnum):
 
 def _structure(name: str, fields: list[str], **defaults: Any) -> type:
     """A structure whose values nothing computes with."""
-    return make_dataclass(name, [(f, Any, field(default=defaults.get(f, 0))) for f in fields])
+    return defstruct(name, [(f, Any, defaults.get(f, 0)) for f in fields], bases=(Structure,))
 
 
 def _numbered(count: int, *prefixes: str) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast
 
@@ -16,6 +15,7 @@ from emulator.library.copies.moves import move
 from emulator.library.enums import PIPES, PipeID, pipe_name
 from emulator.library.kernel import BARRIER_ALL, Kernel
 from emulator.library.refusals import NotOnArch
+from emulator.library.structure import Structure
 from emulator.library.sync import FlagMisuse, order
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32
@@ -94,8 +94,7 @@ def cross_core_wait_flag(
     _issue(kernel, CrossCoreWait, on, mode, number)
 
 
-@dataclass
-class SyncAllConfig:
+class SyncAllConfig(Structure):
     trigger_pipe: int = PipeID.PIPE_ALL
     wait_pipe: int = PipeID.PIPE_ALL
 

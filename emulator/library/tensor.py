@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from emulator.library.structure import Structure
 from emulator.machine.dtypes import NARROW_TYPES, DType
 from emulator.machine.events import TensorValue
 from emulator.machine.memory import Buffer, Operand
@@ -14,11 +14,11 @@ from emulator.machine.profiles import Space
 class Shape:
     """The lengths of a tensor's axes, as a program states them."""
 
+    __slots__ = ()
     sizes: tuple[int, ...] = ()
 
 
-@dataclass
-class ShapeInfo(Shape):
+class ShapeInfo(Structure, Shape):
     """As C++ holds one: in arrays of a fixed length."""
 
     shape_dim: int = 0
@@ -27,8 +27,9 @@ class ShapeInfo(Shape):
     shape: Sequence[int] = ()
     original_shape: Sequence[int] = ()
 
-    def __post_init__(self) -> None:
-        self.sizes = tuple(self.shape[: self.shape_dim])
+    @property
+    def sizes(self) -> tuple[int, ...]:  # type: ignore[override]
+        return tuple(self.shape[: self.shape_dim])
 
 
 class Tensor:

@@ -154,6 +154,11 @@ class Operation:
             cls.code = code
             OPERATIONS[code] = cls
 
+    def __repr__(self) -> str:
+        """Written once, since generating one for each class slows the start."""
+        names = getattr(self, "__dataclass_fields__", ())
+        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in names)})"
+
     def declare(self, *accesses: Access) -> None:
         self.accesses = accesses
         self.reads = tuple(access for access in accesses if access.atomic or not access.writes)

@@ -13,7 +13,6 @@ Most need nothing but their declaration. The others get values from a module in 
 | `cores` | `vector`, `cube` or `mixed` |
 """
 
-import dataclasses
 import importlib
 import re
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from emulator.library.api import all_apis
 from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import CPP_TYPES, ELEMENTS, REQUIRED, R, T
 from emulator.library.forms.types import COLUMNS
+from emulator.library.structure import Structure
 from emulator.machine.dtypes import DType, dtype_named
 from emulator.machine.profiles import Space
 
@@ -123,7 +123,7 @@ def _value(parameter, types, given, numbers):
         return given[name]
     if parameter.default is not REQUIRED:
         return parameter.default
-    if dataclasses.is_dataclass(parameter.kind):
+    if isinstance(parameter.kind, type) and issubclass(parameter.kind, Structure):
         return parameter.kind()
     if parameter.use != "passed":
         return 0

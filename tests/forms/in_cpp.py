@@ -1,6 +1,5 @@
 """Writes a C++ program that makes each example call in a launch of its own."""
 
-import dataclasses
 import re
 from enum import IntEnum
 from functools import cache
@@ -8,6 +7,7 @@ from functools import cache
 from emulator.frontends.cpp.structures import field_key
 from emulator.library.enums import position_of
 from emulator.library.forms.parameters import CPP_TYPES, ELEMENTS, T
+from emulator.library.structure import Structure
 from emulator.machine.dtypes import DType
 from emulator.machine.profiles import Space
 from tests.forms.cases import BYTES, Place, Spelled
@@ -30,12 +30,12 @@ def _field_names(struct):
 
 
 def _assignments(target, value):
-    if dataclasses.is_dataclass(value):
+    if isinstance(value, Structure):
         names = _field_names(type(value).__name__)
-        for field in dataclasses.fields(value):
-            item = getattr(value, field.name)
+        for field in value.__struct_fields__:
+            item = getattr(value, field)
             if item is not None and not isinstance(item, DType):
-                yield from _assignments(f"{target}.{names[field_key(field.name)]}", item)
+                yield from _assignments(f"{target}.{names[field_key(field)]}", item)
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
             yield from _assignments(f"{target}[{index}]", item)

@@ -4,10 +4,10 @@ of a condition read nothing, and `&&` and `?:` read only what they must."""
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from ascdbg.debugger import pointers
 from ascdbg.debugger.declared import types
@@ -18,8 +18,7 @@ from emulator.machine.dtypes import DTYPES
 from emulator.machine.events import ListValue, TensorValue
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(Struct, frozen=True):
     declared: Type
     get: Callable[[], Any]
     """Gives a value as the log has it, a `Region` or an array."""

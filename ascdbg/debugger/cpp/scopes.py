@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ascdbg.debugger.cpp.operands import Operand, known, typed
 from ascdbg.debugger.debugger import Viewpoint
@@ -24,8 +26,7 @@ _AXES = [Member(axis, types.STANDARD["uint32_t"], 32 * n) for n, axis in enumera
 _DIM3 = Type("record", "dim3", 12, keyword="struct", members=_AXES)
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     function: DeclaredFunction | None
     line: int
     variables: Mapping[str, Value] = field(default_factory=dict)

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ascdbg.debugger.declared.types import Type
 
 
-@dataclass(frozen=True)
-class Literal:
+class Literal(Struct, frozen=True):
     value: int | float | str
     type: Type
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     """One step of a qualified name."""
 
     name: str
     arguments: tuple[Node, ...] | None = None
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(Struct, frozen=True):
     parts: tuple[Part, ...]
     is_global: bool = False
     """It starts with `::`."""
@@ -31,8 +28,7 @@ class Name:
         return "::".join(part.name for part in self.parts)
 
 
-@dataclass(frozen=True)
-class TypeName:
+class TypeName(Struct, frozen=True):
     base: Name | tuple[str, ...]
     """A name, or keywords such as `unsigned int`."""
     qualifiers: tuple[str, ...] = ()
@@ -41,53 +37,45 @@ class TypeName:
     """`*`, `&` or an array's length, from the base outwards."""
 
 
-@dataclass(frozen=True)
-class Unary:
+class Unary(Struct, frozen=True):
     op: str
     """Also `sizeof`."""
     operand: Node
 
 
-@dataclass(frozen=True)
-class Binary:
+class Binary(Struct, frozen=True):
     op: str
     left: Node
     right: Node
 
 
-@dataclass(frozen=True)
-class Conditional:
+class Conditional(Struct, frozen=True):
     test: Node
     then: Node
     otherwise: Node
 
 
-@dataclass(frozen=True)
-class Cast:
+class Cast(Struct, frozen=True):
     type: TypeName
     operand: Node
     reinterprets: bool = True
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     base: Node
     part: Part
 
 
-@dataclass(frozen=True)
-class Slice:
+class Slice(Struct, frozen=True):
     bounds: tuple[Node | None, ...]
 
 
-@dataclass(frozen=True)
-class Subscript:
+class Subscript(Struct, frozen=True):
     base: Node
     indexes: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     function: Node
     arguments: tuple[Node, ...]
 

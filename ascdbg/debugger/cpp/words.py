@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from ascdbg.debugger.cpp.tree import Name, Node, Part, TypeName
 from ascdbg.debugger.declared.types import KEYWORDS
@@ -52,8 +53,7 @@ class Vocabulary(Protocol):
     def is_type(self, name: Name) -> bool: ...
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(Struct, frozen=True):
     spelling: str
     """For the parser."""
     meaning: str | Name | TypeName

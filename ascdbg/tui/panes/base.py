@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from rich.style import Style
 from rich.text import Text
+from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -52,7 +53,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self.engine, self.title, self.about = engine, title, about
         self.caption = ""
         """Shown in the lower border."""
-        self.is_shown = False
+        self.room: Size | None = None
+        """Its size while it is shown. Asking need not wait until Textual has laid it out."""
         self.wanted_rows = 0
 
     def question(self) -> Question[Any] | None:
@@ -63,9 +65,13 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def show_refusal(self, message: str) -> None: ...
 
-    def set_shown(self, is_shown: bool) -> None:
-        if is_shown != self.is_shown:
-            self.is_shown = is_shown
+    @property
+    def is_shown(self) -> bool:
+        return self.room is not None
+
+    def set_room(self, room: Size | None) -> None:
+        if room != self.room:
+            self.room = room
             self.ask_again()
 
     def ask_again(self) -> None:

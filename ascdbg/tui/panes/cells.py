@@ -6,10 +6,11 @@ The engine draws a page of the visible rows alone, so the size of the memory doe
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
+from msgspec import Struct, field
+from msgspec.structs import replace
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
@@ -29,8 +30,7 @@ WHEEL_ROWS = 3
 _MOST_WANTED = 100
 
 
-@dataclass(frozen=True)
-class Sight:
+class Sight(Struct, frozen=True):
     """What a pane looks at. While it `follows`, the engine chooses that after every move."""
 
     follows: bool = True
@@ -40,8 +40,7 @@ class Sight:
     """Both count elements."""
 
 
-@dataclass
-class Page:
+class Page(Struct):
     sight: Sight
     count: int
     columns: int
@@ -99,12 +98,9 @@ class CellsPane(Pane):
         raise NotImplementedError
 
     def question(self) -> Question[tuple[Sight, Page]]:
-        sight, size = self.sight, Size(max(self.size.width, 20), max(self.size.height, 1))
+        width, height = self.room or (0, 0)
+        sight, size = self.sight, Size(max(width, 20), max(height, 1))
         return lambda debugger: (sight, self.page_of(sight, size, debugger))
-
-    def ask_again(self) -> None:
-        if self.size.width or not self.is_shown:
-            super().ask_again()
 
     def show(self, answer: tuple[Sight, Page]) -> None:
         old, (self._asked, self.page) = self.page, answer
@@ -114,7 +110,7 @@ class CellsPane(Pane):
             self.refresh()
 
     def show_refusal(self, message: str) -> None:
-        lines = wrapped(Text(message, "dim"), max(self.size.width, 20))
+        lines = wrapped(Text(message, "dim"), max((self.room or self.size).width, 20))
         self.show((self.sight, Page(self.sight, 0, 1, len(lines), lines=lines)))
 
     @property
@@ -142,9 +138,6 @@ class CellsPane(Pane):
                 if at == y and element == page.sight.cursor:
                     line.stylize("not dim reverse", columns.start, columns.stop)
         return self.strip(line)
-
-    def on_resize(self) -> None:
-        self.ask_again()
 
     def _shift(self, cursor: int, top: int = 0) -> None:
         seen, last = self.seen, self.page.count - 1

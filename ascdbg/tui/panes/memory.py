@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import groupby
 from operator import or_
 from typing import ClassVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from rich.text import Text
 from textual.binding import BindingType
 from textual.geometry import Size
@@ -40,8 +41,7 @@ _WIDEST_VALUE = 13
 _SEARCH_CHUNK = 1 << 20
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """Named so that it outlives a change of core or launch."""
 
     space: Space

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import ClassVar
 
+from msgspec import Struct
 from pygments.token import Token, _TokenType
 from rich.cells import cell_len
 from rich.text import Text
@@ -53,8 +53,7 @@ MAX_HIGHLIGHTED = 1 << 20
 """Characters. A longer file is shown plain."""
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     file: str
     rows: list[Row]
     line: int

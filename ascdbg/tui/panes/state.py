@@ -154,7 +154,7 @@ class StatePane(RowsPane):
         return _PANES[self.title][0]
 
     def question(self) -> Question[tuple[list[Row], int]] | None:
-        width, height = self.outer_size
+        width, height = self.room or (0, 0)
         return (
             partial(_fitted, self.title, self.view(), max(width - 1, 20), height) if width else None
         )
@@ -174,10 +174,6 @@ class StatePane(RowsPane):
         target = next(marks, 0)
         self.scroll_to_line(self.top_of(target) if self.title == "Findings" else 0)
         self.put_cursor(target)
-
-    def resized(self) -> None:
-        super().resized()
-        self.ask_again()
 
     def action_choose(self) -> None:
         command = (self.rows[self.cursor].command if self.rows else None) or ""
@@ -222,7 +218,7 @@ class VregsPane(StatePane):
         super().__init__(engine, "Vregs")
 
     def view(self) -> View:
-        width, height = self.outer_size
+        width, height = self.room or (0, 0)
         return partial(vregs, height=height, width=max(width - 1, 20))
 
     def show(self, answer: tuple[list[Row], int]) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from rich.text import Text
 from textual.binding import BindingType
 from textual.geometry import Size
@@ -35,8 +36,7 @@ MAX_MATRIX = 1 << 22
 """Elements of a matrix that is decoded from fractals."""
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     expression: str
     fractals: Matrix | None = None
     """Its shape, if it is stored as fractals."""

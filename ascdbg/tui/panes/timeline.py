@@ -77,10 +77,10 @@ class TimelinePane(Pane):
         self._is_travelling = False
 
     def question(self) -> Question[tuple[Chart, list[Row], int]] | None:
-        if self.size.width <= LABEL_WIDTH:
+        if self.room is None or self.room.width <= LABEL_WIDTH:
             return None
         first = self._held.first if self._held else None
-        return partial(_draw, self._zoom, self._by_core, first, self.size)
+        return partial(_draw, self._zoom, self._by_core, first, self.room)
 
     def show(self, answer: tuple[Chart, list[Row], int]) -> None:
         made, self._rows, self._ticks = answer
@@ -103,9 +103,6 @@ class TimelinePane(Pane):
                 tint = self.get_component_rich_style("pane--here").background_style
                 text.stylize(tint, LABEL_WIDTH + column, LABEL_WIDTH + column + 1)
         return self.strip(text)
-
-    def on_resize(self) -> None:
-        self.ask_again()
 
     def action_zoom(self, direction: int) -> None:
         columns = self.chart.columns if self.chart else 1

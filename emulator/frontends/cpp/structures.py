@@ -1,8 +1,7 @@
-"""Matches the headers' parameter structs with the library's dataclasses, by their names."""
+"""Matches the headers' parameter structs with the library's, by their names."""
 
 from __future__ import annotations
 
-import dataclasses
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -11,14 +10,15 @@ from typing import Any
 
 from emulator.library.api import all_apis
 from emulator.library.refusals import Unsupported
+from emulator.library.structure import Structure
 
 _WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
-"""Fields that a dataclass may lack: reserved ones, and second names for one field."""
+"""Fields that a `Structure` may lack: reserved ones, and second names for one field."""
 
 
 @cache
-def _classes() -> dict[str, type]:
-    """The dataclasses that forms take, and those beside them, which may be their fields."""
+def _classes() -> dict[str, type[Structure]]:
+    """The structures that forms take, and those beside them, which may be their fields."""
     parameters = (p for api in all_apis() for form in api.forms for p in form.inputs)
     listed = [p.kind if p.holds == "list" else p for p in parameters]
     taken = {re.sub(r"^const |[<&].*", "", p.cpp): p.kind for p in listed if p.holds == "structure"}
@@ -27,7 +27,7 @@ def _classes() -> dict[str, type]:
     return {
         name.lower(): kind
         for name, kind in (beside | taken).items()
-        if isinstance(kind, type) and dataclasses.is_dataclass(kind)
+        if isinstance(kind, type) and issubclass(kind, Structure)
     }
 
 
@@ -43,7 +43,7 @@ def builder(name: str, fields: Sequence[str]) -> Callable[[Sequence[Any]], Any]:
         return lambda values: values[fields.index("config")]
     if kind is None:
         return lambda values: dict(zip(fields, values, strict=True))
-    known = {field_key(field.name): field.name for field in dataclasses.fields(kind)}
+    known = {field_key(field): field for field in kind.__struct_fields__}
     taken = [
         (known[field_key(field)], at)
         for at, field in enumerate(fields)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
+
+from msgspec.structs import replace
 
 from emulator.frontends.dataflow.graph import Graph, Role, Value, name_of
 from emulator.library.api import all_apis

@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 MAX_STEPS = 300_000
 """Past this, helpers are no longer inlined, and each is judged on its own."""
@@ -51,8 +53,7 @@ DEVICE = "device"
 """The owner of the device's memory, in which each buffer counts as one byte."""
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(Struct, eq=False):
     role: Role
     block: Block
     number: int
@@ -72,8 +73,7 @@ class Step:
     operands: Sequence[Value] = ()
 
 
-@dataclass(eq=False, slots=True)
-class Block:
+class Block(Struct, eq=False):
     context: Path
     steps: list[Step] = field(default_factory=list)
     successors: list[Block] = field(default_factory=list)
@@ -81,8 +81,7 @@ class Block:
     branch: Step | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(Struct, frozen=True):
     """What is known of an expression without running it."""
 
     step: Step | None = None

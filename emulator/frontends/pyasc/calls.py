@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import count
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from msgspec import Struct, defstruct, structs
 
 from emulator.frontends.overflows import is_data
 from emulator.frontends.pyasc import current
@@ -21,11 +22,10 @@ from emulator.frontends.pyasc.scalars import Scalar, Wrapped, plain
 from emulator.frontends.pyasc.sources import is_ours, site_of, with_callers
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
+from emulator.library.structure import Structure
 from emulator.machine.dtypes import DType
 from emulator.machine.layout import TooLargeError
 from emulator.machine.sites import Call, Role, Site
-
-Params = TypeVar("Params")
 
 _NEEDS_UNWRAPPING = frozenset({Scalar, Wrapped, list, tuple, *np.sctypeDict.values()})
 _NUMBERS = count(step=1 << 32)
@@ -147,15 +147,22 @@ def as_read(kernel: Kernel, value: Any, dtype: DType) -> Scalar:
     return Scalar(value, dtype, (kernel.last_read.issued,) if kernel.last_read else ())
 
 
-def params(kind: type[Params]) -> type[Params]:
+def _set_field(self: Structure, name: str, value: Any) -> None:
+    if type(value) is Wrapped:
+        _check_widths([name], [value])
+    structs.force_setattr(self, name, plain(value))
+
+
+def _unwrap_fields(self: Structure) -> None:
+    for name, value in zip(self.__struct_fields__, structs.astuple(self), strict=True):
+        if type(value) in _NEEDS_UNWRAPPING:
+            _set_field(self, name, value)
+
+
+def params(kind: type[Struct]) -> type:
     """A library parameter class whose fields may be given run-time scalars."""
-
-    def set_field(self: Params, name: str, value: Any) -> None:
-        if type(value) is Wrapped:
-            _check_widths([name], [value])
-        object.__setattr__(self, name, plain(value))
-
-    return type(kind.__name__, (kind,), {"__setattr__": set_field})
+    members = {"__setattr__": _set_field, "__post_init__": _unwrap_fields}
+    return defstruct(kind.__name__, [], bases=(kind,), namespace=members, dict=True)
 
 
 def unsupported(name: str, help: str = "") -> Callable[..., Any]:

@@ -7,9 +7,11 @@ import inspect
 from collections import ChainMap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from types import FunctionType, ModuleType
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from emulator.frontends.dataflow import api
 from emulator.frontends.dataflow.graph import MAX_STEPS, Block, Graph, Role, Value, Variable
@@ -22,8 +24,7 @@ _COLLECTION = "collection"
 _ADDERS = ("append", "extend", "insert", "add", "update")
 
 
-@dataclass(eq=False)
-class _Scope:
+class _Scope(Struct, eq=False):
     """One call of a function."""
 
     outside: Mapping[str, Any]
@@ -37,15 +38,13 @@ class _Scope:
         return self if name in self.names else self.parent and self.parent.find(name)
 
 
-@dataclass(eq=False)
-class _Helper:
+class _Helper(Struct, eq=False):
     definition: Definition
     outside: Mapping[str, Any]
     parent: _Scope | None = None
 
 
-@dataclass(eq=False)
-class _Instance:
+class _Instance(Struct, eq=False):
     kind: type
 
 

@@ -16,6 +16,7 @@ from emulator.frontends.pyasc import current
 from emulator.frontends.pyasc.current import KERNEL
 from emulator.frontends.pyasc.scalars import Scalar, Wrapped
 from emulator.library.kernel import Kernel
+from emulator.library.structure import fields_of
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import INT32, DType
 from emulator.machine.events import Bind, Enter, Leave, Line, ListValue, Origins, RecordValue, Value
@@ -51,8 +52,8 @@ def describe(value: Any, depth: int = 0) -> Value:
         return str(value)[:MAX_TEXT].encode(errors="replace").decode()
     if depth < MAX_DEPTH and isinstance(value, list | tuple):
         return ListValue([describe(item, depth + 1) for item in value[:MAX_ITEMS]])
-    fields = value if isinstance(value, dict) else getattr(value, "__dict__", None)
-    if depth >= MAX_DEPTH or not isinstance(fields, dict) or callable(value):
+    fields = fields_of(value)
+    if depth >= MAX_DEPTH or fields is None or callable(value):
         return kind.__name__
     public = ((k, v) for k, v in fields.items() if isinstance(k, str) and not k.startswith("_"))
     shown = {name: describe(item, depth + 1) for name, item in islice(public, MAX_ITEMS)}
@@ -67,7 +68,7 @@ def _origins(value: Any, path: str = "", depth: int = 0) -> Origins:
     if isinstance(value, list | tuple):
         parts = [(f"[{index}]", item) for index, item in enumerate(value[:MAX_ITEMS])]
     else:
-        fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        fields = fields_of(value) or {}
         parts = [(f".{k}", v) for k, v in fields.items() if isinstance(k, str) and k[:1] != "_"]
     found: Origins = {}
     for name, part in parts[:MAX_ITEMS]:

@@ -46,7 +46,7 @@ class View(Struct, frozen=True, omit_defaults=True):
         return Access(self.operand, layout, writes=writes, grid=BLOCK if self.aligned else 1)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Formula(Composite, code="formula"):
     function: str
     outputs: tuple[View, ...]
@@ -137,7 +137,7 @@ class Formula(Composite, code="formula"):
         return f"{self.function} {' × '.join(map(str, shape))} × {first.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Choice(Formula, code="choice"):
     """The first input is a condition. It picks the second argument where it holds and the third
     elsewhere, and a result owes nothing to the one that was not picked."""

@@ -18,7 +18,7 @@ SORT_RECORD = 8
 """Bytes that sorting keeps per element: its value, and then its index from byte 4."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function(Operation, code="function"):
     """Operands: destination, then the sources. `dtypes` has one entry for each."""
 
@@ -50,7 +50,7 @@ class Function(Operation, code="function"):
         return f"{self.function} {self.count} × {self.dtypes[-1]}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Extract(Composite, code="extract"):
     """Operands: values, indices, and the sorted records that they are taken from."""
 

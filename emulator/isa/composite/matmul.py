@@ -23,7 +23,7 @@ def nibbles(length: int) -> Axis:
     return Axis(length, 0, 2, 1)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class BlockProduct(Mmad, code="block_product"):
     """An Mmad that takes A, B and the bias straight from L1, and so stands for the loads into
     L0A, L0B and the bias table too. It computes exactly `m` × `n` elements."""

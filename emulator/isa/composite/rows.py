@@ -16,7 +16,7 @@ from emulator.machine.profiles import BLOCK
 FRACTAL = 16
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RowOperation(Composite):
     """Operands 0 and 1 are the destination and the source. Only `valid` of a row's `columns`
     take part; the rest of the destination's row becomes 0."""
@@ -72,7 +72,7 @@ class RowOperation(Composite):
         return f"{self.code} {self.rows} × {self.valid} {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RmsNorm(RowOperation, code="rmsnorm"):
     """Operand 2 is gamma, one factor per column."""
 
@@ -90,7 +90,7 @@ class RmsNorm(RowOperation, code="rmsnorm"):
         return self.result(x / np.sqrt(mean + self.epsilon) * gamma)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Softmax(RowOperation, code="softmax"):
     """Further operands, each with one value per row, as far as `statistics` goes: the sum and
     the maximum; for an update, the factor that rescales earlier results, the earlier sum and

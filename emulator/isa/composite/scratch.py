@@ -13,7 +13,7 @@ from emulator.machine.memory import POISON
 from emulator.machine.profiles import BLOCK, Pipe
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Composite(Operation):
     scratch: tuple[tuple[int, int], ...] = field(default=(), kw_only=True)
     """Operands that it uses as working space, each with the number of bytes."""

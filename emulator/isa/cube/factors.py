@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import LibController, ThreadpoolController
 
 from emulator.isa.vector.narrow import HIFLOAT8, NIBBLES, nibble_values
 from emulator.machine.dtypes import UNSIGNED, Array, dtype_named
+
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 
 @cache
@@ -36,6 +39,8 @@ def widened(name: str, stored: Array) -> Array:
 
 @cache
 def _blas_libraries() -> list[LibController]:
+    from threadpoolctl import ThreadpoolController  # Most runs multiply no matrices.
+
     libraries: list[LibController] = ThreadpoolController().select(user_api="blas").lib_controllers
     return libraries
 

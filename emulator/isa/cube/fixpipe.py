@@ -35,7 +35,7 @@ def quantise(values: Array, words: Array, dtype: DType, *, shifts: bool = False)
     return result
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Fixpipe(Transfer, code="fixpipe"):
     """Operands: destination, source in L0C, and with `per_column` the quantisation parameters.
     Both sides' axes are matrices, rows and columns."""

@@ -14,7 +14,7 @@ from emulator.machine.layout import Scattered, Strided
 from emulator.machine.profiles import ALIGNMENT, BLOCK, Pipe, Space
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Fill(Operation, code="fill"):
     """Operand: the destination, whose rows of `length` elements lie `pitch` bytes apart."""
 
@@ -42,7 +42,7 @@ class Fill(Operation, code="fill"):
         return f"fill {self.destination.name} {count} × {self.dtype} with {self._value}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class WidenBias(Operation, code="widen_bias"):
     """Operands: float32 in the bias table, 16-bit floats in L1. Pitches are in bytes."""
 
@@ -69,7 +69,7 @@ class WidenBias(Operation, code="widen_bias"):
         return f"copy L1→BIAS {self.rows * self.length} × {self.dtype} as float32"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TransposeNibbles(Operation, code="transpose_nibbles"):
     """Operands: destination in L0A or L0B, source in L1. The last two axes of each side are a
     matrix of bytes, which hold two elements each, the earlier in the low half."""
@@ -126,7 +126,7 @@ class Sweep:
         return at, (at >= 0) & (at < self.extent)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ImageToColumns(Rearrangement, code="image_to_columns"):
     """Operands: destination in L0A or L0B, a C1HWC0 feature map in L1.
 

@@ -39,7 +39,7 @@ class Rounding:
         return np.where(np.isfinite(values), rounded, values)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Mmad(Operation, code="mmad"):
     """Operands: C in L0C, A in L0A, B in L0B, A's and B's scales or B's indices if it has them,
     and the bias if C starts from it. It computes whole fractals of C, but sums just `k` terms."""

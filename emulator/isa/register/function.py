@@ -77,7 +77,7 @@ def _whole_windows(plan: Plan) -> Pieces:
     return Pieces(records, plan.offsets[records], plan.offsets[records] + spans[records])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RegisterFunction(Operation, code="register_function"):
     """Operands: for each site that loads or stores, and each of its buffers, its first address;
     then AR, if it is used. The instruction's value has the scalar arguments, in 8 bytes each."""

@@ -35,7 +35,7 @@ def _sides(op: Compare | Select, sources: tuple[Array, ...]) -> tuple[Array, ...
     return (scalar, *sources) if op.scalar_first else (*sources, scalar)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Compare(VectorOperation, code="compare"):
     """Operands: the bits, then a source for each stride. A masked lane's bit is 0."""
 
@@ -84,7 +84,7 @@ class Compare(VectorOperation, code="compare"):
         return f"compare {self.relation} {self.reads[0].layout.count} × {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Select(VectorOperation, code="select"):
     """Operands: the destination, a source for each further stride, the bits and, if `indirect`,
     a word that holds the bits' offset. A set bit takes the first side."""

@@ -20,7 +20,7 @@ from emulator.machine.instruction import Access, Instruction, Lineage
 from emulator.machine.layout import Layout, Scattered, packed
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Elementwise(Saturating, code="elementwise"):
     """Operands: destination, then the sources. Each has a type and a stride."""
 
@@ -100,7 +100,7 @@ class Elementwise(Saturating, code="elementwise"):
         return f"{self.function} {self.writes[0].layout.count} × {types}{scalar}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Chained(Elementwise, code="elementwise_chained"):
     """An operation whose repeats read, or overwrite, what earlier ones wrote."""
 

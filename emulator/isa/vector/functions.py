@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from emulator.isa import arithmetic
 from emulator.isa.vector.rounding import is_integer
 from emulator.machine.dtypes import Array, DType
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(Struct, frozen=True):
     apply: Callable[..., Array]
     """Takes the sources, then the scalar, then the destination if it reads that."""
     reads_destination: bool = False

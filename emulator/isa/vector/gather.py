@@ -32,7 +32,7 @@ PATTERNS = {1: 0x55, 2: 0xAA, 3: 0x11, 4: 0x22, 5: 0x44, 6: 0x88, 7: 0xFF}
 """The built-in choices of `Compact`, as the bits of eight elements."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Gather(VectorOperation, code="gather"):
     """Operands: the lanes, the tensor that the byte offsets point into, and the offsets."""
 
@@ -81,7 +81,7 @@ class Gather(VectorOperation, code="gather"):
         return f"{verb} {self._lanes.layout.count} × {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Compact(VectorOperation, code="compact"):
     """Packs the chosen lanes together. Operands: destination, source, the register for their
     number and, for pattern 0, the bits that choose."""
@@ -146,7 +146,7 @@ class Compact(VectorOperation, code="compact"):
         return f"gather by mask from {len(self._bit)} × {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Interpolate(VectorOperation, code="interpolate"):
     """Each lane is a weighted sum of `terms` gathered float16 elements.
     Operands: destination, source, the offsets of its data blocks, and the weights."""

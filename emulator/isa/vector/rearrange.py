@@ -18,7 +18,7 @@ ROWS = 16
 """Data blocks that one repeat of a transposition takes."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Rearrange(VectorOperation, code="rearrange"):
     """Operands: destination, source. One array, in two sets of byte strides and offsets."""
 
@@ -68,7 +68,7 @@ class Routing(VectorOperation):
         return self.by_source(self._routes[write][elements, None])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Interleave(Routing, code="interleave"):
     """Operands: two destinations and two sources, of `count` elements each."""
 
@@ -88,7 +88,7 @@ class Interleave(Routing, code="interleave"):
         return f"{'de' if self.undoes else ''}interleave {2 * self.count} × {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TransposeBlocks(Routing, code="transpose_blocks"):
     """Transposes 16 data blocks into 16 others. Pairs are the destination's and the source's."""
 

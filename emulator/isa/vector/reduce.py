@@ -43,7 +43,7 @@ def tree(combine: Callable[[Array, Array], Array], rows: Array) -> Array:
     return rows[:, 0]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Reduction(Saturating):
     function: Function
     dtype: str
@@ -123,7 +123,7 @@ class Reduction(Saturating):
         return f"reduce {self.function} {counts[0]}→{counts[1]} × {self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ReduceGroups(Reduction, code="reduce_groups"):
     """One result for each pair, data block or repeat."""
 
@@ -158,7 +158,7 @@ class ReduceGroups(Reduction, code="reduce_groups"):
         return tuple(results)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ReduceAll(Reduction, code="reduce_all"):
     """One result for all repeats."""
 

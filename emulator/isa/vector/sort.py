@@ -24,7 +24,7 @@ PROPOSAL_ELEMENTS = 8
 PROPOSAL_SCORE = 4
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Ordering(Routing):
     """Puts the records of each group in order. Operand 0 is the destination."""
 
@@ -78,7 +78,7 @@ class Ordering(Routing):
         return spread
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Sort(Ordering, code="sort"):
     """Operands: destination, then the proposals, or the scores and the indices."""
 
@@ -102,7 +102,7 @@ class Sort(Ordering, code="sort"):
         return f"sort {self.groups} × {self.size} {self.dtype} scores"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Merge(Ordering, code="merge"):
     """Operands: destination, the register for how many records each list gave, then the lists."""
 

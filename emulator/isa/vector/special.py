@@ -22,7 +22,7 @@ def quantisation_word(scale: float, offset: int, is_signed: bool) -> int:
     return bits | (offset & 0x1FF) << _OFFSET_BIT | bool(is_signed) << _SIGN_BIT
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Count(VectorOperation, code="count_up"):
     """Gives each lane `first` plus its position. Operand: the destination."""
 
@@ -45,7 +45,7 @@ class Count(VectorOperation, code="count_up"):
         return f"count {count} × {self.dtype} up from {first:g}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Quantise(VectorOperation, code="quantise"):
     """Scales int16 to 8 bits. Operands: destination, source and, without a `word`, a table of
     one word for each element of a data block."""
@@ -80,7 +80,7 @@ class Quantise(VectorOperation, code="quantise"):
         return f"quantise {self.writes[0].layout.count} × int16→{self.dtype}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CastInt4(VectorOperation, code="cast_int4"):
     """Converts to or from a 4-bit type, two to a byte with the first in the low bits.
     Operands: destination, source."""

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field, make_dataclass
 from enum import IntEnum
 from typing import Any
+
+from msgspec import defstruct, structs
+
+from emulator.library.structure import Structure
 
 BatchMode = IntEnum(
     "BatchMode", "NONE BATCH_LESS_THAN_L1 BATCH_LARGE_THAN_L1 SINGLE_LARGE_THAN_L1", start=0
@@ -26,8 +29,8 @@ class IterateMode(IntEnum):
 def _record(name: str, fields: str) -> Any:
     """`fields` lists names, in order, each with `=default` unless that is 0."""
     pairs = (word.partition("=") for word in fields.split())
-    members = [(key, int, field(default=int(default or 0))) for key, _, default in pairs]
-    return make_dataclass(name, members)
+    members = [(key, int, int(default or 0)) for key, _, default in pairs]
+    return defstruct(name, members, bases=(Structure,))
 
 
 _SINGLE = "single_core_m single_core_n single_core_k"
@@ -72,7 +75,7 @@ _FIELD_OF = {
 
 
 def _config_of(*records: Any) -> Any:
-    values = (item for record in records for item in vars(record).items())
+    values = (item for record in records for item in structs.asdict(record).items())
     return MatmulConfig(**{_FIELD_OF.get(name, name): int(value) for name, value in values})
 
 

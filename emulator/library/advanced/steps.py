@@ -14,6 +14,7 @@ from emulator.library import given_sizes
 from emulator.library.advanced.sizes import Need
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, within
+from emulator.library.structure import fields_of
 from emulator.library.tensor import Tensor
 from emulator.library.tpipe import TPipe
 from emulator.library.vector.extent import after_count, counted, saturation_of
@@ -35,7 +36,7 @@ class Fields:
     """A parameter struct of either language, read in snake case. A field that it lacks is 0."""
 
     def __init__(self, record: object) -> None:
-        given = record if isinstance(record, dict) else getattr(record, "__dict__", {})
+        given = fields_of(record) or {}
         self._values = {_key(name): value for name, value in given.items()}
 
     def __getattr__(self, name: str) -> Any:

@@ -6,9 +6,10 @@ number of the usual blocks is split evenly. Any other is cut at round lengths, a
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from emulator.library.allocators import round_up
 from emulator.machine.profiles import BLOCK, KB, Profile, Space
@@ -19,8 +20,7 @@ FREE = -1
 """Leaves a size to the search."""
 
 
-@dataclass
-class Axis:
+class Axis(Struct):
     """What was asked for along M, N or K."""
 
     size: int = FREE
@@ -76,8 +76,7 @@ def _is_round(length: int) -> bool:
     return length % USUAL_BLOCK == 0 or length.bit_count() == 1
 
 
-@dataclass
-class Request:
+class Request(Struct):
     m: Axis = field(default_factory=Axis)
     n: Axis = field(default_factory=Axis)
     k: Axis = field(default_factory=Axis)

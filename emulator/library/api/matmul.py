@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import fields
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from emulator.library.advanced.cube_service import EarlyReturn
@@ -41,7 +40,7 @@ def _view(name: str, element: str = T) -> Parameter:
     return Parameter(name, f"const ascdbg::View<{element}>&", "tensor", element=element)
 
 
-def _picked(record: dict[str, Any], names: list[str]) -> dict[str, Any]:
+def _picked(record: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     """The fields of a C++ struct, under the names that they have here."""
     lowered = {name.lower(): value for name, value in record.items()}
     return {name: lowered[key] for name in names if (key := name.replace("_", "")) in lowered}
@@ -52,7 +51,7 @@ def _new(kernel: Kernel, description: dict[str, Any], **dtypes: Any) -> Matmul:
         MatmulType(dtype=dtypes[name], **kind | _renumbered(kind))
         for name, kind in zip("abc", description["kinds"], strict=True)
     )
-    config = _picked(description["config"], [field.name for field in fields(MatmulConfig)])
+    config = _picked(description["config"], MatmulConfig.__struct_fields__)
     matmul = Matmul(kernel, (a, b, c), MatmulConfig(**config), description["policy"])
     matmul.link.is_idle = not description["is_client"] and not kernel.is_cube
     return matmul

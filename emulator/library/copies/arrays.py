@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
 from functools import lru_cache
 from math import prod
 from typing import Any
+
+from msgspec.structs import astuple
 
 from emulator.isa.padded_copy import ArrayCopy, bits_of
 from emulator.isa.state import InvalidateArrayCache

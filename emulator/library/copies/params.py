@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, make_dataclass
 from enum import IntEnum
 from typing import ClassVar
 
+from msgspec import defstruct, field
+
 from emulator.library.refusals import within
+from emulator.library.structure import Structure
 from emulator.machine.dtypes import DType
 from emulator.machine.profiles import BLOCK
 
@@ -43,8 +45,7 @@ DeqScale = IntEnum("DeqScale", "DEQ_NONE DEQ VDEQ DEQ8 VDEQ8 DEQ16 VDEQ16", star
 pad_t = IntEnum("pad_t", ["PAD_NONE", *(f"PAD_MODE{n}" for n in range(1, 9))], start=0)  # type: ignore[misc]
 
 
-@dataclass
-class DataCopyParams:
+class DataCopyParams(Structure):
     """The two strides are gaps, from the end of one block to the start of the next."""
 
     block_count: int = 1
@@ -53,8 +54,7 @@ class DataCopyParams:
     dst_stride: int = 0
 
 
-@dataclass
-class DataCopyExtParams:
+class DataCopyExtParams(Structure):
     block_count: int = 1
     block_len: int = 0
     src_stride: int = 0
@@ -62,8 +62,7 @@ class DataCopyExtParams:
     rsv: int = 0
 
 
-@dataclass
-class DataCopyPadParams:
+class DataCopyPadParams(Structure):
     is_pad: bool = False
     left_padding: int = 0
     right_padding: int = 0
@@ -71,8 +70,7 @@ class DataCopyPadParams:
     """The element's bits."""
 
 
-@dataclass
-class DataCopyPadExtParams:
+class DataCopyPadExtParams(Structure):
     dtype: DType | None = None
     is_pad: bool = False
     left_padding: int = 0
@@ -80,8 +78,7 @@ class DataCopyPadExtParams:
     padding_value: float = 0
 
 
-@dataclass
-class DataCopyEnhancedParams:
+class DataCopyEnhancedParams(Structure):
     block_mode: int = 0
     deq_scale: int = 0
     deq_value_in: int = 0
@@ -91,8 +88,7 @@ class DataCopyEnhancedParams:
     pad_value_in: int = 0
 
 
-@dataclass
-class Nd2NzParams:
+class Nd2NzParams(Structure):
     nd_num: int = 0
     n_value: int = 0
     d_value: int = 0
@@ -103,8 +99,7 @@ class Nd2NzParams:
     dst_nz_matrix_stride: int = 0
 
 
-@dataclass
-class Dn2NzParams:
+class Dn2NzParams(Structure):
     dn_num: int = 0
     n_value: int = 0
     d_value: int = 0
@@ -115,8 +110,7 @@ class Dn2NzParams:
     dst_nz_matrix_stride: int = 0
 
 
-@dataclass
-class Nz2NdParamsFull:
+class Nz2NdParamsFull(Structure):
     nd_num: int = 1
     n_value: int = 0
     d_value: int = 0
@@ -126,8 +120,7 @@ class Nz2NdParamsFull:
     dst_nd_matrix_stride: int = 1
 
 
-@dataclass
-class SliceInfo:
+class SliceInfo(Structure):
     start_index: int = 0
     end_index: int = BLOCK - 1
     stride: int = 0
@@ -135,8 +128,7 @@ class SliceInfo:
     shape_value: int = 0
 
 
-@dataclass
-class LoopModeParams:
+class LoopModeParams(Structure):
     loop1_size: int = 0
     loop2_size: int = 0
     loop1_src_stride: int = 0
@@ -145,8 +137,7 @@ class LoopModeParams:
     loop2_dst_stride: int = 0
 
 
-@dataclass
-class NdDmaLoopInfo:
+class NdDmaLoopInfo(Structure):
     loop_src_stride: Sequence[int] = ()
     loop_dst_stride: Sequence[int] = ()
     loop_size: Sequence[int] = ()
@@ -154,14 +145,12 @@ class NdDmaLoopInfo:
     loop_rp_size: Sequence[int] = ()
 
 
-@dataclass
-class NdDmaParams:
+class NdDmaParams(Structure):
     loop_info: NdDmaLoopInfo = field(default_factory=NdDmaLoopInfo)
     constant_value: float = 0
 
 
-@dataclass
-class NdDmaConfig:
+class NdDmaConfig(Structure):
     UNSET: ClassVar[int] = U16
     is_nearest_value_mode: bool = False
     loop_lp_size: int = U16
@@ -170,8 +159,9 @@ class NdDmaConfig:
     asc_optimize: bool = False
 
 
-PadCounts = make_dataclass(
+PadCounts = defstruct(
     "asc_ndim_pad_count_config",
-    [(f"loop{level}_{side}_count", "int", 0) for level in range(1, 5) for side in ("lp", "rp")],
-    namespace={"__module__": __name__},
+    [(f"loop{level}_{side}_count", int, 0) for level in range(1, 5) for side in ("lp", "rp")],
+    bases=(Structure,),
+    module=__name__,
 )

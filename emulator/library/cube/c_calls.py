@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from emulator.library.copies import bursts, nz, tables
@@ -20,6 +19,7 @@ from emulator.library.cube.params import (
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Unsupported, within
+from emulator.library.structure import Structure
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType, dtype_named
 from emulator.machine.profiles import BLOCK, Space
@@ -188,8 +188,7 @@ def sparse_product(
     product(kernel, c, a, b, m, k, n, variant="sparse", **modes)
 
 
-@dataclass
-class FillConfig:
+class FillConfig(Structure):
     repeat: int = 0
     blk_num: int = 0
     dst_gap: int = 0

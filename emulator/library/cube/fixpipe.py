@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from emulator.isa.cube.fixpipe import Fixpipe
 from emulator.isa.cube.fractals import RESULT_ROW, SIDE, Axes, Axis
@@ -60,8 +62,7 @@ _BARRIER = PipeBarrier(Pipe.FIX)
 _fixpipe_of = lru_cache(maxsize=1024)(Fixpipe)
 
 
-@dataclass
-class Drain:
+class Drain(Struct):
     """One instruction out of L0C, in the hardware's own units, whichever call asked for it."""
 
     rows: int

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz, zz
 from emulator.isa.cube.loads import ImageToColumns, Sweep

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from emulator.isa.cube.fractals import FRACTAL, SIDE, Axes, Axis, nz
 from emulator.isa.cube.loads import Fill, TransposeNibbles

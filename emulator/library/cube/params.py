@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
+
+from emulator.library.structure import Structure
 
 QuantModes = IntEnum(
     "QuantModes",
@@ -28,16 +29,14 @@ class FmatrixMode(IntEnum):
     FMATRIX_RIGHT = 1
 
 
-@dataclass
-class InitConstValueParams:
+class InitConstValueParams(Structure):
     repeat_times: int = 0
     block_num: int = 0
     dst_gap: int = 0
     init_value: float = 0
 
 
-@dataclass
-class LoadData2DParams:
+class LoadData2DParams(Structure):
     start_index: int = 0
     repeat_times: int = 1
     src_stride: int = 0
@@ -47,8 +46,7 @@ class LoadData2DParams:
     addr_mode: int = 0
 
 
-@dataclass
-class LoadData2DParamsV2:
+class LoadData2DParamsV2(Structure):
     m_start_position: int = 0
     k_start_position: int = 0
     m_step: int = 0
@@ -59,8 +57,7 @@ class LoadData2DParamsV2:
     sid: int = 0
 
 
-@dataclass
-class LoadData2DMxParams:
+class LoadData2DMxParams(Structure):
     x_start_position: int = 0
     y_start_position: int = 0
     x_step: int = 0
@@ -69,8 +66,7 @@ class LoadData2DMxParams:
     dst_stride: int = 0
 
 
-@dataclass
-class LoadData2dTransposeParams:
+class LoadData2dTransposeParams(Structure):
     start_index: int = 0
     repeat_times: int = 1
     src_stride: int = 0
@@ -79,8 +75,7 @@ class LoadData2dTransposeParams:
     addr_mode: int = 0
 
 
-@dataclass
-class LoadData2dTransposeParamsV2:
+class LoadData2dTransposeParamsV2(Structure):
     start_index: int = 0
     repeat_times: int = 0
     src_stride: int = 0
@@ -90,8 +85,7 @@ class LoadData2dTransposeParamsV2:
     addr_mode: int = 0
 
 
-@dataclass
-class LoadData3DParamsV2:
+class LoadData3DParamsV2(Structure):
     pad_list: Sequence[int] = (0, 0, 0, 0)
     """Left, right, top, bottom."""
     l1_h: int = 1
@@ -115,8 +109,7 @@ class LoadData3DParamsV2:
     en_small_k: bool = False
 
 
-@dataclass
-class LoadData3DParamsV2Pro:
+class LoadData3DParamsV2Pro(Structure):
     channel_size: int = 0
     en_transpose: bool = False
     en_small_k: bool = False
@@ -127,22 +120,19 @@ class LoadData3DParamsV2Pro:
     filter_config: int = 0x10101010101
 
 
-@dataclass
-class IsResetLoad3dConfig:
+class IsResetLoad3dConfig(Structure):
     is_set_f_matrix: bool = True
     is_set_padding: bool = True
 
 
-@dataclass
-class LoadDataRepeatParam:
+class LoadDataRepeatParam(Structure):
     repeat_time: int = 1
     repeat_stride: int = 0
     repeat_mode: int = 0
     dst_stride: int = 0
 
 
-@dataclass
-class MmadParams:
+class MmadParams(Structure):
     m: int = 0
     n: int = 0
     k: int = 0
@@ -159,8 +149,7 @@ class MmadParams:
     disable_gemv: bool = False
 
 
-@dataclass
-class FixpipeConfig:
+class FixpipeConfig(Structure):
     layout: int = CO2Layout.ROW_MAJOR
     is_to_ub: bool = False
 
@@ -177,8 +166,7 @@ class FixpipeConfig:
         return cls(CO2Layout.COLUMN_MAJOR)
 
 
-@dataclass
-class FixpipeParamsV220:
+class FixpipeParamsV220(Structure):
     n_size: int = 0
     m_size: int = 0
     src_stride: int = 0
@@ -193,23 +181,20 @@ class FixpipeParamsV220:
     is_channel_split: bool = False
 
 
-@dataclass
-class Nz2NdParams:
+class Nz2NdParams(Structure):
     nd_num: int = 1
     src_nd_stride: int = 0
     dst_nd_stride: int = 0
 
 
-@dataclass
-class Nz2DnParams:
+class Nz2DnParams(Structure):
     dn_num: int = 1
     src_nz_matrix_stride: int = 0
     dst_dn_matrix_stride: int = 0
     src_nz_c0_stride: int = 0
 
 
-@dataclass
-class FixpipeParamsArch3510:
+class FixpipeParamsArch3510(Structure):
     n_size: int = 0
     m_size: int = 0
     src_stride: int = 0
@@ -224,8 +209,7 @@ class FixpipeParamsArch3510:
     is_channel_split: bool = False
 
 
-@dataclass
-class DataCopyCO12DstParams:
+class DataCopyCO12DstParams(Structure):
     n_size: int = 0
     m_size: int = 0
     dst_stride: int = 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +16,7 @@ from emulator.library.forms.planning import Planner, Step, watch_overlap
 from emulator.library.issuer import Issuer
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, Refusal, Unsupported
+from emulator.library.structure import Structure, integer_fields
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
 from emulator.machine.instruction import Operation
@@ -234,10 +234,10 @@ def _check_integers(value: Any, parameter: Parameter) -> None:
         for item in value:
             if not parameter.kind.accepts(item):
                 raise wrong_kind(parameter.name, f"a list of {parameter.kind.holds}s", item)
-    elif is_dataclass(value):
-        for field in fields(value):
-            if field.type == "int" and not isinstance(item := getattr(value, field.name), int):
-                raise wrong_kind(field.name, "an integer", item)
+    elif isinstance(value, Structure):
+        for name in integer_fields(type(value)):
+            if not isinstance(item := getattr(value, name), int):
+                raise wrong_kind(name, "an integer", item)
 
 
 def _mixed_types(first: Tensor, other: Tensor) -> BadArgument:

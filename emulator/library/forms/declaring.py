@@ -126,15 +126,16 @@ _BLANK = Form(print)
 
 def _flat(forms: Iterable[Forms], shared: dict[str, Any]) -> tuple[Form, ...]:
     """`shared` fills the fields that a form leaves at their defaults."""
-    listed: Iterable[Form]
     listed = chain.from_iterable([each] if isinstance(each, Form) else each for each in forms)
-    for name, value in shared.items():
-        default = getattr(_BLANK, name)
-        listed = [
-            structs.replace(one, **{name: value}) if getattr(one, name) == default else one
-            for one in listed
-        ]
-    return tuple(listed)
+    if not shared:
+        return tuple(listed)
+    fillings = [(name, value, getattr(_BLANK, name)) for name, value in shared.items()]
+    return tuple(
+        structs.replace(
+            one, **{n: value for n, value, blank in fillings if getattr(one, n) == blank}
+        )
+        for one in listed
+    )
 
 
 def api(name: str, *forms: Forms, py: bool | str = False, role: Role = "", **shared: Any) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 
 from emulator.isa.vector.rounding import RoundMode as RoundMode
+from emulator.library.structure import Structure
 from emulator.library.tensor import Tensor
 
 
@@ -58,8 +58,7 @@ class TransposeType(IntEnum):
     TRANSPOSE_NHWC2NCHW = 12
 
 
-@dataclass
-class BinaryRepeatParams:
+class BinaryRepeatParams(Structure):
     dst_blk_stride: int = 1
     src0_blk_stride: int = 1
     src1_blk_stride: int = 1
@@ -68,50 +67,43 @@ class BinaryRepeatParams:
     src1_rep_stride: int = 8
 
 
-@dataclass
-class UnaryRepeatParams:
+class UnaryRepeatParams(Structure):
     dst_blk_stride: int = 1
     src_blk_stride: int = 1
     dst_rep_stride: int = 8
     src_rep_stride: int = 8
 
 
-@dataclass
-class BinaryConfig:
+class BinaryConfig(Structure):
     scalar_tensor_index: int = 1
     """Which of two tensors stands for a scalar."""
 
 
-@dataclass
-class CopyRepeatParams:
+class CopyRepeatParams(Structure):
     dst_stride: int = 0
     src_stride: int = 0
     dst_repeat_size: int = 0
     src_repeat_size: int = 0
 
 
-@dataclass
-class BrcbRepeatParams:
+class BrcbRepeatParams(Structure):
     dst_blk_stride: int = 1
     dst_rep_stride: int = 8
 
 
-@dataclass
-class GatherRepeatParams:
+class GatherRepeatParams(Structure):
     dst_blk_stride: int = 1
     dst_rep_stride: int = 8
 
 
-@dataclass
-class GatherMaskParams:
+class GatherMaskParams(Structure):
     src0_block_stride: int = 1
     repeat_times: int = 1
     src0_repeat_stride: int = 0
     src1_repeat_stride: int = 0
 
 
-@dataclass
-class TransDataTo5HDParams:
+class TransDataTo5HDParams(Structure):
     dst_high_half: bool = False
     src_high_half: bool = False
     repeat_times: int = 1
@@ -119,8 +111,7 @@ class TransDataTo5HDParams:
     src_rep_stride: int = 0
 
 
-@dataclass
-class TransposeParamsExt:
+class TransposeParamsExt(Structure):
     n_size: int = 0
     c_size: int = 0
     h_size: int = 0
@@ -128,23 +119,20 @@ class TransposeParamsExt:
     transpose_type: int = TransposeType.TRANSPOSE_ND2ND_B16
 
 
-@dataclass
-class VdeqInfo:
+class VdeqInfo(Structure):
     scale: Sequence[float]
     offset: Sequence[int]
     sign_mode: Sequence[bool]
 
 
-@dataclass
-class MrgSort4Info:
+class MrgSort4Info(Structure):
     element_lengths: Sequence[int]
     if_exhausted_suspension: bool = False
     valid_bit: int = 15
     repeat_times: int = 1
 
 
-@dataclass
-class MrgSortSrcList:
+class MrgSortSrcList(Structure):
     src1: Tensor
     src2: Tensor
     src3: Tensor | None = None

@@ -6,8 +6,9 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from emulator.frontends.cpp.compiler import ir
 from emulator.frontends.dataflow import api

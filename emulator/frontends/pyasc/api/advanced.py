@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 from emulator.frontends.pyasc import tilings
 from emulator.frontends.pyasc.calls import params
 from emulator.frontends.pyasc.namespaces import named
+from emulator.library.structure import Structure
 
 SoftmaxMode = IntEnum("SoftmaxMode", "SOFTMAX_NORMAL SOFTMAX_OUTPUT_WITHOUT_BRC", start=0)
 
 
-@dataclass
-class QuantConfig:
+class QuantConfig(Structure):
     calc_count: int = 0
     offset_count: int = 0
     scale_count: int = 0
     work_local_size: int = 0
 
 
-@dataclass
-class SoftMaxShapeInfo:
+class SoftMaxShapeInfo(Structure):
     src_m: int = 0
     src_k: int = 0
     ori_src_m: int = 0
     ori_src_k: int = 0
 
 
-@dataclass
-class SoftmaxConfig:
+class SoftmaxConfig(Structure):
     check_tiling: bool = True
     src_m: int = 0
     src_k: int = 0
