@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
 from emulator.frontends.cpp import runner
 from emulator.frontends.cpp.calls import Forwarded
@@ -129,7 +130,7 @@ def from_python(case, how):
         if isinstance(value, Spelled):
             return argument(value.value)
         if isinstance(value, MrgSortSrcList):
-            return MrgSortSrcList(*map(argument, vars(value).values()))
+            return MrgSortSrcList(*map(argument, astuple(value)))
         return list(map(argument, value)) if type(value) is list else value
 
     def body(kernel):

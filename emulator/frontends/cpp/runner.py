@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from emulator.frontends.cpp import scripts
 from emulator.frontends.cpp.addresses import GlobalAddresses
 from emulator.frontends.cpp.child import Exited, running
-from emulator.frontends.cpp.compiler.build import Executable, build
-from emulator.frontends.cpp.compiler.diagnostics import Unsupported
-from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
+from emulator.frontends.cpp.compiler.build import build
+from emulator.frontends.cpp.compiler.toolchain import BuildError, Unsupported, find_toolchain
+from emulator.frontends.cpp.compiler.units import Executable
 from emulator.frontends.cpp.cores import Session
 from emulator.frontends.cpp.failures import Crash
 from emulator.frontends.cpp.helpers import Helpers

@@ -7,10 +7,10 @@ from functools import cache, cached_property
 import msgspec
 
 from emulator.frontends.cpp.child import NOWHERE
-from emulator.frontends.cpp.compiler.build import Executable
 from emulator.frontends.cpp.compiler.catalogue import Catalogue
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT, Function, Place
+from emulator.frontends.cpp.compiler.units import Executable
 from emulator.frontends.dataflow.purposes import site_fields
 from emulator.machine.sites import Caller, Role, Site
 

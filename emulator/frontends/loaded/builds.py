@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from emulator.frontends.cpp.compiler.build import build, preprocessed
-from emulator.frontends.cpp.compiler.diagnostics import Unsupported
-from emulator.frontends.cpp.compiler.toolchain import BuildError, find_toolchain
+from emulator.frontends.cpp.compiler.toolchain import BuildError, Unsupported, find_toolchain
 from emulator.frontends.loaded.arguments import Signature
 from emulator.frontends.loaded.entries import Entry, entries_in
 from emulator.frontends.loaded.packing import Types, listed

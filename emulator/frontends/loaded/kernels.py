@@ -14,7 +14,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from emulator.frontends.cpp.compiler.diagnostics import Unsupported
+from emulator.frontends.cpp.compiler.toolchain import Unsupported
 from emulator.frontends.cpp.runner import report_unsupported
 from emulator.frontends.loaded.arguments import Placement
 from emulator.frontends.loaded.builds import LoadedFile

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects.auto_sync import auto_sync_of
 from emulator.frontends.cpp.projects.cmake_text import archs_in
 from emulator.frontends.cpp.projects.includes import read

@@ -14,7 +14,7 @@ from typing import NamedTuple, NoReturn
 
 from emulator.frontends.cpp.addresses import GlobalAddresses
 from emulator.frontends.cpp.child import Exited, Message, running
-from emulator.frontends.cpp.compiler.build import Executable
+from emulator.frontends.cpp.compiler.units import Executable
 from emulator.frontends.cpp.cores import Forwards, Session
 from emulator.frontends.cpp.failures import Crash
 from emulator.frontends.cpp.host import Host

@@ -51,20 +51,28 @@ def _try_lock(descriptor: int) -> bool:
 class Cache:
     def __init__(self, root: Path, waiting: Callable[[], None] = lambda: None) -> None:
         self.root, self._waiting = root, waiting
-        for kind in _KINDS:
-            (root / kind).mkdir(parents=True, exist_ok=True)
+        self.receipts = root / "receipts"
+        for folder in (self.receipts, *(root / kind for kind in _KINDS)):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def found(self, kind: str, key: str) -> Path | None:
+        """The folder for `key`, unless it is absent or damaged."""
+        entry = self.root / kind / key
+        if not _is_intact(entry):
+            return None
+        entry.touch()
+        return entry
 
     def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
         """The folder for `key`. If it is absent or damaged, `make` first fills an empty one."""
-        entry = self.root / kind / key
-        if not _is_intact(entry):
-            # Runs that need the same make it once. Few programs share a lock.
-            name = f"{kind}-{key[:2]}" if kind == "programs" else kind
-            with locked(self.root / f"{name}{_LOCK}", self._waiting):
-                if not _is_intact(entry):
-                    self._make(entry, make)
-        entry.touch()
-        return entry
+        if entry := self.found(kind, key):
+            return entry
+        # Runs that need the same make it once. Few programs share a lock.
+        name = f"{kind}-{key[:2]}" if kind == "programs" else kind
+        with locked(self.root / f"{name}{_LOCK}", self._waiting):
+            if not self.found(kind, key):
+                self._make(self.root / kind / key, make)
+        return self.root / kind / key
 
     def _make(self, entry: Path, make: Callable[[Path], None]) -> None:
         with self.scratch() as scratch:

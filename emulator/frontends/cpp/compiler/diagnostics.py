@@ -10,7 +10,7 @@ from typing import NamedTuple
 from emulator.frontends.cpp.compiler.headers import Headers
 from emulator.frontends.cpp.compiler.libraries import HCCL_NAME, library_of
 from emulator.frontends.cpp.compiler.source import Source
-from emulator.frontends.cpp.compiler.toolchain import BuildError
+from emulator.frontends.cpp.compiler.toolchain import BuildError, Unsupported, Use
 from emulator.machine.sites import read_source
 
 MOST_ERRORS = 8
@@ -30,21 +30,6 @@ _ACL = re.compile(r"acl[A-Za-z]\w+|ACL_\w+")
 _PRIVATE = re.compile(r"\baddress_\.(?:logicPos|bufferAddr|dataLen)\b|\bTBuffAddr\b")
 _COLLISION = re.compile(r"redefinition of '(\w+)'|class member cannot be redeclared")
 _ADDRESS_SPACE = re.compile(r"__(?:gm|ubuf|cbuf|ca|cb|cc)__[^,()]*\*")
-
-
-class Use(NamedTuple):
-    name: str
-    family: str
-    file: str
-    line: int
-
-
-class Unsupported(BuildError):
-    """The program uses parts of Ascend C that ascdbg lacks."""
-
-    def __init__(self, uses: list[Use], help: str = "docs/cpp.md lists what works in C++") -> None:
-        super().__init__(", ".join(use.name for use in uses))
-        self.uses, self.help = uses, help
 
 
 class _Error(NamedTuple):

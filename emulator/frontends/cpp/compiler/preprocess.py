@@ -21,6 +21,7 @@ class Expansion:
     files: tuple[str, ...]
     """The user's files, as the compiler spells them."""
     own_headers: frozenset[str]
+    system_files: frozenset[str] = frozenset()
     failure: Failed | None = None
 
 
@@ -48,8 +49,10 @@ def expand(driver: Driver, folder: Path, arguments: Sequence[str], headers: Head
             files.append(file)
     real = set(map(os.path.realpath, files))
     listed = re.sub(r"\\(.)", r"\1", os.fsdecode(listing.read_bytes())).split("\n")
-    files += [name for name in sorted(set(listed)) if os.path.realpath(name) in real]
-    return Expansion(" ".join(kept), tuple(dict.fromkeys(files)), frozenset(own))
+    others = {name for name in listed if os.path.isabs(name) and not headers.name_of(name)}
+    files += [name for name in sorted(others) if os.path.realpath(name) in real]
+    system = frozenset(others.difference(files, arguments))
+    return Expansion(" ".join(kept), tuple(dict.fromkeys(files)), frozenset(own), system)
 
 
 def final_macros(driver: Driver, folder: Path, arguments: Sequence[str]) -> dict[str, str]:

@@ -6,8 +6,8 @@ import platform
 import re
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from emulator.frontends.cpp import processes
 
@@ -20,8 +20,22 @@ class BuildError(Exception):
     """The program cannot be built. The message is for the user."""
 
 
-@dataclass(frozen=True)
-class Toolchain:
+class Use(NamedTuple):
+    name: str
+    family: str
+    file: str
+    line: int
+
+
+class Unsupported(BuildError):
+    """The program uses parts of Ascend C that ascdbg lacks."""
+
+    def __init__(self, uses: list[Use], help: str = "docs/cpp.md lists what works in C++") -> None:
+        super().__init__(", ".join(use.name for use in uses))
+        self.uses, self.help = uses, help
+
+
+class Toolchain(NamedTuple):
     command: tuple[str, ...]
     identity: str
     """Changes when the compiler does."""

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from emulator.frontends.cpp.compiler.build import Unit
-from emulator.frontends.cpp.compiler.diagnostics import Unsupported, Use
+from emulator.frontends.cpp.compiler.toolchain import Unsupported, Use
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects import code_model
 from emulator.frontends.cpp.projects.cmake_text import arch_of
 from emulator.frontends.cpp.projects.code_model import CMakeFailed, CompileGroup, Product

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects import examples, unit_tests
 from emulator.frontends.cpp.projects.launch_stubs import with_launch_stubs
 from emulator.frontends.cpp.projects.operators import KERNEL, TESTS

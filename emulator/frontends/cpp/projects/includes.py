@@ -33,7 +33,9 @@ def read(path: Path) -> Source:
 class Included:
     """All that some files may include. It goes by their text, so it follows every `#if` branch."""
 
-    def __init__(self, operator: Operator, files: Iterable[Path], folders: Sequence[Path]) -> None:
+    def __init__(
+        self, operator: Operator | None, files: Iterable[Path], folders: Sequence[Path]
+    ) -> None:
         self._operator, self._folders = operator, folders
         self.sources: dict[Path, Source] = {}
         self.moved: dict[str, Path] = {}
@@ -55,22 +57,24 @@ class Included:
     def _find(self, name: str, includer: Path) -> Path | None:
         if plain := _first_file(folder / name for folder in (includer.parent, *self._folders)):
             return plain
-        if name not in self.moved and (moved := _first_file(self._originals(name))):
+        originals = _originals(self._operator, name) if self._operator else ()
+        if name not in self.moved and (moved := _first_file(originals)):
             self.moved[name] = moved.resolve()
         return self.moved.get(name)
 
-    def _originals(self, name: str) -> Iterator[Path]:
-        parts = Path(os.path.normpath(name)).parts
-        steps_up = parts.count("..")
-        if steps_up > MOST_STEPS_UP or os.path.isabs(name) or len(parts) == steps_up:
-            return
-        copy, *rest = parts[steps_up:]
-        for folder in self._operator.others(copy):
-            yield folder.joinpath(KERNEL, *rest)
-        for original in _COPIED_AS.get(copy, ()):
-            yield self._operator.top.joinpath(original, *rest)
-        for original in _COPIED_AS["common"]:  # The copy is itself among the folders of headers.
-            yield self._operator.top.joinpath(original, copy, *rest)
+
+def _originals(operator: Operator, name: str) -> Iterator[Path]:
+    parts = Path(os.path.normpath(name)).parts
+    steps_up = parts.count("..")
+    if steps_up > MOST_STEPS_UP or os.path.isabs(name) or len(parts) == steps_up:
+        return
+    copy, *rest = parts[steps_up:]
+    for folder in operator.others(copy):
+        yield folder.joinpath(KERNEL, *rest)
+    for original in _COPIED_AS.get(copy, ()):
+        yield operator.top.joinpath(original, *rest)
+    for original in _COPIED_AS["common"]:  # The copy is itself among the folders of headers.
+        yield operator.top.joinpath(original, copy, *rest)
 
 
 def _names_in(source: Source) -> Iterator[str]:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from emulator.frontends.cpp.projects.includes import Included
 from emulator.frontends.cpp.projects.operator_units import generated
-from emulator.frontends.cpp.projects.operators import Operator
 from emulator.frontends.cpp.projects.target import Target
 from emulator.frontends.program import ProgramError
 
@@ -17,7 +16,7 @@ _SUPPORT = '#pragma once\n#include "ascdbg/launch_stubs.h"\n'
 
 def with_launch_stubs(target: Target) -> Target:
     """Each kernel's file is compiled by way of one that adds the stubs after it."""
-    texts = [Included(Operator(u.path.parent), [u.path], u.include_dirs) for u in target.units]
+    texts = [Included(None, [u.path], u.include_dirs) for u in target.units]
     sources = [source for each in texts for source in each.sources.values()]
     own = {source.path.name for source in sources}
     names = {name for source in sources for name in _HEADER.findall(source.text)}

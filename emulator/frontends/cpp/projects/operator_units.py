@@ -7,8 +7,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.build import Unit
 from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects.includes import MOST_STEPS_UP, Included
 from emulator.frontends.cpp.projects.operators import Operator
 from emulator.frontends.cpp.projects.tiling_structs import tiling_structs

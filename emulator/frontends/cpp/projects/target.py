@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.program import Program
 from emulator.machine.settings import Settings
 

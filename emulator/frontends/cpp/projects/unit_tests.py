@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from emulator.frontends.cpp.compiler.build import Unit
+from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, kernel_calls
 from emulator.frontends.cpp.projects.build_cases import Case, case_of
 from emulator.frontends.cpp.projects.build_copies import copy_into_build
