@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import update_wrapper
 from itertools import count
 from types import FrameType
 from typing import Any
@@ -50,7 +50,6 @@ def api(
     choices, own_number = _tree(), next(_NUMBERS)
     get_kernel, get_frame = KERNEL.get, sys._getframe
 
-    @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         kernel = get_kernel() or current.kernel(spelling)
         frame = get_frame(1)
@@ -96,6 +95,8 @@ def api(
             result = 0
         return Scalar(result, returns) if returns else result
 
+    if not chooses:
+        update_wrapper(call, function)
     call.__name__ = call.__qualname__ = spelling
     return call
 
