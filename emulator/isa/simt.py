@@ -42,8 +42,9 @@ Action = Literal[
     "block fence",
     "device fence",
 ]
-"""A fresh access is volatile. A thread's first plain store after a fence publishes. The last five
-are meetings: their offset is the first thread, and their value a count << 32 or a mask of lanes."""
+"""A fresh access is volatile, or polls with a dcci. A thread's first plain store after a fence
+publishes. The last five are meetings: their offset is the first thread, and their value a
+count << 32 or a mask of lanes."""
 
 ACTIONS: tuple[Action, ...] = get_args(Action)
 READS = frozenset({"load", "fresh load", "atomic"})
@@ -69,6 +70,10 @@ class Stream(Struct, frozen=True, array_like=True):
     is_outside: bool = False
     """Of its buffer. Such a load gives poison, and such a store is dropped."""
     is_misaligned: bool = False
+    use: Literal["", "waits", "data"] = ""
+    """Of a fresh load: a loop waits for its value, or that goes into a store."""
+    collides: bool = False
+    """Of a fresh store: an earlier lane stores to the same place in the same instruction."""
 
     @property
     def dtype(self) -> DType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from emulator.checks.threads.witnesses import (
     Histories,
     History,
     Line,
+    Role,
     Sighting,
     row_of,
     thread_of,
@@ -31,6 +33,7 @@ from emulator.machine.profiles import Pipe, Space
 _THREAD_BITS = TIME_SHIFT - THREAD_SHIFT
 _CELL_BITS = 35
 _EQUAL = "both wrote equal bytes, so this run's result does not show it"
+_VOLATILE = "`volatile` is no barrier, and makes no update atomic"
 _ONE_WARP = "a warp's lanes keep in step here only where they use `volatile`, shuffles or barriers"
 
 
@@ -39,12 +42,19 @@ def can_race(one: Line, other: Line) -> bool:
         return False
     for a, b in ((one, other), (other, one)):
         if a.role.signals and (b.role.signals or b.role.action == "publish"):
-            return False
+            return _moves_data(a.role, b.role) or _moves_data(b.role, a.role)
         # The guess that a compare-and-swap starts from may be old.
         is_guess = b.role.action == "load" and b.place <= a.place
         if a.role.is_cas and is_guess and a.site.function == b.site.function:
             return False
     return True
+
+
+def _moves_data(one: Role, other: Role) -> bool:
+    """Whether two accesses that could be a flag's cannot be taken for that."""
+    if one.action == "fresh load":
+        return one.use == "data"
+    return one.action == "fresh store" and (other.action == "fresh store" or other.use == "data")
 
 
 class Pairs(NamedTuple):
@@ -157,6 +167,14 @@ class ThreadRaces:
             is_ordered |= ~is_own & np.array(are_known)[inverse]
         return is_ordered
 
+    def _are_in_step(self, pairs: Pairs) -> Array:
+        """A warp makes its volatile accesses in order, unless one instruction stores twice."""
+        if pairs.second.role.collides and pairs.first.place == pairs.second.place:
+            return np.zeros(len(pairs.cells), bool)
+        in_step: Array = thread_of(pairs.earlier) // WARP == thread_of(pairs.later) // WARP
+        in_step &= self._histories.task_of(pairs.earlier) == self._histories.task_of(pairs.later)
+        return in_step
+
     def _is_linked(self, earlier: int, later: int) -> bool:
         if not self.order.has_links:
             return False
@@ -195,9 +213,10 @@ class ThreadRaces:
     ) -> Pairs:
         """A flag's own signals precede whatever follows a later look at it: the thread that draws
         the last ticket may reset the counter."""
-        looks = [each for each in sightings if _looks(each.line)]
+        is_look = partial(_looks, must_wait=pairs.second.role.signals)
+        looks = [each for each in sightings if is_look(each.line)]
         cells, stamps = [each.cells for each in looks], [each.stamps for each in looks]
-        for line in filter(_looks, history.earlier):
+        for line in filter(is_look, history.earlier):
             history.settle()
             cells += [pairs.cells] * 2
             stamps += [line.last[pairs.cells], line.other_thread[pairs.cells]]
@@ -226,13 +245,19 @@ class ThreadRaces:
         cause: object,
     ) -> bool:
         """Whether any of the pairs race."""
-        role = pairs.first.role
+        role, later_role = pairs.first.role, pairs.second.role
+        are_fresh = role.is_fresh and later_role.is_fresh
+        if are_fresh:
+            pairs = pairs.where(~self._are_in_step(pairs))
         if self.order.has_links and len(pairs.cells) > WARP:
             pairs = self._unknown_to_block(pairs)
-        is_reset = role.action == "atomic" and pairs.second.role.writes
-        if is_reset or (self.order.has_links and (role.signals or role.action == "publish")):
+        may_be_flag = role.signals or role.action == "publish"
+        is_reset = role.action == "atomic" and later_role.writes
+        if is_reset or (may_be_flag and (self.order.has_links or later_role.signals)):
             pairs = self._unobserved(instruction, history, sightings, pairs)
         differs = _differ(instruction, history, pairs)
+        if are_fresh:  # Many threads may raise one flag.
+            pairs, differs = pairs.where(differs), differs[differs]
         order = np.lexsort((pairs.later, ~differs))
         for index, earlier, later in zip(
             order, pairs.earlier[order].tolist(), pairs.later[order].tolist(), strict=True
@@ -276,7 +301,9 @@ class ThreadRaces:
         threads = thread_of(pairs.later)
         if np.ptp(threads) and not self.order.has_links:
             notes.append(f"in block {second.task.block}, {name_threads(threads)} race like this")
-        if is_one_block and len({(site.thread or 0) // WARP for site in sites}) == 1:
+        if pairs.first.role.signals and pairs.second.role.signals:
+            notes.append(_VOLATILE)
+        elif is_one_block and len({(site.thread or 0) // WARP for site in sites}) == 1:
             notes.append(_ONE_WARP)
         verb = "written" if pairs.second.role.writes else "read"
         still = "writing" if pairs.first.role.writes else "reading"
@@ -349,7 +376,10 @@ def _latest(keys: Array, stamps: Array, wanted: Array, limits: Array) -> Array:
     return latest
 
 
-def _looks(line: Line) -> bool:
+def _looks(line: Line, must_wait: bool) -> bool:
+    """A load that is only a part of an update sees another thread's store by chance."""
+    if must_wait and line.role.action == "fresh load":
+        return line.role.use == "waits"
     return line.role.action in ("fresh load", "atomic") and not line.site.discards
 
 

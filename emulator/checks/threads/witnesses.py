@@ -49,6 +49,19 @@ class Role(NamedTuple):
 
     action: str
     is_cas: bool
+    use: str
+    """As for a stream. An atomic's is "data" if it only accumulates."""
+    collides: bool
+
+    @staticmethod
+    def of(stream: Stream) -> Role:
+        accumulates = stream.function not in ("", "cas", "exch")
+        use = "data" if accumulates and LIVE_SITES[stream.site].discards else stream.use
+        return Role(stream.action, stream.function == "cas", use, stream.collides)
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.action in ("fresh load", "fresh store")
 
     @property
     def writes(self) -> bool:
@@ -56,7 +69,7 @@ class Role(NamedTuple):
 
     @property
     def signals(self) -> bool:
-        """Such accesses are meant to meet."""
+        """Such accesses may be meant to meet."""
         return self.action in ("fresh load", "fresh store", "atomic")
 
 
@@ -132,7 +145,7 @@ class History:
         """`stamps` are those of the slice's rows, without their sites."""
         stream, known = part.stream, self._streams.get(part.stream)
         if known is None:
-            site, role = LIVE_SITES[stream.site], Role(stream.action, stream.function == "cas")
+            site, role = LIVE_SITES[stream.site], Role.of(stream)
             line = self._lines.setdefault((site.file, site.line, role), Line(stream, role))
             known = self._streams[stream] = line, line.add_stream(stream)
         line, number = known

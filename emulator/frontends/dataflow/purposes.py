@@ -1,15 +1,16 @@
-"""The reads that the checks treat specially: those that poll, and those that are only printed."""
+"""The reads that the checks treat specially, such as those that poll or are only printed."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 from emulator.frontends.dataflow.graph import Graph, Path, Role, Step
-from emulator.frontends.dataflow.loops import closure
+from emulator.frontends.dataflow.loops import closure, find_loops
 from emulator.frontends.dataflow.waiting import polls
 
 _FORMATTING = frozenset({Role.MOVE, Role.ARITHMETIC, Role.COMPARE, Role.READ, Role.PRINT})
@@ -20,9 +21,9 @@ class Purpose(IntEnum):
 
     POLL = 1
     STALE_POLL = 2
-    """In a loop that certainly has no dcci."""
+    """In a loop that certainly has no dcci. In a SIMT thread, any read that may end a loop."""
     PRINT = 3
-    """Also an atomic whose result is only stored or printed."""
+    """Also an atomic whose result is only stored or printed, and a thread's read that is stored."""
 
 
 def site_fields(purpose: int) -> dict[str, Any]:
@@ -37,6 +38,30 @@ def purposes(graph: Graph) -> dict[Path, Purpose]:
     """By the calls that lead to the read from the function that has the loop or the print."""
     idle = (*_printed(graph), *_only_kept(graph))
     found = {_within(read, [p.path[:-1] for p in to]): Purpose.PRINT for read, to in idle}
+    return _with_polls(graph, found)
+
+
+def purposes_in_threads(graph: Graph) -> dict[Path, Purpose]:
+    """Threads use `volatile` for data as often as for flags. Data is what they go on to store."""
+    sources = cache(partial(_sources, graph))
+
+    def reads_behind(steps: Iterable[Step | None]) -> Iterator[Step]:
+        return (each for each in closure(filter(None, steps), sources) if each.role is Role.READ)
+
+    writes = (step for step in graph.steps if step.role is Role.WRITE)
+    found = {read.path: Purpose.PRINT for read in reads_behind(writes)}
+    loops = find_loops(graph.entry, attrgetter("successors")).values()
+    exits = (b.branch for blocks in loops for b in blocks if not blocks.issuperset(b.successors))
+    found |= {read.path: Purpose.STALE_POLL for read in reads_behind(exits)}
+    return _with_polls(graph, found)
+
+
+def _sources(graph: Graph, step: Step) -> list[Step]:
+    setters = graph.reaching(step) if step.role is Role.MOVE else ()
+    return [*step.inputs, *(setter for setter, _ in setters)]
+
+
+def _with_polls(graph: Graph, found: dict[Path, Purpose]) -> dict[Path, Purpose]:
     for read, header, is_stale in polls(graph):
         path = _within(read, [header.context])
         purpose = Purpose.STALE_POLL if is_stale else Purpose.POLL
@@ -80,12 +105,7 @@ def _only_kept(graph: Graph) -> Iterator[tuple[Step, list[Step]]]:
 
 def _printed(graph: Graph) -> Iterator[tuple[Step, list[Step]]]:
     """Each read whose value goes to prints and nowhere else, with those prints."""
-
-    @cache
-    def sources(step: Step) -> list[Step]:
-        setters = graph.reaching(step) if step.role is Role.MOVE else ()
-        return [*step.inputs, *(setter for setter, _ in setters)]
-
+    sources = cache(partial(_sources, graph))
     shown = closure((step for step in graph.steps if step.role is Role.PRINT), sources)
     reads = [step for step in shown if step.role is Role.READ]
     owners = {step.defines.owner for step in shown if step.defines}

@@ -98,6 +98,8 @@ def instrument(
     threads = ThreadCode(module, has_threads(ir))
     device_functions = module.reached_from(kernel_types)
     marks = reads.marks(module, info, device_functions - threads.symbols)
+    if threads.may_signal:
+        marks |= reads.marks(module, info, threads.symbols, in_threads=True)
     following = Following(ir, module, info, device_functions, sources, narrowed)
     tables, users = [_HOOKS, DECLARATIONS], dict[str, DeviceFunction]()
 

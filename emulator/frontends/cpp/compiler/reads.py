@@ -10,16 +10,19 @@ from emulator.frontends.cpp.compiler import ir
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo
 from emulator.frontends.cpp.compiler.lowering import Lowering, Place
 from emulator.frontends.cpp.compiler.symbols import PURPOSE_BITS, PURPOSE_SHIFT, RELAYS
+from emulator.frontends.cpp.compiler.thread_code import REFRESH
 from emulator.frontends.dataflow.api import role_of
 from emulator.frontends.dataflow.graph import Role
 from emulator.frontends.dataflow.loops import closure
-from emulator.frontends.dataflow.purposes import purposes
+from emulator.frontends.dataflow.purposes import purposes, purposes_in_threads
 
 _FORWARD = "@ascdbg_forward"
+_AS_SCALAR_CALLS = {"load_fresh": "GetValue", "atomic": "asc_atomic_add"}
+"""What SIMT's library is built on, by a call of the scalar unit's that does the same."""
 
 
 def marks(
-    module: ir.Module, info: DebugInfo, on_device: Collection[str]
+    module: ir.Module, info: DebugInfo, on_device: Collection[str], *, in_threads: bool = False
 ) -> dict[str, dict[str, int]]:
     """By function and instruction, the bits to set in the number of its place: see `MARKS`."""
     functions = {each: module.functions[each] for each in module.functions if each in on_device}
@@ -31,9 +34,15 @@ def marks(
 
     @cache
     def api_name(symbol: str) -> str:
+        if in_threads and REFRESH.match(symbol):
+            return "asc_dcci_single"
+        if in_threads and symbol.startswith("@ascdbg_thread_"):
+            return "Nop"
         if symbol not in functions:
             return symbol[1:]
         name = nodes[symbol].get("name", "").partition("<")[0]
+        if in_threads and symbol not in users and name in _AS_SCALAR_CALLS:
+            return _AS_SCALAR_CALLS[name]
         if symbol in users or not users.isdisjoint(callees := reached(symbol)):
             return ""
         return name if _FORWARD in callees or role_of(name) is Role.PRINT else ""
@@ -41,12 +50,16 @@ def marks(
     found = defaultdict[Place, int](int)
     called = {each for symbol, f in functions.items() for each in f.mentions - {symbol}}
     covered: set[str] = set()
+    purposes_of = purposes_in_threads if in_threads else purposes
     for symbol in sorted(users, key=lambda symbol: (symbol in called, symbol)):
         if symbol not in covered:
             lowering = Lowering(module, functions[symbol], api_name)
             covered |= lowering.inlined
-            for path, purpose in purposes(lowering.graph).items():
-                first, *rest = (place for place in path if isinstance(place, Place))
+            for path, purpose in purposes_of(lowering.graph).items():
+                places = [place for place in path if isinstance(place, Place)]
+                if in_threads:  # One call may lead to reads of every purpose.
+                    places = [place for place in places if place.function in users][-1:] or places
+                first, *rest = places
                 known = (found[first] & PURPOSE_BITS) >> PURPOSE_SHIFT or purpose
                 found[first] = found[first] & RELAYS | min(known, purpose) << PURPOSE_SHIFT
                 for place in rest:

@@ -14,6 +14,8 @@ from emulator.frontends.dataflow.loops import closure
 SUFFIX = ".thread"
 """Ends the name of each copy."""
 
+REFRESH = re.compile(r"@ascdbg_thread_refresh|@_Z15asc_dcci_singleI")
+
 _ROOT = "_ZN6ascdbg4simt5enterI"
 _MENTION = re.compile(rf'c"[^"]*"|({SYMBOL})')
 _ALIAS = re.compile(rf"^({SYMBOL}) = [^\n]*\balias [^\n]*, ptr ({SYMBOL})$", re.M)
@@ -22,6 +24,9 @@ _LINKAGE = re.compile(
 )
 _COMDAT = re.compile(r' comdat(?:\(\$(?:[-\w.$]+|"[^"]*")\))?')
 _EXCHANGES = {"@ascdbg_thread_exchange", "@ascdbg_thread_shuffle"}
+_VOLATILE_ACCESS = re.compile(
+    r"\b(?:load|store) volatile |@ascdbg_thread_load_fresh\b|@llvm\.mem.*, i1 true\)"
+)
 
 _DECLARATIONS = {
     "outside_thread": "void ()",
@@ -39,11 +44,13 @@ _DECLARATIONS = {
     "thread_forward": "void (ptr, i64, ptr, i64)",
     "thread_printf": "i32 (ptr, ...)",
     "thread_assertion": "void (ptr)",
+    "thread_refresh_line": "void (ptr)",
 }
 _STAND_INS = {
     "ascdbg_enter": "thread_enter",
     "ascdbg_forward": "thread_forward",
     "printf": "thread_printf",
+    r"_Z15asc_dcci_singleI[\w.]+": "thread_refresh_line",
     "__assert_fail": "thread_assertion",
     r"_ZN6ascdbg5calls15AssertionFailed[\w.]+": "thread_assertion",
     r"_ZN6ascdbg5calls12DeclareArray[\w.]+": "thread_array",
@@ -127,7 +134,11 @@ class ThreadCode:
             for callee in module.functions[symbol].mentions:
                 callers.setdefault(callee, []).append(symbol)
         self._exchanging = closure(_EXCHANGES, lambda symbol: callers.get(symbol, ()))
+        volatile = [s for s in self.symbols if _VOLATILE_ACCESS.search(module.functions[s].body)]
+        self._meeting = self._exchanging | closure(volatile, lambda symbol: callers.get(symbol, ()))
         """The functions in which a warp's lanes may have to meet."""
+        self.may_signal = bool(volatile) or any(map(REFRESH.match, callers))
+        """Whether any load may be that of a flag."""
         self._conversions: set[str] = set()
 
     def declarations(self) -> str:
@@ -153,18 +164,14 @@ class ThreadCode:
         """`lines` have a frame's hooks. Debug information can describe only one copy."""
         whole = llvm.whole_instructions(lines)
         lines = [_DEBUG_ATTACHMENT.sub("", line) for line in whole if not _DEBUG_RECORD.match(line)]
-        lines = self._with_accesses(self._with_paths(lines, symbol in self._exchanging))
+        lines = self._with_accesses(self._with_paths(lines, symbol in self._meeting))
         body = _REPLACED.sub(_stand_in, "\n".join(lines))
         return f"{_DEBUG_ATTACHMENT.sub('', header)}\n{body}}}"
 
-    def _with_paths(self, lines: list[str], exchanges: bool) -> list[str]:
-        """Before each exchange a thread notes where it is. So does it at the end of a loop that
-        has one, where it waits for the lanes that are still in this round."""
-        calls = [
-            number
-            for number, line in enumerate(lines if exchanges else ())
-            if not self._exchanging.isdisjoint(llvm.globals_in(line))
-        ]
+    def _with_paths(self, lines: list[str], meets: bool) -> list[str]:
+        """Before each exchange or volatile access a thread notes where it is. So does it at the end
+        of a loop that has one, where it waits for the lanes that are still in this round."""
+        bonds = {n: bond for n, line in enumerate(lines) if meets and (bond := self._bond(line))}
         labels = {found[1]: n for n, line in enumerate(lines) if (found := _LABEL.match(line))}
         heads = {
             number: min(
@@ -176,20 +183,26 @@ class ThreadCode:
         ends = {head: number for number, head in heads.items()}
         hooked, start = [], prologue(lines)
         for number, line in enumerate(lines):
-            if number == start and exchanges:
+            if number == start and meets:
                 hooked.append("  %ascdbg.depth = call i32 @ascdbg_thread_depth()")
             path = "  call void @ascdbg_thread_path(i32 %ascdbg.depth, i32 {})".format
             if loop := _LOOP_HOOK.match(line):
                 head = heads[number]
-                is_together = any(head < call < ends[head] for call in calls)
-                hooked += [path(ends[head])] * is_together
-                line = f"  call void @ascdbg_thread_loop(ptr {loop[1]}, i32 {is_together:d})"
+                bond = max((bonds[at] for at in bonds if head < at < ends[head]), default=0)
+                hooked += [path(ends[head])] * bool(bond)
+                line = f"  call void @ascdbg_thread_loop(ptr {loop[1]}, i32 {bond})"
             elif line.startswith("  %ascdbg.loop"):
                 line = line.replace("alloca i64", "alloca [7 x i64]")
-            elif number in calls:
+            elif number in bonds:
                 hooked.append(path(number))
             hooked.append(line)
         return hooked
+
+    def _bond(self, line: str) -> int:
+        """A `Bond` of threads.cpp."""
+        if not self._exchanging.isdisjoint(callees := llvm.globals_in(line)):
+            return 2
+        return int(bool(_VOLATILE_ACCESS.search(line)) or not self._meeting.isdisjoint(callees))
 
     def _with_accesses(self, lines: list[str]) -> list[str]:
         on_stack = {found[1] for line in lines if (found := _ALLOCA.match(line))}

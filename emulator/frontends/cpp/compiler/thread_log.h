@@ -26,7 +26,7 @@ struct Manner {
     uint8_t is_float = 0;
     uint8_t faults = 0;
 };
-constexpr uint8_t OUTSIDE = 1, MISALIGNED = 2;
+constexpr uint8_t OUTSIDE = 1, MISALIGNED = 2, COLLIDES = 4;
 
 // Equal for the same position, reached by the same calls.
 uint64_t site_of(const Frame* each)

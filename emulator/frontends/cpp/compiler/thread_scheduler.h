@@ -11,13 +11,15 @@ namespace {
 constexpr uint32_t WARP = 32, MAX_THREADS = 2048, MAX_PATH = 16;
 constexpr size_t THREAD_STACK_BYTES = (1 << 18) + 4352;  // Not a power of two, for the caches' sake.
 constexpr uint64_t ROUNDS_PER_SLICE = 1 << 22;
+constexpr uint32_t PATIENCE = 16;  // Slices for which lanes at `volatile` accesses wait for one that spins.
 
 enum class State : uint8_t {
     READY,
     PREEMPTED,    // It goes on in the next round.
     YIELDED,      // So does this, but it may be waiting for another thread.
     SPINNING,     // It is, and sleeps until memory changes.
-    AT_VOLATILE, AT_FENCE, AT_EXCHANGE, AT_GROUP, AT_BARRIER, DONE,
+    AT_VOLATILE,  // Or at the end of a loop that has such an access, but no exchange.
+    AT_FENCE, AT_EXCHANGE, AT_GROUP, AT_BARRIER, DONE,
 };
 
 // Why a slice ends. threads/messages.py has the same numbers.
@@ -41,7 +43,7 @@ struct Group {
 struct Thread {
     State state;
     bool has_fenced;    // And stored nothing since.
-    bool is_voting;     // Its exchange is a loop's, not the program's.
+    bool is_voting;     // Its meeting is a loop's, not the program's.
     bool reads_memory;  // While it spins.
     uint8_t depth;
     uint32_t path[MAX_PATH];  // Its position in each function on the way to an exchange.
@@ -63,19 +65,23 @@ struct Call {
 
 struct Lanes { uint32_t active; uint64_t values[WARP]; };
 
+// Where the lanes that last met have made `volatile` stores since.
+struct Stored { uint32_t count; const void* addresses[WARP]; };
+
 struct Answer { uint64_t key; char bytes[16]; };
 
 // One call of a SIMT function.
 struct Block {
     Call call;
     char* closure;
-    uint32_t count, done, limit, next_warp;
+    uint32_t count, done, limit, next_warp, slices_held;
     uint64_t clock, round_changes;
     bool is_polling, was_cut;
     uint8_t warps[MAX_THREADS / WARP];
     Targets in_ub;
     List<Answer> answers;
     Lanes exchanged[MAX_THREADS / WARP];
+    Stored stored[MAX_THREADS / WARP];
     Thread threads[MAX_THREADS];
 };
 
@@ -173,9 +179,9 @@ void run(Thread& thread)
 }
 
 // Logs that some threads have met, and lets them go on.
-void release(Action action, const Thread& first, Group group, State state)
+void release(Action action, const Thread& first, Group group, State state, bool is_logged = true)
 {
-    if (action != Action::EXCHANGE || !first.is_voting) {
+    if (is_logged) {
         const uint32_t stream = thread_log.stream(first.frame, {action}, 0);
         thread_log.add(stream, number_of(&first), group.first, uint64_t{group.count} << 32 | group.mask);
     }
@@ -215,7 +221,7 @@ public:
             for (uint32_t index = 0; index < count_ && ending == Ending::NONE; index++) {
                 if (lanes_[order[index]].state == State::READY) run(lanes_[order[index]]);
             }
-        } while (ending == Ending::NONE && !is_slice_full() && !lanes_in(State::PREEMPTED) && (pass_volatile() || pass_fences() || pass_groups() || pass_exchange()));
+        } while (ending == Ending::NONE && !is_slice_full() && !lanes_in(State::PREEMPTED) && (pass_fences() || pass_groups() || pass_exchange()));
     }
 
 private:
@@ -224,14 +230,6 @@ private:
         uint32_t mask = 0;
         for (uint32_t lane = 0; lane < count_; lane++) mask |= uint32_t{lanes_[lane].state == state} << lane;
         return mask;
-    }
-
-    // Lanes make their volatile accesses in step, which is what code that shares within a warp expects.
-    bool pass_volatile()
-    {
-        const uint32_t waiting = lanes_in(State::AT_VOLATILE);
-        for (uint32_t left = waiting; left; left &= left - 1) lanes_[__builtin_ctz(left)].state = State::READY;
-        return waiting;
     }
 
     bool pass_fences()
@@ -266,22 +264,31 @@ private:
     }
 
     // The lanes that are earliest in the code go first, so that the others' paths can join theirs.
+    // They wait for a lane that spins; at `volatile` accesses not for ever, as it may wait for them.
     bool pass_exchange()
     {
-        const uint32_t waiting = lanes_in(State::AT_EXCHANGE);
-        if (!waiting || lanes_in(State::YIELDED) || lanes_in(State::SPINNING)) return false;
+        uint32_t waiting = lanes_in(State::AT_VOLATILE);
+        if (!lanes_in(State::YIELDED) && !lanes_in(State::SPINNING)) waiting |= lanes_in(State::AT_EXCHANGE);
+        else if (block->slices_held < PATIENCE) return false;
+        if (!waiting) return false;
         const Thread* first = nullptr;
         uint32_t mask = 0;
         for (uint32_t left = waiting; left; left &= left - 1) {
             const Thread& each = lanes_[__builtin_ctz(left)];
             const int order = first ? compare_paths(each, *first) : -1;
             if (order < 0) first = &each, mask = 0;
-            if (order <= 0) mask |= left & -left;
+            if (order <= 0 && each.state == first->state) mask |= left & -left;
         }
         Lanes& exchanged = block->exchanged[first_ / WARP];
         exchanged.active = mask;
-        for (uint32_t lane = 0; lane < WARP; lane++) exchanged.values[lane] = mask >> lane & 1 ? lanes_[lane].value : 0;
-        release(Action::EXCHANGE, *first, {first_, mask, 0}, State::AT_EXCHANGE);
+        bool has_news = false;  // A lane may have read a signal that the others have not.
+        for (uint32_t lane = 0; lane < WARP; lane++) {
+            exchanged.values[lane] = mask >> lane & 1 ? lanes_[lane].value : 0;
+            has_news |= mask >> lane & 1 && lanes_[lane].polls != first->polls;
+        }
+        block->stored[first_ / WARP].count = 0;
+        const bool is_logged = !first->is_voting && (has_news || first->state == State::AT_EXCHANGE);
+        release(Action::EXCHANGE, *first, {first_, mask, 0}, first->state, is_logged);
         return true;
     }
 
@@ -335,13 +342,14 @@ void pass_barrier()
 Ending end_round()
 {
     if (block->done == block->count) return Ending::FINISHED;
-    bool can_move = block->was_cut, yields = false, spins = false;
+    bool can_move = block->was_cut, yields = false, spins = false, is_held = false;
     for (uint32_t number = 0; number < block->count; number++) {
         const Thread& each = block->threads[number];
         can_move |= each.state == State::READY || each.state == State::PREEMPTED;
         can_move |= each.state == State::SPINNING && each.value != changes;
         yields |= each.state == State::YIELDED;
         spins |= each.state == State::SPINNING;
+        is_held |= each.state == State::AT_VOLATILE;
     }
     const bool has_changed = block->round_changes != changes;
     block->round_changes = changes;
@@ -350,7 +358,8 @@ Ending end_round()
     if (can_move || (yields && has_changed)) return Ending::NONE;
     if (!yields && !spins) return pass_barrier(), Ending::NONE;
     describe(yields ? State::YIELDED : State::SPINNING, Event::SPINNING);
-    return yields ? Ending::POLLING : Ending::WAITING;
+    block->slices_held += is_held;
+    return yields || is_held ? Ending::POLLING : Ending::WAITING;
 }
 
 Ending run_slice()

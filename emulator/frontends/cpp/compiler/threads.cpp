@@ -71,7 +71,7 @@ struct Place {
     // Only what is stored goes into the log: a replay has the rest.
     void log(Manner manner, const void* values, bool stores) const
     {
-        manner.faults = (bytes ? 0 : OUTSIDE) | (offset & (manner.grid - 1) ? MISALIGNED : 0);
+        manner.faults |= (bytes ? 0 : OUTSIDE) | (offset & (manner.grid - 1) ? MISALIGNED : 0);
         const uint32_t stream = target.memory_size ? thread_log.stream(frame, manner, target.number) : 0;
         for (uint32_t piece = 0; piece < manner.pieces; piece++) {
             uint64_t value = 0;
@@ -98,9 +98,28 @@ void in_parts(size_t size, Part part)
     }
 }
 
+const Lanes& meet(State state, uint64_t value, bool is_voting)
+{
+    running->value = value;
+    running->is_voting = is_voting;
+    suspend(state);
+    return block->exchanged[number_of(running) / WARP];
+}
+
+// Whether another lane stores there in the same instruction.
+bool collides(const void* address)
+{
+    Stored& stored = block->stored[number_of(running) / WARP];
+    for (uint32_t index = 0; index < stored.count; index++) {
+        if (stored.addresses[index] == address) return true;
+    }
+    stored.addresses[stored.count++] = address;
+    return false;
+}
+
 void load_for_thread(void* into, const volatile void* address, size_t size, Shape shape)
 {
-    if (shape.is_volatile) suspend(State::AT_VOLATILE);
+    if (shape.is_volatile) meet(State::AT_VOLATILE, 0, false);
     before_access(false);
     const Place place(address, size);
     place.read(into, size);
@@ -111,23 +130,18 @@ void load_for_thread(void* into, const volatile void* address, size_t size, Shap
 
 void store_for_thread(void* address, const void* from, size_t size, Shape shape)
 {
-    if (shape.is_volatile) suspend(State::AT_VOLATILE);
+    if (shape.is_volatile) meet(State::AT_VOLATILE, 0, false);
     before_access(true);
     const Place place(address, size);
     const Action action = shape.is_volatile ? Action::FRESH_STORE : running->has_fenced ? Action::PUBLISH : Action::STORE;
     running->has_fenced = false;
     place.write(from, size);
-    place.log(manner_of(action, size, shape), from, true);
+    Manner manner = manner_of(action, size, shape);
+    if (shape.is_volatile && collides(address)) manner.faults = COLLIDES;
+    place.log(manner, from, true);
 }
 
-const Lanes& exchange(uint64_t value, bool is_voting)
-{
-    running->value = value;
-    running->is_voting = is_voting;
-    block->clock++;
-    suspend(State::AT_EXCHANGE);
-    return block->exchanged[number_of(running) / WARP];
-}
+const Lanes& exchange(uint64_t value) { return block->clock++, meet(State::AT_EXCHANGE, value, false); }
 
 void wait_for(Group group)
 {
@@ -145,17 +159,20 @@ struct Loop {
 
 bool is_power_of_two(uint32_t number) { return __builtin_popcount(number) == 1; }
 
-// A loop that has an exchange holds its lanes together, so they must all spin, or none.
-uint64_t any_lane(bool is_together, uint64_t flags)
+// What holds the lanes of a loop together. thread_code.py has the same numbers.
+enum class Bond : uint32_t { NONE, VOLATILE, EXCHANGE };
+
+// Lanes that are held together must all spin, or none.
+uint64_t any_lane(Bond bond, uint64_t flags)
 {
-    if (!is_together) return flags;
-    for (uint64_t value : exchange(flags, true).values) flags |= value;
+    if (bond == Bond::NONE) return flags;
+    for (uint64_t value : meet(bond == Bond::VOLATILE ? State::AT_VOLATILE : State::AT_EXCHANGE, flags, true).values) flags |= value;
     return flags;
 }
 
 // A round with the same accesses and variables as the last is a spin: the thread sleeps. One that
 // only may be waiting lets the others run, ever more rarely.
-void go_round(Loop& loop, bool is_together)
+void go_round(Loop& loop, Bond bond)
 {
     enum { MOVES = 1, READS = 2, POLLS = 4, MEETS = 8, IS_SAMPLED = 16, IS_DUE = 32, IS_EARLY = 64, DIFFERS = 128 };
     const Loop last = loop;
@@ -170,11 +187,11 @@ void go_round(Loop& loop, bool is_together)
         if (last.state || (repeats >= 16 && is_power_of_two(repeats))) flags |= IS_SAMPLED;
         flags |= (loop.rounds % ROUNDS_PER_YIELD ? 0 : IS_DUE) | (is_power_of_two(repeats) && repeats < ROUNDS_PER_YIELD ? IS_EARLY : 0);
     }
-    flags = any_lane(is_together, flags);
+    flags = any_lane(bond, flags);
     // Others wait at the barrier for a thread that meets them in each round.
     if (!(flags & (MOVES | MEETS)) && flags & (POLLS | IS_SAMPLED)) {
         const uint64_t state = state_hash();
-        flags |= any_lane(is_together, state != last.state || changes != last.changes ? DIFFERS : 0);
+        flags |= any_lane(bond, state != last.state || changes != last.changes ? DIFFERS : 0);
         if (flags & POLLS || !last.state || !(flags & DIFFERS)) loop.state = state;
         if (!(flags & DIFFERS)) {
             if (!(flags & POLLS) && loop.cached_loads != last.cached_loads) thread_log.notice(Event::STALE_SPIN, frame, number_of(running), 0);
@@ -212,7 +229,7 @@ void begin_block()
     block->closure = static_cast<char*>(aligned_alloc(64, (block->call.closure_size + 64) & -64));
     receive(block->closure, block->call.closure_size);
     block->count = block->call.block.x * block->call.block.y * block->call.block.z;
-    block->done = block->limit = block->next_warp = block->was_cut = 0;
+    block->done = block->limit = block->next_warp = block->slices_held = block->was_cut = 0;
     block->in_ub.clear();
     block->answers.clear();
     memset(block->threads, 0, block->count * sizeof(Thread));
@@ -318,12 +335,12 @@ void ascdbg_thread_fence(int is_device)
     suspend(State::AT_FENCE);
 }
 
-void ascdbg_thread_exchange(uint64_t value, Lanes* all) { ascdbg_outside_thread(), *all = exchange(value, false); }
+void ascdbg_thread_exchange(uint64_t value, Lanes* all) { ascdbg_outside_thread(), *all = exchange(value); }
 
 uint64_t ascdbg_thread_shuffle(uint64_t value, uint32_t source)
 {
     const uint32_t own = ascdbg_thread_number();
-    const Lanes& all = exchange(value, false);
+    const Lanes& all = exchange(value);
     if (source < WARP && all.active >> source & 1) return all.values[source];
     thread_log.notice(Event::INACTIVE_LANE, frame, own, uint64_t{source} << 32 | all.active);
     return ~0ull;
@@ -374,13 +391,15 @@ void ascdbg_thread_path(uint32_t depth, uint32_t position)
     running->depth = depth + 1;
 }
 
-void ascdbg_thread_loop(Loop* loop, int is_together)
+void ascdbg_thread_loop(Loop* loop, Bond bond)
 {
     rounds++;
     if (open_lines) thread_lines.catch_up(frame);  // The loop may all be on one line.
     end_slice_if_full();
-    go_round(*loop, is_together);
+    go_round(*loop, bond);
 }
+
+void ascdbg_thread_refresh_line(const void*) { running->polls++; }
 
 const void* ascdbg_thread_source(const void* address, size_t size, Shape shape, void* scratch)
 {

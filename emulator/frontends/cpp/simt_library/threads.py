@@ -69,9 +69,6 @@ def functions() -> Iterator[Function]:
     yield from rows(_CACHED, "class T")
     yield from _atomics()
     yield from in_threads_only(Function("clock_t", "clock", "", "$clock()"))
-    # The scalar unit's function is a template on `T*`, and this one is more specialised.
-    value = "$in_thread() ? $refresh() : asc_dcci_single<void>(dst)"
-    yield Function("void", "asc_dcci_single", "void* dst", value, templates="")
 
 
 def _warp_functions() -> Iterator[Function]:

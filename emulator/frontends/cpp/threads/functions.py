@@ -15,11 +15,13 @@ from msgspec import structs
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, is_device
 from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import HOST, NOWHERE, Child, Kind, Message
+from emulator.frontends.cpp.compiler.symbols import MARKS, PURPOSE_SHIFT
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.threads import messages
 from emulator.frontends.cpp.threads.copies import Copies, Streams
 from emulator.frontends.cpp.threads.faults import Faults
 from emulator.frontends.cpp.threads.messages import Ending, Manner, Slice
+from emulator.frontends.dataflow.purposes import Purpose
 from emulator.isa.simt import ACTIONS, MAX_THREADS, Dim3, Stream, ThreadCall, Threads, always_kept
 from emulator.library import system
 from emulator.library.allocators import StaticArrays
@@ -51,6 +53,7 @@ _CONSTANT_CALLS = frozenset(
 _APIS = {"fresh load": "load", "fresh store": "store", "publish": "store", "exchange": "warp"}
 _APIS |= {"barrier": "asc_syncthreads", "group barrier": "sync"}
 _APIS |= {"block fence": "asc_threadfence_block", "device fence": "asc_threadfence"}
+_USES: dict[int, Any] = {Purpose.POLL: "waits", Purpose.STALE_POLL: "waits", Purpose.PRINT: "data"}
 
 
 class Core(NamedTuple):
@@ -222,7 +225,8 @@ class _Function:
         if not places:
             return self._call_site
         callers = (places[4:] + self._callers)[: 4 * MOST_CALLERS]
-        return self._core.sites.call(int.from_bytes(places[:4], "little"), api, True, "", callers)
+        place = int.from_bytes(places[:4], "little") & ~MARKS
+        return self._core.sites.call(place, api, True, "", callers)
 
     def _site_of(self, message: Message, api: str) -> Site:
         own = b"" if message.place == NOWHERE else message.place.to_bytes(4, "little")
@@ -242,6 +246,9 @@ class _Function:
         self, manner: Manner, target: int, places: bytes, operands: dict[Buffer, int]
     ) -> Stream:
         action = ACTIONS[manner.action]
+        purpose = int.from_bytes(places[:4], "little") >> PURPOSE_SHIFT
+        if action == "load" and purpose == Purpose.POLL:
+            action = "fresh load"
         function = messages.ATOMICS[manner.function] if action == "atomic" else ""
         site = self._site(
             places, f"asc_atomic_{function}" if function else _APIS.get(action, action)
@@ -261,6 +268,8 @@ class _Function:
             function,
             bool(manner.faults & messages.OUTSIDE),
             bool(manner.faults & messages.MISALIGNED),
+            _USES.get(purpose, "") if action == "fresh load" else "",
+            bool(manner.faults & messages.COLLIDES),
         )
 
     def _target(self, message: Message) -> bytes:

@@ -72,7 +72,7 @@ class Manner(NamedTuple):
     faults: int
 
 
-OUTSIDE, MISALIGNED = 1, 2
+OUTSIDE, MISALIGNED, COLLIDES = 1, 2, 4
 
 
 class Notice(NamedTuple):

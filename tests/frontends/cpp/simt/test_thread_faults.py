@@ -34,6 +34,15 @@ LAUNCHES = {
     "lock": Case("race", [("lock", 1), ("lock", 0)], [3 * sum(range(64))]),
     "swap_loop": Case("race", [("swap_loop_load", 1), ("swap_loop", 0)], [256]),
     "long_run": Case("race", [("long_run_load", 63), ("long_run_store", 0)], [2200]),
+    "volatile_tree": Case("race", [("volatile_tree", 32), ("volatile_tree", 0)], [sum(range(256))]),
+    "volatile_count": Case("race", [("volatile_count", 1), ("volatile_count", 31)], [32]),
+    "volatile_max": Case("race", [("volatile_max", 0), ("volatile_max", 0)], [64]),
+    "volatile_blocks": Case("race", [("volatile_blocks", 0), ("volatile_blocks", 0)], [*range(32)]),
+    "volatile_clear": Case("race", [("volatile_add", 40), ("volatile_clear", 0)], [101]),
+    "turns": Case("race", [("turns", 32), ("turns", 0)], [4]),
+    "leader": Case("race", [("leader_load", 0), ("leader_store", 0)], [7] * 32),
+    "refreshed": Case("race", [("refreshed_load", 0), ("refreshed_store", 0)], [10]),
+    "own_warp": Case("deadlock", [("own_warp", 0)], [4]),
     "past_end": Case("out-of-bounds", [("past_end", 16)]),
     "before_start": Case("out-of-bounds", [("before_start", 0)]),
     "past_shared": Case("out-of-bounds", [("past_shared", 10)]),
@@ -119,6 +128,12 @@ def test_threads_cannot_use_a_freed_tensor(simt, marks):
 def test_loops_that_only_look_like_spins_end(simt):
     outcome = simt("launches", "patient")
     assert (outcome.codes, outcome.numbers) == ([], [7])
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_lanes_join_again_for_volatile_accesses(simt, seed):
+    outcome = simt("launches", "rejoin", seed=seed)
+    assert (outcome.codes, outcome.numbers) == ([], [sum(range(n + 1)) + 1032 for n in range(32)])
 
 
 def test_a_missing_flag_belongs_after_the_call(simt):

@@ -1,7 +1,7 @@
 """On generated programs, the lines that race are those that a brute-force search finds."""
 
 import os
-from itertools import combinations, product
+from itertools import combinations, count, product
 from random import Random
 from typing import NamedTuple
 
@@ -42,6 +42,11 @@ def generate(random, with_links):
         random.choice([8, 16, 64]),
         0,
     )
+    distinct = count(1000)
+
+    def first_in_warp(who):
+        return min((b, t) for b, t in actors if (b, t // 32) == (who[0], who[1] // 32))
+
     for _ in range(random.randint(3, 40)):
         who, other = random.sample(actors, 2)
         kind = random.random()
@@ -55,7 +60,7 @@ def generate(random, with_links):
                 mask = 1 << who[1] % 32 | 1 << other[1] % 32
                 for each in (who, other):
                     scripts[each].append(Step(LINES["lanes"], 0, mask))
-            elif who[1] == min(t for b, t in actors if (b, t // 32) == (who[0], who[1] // 32)):
+            elif who == first_in_warp(who):
                 # Lanes that fence together release together, so one in each warp does.
                 flags += 1
                 scripts[who].append(Step(LINES["signal"], flags))
@@ -63,7 +68,11 @@ def generate(random, with_links):
         else:
             line = random.choice(lines)
             size = int(MEANINGS[line][2])
-            scripts[who].append(Step(line, random.randrange(0, span, size), random.randrange(100)))
+            value = random.randrange(100)
+            if MEANINGS[line][0] == "volatile-store":
+                # Those of one warp keep in step, and equal ones are a flag's.
+                who, value = first_in_warp(who), next(distinct)
+            scripts[who].append(Step(line, random.randrange(0, span, size), value))
     return scripts
 
 
@@ -83,11 +92,11 @@ def successors(scripts):
         for index, step in enumerate(script):
             here, following = (who, index), (who, index + 1)
             edges.setdefault(here, set()).add(following)
-            name, count = MEANINGS[step.line][0], seen.count(step)
+            name, turn = MEANINGS[step.line][0], seen.count(step)
             seen.append(step)
             warp = who[1] // 32 if name == "lanes" else None
             meeting = (
-                ("flag", step.address) if step.address else (name, who[0], warp, step.value, count)
+                ("flag", step.address) if step.address else (name, who[0], warp, step.value, turn)
             )
             if name in ("barrier", "lanes", "signal"):
                 edges[here].add(meeting)
@@ -124,7 +133,7 @@ def racing_lines(scripts):
         after_b,
     ) in combinations(accesses, 2):
         kinds = {a_kind, b_kind}
-        conflict = kinds & {"load", "store"} and kinds - {"load", "volatile-load"}
+        conflict = kinds & {"load", "store", "volatile-store"} and kinds - {"load", "volatile-load"}
         if conflict and a_bytes & b_bytes and b not in after_a and a not in after_b:
             races.add(frozenset((a_line, b_line)))
     return races
