@@ -129,9 +129,11 @@ def _run(options: dict[str, Any]) -> int:
         if baseline:
             known += baseline.known(result.findings)
             old = set(map(id, known))
-            result = structs.replace(
-                result, findings=[f for f in result.findings if id(f) not in old]
-            )
+            new = [each for each in result.findings if id(each) not in old]
+            if not all(each.knock_on for each in known):
+                # The finding whose notes would mention a new knock-on may be among the old ones.
+                new = [structs.replace(each, knock_on=False) for each in new]
+            result = structs.replace(result, findings=new)
         if options["json_file"]:
             write_json(result_json(result, known))
         if options.get("sarif"):

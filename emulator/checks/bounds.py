@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import gcd
 
-from emulator.isa.vector.lanes import VectorOperation
+from emulator.isa.vector.compare import Compare
+from emulator.isa.vector.lanes import VectorOperation, lane_access
 from emulator.machine.findings import at_instruction, at_site
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.machine import Machine
@@ -50,22 +51,27 @@ class Bounds(RunObserver):
 
     def _after_free(self, instruction: Instruction, access: Access, buffer: Buffer) -> None:
         sites = [at_instruction(instruction, "used here", access)]
-        if isinstance(buffer, Lease) and buffer.freed_at:
+        freed_at = buffer.freed_at if isinstance(buffer, Lease) else None
+        if freed_at:
             task, iteration = instruction.task, instruction.iteration
-            sites.append(at_site(buffer.freed_at, "freed here", buffer.released, task, iteration))
-        self._machine.findings.report(
+            sites.append(at_site(freed_at, "freed here", buffer.released, task, iteration))
+        finding = self._machine.findings.report(
             "queue-misuse",
             f"`{buffer.name}` is used after it was freed",
             sites,
             help="free a tensor after its last use, or use the one that the next allocation gave",
         )
+        if freed_at:
+            mention = f"it is used at {instruction.site_of(access).place} too"
+            self._machine.findings.share_fix(finding, ("free later", freed_at), mention)
 
     def _outside(self, instruction: Instruction, access: Access) -> None:
         findings, site = self._machine.findings, instruction.site_of(access)
         (buffer, _), start, end = instruction.placed(access)
         memory, profile = buffer.memory, self._machine.profile
         is_in_slack = bool(memory.slack) and start >= 0 and end <= memory.size + memory.slack
-        cause = site.file, site.line, access.writes, is_in_slack
+        is_masked_off = _is_masked_off(instruction, access)
+        cause = site.file, site.line, access.writes, is_in_slack or is_masked_off
         if not access.layout.count or findings.recurs("out-of-bounds", cause):
             return
         verb = "writes" if access.writes else "reads"
@@ -84,20 +90,28 @@ class Bounds(RunObserver):
         if is_in_slack:
             rounded = memory.size + memory.slack
             notes.append(f"aclrtMalloc rounds it up to {rounded:,} bytes, and the rest is garbage")
+        help = "check the offset and the length: the last tile is often shorter than the others"
+        help += "; if they are right, enlarge the buffer" * (start >= buffer.start)
+        if is_masked_off:
+            notes.append(f"{profile.name} ignores a comparison's mask, and reads whole repeats")
+            help = "only the masked lanes lie outside: make the buffer a multiple of 256 bytes long"
         label, stray = (
             f"{instruction.op.pipe.name} {verb} here",
             _first_outside(instruction, access),
         )
-        findings.report(
+        finding = findings.report(
             "out-of-bounds",
             f"`{site.api}` {verb} {where}",
             [at_instruction(instruction, label, access, stray)],
             cause=cause,
             notes=notes,
-            help="check the offset and the length: the last tile is often shorter than the others"
-            + "; if they are right, enlarge the buffer" * (start >= buffer.start),
-            severity="warning" if is_in_slack else "error",
+            help=help,
+            severity="warning" if is_in_slack or is_masked_off else "error",
         )
+        # A buffer that does not fit is cut off where its memory ends.
+        overflow = findings.first_by_fix.get(("more room", memory))
+        if overflow and end > buffer.end == profile.limit(memory.space):
+            findings.fold(finding, overflow, f"so {site.place} {verb} past the end of the memory")
 
     def _misaligned(self, instruction: Instruction, access: Access) -> None:
         buffer, address = instruction.operands[access.operand]
@@ -111,6 +125,16 @@ class Bounds(RunObserver):
             if (elements := grid // access.layout.dtype.size) > 1
             else f"offset by multiples of {grid} bytes",
         )
+
+
+def _is_masked_off(instruction: Instruction, access: Access) -> bool:
+    """Whether a comparison leaves its buffer only in lanes that its ignored mask leaves out."""
+    op, (buffer, address) = instruction.op, instruction.operands[access.operand]
+    if not isinstance(op, Compare) or op.wanted is None or access.writes:
+        return False
+    wanted = lane_access(0, op.wanted, access.layout.dtype, op.strides[access.operand - 1])
+    is_inside = buffer.start <= address + wanted.low and address + wanted.high <= buffer.end
+    return is_inside and address + access.high <= buffer.memory.size
 
 
 def _first_outside(instruction: Instruction, access: Access) -> int | None:

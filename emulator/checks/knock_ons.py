@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from emulator.checks.race_sides import Direction, Race
-from emulator.machine.findings import Finding
+from emulator.machine.findings import Finding, Findings
 from emulator.machine.profiles import Pipe
 
 EXAMPLES = 6
 """Occurrences kept of each race. The first ones of two findings may be of different iterations."""
 MOST_COMPARED = 200
-MOST_LISTED = 3
 
 
 @dataclass(eq=False)
@@ -20,6 +19,8 @@ class Reported:
     shown: Race
     """The occurrence that the finding words."""
     examples: dict[Direction, list[Race]] = field(default_factory=dict)
+    is_stray: bool = True
+    """Whether the two only ever met where one had left its buffer."""
 
 
 def _also_orders(fixed: Race, other: Race) -> bool:
@@ -56,26 +57,32 @@ def _rank(reported: Reported) -> tuple[bool, bool, int]:
     return reported.finding.severity != "error", first.pipe is second.pipe, distance
 
 
-def condense(races: list[Reported], findings: list[Finding]) -> None:
+def condense(races: list[Reported], findings: Findings) -> None:
     """Marks the knock-on findings of one launch, and mentions each in that of its cause."""
-    tells_of_frees = bool(races) and any(one.code == "queue-misuse" for one in findings)
-    effects: dict[Reported, list[Reported]] = {}
+    tells_of_frees = bool(races) and any(one.code == "queue-misuse" for one in findings.all)
+    causes: list[Reported] = []
     for reported in sorted(races[:MOST_COMPARED], key=_rank):
-        cause = next((cause for cause in effects if _explains(cause, reported)), None)
-        if cause:
-            effects[cause].append(reported)
+        finding = reported.finding
+        if reported.is_stray and (overrun := _overrun_behind(reported.shown, findings)):
+            findings.fold(finding, overrun, _mention(reported.shown, reported.shown))
+        elif cause := next((cause for cause in causes if _explains(cause, reported)), None):
+            findings.fold(finding, cause.finding, _mention(cause.shown, reported.shown))
         else:
-            effects[reported] = []
-        is_freed = tells_of_frees and any(side.is_freed for side in reported.shown)
-        reported.finding.knock_on = bool(cause) or is_freed
-    for cause, followers in effects.items():
-        cause.finding.notes += [_mention(cause, effect) for effect in followers[:MOST_LISTED]]
-        if rest := len(followers[MOST_LISTED:]):
-            cause.finding.notes.append(f"and {rest} more, which --json lists")
+            causes.append(reported)
+            finding.knock_on = tells_of_frees and any(side.is_freed for side in reported.shown)
 
 
-def _mention(cause: Reported, effect: Reported) -> str:
-    race = effect.shown
-    one, other = (cause.shown.line_of(side.instruction) for side in race)
+def _overrun_behind(race: Race, findings: Findings) -> Finding | None:
+    sites = [side.instruction.site_of(side.access) for side in race if side.leaves_buffer]
+    lines = {(site.file, site.line) for site in sites}
+    for each in findings.all:
+        is_overrun = (each.code, each.severity) == ("out-of-bounds", "error")
+        if is_overrun and (each.sites[0].file, each.sites[0].line) in lines:
+            return each
+    return None
+
+
+def _mention(cause: Race, race: Race) -> str:
+    one, other = (cause.line_of(side.instruction) for side in race)
     where = f"between rounds of {one}" if one == other else f"between {one} and {other}"
     return f"the same fix ends a race for `{race.second.buffer.name}` {where}"

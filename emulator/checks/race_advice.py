@@ -61,10 +61,17 @@ class Advice:
         advice = f"one pipe's work may finish out of order: put {barrier} between the two"
         if first.pipe is not second.pipe:
             advice = self._between_pipes(race)
+        elif first.pipe is Pipe.V and self._lacks_auto_sync(race):
+            advice += ", or turn on the compiler's automatic synchronisation"
         if _is_plain_overwrite(race) and not self._reader_between(race, cell):
             # Order would silence the finding, and still lose what the first one wrote.
             return f"keep their bytes apart, or if the second is to overwrite the first, {advice}"
         return advice
+
+    def _lacks_auto_sync(self, race: Race) -> bool:
+        launch = self._machine.launch
+        is_off = launch is not None and not launch.auto_sync
+        return is_off and not any(side.instruction.site.raw for side in race)
 
     def _for_signal(self, race: Race) -> str:
         for side in race:
@@ -80,6 +87,8 @@ class Advice:
         one, other = first.instruction.site, second.instruction.site
         if one.function == other.function and other.line < one.line:
             before += " reuses the bytes"
+        elif (one.file, one.line) == (other.file, other.line):
+            before = "that line runs again"
         advice = f"set flag {first.pipe.name}_{second.pipe.name} after {after}, "
         advice += f"and wait for it before {before}"
         if isinstance(first.instruction.op, Store) and first.instruction.op.cached:

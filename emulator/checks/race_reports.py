@@ -33,7 +33,7 @@ class RaceReports:
         machine.on_issue[Kind.DATA].append(self._issued.append)
 
     def launch_ended(self) -> None:
-        condense(list(self._new.values()), self._machine.findings.all)
+        condense(list(self._new.values()), self._machine.findings)
         self._new.clear()
         self._issued.clear()
 
@@ -126,6 +126,8 @@ class RaceReports:
             if also != known.help:
                 known.notes.append(f"they race the other way round too: {also}")
         _add_pair(known, race.first.instruction, race.second.instruction)
+        if new and all(s.buffer.start < shared[1] and shared[0] < s.buffer.end for s in race):
+            new.is_stray = False
         if new and len(examples := new.examples.setdefault(direction, [])) < EXAMPLES:
             examples.append(race)
         if not excuse:

@@ -28,6 +28,13 @@ class Side(NamedTuple):
     def is_freed(self) -> bool:
         return self.buffer.released < self.instruction.issued
 
+    @property
+    def leaves_buffer(self) -> bool:
+        if self.access is None:
+            return False
+        _, start, end = self.instruction.placed(self.access)
+        return start < self.buffer.start or end > self.buffer.end
+
     def site(self, other: Side, address: int) -> FindingSite:
         verb = "accumulates" if self.atomic else "writes" if self.writes else "reads"
         task, other_task = self.instruction.task, other.instruction.task

@@ -9,7 +9,7 @@ from typing import Any
 
 from emulator.isa.state import WriteRegisters
 from emulator.machine.core import Core
-from emulator.machine.findings import Finding, at_instruction
+from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
@@ -34,7 +34,6 @@ _NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
 }
 """Those that an init call resets."""
 _CALLED = _NAMES | {"keep_inf_nan": "float saturation (CTRL bit 48)"}
-MOST_NOTES = 5
 _WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
 
 
@@ -71,12 +70,10 @@ class State(Observer):
         self._undecided: dict[Instruction, dict[str, Instruction | None]] = {}
         """Instructions whose data will show whether an inherited register mattered."""
         self._launch_began = 0
-        self._first_by_remedy: dict[str, Finding] = {}
         machine.on_execute[Kind.REGISTERS].append(self._written)
 
     def launch_began(self, launch: Launch) -> None:
         self._launch_began = self._machine.tick
-        self._first_by_remedy.clear()
 
     def task_began(self, core: Core) -> None:
         inherited = _differences(core.registers, self._machine.product.registers)
@@ -117,7 +114,6 @@ class State(Observer):
         known = dict.fromkeys(filter(None, (setters[name] for name in names)))
         in_this_launch = any(setter.issued > self._launch_began for setter in known)
         findings = self._machine.findings
-        before = len(findings.all)
         finding = findings.report(
             "state-inherited",
             f"`{instruction.site.api}` is changed by {what}, "
@@ -129,11 +125,8 @@ class State(Observer):
             notes=[] if known else ["--dirty-state left it on"],
             help=self._remedy(names, instruction),
         )
-        if len(findings.all) > before:
-            first = self._first_by_remedy.setdefault(finding.help, finding)
-            finding.knock_on = first is not finding
-            if finding.knock_on and len(first.notes) < MOST_NOTES:
-                first.notes.append(f"{instruction.site.place} is changed too, by {what}")
+        mention = f"{instruction.site.place} is changed too, by {what}"
+        findings.share_fix(finding, ("reset", finding.help), mention)
 
     def _remedy(self, names: list[str], instruction: Instruction) -> str:
         product = self._machine.product

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument
+from emulator.machine.findings import Finding
 from emulator.machine.memory import Buffer
 from emulator.machine.profiles import ALIGNMENT, BLOCK, Space
 
@@ -20,6 +21,8 @@ class Arena:
         self.start = self.next = start
         self.end = kernel.profile.usable(space) if end is None else end
         self._is_pool = end is not None
+        self._overflow: tuple[Finding, str] | None = None
+        """The first report of a buffer that does not fit, and its first note as it was."""
 
     def take(self, length: int, name: str = "", grid: int = BLOCK) -> Buffer:
         kernel = self._kernel
@@ -36,14 +39,26 @@ class Arena:
                 "that some library calls overwrite"
             )
         else:
-            whole = "its pool" if self._is_pool else f"{self.space.name} on {kernel.profile.name}"
-            kernel.report(
-                "out-of-bounds",
-                f"`{buffer.name}` does not fit in {whole}",
-                notes=(f"it ends at byte {self.next:,}, and the limit is {self.end:,}",),
-                help="use smaller tiles or fewer buffers",
-            )
+            self._report_overflow(buffer)
         return buffer
+
+    def _report_overflow(self, buffer: Buffer) -> None:
+        kernel, findings = self._kernel, self._kernel.machine.findings
+        whole = "its pool" if self._is_pool else f"{self.space.name} on {kernel.profile.name}"
+        finding = findings.report(
+            "out-of-bounds",
+            f"`{buffer.name}` does not fit in {whole}",
+            [kernel.here("")],
+            notes=[f"it ends at byte {self.next:,}, and the limit is {self.end:,}"],
+            help="use smaller tiles or fewer buffers",
+        )
+        if self._overflow is None and finding.count == 1:
+            self._overflow = finding, finding.notes[0]
+        elif self._overflow:
+            first, note = self._overflow
+            first.notes[0] = f"{note}; the last buffer ends at byte {self.next:,}"
+        fix = "more room", self if self._is_pool else buffer.memory
+        findings.share_fix(finding, fix, f"`{buffer.name}` does not fit either")
 
 
 class StaticArrays:

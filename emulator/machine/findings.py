@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Literal
 
@@ -54,6 +55,8 @@ INCOMPLETE = ("unsupported", "tick-limit")
 _IGNORE_COMMENT = re.compile(r"(?:#|//)\s*ascdbg:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 _LONGEST_CALL = 20
 """In lines."""
+MOST_MENTIONED = 3
+"""Knock-ons that the notes of their cause name."""
 
 
 class FindingSite(Struct, frozen=True):
@@ -169,6 +172,10 @@ class Findings:
         self.test = ""
         """The C++ test that is running."""
         self._by_cause: dict[tuple[str, Hashable], Finding] = {}
+        self.first_by_fix: dict[Hashable, Finding] = {}
+        """In this launch."""
+        self._knock_ons = Counter[int]()
+        """How many each finding has, by its `id`."""
         self._now, self._announce, self._ignored = now, announce, ignored
 
     def knows(self, code: str, cause: Hashable) -> bool:
@@ -213,6 +220,23 @@ class Findings:
         self._announce(len(self.all) - 1)
         return True
 
+    def share_fix(self, finding: Finding, fix: Hashable, mention: str) -> None:
+        """Of the findings that one fix ends, all but the first are knock-ons."""
+        if any(finding is each for each in self.left_out):
+            return
+        first = self.first_by_fix.setdefault(fix, finding)
+        if first is not finding and finding.count == 1:
+            self.fold(finding, first, mention)
+
+    def fold(self, effect: Finding, cause: Finding, mention: str) -> None:
+        """Makes `effect` a knock-on, which a note of `cause` mentions."""
+        effect.knock_on = True
+        self._knock_ons[id(cause)] += 1
+        unnamed = self._knock_ons[id(cause)] - MOST_MENTIONED
+        if unnamed > 1:
+            cause.notes = [note for note in cause.notes if note != _more(unnamed - 1)]
+        cause.notes.append(_more(unnamed) if unnamed > 0 else mention)
+
     def with_causes(self) -> list[tuple[Hashable, Finding]]:
         causes = {id(finding): cause for (_, cause), finding in self._by_cause.items()}
         return [(causes[id(finding)], finding) for finding in (*self.all, *self.left_out)]
@@ -251,6 +275,10 @@ class Findings:
                 if comment[1] is None or finding.code in re.split(r"[\s,]+", comment[1].lower()):
                     return True
         return finding.code in self._ignored
+
+
+def _more(count: int) -> str:
+    return f"and {count} more, which --json lists"
 
 
 def _statement_at(site: FindingSite) -> str:

@@ -61,6 +61,7 @@ class Scheduler(Generic[Unit]):
             core.task = None
         machine.launch = launch
         machine.launches += 1
+        machine.findings.first_by_fix.clear()
         for observer in machine.observers:
             observer.launch_began(launch)
         completed = False

@@ -39,6 +39,28 @@ def test_a_copy_of_the_faulty_line_is_new(check, baseline):
     assert lines == {True: 14, False: 20}
 
 
+def test_a_new_knock_on_of_an_old_cause_is_shown_in_full(check):
+    def freed_early(uses):
+        return f"""
+@asc.jit
+def fill(y):
+    pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1)
+    pipe.init_buffer(queue, 1, 256)
+    tile = queue.alloc_tensor(asc.int32)
+    queue.free_tensor(tile)
+    asc.duplicate(tile, 1, 64)
+    {uses}
+
+fill[1](y)
+"""
+
+    check(freed_early("pass"))
+    baseline = Path("result.json").rename("baseline.json")
+    outcome, _ = check(freed_early("asc.duplicate(tile, 2, 64)"), "--baseline", baseline)
+    assert outcome.status == 1 and "1 error" in outcome.err
+    assert "asc.duplicate(tile, 2, 64)" in outcome.err
+
+
 def test_another_fault_in_its_place_is_new(check, baseline):
     assert check(OVERRUN.replace("y[8]", "y[9]"), "--baseline", baseline)[0].status == 1
 

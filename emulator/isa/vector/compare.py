@@ -48,6 +48,8 @@ class Compare(VectorOperation, code="compare"):
     scalar: bytes = b""
     scalar_first: bool = False
     registers: tuple[str, ...] = ()
+    wanted: Lanes | None = None
+    """The lanes that the call's mask names, if the product ignores it and takes more."""
 
     def __post_init__(self) -> None:
         dtype, self.uses = dtype_named(self.dtype), self.registers

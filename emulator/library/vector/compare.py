@@ -70,6 +70,7 @@ def compare(
     both = _Sides(src0, src1, single)
     relation, width = _relation(kernel, cmp_mode, both.dtype), REPEAT // both.dtype.size
     uses: tuple[str, ...] = ()
+    wanted = None
     if extent.count is not None:
         if extent.count % width:
             kernel.report(
@@ -83,11 +84,13 @@ def compare(
         lanes, uses = extents.lanes_of(kernel, extent, both.dtype.size)
     else:
         lanes = Lanes(width, width * extents.repeat_count(extent.repeats))
+        if extent.mask is not None:
+            named = Lanes.masked(width, extent.repeats, extents.mask_bits(extent.mask, width))
+            wanted = named if named.end and named != lanes else None
     if lanes.end:
         length, strides = lanes.repeats * width // 8, both.strides(extent)
-        op = _compare_of(
-            relation, both.dtype.name, lanes, strides, length, both.scalar, both.scalar_first, uses
-        )
+        sides = both.scalar, both.scalar_first
+        op = _compare_of(relation, both.dtype.name, lanes, strides, length, *sides, uses, wanted)
         kernel.run(op, dst.operand, *(tensor.operand for tensor in both.tensors))
 
 

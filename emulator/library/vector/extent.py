@@ -118,13 +118,20 @@ def reset_mask(kernel: Issuer) -> None:
         leave_mask(kernel, (1 << 128) - 1)
 
 
-def _bits(kernel: Issuer, mask: Mask, width: int, is_counter: bool) -> int:
-    """What a call's own mask argument puts in the registers."""
+def mask_bits(mask: Mask, width: int) -> int:
+    """The lanes that a mask names in Normal mode."""
     if isinstance(mask, list | tuple):
         if len(mask) not in (1, 2):
             raise BadArgument(f"a bit mask has one or two words, not {len(mask)}")
         words = [whole("mask", word, -(1 << 63), ALL_ONES) & ALL_ONES for word in mask]
         return sum(word << 64 * n for n, word in enumerate(words))
+    return (1 << min(whole("mask", mask, 0, ALL_ONES), width)) - 1
+
+
+def _bits(kernel: Issuer, mask: Mask, width: int, is_counter: bool) -> int:
+    """What a call's own mask argument puts in the registers."""
+    if isinstance(mask, list | tuple):
+        return mask_bits(mask, width)
     length = whole("mask", mask, 0, ALL_ONES)
     if is_counter:
         return length
@@ -134,7 +141,7 @@ def _bits(kernel: Issuer, mask: Mask, width: int, is_counter: bool) -> int:
             f"`mask` is {length}, but one repeat of this type has only {width} elements",
             help=f"pass at most {width}, and cover the rest with more repeats",
         )
-    return (1 << min(length, width)) - 1
+    return mask_bits(length, width)
 
 
 def lanes_of(kernel: Issuer, extent: Extent, size: int) -> tuple[Lanes, tuple[str, ...]]:

@@ -31,6 +31,7 @@ def test_two_fills_race_harmlessly_if_their_values_are_equal(programs, second, s
     program = Program(str(programs / "internals.asc"), ("fills", second))
     findings = Run(Settings(arch="dav-2201", auto_sync=False)).execute(program).findings
     assert [(each.code, each.severity) for each in findings] == [("race", severity)]
+    assert findings[0].help.endswith("wait for it before that line runs again")
 
 
 def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
