@@ -157,21 +157,16 @@ class Definedness(RunObserver):
 
     def _change(self, instruction: Instruction) -> None:
         op, operands, maps = instruction.op, instruction.operands, self._defined
-        marks = None
+        marks = {}
         for access in op.reads:
             buffer, address = operands[access.operand]
-            defined = maps[buffer.memory]
-            if (
-                defined is not None
-                and (buffer.memory, address, access.layout) not in self._whole
-                and _may_have_gaps(defined, access, address)
-            ):
-                found = self._marks_of(instruction, access, defined)
-                if found is not None:
-                    marks = (marks or {}) | {access: found}
+            if (buffer.memory, address, access.layout) in self._whole:
+                continue
+            if (found := self.marks_of(instruction, access)) is not None:
+                marks[access] = found
         for access in op.spoils:
             self._spoil(instruction, access)
-        if op.sites and self.follow_inside(instruction, marks or {}):
+        if op.sites and self.follow_inside(instruction, marks):
             return
         if marks:
             self._carry(instruction, marks)
@@ -197,16 +192,20 @@ class Definedness(RunObserver):
     def _spoil(self, instruction: Instruction, access: Access) -> None:
         (buffer, _), start, end = instruction.placed(access)
         memory, site, name = buffer.memory, instruction.site, buffer.name
-        number = self._numbers.setdefault((site, name, "spoiled"), len(self._numbers) + 1)
-        if number not in self._sources:
-            where = at_instruction(instruction, f"may overwrite `{name}`")
-            self._sources[number] = Source(where, name, memory.place(start, end), site.api)
+        where = at_instruction(instruction, f"may overwrite `{name}`")
+        source = Source(where, name, memory.place(start, end), site.api)
+        self.mark(
+            memory, slice(*memory.clip(start, end)), self.number((site, name, "spoiled"), source)
+        )
+
+    def mark(self, memory: Memory, where: Array | slice, marks: Array | int) -> None:
+        """These bytes are undefined, except those whose mark is 0."""
+        defined = self._defined[memory] = self._defined[memory] or bytearray(DEFINED) * memory.size
         if memory not in self._marks:
             self._marks[memory] = np.zeros(memory.size, np.int32)
-        span = slice(*memory.clip(start, end))
         self._whole.clear()
-        self._marks[memory][span] = number
-        np.frombuffer(self._defined[memory] or b"", np.uint8)[span] = 0
+        self._marks[memory][where] = marks
+        np.frombuffer(defined, np.uint8)[where] = marks == 0
 
     def define(self, instruction: Instruction, access: Access, marks: Array | None = None) -> None:
         """Record a write: its elements are defined, except those with a mark."""
@@ -222,25 +221,21 @@ class Definedness(RunObserver):
             grid[...] = _ALL_DEFINED[grid.itemsize]
             self._know_whole(memory, address, access)
             return
-        flags = np.frombuffer(defined, np.uint8)
         where = access.layout.byte_addresses(address)
         inside = (where >= 0) & (where < memory.size)
         if marks is None:
-            flags[where[inside]] = 1
+            np.frombuffer(defined, np.uint8)[where[inside]] = 1
             if inside.all():
                 self._know_whole(memory, address, access)
             return
-        self._whole.clear()
-        spread = np.broadcast_to(marks[:, None], where.shape)[inside]
-        flags[where[inside]] = spread == 0
-        if memory not in self._marks:
-            self._marks[memory] = np.zeros(memory.size, np.int32)
-        self._marks[memory][where[inside]] = spread
+        self.mark(memory, where[inside], np.broadcast_to(marks[:, None], where.shape)[inside])
 
-    def _marks_of(self, instruction: Instruction, access: Access, defined: Map) -> Array | None:
+    def marks_of(self, instruction: Instruction, access: Access) -> Array | None:
         """For each element read, the number of the source of its undefined bytes, or 0."""
         buffer, address = instruction.operands[access.operand]
-        memory = buffer.memory
+        memory, defined = buffer.memory, self._defined[buffer.memory]
+        if defined is None or not _may_have_gaps(defined, access, address):
+            return None
         where = access.layout.byte_addresses(address)
         # Bytes outside the buffer are already reported as out of bounds.
         undefined = (where >= max(buffer.start, 0)) & (where < min(buffer.end, memory.size))
@@ -251,15 +246,13 @@ class Definedness(RunObserver):
         carried = self._marks[memory][addresses] if memory in self._marks else 0 * addresses
         fresh = addresses[carried == 0]
         if len(fresh):
-            site = instruction.site_of(access)
-            number = self._numbers.setdefault((site, buffer.name), len(self._numbers) + 1)
-            if number not in self._sources:
-                place = memory.place(int(fresh.min()), int(fresh.max()) + 1)
+            cause = instruction.site_of(access), buffer.name
+            if cause not in self._numbers:  # Finding the step can be slow.
                 label = f"reads bytes of `{buffer.name}` that nothing wrote"
-                self._sources[number] = Source(
-                    at_instruction(instruction, label, access, int(fresh[0])), buffer.name, place
-                )
-            carried[carried == 0] = number
+                here = at_instruction(instruction, label, access, int(fresh[0]))
+                place = memory.place(int(fresh.min()), int(fresh.max()) + 1)
+                self.number(cause, Source(here, buffer.name, place))
+            carried[carried == 0] = self._numbers[cause]
         marks = np.zeros(where.shape, np.int32)
         marks[undefined] = carried
         per_element: Array = marks.max(axis=1)

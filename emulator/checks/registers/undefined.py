@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 import numpy as np
 
 from emulator.checks.definedness import MIXED, Definedness, Source
 from emulator.checks.registers.places import at_record
 from emulator.isa.register import marks
 from emulator.isa.register.footprint import Footprint, counting
-from emulator.isa.register.function import Execution, RegisterFunction
+from emulator.isa.register.function import Execution, RegisterFunction, once_for
+from emulator.isa.register.liveness import Pieces
 from emulator.isa.register.plan import UNWRITTEN
 from emulator.isa.register.ports import Mask, Vector
 from emulator.isa.vector.compare import CLEAN_BITS
@@ -23,7 +22,13 @@ def follow(definedness: Definedness, instruction: Instruction, read: dict[Access
     op = instruction.op
     if not isinstance(op, RegisterFunction) or op.execution is None:
         return False
-    if not read and not op.execution.liveness.reads_unwritten:
+    run, liveness = op.execution.run, op.execution.liveness
+    if liveness.has_ties:
+        loads = liveness.touched.where(~run.plan.stores[liveness.touched.records])
+        for access in once_for(run, "loads", lambda: op.accesses_of(loads)):
+            if (found := definedness.marks_of(instruction, access)) is not None:
+                read = read | {access: found}
+    if not read and not liveness.reads_unwritten:
         return False
     _Follower(definedness, op.execution).follow(read)
     return True
@@ -38,17 +43,21 @@ class _Follower:
         self._marks = [0]
 
     def follow(self, read: dict[Access, Array]) -> None:
-        carried = marks.Marks(self._execution.run, self._in_memory(read), self._unwritten())
+        run, operands = self._execution.run, self._instruction.operands
+        loads = {access: own for access, own in read.items() if isinstance(access, Footprint)}
+        ar = sum(self._small(int(read[access][0])) for access in read.keys() - loads.keys())
+        carried = marks.Marks(run, self._in_memory(loads), self._unwritten(), ar)
         for record, mark in sorted(carried.scalar_loads.items()):
             here = at_record(self._instruction, record, "they reach the scalar unit here")
             self._definedness.report_at(
                 here, self._large(np.array([mark])), "reach the scalar unit"
             )
-        stored = self._stored(carried.memory.inside)
         for access in self._instruction.op.results:
-            is_marked = stored is not None and isinstance(access, Footprint)
-            own = stored[self._bytes_of(access)].max(axis=1) if is_marked else None  # type: ignore[index]
-            self._definedness.define(self._instruction, access, own)
+            self._definedness.define(self._instruction, access)
+        self._mark_stored(carried)
+        if run.plan.uses_ar and (ar := carried.values[run.plan.last_ar, 0]):
+            buffer = operands[-1][0]
+            self._definedness.mark(buffer.memory, slice(buffer.start, buffer.end), self._large(ar))
 
     def _bytes_of(self, access: Access) -> Array:
         where = access.layout.byte_addresses(self._instruction.operands[access.operand][1])
@@ -69,10 +78,10 @@ class _Follower:
         large: Array = table.reshape(-1)[small]
         return large
 
-    def _in_memory(self, read: dict[Access, Array]) -> Array:
+    def _in_memory(self, read: dict[Footprint, Array]) -> Array:
         """Only the first load of a byte is sure to precede the function's own stores."""
         memory = np.zeros(self._size, np.uint8)
-        for access in sorted(read, key=lambda access: -cast(Footprint, access).first_step):
+        for access in sorted(read, key=lambda access: -access.first_step):
             is_marked = read[access] > 0
             distinct, which = np.unique(read[access][is_marked], return_inverse=True)
             small = np.array([self._small(int(each)) for each in distinct])[which]
@@ -94,9 +103,10 @@ class _Follower:
                 by_site[plan.sites[own[0]], int(is_mask)] = self._small(number)
         return by_site
 
-    def _stored(self, small: Array) -> Array | None:
-        """For each byte of UB. A mark also notes its store, whose mask is the usual cause."""
-        run, pieces = self._execution.run, self._execution.liveness.pieces
+    def _mark_stored(self, carried: marks.Marks) -> None:
+        """A mark also notes its store, whose mask is the usual cause."""
+        run, small = self._execution.run, carried.memory.inside
+        pieces = Pieces.joined([self._execution.liveness.pieces, *carried.doubtful])
         stores = pieces.where(run.plan.stores[pieces.records]).placed(run)
         stores = stores.where(np.argsort(-stores.records, kind="stable"))
         stores = stores.where(np.unique(stores.starts << 32 | stores.ends - stores.starts, True)[1])
@@ -104,16 +114,16 @@ class _Follower:
         where = counting(starts, ends - starts)
         records, is_marked = np.repeat(stores.records, ends - starts), small[where] > 0
         if not is_marked.any():
-            return None
+            return
         last = np.full(self._size, -1)
         np.maximum.at(last, where[is_marked], records[is_marked])
         where = np.flatnonzero(last >= 0)
         causes = run.plan.sites[last[where]].astype(np.int64) << 8 | small[where]
-        stored = np.zeros(self._size, np.int32)
+        memory = self._instruction.operands[0][0].memory
         for cause in np.unique(causes):
             own = where[causes == cause]
             here = at_record(self._instruction, int(last[own].min()), "stores undefined lanes")
             mark = int(self._large(small[own[0]]))
             number = mark % CLEAN_BITS
-            stored[own] = mark - number + self._definedness.by_way_of(number, here)
-        return stored
+            mark += self._definedness.by_way_of(number, here) - number
+            self._definedness.mark(memory, own, mark)

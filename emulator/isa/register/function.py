@@ -103,14 +103,17 @@ class RegisterFunction(Operation, code="register_function"):
         self.uses = tuple(sorted({name for each in operations for name in each.uses()}))
         self.reruns = not any(each.is_scalar for each in operations)
         self.execution: Execution | None = None
-        accesses = self._footprints()
+        listed = self.pieces if self.is_resolved else self._packed(_whole_windows(plan))
+        accesses = self._footprints(listed)
         if plan.uses_ar:
             accesses += [Access(plan.operand_count, _AR, writes=each) for each in (False, True)]
         self.declare(*accesses)
 
-    def _footprints(self) -> list[Access]:
+    def accesses_of(self, pieces: Pieces) -> list[Access]:
+        return self._footprints(self._packed(pieces))
+
+    def _footprints(self, listed: bytes) -> list[Access]:
         plan = self.plan
-        listed = self.pieces if self.is_resolved else self._packed(_whole_windows(plan))
         pieces = Pieces(*np.frombuffer(listed, np.int32).reshape(3, -1).astype(np.int64))
         lengths = pieces.ends - pieces.starts
         if ((lengths <= 0) | (lengths > 2 * WIDTH)).any() or lengths.sum() > MAX_STEPS * 2 * WIDTH:

@@ -10,7 +10,7 @@ import numpy as np
 
 from emulator.isa.register.operation import Flow, RegisterOperation, only_if
 from emulator.isa.register.ports import AR, WIDTH, Mask, Port, Vector, Window
-from emulator.isa.register.unaligned import ar_holding
+from emulator.isa.register.unaligned import SQUEEZED, VALUE, ar_holding, into_ar
 from emulator.machine.dtypes import UINT32, UNSIGNED, Array, dtype_named
 from emulator.machine.profiles import BLOCK
 
@@ -56,7 +56,8 @@ class Indexed(RegisterOperation):
     def flows(self, *steering: Any) -> Iterable[Flow]:
         lanes = self.window.lanes
         first = None if lanes == self._indices.lanes else np.arange(lanes)[:, None]
-        return Flow(0, first, to=steering[1]), Flow(1), Flow(2, to=steering[1])
+        mask = Flow(1, enables=isinstance(self, Scatter))
+        return Flow(0, first, to=steering[1]), mask, Flow(2, to=steering[1])
 
 
 @dataclass(frozen=True)
@@ -163,5 +164,14 @@ class Squeeze(RegisterOperation, code="squeeze"):
         return lanes, ar_holding(inputs[2][:, :1], kept)
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
+        """A lane's place depends on all of the mask before it. Each lane that is off might
+        have filled an empty one, and would fill the first."""
         origins, is_filled = self._origins(steering[0])
-        return (Flow(each, origins[..., None], is_filled) for each in range(2))
+        last = origins.shape[1] - 1
+        is_reached = np.arange(last + 1) <= is_filled.sum(axis=1, keepdims=True)
+        yield Flow(0, np.where(is_filled, origins, last)[..., None], is_reached, with_lower=True)
+        yield Flow(0, origins[..., None], ~is_filled)
+        yield Flow(1, origins[..., None], is_filled)
+        if self.counts:
+            yield Flow(2, into_ar(VALUE, VALUE), output=1)
+            yield Flow(0, into_ar(SQUEEZED, last), output=1, with_lower=True)

@@ -1,7 +1,7 @@
 """Runs the lane maps backwards, to find the bytes that a function really touches.
 
 A load has no mask, so a tail reads past its data. Only its live lanes count: those that reach a
-store through enabled lanes.
+store through enabled lanes, or that decide which lanes it enables.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emulator.isa.register.chains import needed_earlier
+from emulator.isa.register.masks import MaskLogic
 from emulator.isa.register.operation import Flow
 from emulator.isa.register.plan import UNWRITTEN, Batch, Rows
 from emulator.isa.register.ports import WIDTH, Mask, SpecialRegister, Vector, Window
@@ -66,13 +67,17 @@ def touched(run: Run) -> Pieces:
     )
 
 
-def needed_inputs(batch: Batch, steering: list[Any], wanted: list[Any]) -> dict[int, Array]:
-    """By input, the lanes that the `wanted` lanes of the outputs are computed from."""
+def needed_inputs(
+    batch: Batch, steering: list[Any], wanted: list[Any], *, is_whole_store: bool = False
+) -> dict[int, Array]:
+    """By input, the lanes that the `wanted` lanes of the outputs are computed from. A whole store
+    also needs those that keep its other lanes off."""
     needed: dict[int, Array] = {}
     for flow in batch.shape.operation.flows(*steering):
-        port = batch.shape.inputs[flow.input]
-        if isinstance(port, Vector | Mask | Window) and wanted[flow.output] is not None:
-            lanes = _upstream(flow, wanted[flow.output], port.lanes)
+        port, own = batch.shape.inputs[flow.input], wanted[flow.output]
+        if isinstance(port, Vector | Mask | Window) and own is not None and flow.tied_with is None:
+            own = np.ones(own.shape, bool) if flow.enables and is_whole_store else own
+            lanes = _upstream(flow, own, port.lanes)
             needed[flow.input] = needed[flow.input] | lanes if flow.input in needed else lanes
     return needed
 
@@ -90,6 +95,8 @@ def _upstream(flow: Flow, wanted: Array, width: int) -> Array:
         lanes = np.zeros((len(lanes), width + 1), bool)
         lanes[rows[:, None], table[rows, outputs]] = True
         lanes = lanes[:, :width]
+    if flow.with_lower:
+        lanes = np.logical_or.accumulate(lanes[:, ::-1], axis=1)[:, ::-1]
     return lanes if flow.of is None else lanes & flow.of
 
 
@@ -107,6 +114,8 @@ class Liveness:
         plan = run.plan
         self._run, self._parts, self._touched = run, list[Pieces](), list[Pieces]()
         self._live = np.zeros((plan.rows, WIDTH), bool)
+        self.has_ties = False
+        """Two masks each settle a live lane. Neither counts as live, but one must be defined."""
         for batch in reversed(plan.batches):
             self._follow(batch)
         self.pieces = Pieces.joined(self._parts)
@@ -135,7 +144,10 @@ class Liveness:
             self._touched.append(pieces_of(run, batch, lanes))
         if shape.stores or shape.operation.is_scalar:
             self._parts.append(self._touched[-1])
-        for index, needed in needed_inputs(batch, steering, wanted).items():
+        if isinstance(shape.operation, MaskLogic):
+            ties = (each.to for each in shape.operation.flows(*steering) if each.tied_with)
+            self.has_ties |= any((lanes & wanted[0]).any() for lanes in ties)
+        for index, needed in needed_inputs(batch, steering, wanted, is_whole_store=True).items():
             port = shape.inputs[index]
             if isinstance(port, Vector | Mask):
                 for rows, flags in zip(batch.inputs[index], port.by_byte(needed), strict=True):

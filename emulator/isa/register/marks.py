@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from emulator.isa.register.liveness import Pieces, pieces_of
 from emulator.isa.register.operation import Flow
 from emulator.isa.register.plan import UNWRITTEN, Batch, Rows
-from emulator.isa.register.ports import WIDTH, Mask, Vector, Window
+from emulator.isa.register.ports import WIDTH, Mask, SpecialRegister, Vector, Window
 from emulator.isa.register.run import Lanes, Run, Scratch
 from emulator.machine.dtypes import Array
 
@@ -23,17 +24,22 @@ class Marks:
     nothing wrote, and for such a mask. Without it they are 1.
     """
 
-    def __init__(self, run: Run, memory: Array, unwritten: Array | None = None) -> None:
+    def __init__(
+        self, run: Run, memory: Array, unwritten: Array | None = None, ar: int = 0
+    ) -> None:
         sites = len(run.plan.shapes)
         self._unwritten = np.ones((sites, 2), np.uint8) if unwritten is None else unwritten
         self.scalar_loads: dict[int, int] = {}
         """By record, those that are marked."""
+        self.doubtful: list[Pieces] = []
+        """The bytes that a store left out because of a marked lane. They get its mark."""
         self.run, self.memory = run, Scratch(memory, 0)
         self.values = np.zeros((run.plan.rows, WIDTH), np.uint8)
         """For each byte of each of the run's values."""
         self._is_marked = np.zeros(run.plan.rows, bool)
         self._is_marked[[UNWRITTEN, run.plan.unwritten_mask]] = True
         self.values[self._is_marked] = 1
+        self.values[run.plan.ar_at_entry, :8], self._is_marked[run.plan.ar_at_entry] = ar, ar > 0
         for batch in run.plan.batches:
             taken = (rows for port in batch.inputs if isinstance(port, list) for rows in port)
             if batch.shape.window or any(self._is_marked[rows].any() for rows in taken):
@@ -61,14 +67,23 @@ class Marks:
                     )
         outputs: dict[int, Array] = {}
         for flow in shape.operation.flows(*steering):
-            if inputs[flow.input] is not None:
-                marks = _downstream(flow, inputs[flow.input])
-                outputs[flow.output] = np.maximum(outputs.get(flow.output, 0), marks)
+            marks = inputs[flow.input]
+            if marks is not None and flow.tied_with is not None:
+                marks = None if (other := inputs[flow.tied_with]) is None else marks * (other > 0)
+            if marks is None:
+                continue
+            marks = _downstream(flow, marks)
+            outputs[flow.output] = np.maximum(outputs.get(flow.output, 0), marks)
+            if flow.enables and (is_doubtful := (marks > 0) & ~np.asarray(lanes.enabled)).any():
+                self.doubtful.append(pieces_of(run, batch, Lanes(lanes.places, is_doubtful)))
+                lanes = Lanes(lanes.places, is_doubtful | lanes.enabled)
         for index, port in enumerate(shape.outputs):
             if isinstance(port, Window):
                 marks = outputs.get(index, np.zeros((batch.size, port.lanes), np.uint8))
                 self.memory.store(port, addresses, lanes, marks.repeat(port.dtype.size, axis=1))
             elif isinstance(port, Vector | Mask) and index in outputs:
+                if isinstance(port, SpecialRegister):  # A count is never mere padding.
+                    outputs[index] = outputs[index] | (outputs[index] > 0) * np.uint8(MIXED)
                 for rows, marks in zip(
                     batch.outputs[index], port.by_byte(outputs[index]), strict=True
                 ):
@@ -91,6 +106,8 @@ class Marks:
 def _downstream(flow: Flow, marks: Array) -> Array:
     table, taking_part = flow.lanes, np.ones(marks.shape, bool) if flow.of is None else flow.of
     marks = marks * taking_part
+    if flow.with_lower:
+        marks = np.maximum.accumulate(marks, axis=1)
     if table is not None:
         carried = _largest(marks, table)
         if table.shape[-1] > 1:

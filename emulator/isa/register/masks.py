@@ -152,6 +152,10 @@ class MaskLogic(RegisterOperation, code="mask_logic"):
         """A source has no say where the other settles the bit, as a tail's mask does."""
         mask, *sources = steering
         yield Flow(0)
-        for place, other in enumerate(reversed(sources), 1):
-            undecided = {"and": other, "or": ~other}.get(self.function, True)
-            yield Flow(place, to=mask & undecided)
+        if self.function not in ("and", "or"):
+            yield from (Flow(1 + source, to=mask) for source in range(self.sources))
+            return
+        first, second = (each if self.function == "or" else ~each for each in sources)
+        yield Flow(1, to=mask & ~second)
+        yield Flow(2, to=mask & ~first)
+        yield Flow(1, to=mask & first & second, tied_with=2)

@@ -33,6 +33,12 @@ class Flow(NamedTuple):
     of: Array | None = None
     """`(n, in)`: the input lanes that take part, if not all."""
     output: int = 0
+    with_lower: bool = False
+    """Each lane in `lanes` stands for all below it too."""
+    enables: bool = False
+    """It decides whether a lane is stored, so it also counts for those that are not."""
+    tied_with: int | None = None
+    """Another input that settles the same lanes. It counts only where both are undefined."""
 
 
 @dataclass(frozen=True)

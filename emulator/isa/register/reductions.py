@@ -76,8 +76,7 @@ class PrefixCount(OnLanes, code="prefix_count"):
         return self.lanes_of(inputs[0].cumsum(axis=1) - inputs[0])
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
-        lane = np.arange(self.vector.lanes)
-        return (Flow(0, np.where(lane < lane[:, None], lane, -1)),)
+        return (Flow(0, np.arange(self.vector.lanes)[:, None] - 1, with_lower=True),)
 
 
 @dataclass(frozen=True)

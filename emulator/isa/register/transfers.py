@@ -91,7 +91,7 @@ class Store(OnLanes, code="store"):
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
         alike = self.mask_lanes == len(self._elements)
-        mask = Flow(0, None if alike else self._deciding[:, None])
+        mask = Flow(0, None if alike else self._deciding[:, None], enables=True)
         return mask, Flow(1, None if self.step == 1 else self._elements[:, None] * self.step)
 
 
@@ -184,7 +184,7 @@ class StoreBlocks(ByBlocks, code="store_blocks"):
         return lanes
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
-        return Flow(1), Flow(2)
+        return Flow(1, enables=True), Flow(2)
 
 
 @dataclass(frozen=True)

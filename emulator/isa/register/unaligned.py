@@ -19,6 +19,8 @@ from emulator.isa.register.ports import AR, WIDTH, Link, Mask, Number, Port, Vec
 from emulator.machine.dtypes import UINT8, UINT32, Array, dtype_named
 
 _COUNT = Number(UINT32, steers=True)
+VALUE, SQUEEZED = 0, 1
+"""The lanes of AR."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,11 @@ def ar_holding(value: Array | int, squeezed: Array | int) -> Array:
     return lanes
 
 
+def into_ar(lane: int, origin: int) -> Array:
+    """The lane map in which one lane of AR comes from one of an input."""
+    return np.where(np.arange(AR.lanes)[:, None] == lane, origin, -1)
+
+
 @dataclass(frozen=True)
 class StoreSqueezed(Unaligned, code="store_squeezed"):
     """What the last squeeze kept, AR bytes past the address."""
@@ -170,7 +177,13 @@ class StoreSqueezed(Unaligned, code="store_squeezed"):
         return inputs[0], ar_holding(end if self.advances else start, 0)
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
-        return (Flow(0),)
+        each_lane = np.zeros((len(self._bytes), 1), int)
+        yield Flow(0)
+        yield Flow(1, each_lane + VALUE)
+        yield Flow(1, each_lane + SQUEEZED, self._bytes == steering[1][:, 1:2], enables=True)
+        yield Flow(
+            1, into_ar(VALUE, SQUEEZED if self.advances else VALUE), output=1, with_lower=True
+        )
 
     def span(self, *steering: Any) -> tuple[Array | int, Array | int]:
         start = steering[1][:, :1]

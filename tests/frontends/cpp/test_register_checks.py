@@ -38,6 +38,17 @@ FAULTS = [
     ("merged_lanes", "uninit-read", ["merged_lanes"], "a register that nothing wrote"),
     ("stale_register", "uninit-read", ["stale_register"], "lasts for one function"),
     ("unset_mask", "uninit-read", ["unset_mask"], "a mask that nothing wrote"),
+    ("compared_mask", "uninit-read", ["compared_mask", "copy out", "compared load"], "`ts`"),
+    ("loaded_mask", "uninit-read", ["loaded_mask", "copy out"], "`ts`"),
+    ("inverted_mask", "uninit-read", ["inverted_mask"], "a mask that nothing wrote"),
+    ("masked_blocks", "uninit-read", ["masked_blocks", "compared load"], "`ts`"),
+    ("masked_scatter", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("both_masks", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("chosen_lanes", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("squeezed_lanes", "uninit-read", ["squeezed_lanes", "compared load"], "`ts`"),
+    ("squeezed_store", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("squeezed_count", "uninit-read", ["squeezed_count"], "the scalar unit"),
+    ("compared_tail", "out-of-bounds", ["compared load"], "224 bytes past the end of `xs`"),
     ("undefined_scalar", "uninit-read", ["undefined_scalar"], "the scalar unit"),
     ("unset_offset", "uninit-read", ["unset_offset"], "`offset`"),
     ("unfinished", "unfinished-store", ["row store"], "the last 24 bytes"),
@@ -50,6 +61,7 @@ FAULTS = [
     ("freed", "queue-misuse", ["doubled store"], "after it was freed"),
 ]
 RESULTS = {"sum_of_tail": np.r_[X[192:].sum(), np.zeros(7), TWICE[8:]], "in_place": 4 * X}
+RESULTS["squeezed_lanes"] = np.r_[np.zeros(64), TWICE[64:]]
 KNOCK_ONS = {"from_gm": ["uninit-read"]}
 
 

@@ -73,6 +73,9 @@ def declared(op, inputs, changed):
             table = table if flow.to is None else np.where(flow.to[0][:, None], table, -1)
             table = table if flow.of is None else np.where(flow.of[0][table], table, -1)
             links[flow.output][lanes, table] = True
+            if flow.with_lower:
+                backwards = links[flow.output][:, -2::-1]
+                np.logical_or.accumulate(backwards, axis=1, out=backwards)
     return [each[:, :-1] for each in links]
 
 
