@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from emulator.checks.threads.accesses import check_bounds, follow_definedness
+from emulator.checks.threads.handovers import Handovers
 from emulator.checks.threads.other_units import Others, OtherUnits
 from emulator.checks.threads.races import ThreadRaces
 from emulator.checks.threads.witnesses import Histories, stamps_of
@@ -21,7 +22,8 @@ class ThreadChecks(Observer):
     def __init__(self, machine: Machine, others: Others) -> None:
         self._machine, self._ordering, self._histories = machine, others.ordering, Histories()
         self._races = ThreadRaces(machine.findings, self._histories)
-        self._other_units = OtherUnits(machine, others, self._histories)
+        handovers = Handovers(others.ordering, self._races.order, self._histories)
+        self._other_units = OtherUnits(machine, others, self._histories, handovers)
         machine.on_execute[Kind.THREADS].insert(0, self._check)
         machine.observers = [*machine.observers, self]
 
@@ -45,6 +47,8 @@ class ThreadChecks(Observer):
         for part in op.effective:
             memory = instruction.operands[part.stream.operand][0].memory
             by_memory.setdefault(memory, []).append(part)
+        for memory, parts in by_memory.items():
+            self._other_units.take_signals(instruction, memory, parts)
         number = self._histories.begin_slice(instruction)
         self._races.order.follow(instruction, op, number)
         stamps = stamps_of(op, number)

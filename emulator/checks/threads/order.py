@@ -14,8 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulator.checks.threads.witnesses import ROW_BITS
-from emulator.isa.simt import READS, WARP, WRITES, Threads
+from emulator.checks.threads.witnesses import (
+    ROW_BITS,
+    SLICE_SHIFT,
+    TIME_SHIFT,
+    Histories,
+    thread_of,
+)
+from emulator.isa.simt import MAX_THREADS, READS, WARP, WRITES, Threads
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Findings, at_instruction
 from emulator.machine.instruction import Instruction, Task
@@ -51,6 +57,23 @@ class Work(NamedTuple):
     warp: int
     lanes: int
     time: int
+
+
+def works_of(
+    histories: Histories, stamps: Array, keys: Array
+) -> tuple[list[Work], list[int], Array]:
+    """Groups accesses by key, slice and warp. The array says which group each is in."""
+    threads = thread_of(stamps)
+    warps = (stamps >> SLICE_SHIFT) * MAX_THREADS + threads // WARP
+    order = np.lexsort((warps, keys))
+    is_new = (np.diff(warps[order], prepend=-1) != 0) | (np.diff(keys[order], prepend=-1) != 0)
+    starts, numbers = np.flatnonzero(is_new), np.empty_like(order)
+    numbers[order] = np.cumsum(is_new) - 1
+    lanes = np.bitwise_or.reduceat(1 << threads[order] % WARP, starts)
+    latest = np.maximum.reduceat(stamps[order], starts)
+    columns = histories.task_of(latest), thread_of(latest) // WARP, lanes, latest >> TIME_SHIFT
+    works = list(map(Work, *(column.tolist() for column in columns)))
+    return works, keys[order[starts]].tolist(), numbers
 
 
 class _Search:
@@ -270,6 +293,21 @@ class Order:
                 self._shortcuts[work] = root
                 return True
         return False
+
+    def hand_to(self, task: Task, memory: Memory, offset: int) -> None:
+        """A task's scalar unit reads a word."""
+        if released := self._flags.get((memory, offset, None)):
+            block = self._blocks[task]
+            now = max(each.time for each in (released, block.shared) if each)
+            block.shared = self._join(now, block.shared, released)
+
+    def precedes_task(self, work: Work, task: Task) -> bool:
+        """Whether another task's scalar unit, or one of its threads, has learnt of it."""
+        if work.task == task.id or task not in self._blocks:
+            return False
+        block = self._blocks[task]
+        roots = {block.shared, *(each for lanes in block.known.values() for each in lanes)}
+        return any(root and self._search(root).covers(work, None) for root in roots)
 
     def _search(self, root: Known) -> _Search:
         search = self._searches.pop(root) if root in self._searches else _Search(root)

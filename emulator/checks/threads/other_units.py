@@ -20,6 +20,7 @@ from emulator.checks.race_reports import RaceReports
 from emulator.checks.races import Races
 from emulator.checks.shadow import Shadow
 from emulator.checks.stream_races import StreamRaces
+from emulator.checks.threads.handovers import Handovers
 from emulator.checks.threads.witnesses import Histories, History, Line, by_slice, row_of, thread_of
 from emulator.isa.simt import WRITES, Part, access_of
 from emulator.machine.dcache import LINE
@@ -27,7 +28,7 @@ from emulator.machine.dtypes import DTYPES, UINT8, Array
 from emulator.machine.instruction import Access, Instruction, Kind, Operation, Task
 from emulator.machine.layout import Layout, Scattered, Strided, packed
 from emulator.machine.machine import Machine
-from emulator.machine.memory import Buffer
+from emulator.machine.memory import Buffer, Memory
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.scalar_runs import RunObserver, Series
 
@@ -60,7 +61,10 @@ class Others(NamedTuple):
 
 
 class OtherUnits(RunObserver):
-    def __init__(self, machine: Machine, others: Others, histories: Histories) -> None:
+    def __init__(
+        self, machine: Machine, others: Others, histories: Histories, handovers: Handovers
+    ) -> None:
+        self._handovers = handovers
         self._machine, self._others, self._histories = machine, others, histories
         self._shadows = others.races.shadows
         self._awaited: dict[Task, int] = {}
@@ -72,13 +76,21 @@ class OtherUnits(RunObserver):
         for kind in _KINDS:
             self._machine.on_execute[kind].remove(self._before)
 
+    def take_signals(self, instruction: Instruction, memory: Memory, parts: list[Part]) -> None:
+        if memory.space is Space.GM and self._is_used(memory):
+            for part in parts:
+                self._handovers.to_threads(instruction, self._shadows[memory], part)
+
+    def _is_used(self, memory: Memory) -> bool:
+        return memory in self._shadows or memory in self._shadows.backlog.logs
+
     def check(self, instruction: Instruction, history: History, parts: list[Part]) -> None:
         """Compares a slice with what other instructions have done."""
         memory, others = history.memory, self._others
         if memory.space is Space.GM:
             writes = any(line.role.writes for line in history.earlier)
             others.stream_races.of_threads[memory] = _Footprints(history, self._histories), writes
-        if memory not in self._shadows and memory not in self._shadows.backlog.logs:
+        if not self._is_used(memory):
             return
         for part in parts:
             rivals = list(self._rivals(instruction, self._shadows[memory], part))
@@ -105,6 +117,8 @@ class OtherUnits(RunObserver):
             commutes = role.atomic == "scalar" and action == "atomic"
             if commutes or isinstance(earlier.op, Footprint) or _is_signal(earlier, action):
                 continue
+            if _is_awaited(earlier, part.stream.use):
+                continue
             if self._others.races.races_with(earlier, cell, role.writes, instruction, reach):
                 yield earlier, cell, role.writes
 
@@ -121,6 +135,8 @@ class OtherUnits(RunObserver):
         for access in instruction.op.accesses:
             (buffer, _), start, end = instruction.placed(access)
             if history := self._histories.by_memory.get(buffer.memory):
+                if instruction.op.pipe is Pipe.S and access in instruction.op.reads:
+                    self._handovers.from_threads(instruction, buffer.memory, start)
                 self._approach(instruction, history, start, end, access.writes)
 
     def _approach(
@@ -134,6 +150,8 @@ class OtherUnits(RunObserver):
         for line in [each for each in history.earlier if writes or each.role.writes]:
             history.settle()
             if line.high <= span.start or span.stop <= max(line.low, span.start):
+                continue
+            if _is_awaited(other, line.role.use):
                 continue
             if is_cached or not _is_signal(other, line.role.action):
                 self._tell(history, line, span, other.task)
@@ -154,6 +172,9 @@ class OtherUnits(RunObserver):
             is_news = stamps != 0
             if awaited := self._awaited.get(task):
                 is_news &= (stamps > awaited) | (self._histories.task_of(stamps) != task.id)
+            is_known = self._handovers.are_known(task, stamps[is_news])
+            line.is_told[cells[is_news][is_known]] = False  # Another task may not know.
+            is_news[is_news] = ~is_known
             for stand_in in _stand_ins(
                 history, self._histories, line, cells[is_news], stamps[is_news]
             ):
@@ -235,6 +256,12 @@ def _remember(shadow: Shadow, stand_in: Instruction) -> None:
     accesses[stand_in.site_of(access), stand_in.task, Pipe.V] = stand_in
     if shadow.crowd:
         shadow.crowd.add(stand_in, cell, Role(access.writes, access.atomic))
+
+
+def _is_awaited(other: Instruction, use: str) -> bool:
+    """Whether a scalar unit writes a flag in GM that a thread's loop waits for."""
+    is_scalar = use == "waits" and other.op.pipe is Pipe.S
+    return is_scalar and other.operands[0][0].memory.space is Space.GM
 
 
 def _is_signal(other: Instruction, action: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emulator.checks.clocks import REMOTE, knows
-from emulator.checks.threads.order import Order, Work
+from emulator.checks.threads.order import Order, Work, works_of
 from emulator.checks.threads.witnesses import (
     ROW_BITS,
     SLICE_SHIFT,
@@ -188,25 +188,11 @@ class ThreadRaces:
 
     def _unknown_to_block(self, pairs: Pairs) -> Pairs:
         """Most of what other blocks did is known a warp at a time, and to the whole block."""
-        threads, since = thread_of(pairs.earlier), self._last_barrier(pairs.later)
-        warps = (pairs.earlier >> SLICE_SHIFT) * MAX_THREADS + threads // WARP
-        order = np.lexsort((warps, since))
-        is_new = (np.diff(warps[order], prepend=-1) != 0) | (np.diff(since[order], prepend=-1) != 0)
-        starts = np.flatnonzero(is_new)
-        lanes = np.bitwise_or.reduceat(1 << threads[order] % WARP, starts)
-        latest = np.maximum.reduceat(pairs.earlier[order], starts)
-        columns = (
-            self._histories.task_of(latest),
-            thread_of(latest) // WARP,
-            lanes,
-            latest >> TIME_SHIFT,
+        works, times, numbers = works_of(
+            self._histories, pairs.earlier, self._last_barrier(pairs.later)
         )
-        works = map(Work, *(column.tolist() for column in columns))
-        are_known = [
-            self.order.precedes(work, time, None)
-            for work, time in zip(works, since[order[starts]].tolist(), strict=True)
-        ]
-        return pairs.where(order[~np.array(are_known)[np.cumsum(is_new) - 1]])
+        are_known = [self.order.precedes(*each, None) for each in zip(works, times, strict=True)]
+        return pairs.where(~np.array(are_known)[numbers])
 
     def _unobserved(
         self, instruction: Instruction, history: History, sightings: list[Sighting], pairs: Pairs

@@ -74,6 +74,8 @@ CALLS = {
     "scalar_writes": Case("race", [("load", 63), ("scalar_writes", None)], [*range(126, -1, -2)]),
     "two_phases": Case("race", [("store", 0), ("load", 63)], [*range(64, 128), *range(64)]),
     "other_core": Case("race", [("other_core", None), ("store", 56)], reversed_tiles(1) + [1] * 56),
+    "to_pipe": Case("race", [("to_pipe", None), ("produce", 0)], [5] * 128),
+    "from_pipe": Case("race", [("consume", 0), ("from_pipe", None)], [6] * 64),
     "streams": Case("race", [("", None), ("store", 0), ("", None), ("store", 32)]),
     "erased": Case("dcache-lost-write", [("erased", None), ("store", 0)], [*range(7, -1, -1)]),
     "erased_later": Case("dcache-lost-write", [("erased_later", None), ("store", 0)]),
