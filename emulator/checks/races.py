@@ -212,8 +212,8 @@ class Races(RunObserver):
                 return earlier.issued < later.issued
             elif pipe is Pipe.S and not wrote and earlier.operands[0][0].memory.space is Space.SPR:
                 return earlier.issued < later.issued  # Reading a register takes no time.
-            elif not wrote and earlier.issued in later.origins:
-                return True  # It was issued with the value that the scalar unit read.
+            elif pipe is Pipe.S and not wrote and earlier.issued <= later.used_read:
+                return True  # Scalar reads finish in order, and this or a later one gave its value.
             elif pipe is Pipe.S and self._ordering.ub_barrier_between(earlier, later):
                 return True
         if knows(later, earlier.task, pipe, earlier.issued):

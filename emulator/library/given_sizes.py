@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
+from emulator.machine.findings import FindingSite
 from emulator.machine.profiles import BLOCK, Space
 
 
 def never_given(kernel: Kernel) -> None:
-    kernel.report(
+    report_never_given(kernel, kernel.api, [kernel.here("")])
+
+
+def report_never_given(kernel: Kernel, api: str, sites: Sequence[FindingSite]) -> None:
+    """The last site is the call that asked for the size."""
+    kernel.machine.findings.report(
         "uninit-read",
-        f"`{kernel.api}` reads the size of a global tensor that was given none",
-        notes=("on a device, nothing sets that field",),
+        f"`{api}` reads the size of a global tensor that was given none",
+        sites,
+        cause=(sites[-1].file, sites[-1].line, "no size"),
+        notes=["it is 0 here, as its page says; but on a device, nothing sets that field"],
         help="pass the number of elements too, where the tensor gets its address",
     )
 

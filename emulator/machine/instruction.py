@@ -276,6 +276,8 @@ class Instruction(Struct, eq=False, gc=False):
     """Belongs to the checks: what was known to have finished when this executed."""
     lines: Lines | None = None
     """For one with inner steps, when the run is debugged."""
+    used_read: int = 0
+    """For the checks: the latest scalar read whose value its core had used when this was issued."""
 
     def site_of(self, access: Access | None) -> Site:
         """Where an access is made. Only the process that runs the program knows."""

@@ -41,6 +41,7 @@ class ScalarUnit(Reporter):
         self.lines: Lines | None = None
         """Set by the front end, for the next instruction with inner steps."""
         self.last_read: Instruction | None = None
+        self._used_read = 0
         self.turn, self.loops = Turn(), LoopWatch(self)
         self._pipes = Pipes(machine, core, random, self.out_of_ticks)
         self._random = random
@@ -66,6 +67,8 @@ class ScalarUnit(Reporter):
         )
         if self.origins and not op.implied:
             instruction.origins = self.origins
+            self.use_read(max(self.origins))
+        instruction.used_read = self._used_read
         if op.counter:
             op.admit(core, instruction)
         queue.append(instruction)
@@ -80,6 +83,11 @@ class ScalarUnit(Reporter):
         if not pipe:
             self._run_scalar(instruction)
         return instruction
+
+    def use_read(self, tick: int) -> None:
+        """The value of a scalar read decides a branch, or goes into an instruction."""
+        if tick > self._used_read:
+            self._used_read = tick
 
     def accesses_left(self) -> int:
         """How many scalar accesses can follow before anything else may run."""

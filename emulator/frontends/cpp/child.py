@@ -20,7 +20,7 @@ HOST = 0
 RESTART, ON_CUBE = 1 << 31, 1 << 30
 NOWHERE = 2**32 - 1
 
-_HEADER = struct.Struct("<BBHIIIQQ")
+_HEADER = struct.Struct("<BBHIIIQQQ")
 _TICKS = [struct.Struct(f"<{count}Q") for count in range(MAX_ORIGINS + 2)]
 _SECONDS_BETWEEN_WAITS = 0.1
 _SECONDS_FOR_FORKS = 5
@@ -70,6 +70,8 @@ class Message(Struct, gc=False):
     """Of the numbers in a request: see `Instruction.origins`."""
     callers: bytes
     """Their places, innermost first, in 4 bytes each."""
+    used_read: int
+    """The latest scalar read whose value the program has used by itself since its last message."""
 
 
 class Exited(Exception):
@@ -135,7 +137,9 @@ class Child:
             raise Exited(status)
         messages, end, unpack = [], 0, _HEADER.unpack_from
         while end < size:
-            kind, depth, count, place, number, stack_size, address, body_size = unpack(batch, end)
+            kind, depth, count, place, number, stack_size, address, length, used = unpack(
+                batch, end
+            )
             end += _HEADER.size
             stack, origins = end + 4 * depth, ()
             callers = batch[end:stack]
@@ -143,7 +147,7 @@ class Child:
                 origins = _TICKS[count].unpack_from(batch, stack)
                 stack += 8 * count
             body = stack + stack_size
-            end = body + body_size
+            end = body + length
             messages.append(
                 Message(
                     kind,
@@ -154,6 +158,7 @@ class Child:
                     batch[body:end],
                     origins,
                     callers,
+                    used,
                 )
             )
         return messages

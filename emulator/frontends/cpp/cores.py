@@ -129,6 +129,8 @@ class CoreServer:
             for message in messages:
                 if message.kind == done:
                     return
+                if message.used_read:
+                    kernel.use_read(message.used_read)
                 if tracer and message.stack:
                     tracer.follow(message)
                 if reply := handlers[message.kind](message):

@@ -16,11 +16,14 @@ from emulator.frontends.cpp.values import Scope, bare_name
 from emulator.frontends.overflows import NEGATIVE_HELP, Overflow, Overflows
 from emulator.library.copies.arrays import pads_with_constant
 from emulator.library.copies.params import NdDmaConfig, NdDmaParams
+from emulator.library.given_sizes import report_never_given
 from emulator.library.kernel import Kernel
 from emulator.machine.findings import FindingSite, at_site
 from emulator.machine.sites import MOST_CALLERS, Caller, Site
 
 _REPORT = struct.Struct("<16s16s16sQ6I" + 2 * f"I{4 * MOST_CALLERS}s")
+_NO_SIZE = (1 << 29) - 1
+"""In place of a variable: the size of a tensor that was given none."""
 _PURPOSES: dict[int, str] = {
     Use.ADDRESS: "an address",
     Use.BRANCH: "a branch",
@@ -134,6 +137,19 @@ class ScalarFaults:
         return next((use.stack[depth:] for depth, name in enumerate(names) if name in owners), ())
 
     def _unset(self, report: _Report, site: Site) -> None:
+        if report.subject == _NO_SIZE:
+            self._no_size(report, site)
+        else:
+            self._unset_variable(report, site)
+
+    def _no_size(self, report: _Report, site: Site) -> None:
+        asked = self._sites.call(report.offset)
+        sites = [self._at(site, f"the size decides {self._purpose(report.use)}")]
+        if (asked.file, asked.line) != (site.file, site.line):
+            sites.append(self._at(asked, "it is read here"))
+        report_never_given(self._kernel, "GetSize", sites)
+
+    def _unset_variable(self, report: _Report, site: Site) -> None:
         local, findings = self._symbols.locals[report.subject], self._kernel.machine.findings
         *outer, part = descend(self._symbols.types, Spot(local.type, report.offset, local.name))
         # The items of an array are one cause, and so is a member of each of a class's objects.

@@ -82,8 +82,18 @@ def _arithmetic(
     return method if reflected else with_constant
 
 
+def _decides(scalar: Scalar) -> None:
+    """A value that came from scalar reads decides a branch."""
+    if kernel := KERNEL.get():
+        kernel.use_read(max(scalar.origins))
+
+
 def _comparison(function: Callable[[Any, Any], bool]) -> Callable[[Scalar, Any], bool]:
     def method(self: Scalar, other: Any) -> Any:
+        if self.origins:
+            _decides(self)
+        if isinstance(other, Scalar) and other.origins:
+            _decides(other)
         other = plain(other)
         if not isinstance(other, int | float | np.number):
             return NotImplemented
@@ -163,6 +173,8 @@ class Scalar(Struct, eq=False, gc=False):
         return float(self.value)
 
     def __bool__(self) -> bool:
+        if self.origins:
+            _decides(self)
         return bool(self.value)
 
     def __hash__(self) -> int:

@@ -19,6 +19,8 @@ EXPECTED = {
     "branch": ("uninit-read", "`is_tail`, and it decides a branch"),
     "unset member": ("uninit-read", "`op.length_`, and it decides the address of `src`"),
     "item": ("uninit-read", "`wide.parts[1]`, and it decides a stored value"),
+    "no size": ("uninit-read", "`GetSize` reads the size of a global tensor that was given none"),
+    "under way": ("race", "is written by V while the scalar unit may still be reading it"),
     "member array": ("out-of-bounds", "writes element 4 of `shape_`, which has 4 elements"),
     "pointer": ("out-of-bounds", "reads element -1 of `table`, which has 4 elements"),
     "far": ("out-of-bounds", "writes element 8 of `rows`, which has 8 elements"),

@@ -330,6 +330,7 @@ Label ascdbg_part(Label label, uint32_t offset, uint32_t size)
 void ascdbg_branch(Label one, Label other)
 {
     if (tag_of(one | other) != PLAIN) require_set(tag_of(collapsed(one)) == UNSET ? one : other, AS_BRANCH);
+    if (one | other && fiber) mark_used(fiber->labels, origins_in(one)), mark_used(fiber->labels, origins_in(other));
 }
 
 // A callee takes every argument, so a caller passes only those that may have a label.
@@ -441,6 +442,18 @@ void ascdbg_unset(void* address, size_t size, uint32_t variable, uint32_t offset
 {
     Label* bytes = labels_to_write(address, size);
     for (size_t at = 0; bytes && at < size; at++) bytes[at] = labelled(UNSET, variable, offset + at);
+}
+
+// `GetSize` is about to return the size of a tensor that was given none.
+void ascdbg_no_size(uint64_t* size)
+{
+    if (Label* bytes = labels_to_write(size, sizeof *size)) scatter(labelled(UNSET, NO_SIZE, users_place()), bytes, sizeof *size);
+}
+
+bool ascdbg_is_unset(const uint64_t* size)
+{
+    const Label* bytes = labels_at(size, sizeof *size);
+    return bytes && tag_of(bytes[0]) == UNSET;
 }
 
 // Precedes a copy.

@@ -12,12 +12,13 @@ using Whole = __int128;
 enum Tag : uint64_t {
     PLAIN,    // its origins, in the low half
     WRAPPED,  // the serial of a `Wrap`, and its origins
-    UNSET,    // the number of a variable, and an offset in it
+    UNSET,    // the number of a variable, and an offset in it; or `NO_SIZE`, and the place of a `GetSize`
     ARRAY,    // the number of an array, its offset in the stack, and its size
     BUNDLE,   // the serial of a `Bundle`
 };
 constexpr uint32_t NOWHERE = ~0u;
 constexpr uint32_t SERIALS = 1u << 29, STACK_BITS = 20, MAX_ARGUMENTS = 64, MAX_ORIGINS = 64, MAX_STACK = 16;
+constexpr uint32_t NO_SIZE = SERIALS - 1;  // scalar_faults.py has the same number.
 
 Tag tag_of(Label label) { return Tag(label >> 61); }
 uint32_t number_in(Label label) { return (label >> 32) % SERIALS; }
@@ -39,7 +40,7 @@ struct Ring {
     Item* find(uint32_t serial) { return slots[serial % COUNT].serial == serial ? &slots[serial % COUNT].item : nullptr; }
 };
 
-// A set of scalar reads: one, by its tick of issue, or the union of two older sets.
+// A set of scalar reads: one, or the union of two older sets. `tick` is the issue of the latest.
 struct Origins { uint64_t tick; uint32_t parts[2]; };
 Ring<Origins, 1 << 19> origin_sets;
 
@@ -77,6 +78,7 @@ struct Labels {
     Label arguments[MAX_ARGUMENTS], result;
     uint32_t read;    // The origins of the latest answer,
     uint32_t given;   // and those of the next request.
+    uint64_t used;    // The latest read whose value was used since the last message, by its tick.
     bool is_diverted; // The next access lies outside its array, and must not be made.
 };
 
@@ -99,13 +101,26 @@ Labels cleared(const Labels& old)
     return {old.stack, old.told, BYTES};
 }
 
+// The tick of the latest read in a set, if that is still known.
+uint64_t latest_in(uint32_t set)
+{
+    const Origins* found = origin_sets.find(set);
+    return found ? found->tick : 0;
+}
+
+void mark_used(Labels& labels, uint32_t set)
+{
+    if (const uint64_t tick = latest_in(set); tick > labels.used) labels.used = tick;
+}
+
 uint32_t united(uint32_t one, uint32_t other)
 {
     if (one < other) return united(other, one);
     if (!other || one == other) return one;
     const Origins* newer = origin_sets.find(one);
     if (newer && (newer->parts[0] == other || newer->parts[1] == other)) return one;
-    return origin_sets.add({0, {one, other}});
+    const uint64_t ticks[] = {newer ? newer->tick : 0, latest_in(other)};
+    return origin_sets.add({ticks[ticks[1] > ticks[0]], {one, other}});
 }
 
 // Writes the latest ticks of a set, and counts them. A last one of 0 says that there were more.
@@ -116,7 +131,7 @@ uint32_t list_origins(uint32_t set, uint64_t (&ticks)[MAX_ORIGINS + 1])
     for (uint32_t visits = 0; waiting; visits++) {
         const Origins* each = origin_sets.find(pending[--waiting]);
         if (!each || count == MAX_ORIGINS || visits == MAX_VISITS) return ticks[count] = 0, count + 1;
-        if (each->tick) ticks[count++] = each->tick;
+        if (!each->parts[0]) ticks[count++] = each->tick;
         for (uint32_t part : each->parts) {
             uint32_t at = waiting;
             while (part && at && pending[at - 1] > part) at--;

@@ -40,7 +40,7 @@ struct Header {
     uint8_t kind, caller_count;
     uint16_t origin_count;
     uint32_t place, number, stack_size;
-    uint64_t address, body_size;
+    uint64_t address, body_size, used_read;
 };
 
 // One call of a function of the user's, or of a forwarder. It lives on that function's stack.
@@ -178,7 +178,8 @@ char* post(Kind kind, uint32_t number, uint64_t address, size_t body_size)
 {
     if (is_stray) refuse_stray();
     close_windows();
-    Header header{kind, 0, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size};
+    Header header{kind, 0, 0, frame ? frame->place : NOWHERE, number, 0, address, body_size, 0};
+    if (fiber) header.used_read = fiber->labels.used, fiber->labels.used = 0;
     for (Frame* each = frame; each && !(header.place & PURPOSE_BITS) && (each->place & RELAYS);) {
         each = each->caller;
         if (each) header.place |= each->place & PURPOSE_BITS;

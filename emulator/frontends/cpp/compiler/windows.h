@@ -159,6 +159,7 @@ private:
         memcpy(&entry.value, bytes, size);
         windows.log.add(&entry, sizeof entry);
         habit_of(key).hit();
+        mark_used(fiber->labels, fiber->labels.given);
         fiber->labels.given = fiber->idle_lines = fiber->loops = host_loops = 0;
     }
 };

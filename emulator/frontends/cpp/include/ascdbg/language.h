@@ -76,6 +76,10 @@ constexpr uint64_t sbitset1(uint64_t bits, int64_t index) { return bits | 1ull <
 extern "C" void ascdbg_located(uint64_t address, uint64_t size) noexcept;
 extern "C" uint64_t ascdbg_pointer_to(uint32_t offset) noexcept;
 
+// See compiler/label_hooks.h.
+extern "C" void ascdbg_no_size(uint64_t* size) noexcept;
+extern "C" bool ascdbg_is_unset(const uint64_t* size) noexcept;
+
 namespace ascdbg {
 
 // addresses.py lays out the same numbers.

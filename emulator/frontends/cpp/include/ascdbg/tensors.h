@@ -122,11 +122,12 @@ struct LocalTensor : ascdbg::View<T> {
 
 template <class T>
 struct GlobalTensor : ascdbg::View<T> {
-    void SetGlobalBuffer(const T* buffer) { SetGlobalBuffer(buffer, 0), this->end_ = 0; }
+    void SetGlobalBuffer(const T* buffer) { this->address_ = reinterpret_cast<uint64_t>(buffer), this->size_ = this->end_ = 0; }
     void SetGlobalBuffer(const T* buffer, uint64_t bufferSize)
     {
         this->address_ = this->end_ = reinterpret_cast<uint64_t>(buffer);
         this->size_ = bufferSize;
+        if (ascdbg_is_unset(&this->size_)) this->size_ = this->end_ = 0;
     }
     T GetValue(uint64_t index) const { return ascdbg::calls::GetValue(*this, index); }
     void SetValue(uint64_t index, T value) const { ascdbg::calls::SetValue(*this, index, value); }
@@ -137,8 +138,9 @@ struct GlobalTensor : ascdbg::View<T> {
     T* GetPhyAddr(uint64_t index = 0) const { return reinterpret_cast<T*>(this->at(index)); }
     uint64_t GetSize() const
     {
-        if (!this->size_ && !this->end_) ascdbg::calls::SizeNeverGiven();
-        return this->size_;
+        uint64_t size = this->size_;
+        if (!size && !this->end_) ascdbg_no_size(&size);
+        return size;
     }
     // L2 is coherent, so a hint changes only timing.
     template <CacheRwMode = CacheRwMode::RW>
