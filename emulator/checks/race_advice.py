@@ -87,7 +87,7 @@ class Advice:
         one, other = first.instruction.site, second.instruction.site
         if one.function == other.function and other.line < one.line:
             before += " reuses the bytes"
-        elif (one.file, one.line) == (other.file, other.line):
+        elif after == before:
             before = "that line runs again"
         advice = f"set flag {first.pipe.name}_{second.pipe.name} after {after}, "
         advice += f"and wait for it before {before}"
@@ -233,10 +233,11 @@ def _for_queue(race: Race) -> str:
         return f"enqueue `{first.buffer.name}` after {after}, and dequeue it before {before}"
     if {first.pipe, second.pipe} <= {*pipes} or second.buffer.pipes != pipes:
         return ""
+    # No queue orders the scalar unit.
+    other = "" if Pipe.S in (first.pipe, second.pipe) else "use a queue of another position, or "
     return (
-        f"its queue orders only {pipes[0].name} with {pipes[1].name}: use a queue of another "
-        f"position, or set flag {first.pipe.name}_{second.pipe.name} after {after} "
-        f"and wait for it before {before}"
+        f"its queue orders only {pipes[0].name} with {pipes[1].name}: {other}set flag "
+        f"{first.pipe.name}_{second.pipe.name} after {after} and wait for it before {before}"
     )
 
 

@@ -135,7 +135,10 @@ class RaceReports:
 
     def _word(self, race: Race, cell: Cell, shared: tuple[int, int], excuse: str) -> Finding:
         first, second = race
-        name, place = second.buffer.name, second.buffer.memory.place(*shared)
+        memory, names = second.buffer.memory, [second.buffer.name, first.buffer.name]
+        # A bare address has only its memory's name.
+        name, *others = [each for each in names if each != memory.space.name] or names
+        place = memory.place(*shared)
         sites = [second.site(first, shared[0]), first.site(second, shared[0])]
         if race.is_within_core:
             one, other = (s.pipe.name if s.pipe else "the scalar unit" for s in (second, first))
@@ -151,8 +154,7 @@ class RaceReports:
         )
         verb = "written" if second.writes else "read"
         still = "writing" if first.writes else "reading"
-        if first.buffer.name != name:
-            notes.append(f"`{first.buffer.name}` and `{name}` are the same bytes")
+        notes += [f"`{each}` and `{name}` are the same bytes" for each in others if each != name]
         notes += filter(None, [excuse])
         return Finding(
             "race",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -66,7 +67,14 @@ class Race(NamedTuple):
         return self.first.instruction.task is self.second.instruction.task
 
     def line_of(self, instruction: Instruction) -> str:
-        """With its file, unless the whole race is in that one."""
+        """With its file, unless the whole race is in that one. Where both sides are one line of
+        a helper, a side is named by the call that tells it from the other."""
         site = instruction.site
+        one, other = (side.instruction.site for side in self)
+        if (one.file, one.line) == (other.file, other.line) and site in (one, other):
+            for calls in zip(one.stack[::-1], other.stack[::-1], strict=False):
+                if calls[0] != calls[1]:
+                    call = calls[site is other]
+                    return f"{Path(call.file).name}:{call.line}"
         is_plain = all(side.instruction.site.file == site.file for side in self)
         return f"line {site.line}" if is_plain else site.place

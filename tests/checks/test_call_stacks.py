@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.support import ascdbg
@@ -162,3 +163,25 @@ def test_each_site_of_a_scalar_fault_has_its_own_stack(tmp_path, name, text, exp
         text = text.replace(wrong, right)
     program.write_text(text)
     assert ascdbg("check", program, "--strict").status == 0
+
+
+def test_a_race_within_a_helper_is_mended_between_its_calls(asc, run):
+    @asc.jit
+    def move(dst, src):
+        asc.data_copy(dst, src, 8)
+
+    @asc.jit
+    def kernel(x, fixed):
+        tile, tensor = asc.LocalTensor(asc.int32, asc.TPosition.VECCALC, 0, 8), asc.GlobalTensor()
+        tensor.set_global_buffer(x)
+        move(tile, tensor)
+        if fixed:
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        move(tensor[8:], tile)
+
+    kernel[1](np.zeros(16, np.int32), 1)
+    assert run.codes == []
+    kernel[1](np.zeros(16, np.int32), 0)
+    (race,) = [each for each in run.findings if each.code == "race"]
+    before, after = (f"test_call_stacks.py:{site.stack[0].line}" for site in race.sites)
+    assert after != before and f"after {after}, and wait for it before {before}" in race.help
