@@ -51,7 +51,7 @@ def watch(machine: Machine) -> None:
         coherence,
         definedness := Definedness(machine),
         mutexes,
-        State(machine),
+        state := State(machine),
         Overlaps(machine),
         SmallProducts(machine),
         ArrayCache(machine, shadows),
@@ -62,7 +62,7 @@ def watch(machine: Machine) -> None:
         """Most programs have no register function, and pay nothing."""
         from emulator.checks.registers.reports import RegisterFaults
 
-        RegisterFaults(machine, definedness)
+        RegisterFaults(machine, definedness, state)
         machine.watch_registers = lambda: None
 
     machine.watch_registers = watch_registers

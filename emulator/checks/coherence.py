@@ -20,7 +20,7 @@ from emulator.machine.dtypes import UINT8
 from emulator.machine.findings import at_instruction
 from emulator.machine.instruction import Access, Instruction, Kind, Task
 from emulator.machine.launch import LaunchEnded
-from emulator.machine.layout import common_bytes, packed
+from emulator.machine.layout import Layout, common_bytes, packed
 from emulator.machine.machine import Machine
 from emulator.machine.memory import NEVER, Memory
 from emulator.machine.profiles import Pipe
@@ -246,7 +246,8 @@ class Coherence(RunObserver):
                         at_instruction(
                             write,
                             f"{_who(write)} wrote past this cache here",
-                            *_writing(write, load),
+                            _write_to(write, buffer.memory, address, access.layout),
+                            address,
                         ),
                         at_instruction(stay.fetched, "the line was cached here"),
                     ],
@@ -295,7 +296,9 @@ class Coherence(RunObserver):
                 overwrites = address <= start and end <= address + layout.high
                 if is_race or (overwrites and (theirs is None or theirs.is_visible_to(store))):
                     continue
-            self._report_lost(store, write, key, _write_to(cell, write))
+            self._report_lost(
+                store, write, key, _write_to(write, memory, cell.address, cell.layout)
+            )
         if not self._dirtied:
             self._machine.on_execute[Kind.DATA].append(self.bypassed)
         stays = self._dirtied.setdefault(memory, {}).setdefault(line, {})
@@ -374,18 +377,13 @@ class Coherence(RunObserver):
         )
 
 
-def _writing(write: Instruction, load: Instruction) -> tuple[Access | None, int]:
-    """Which of an instruction's writes a scalar load reads, and where."""
-    (buffer, at), layout = load.operands[0], load.op.accesses[0].layout
+def _write_to(write: Instruction, memory: Memory, at: int, layout: Layout) -> Access | None:
+    """Which of an instruction's writes reaches these bytes."""
     for access in write.op.writes:
         target, address = write.operands[access.operand]
-        if target.memory is buffer.memory and common_bytes(access.layout, address, layout, at):
-            return access, at
-    return None, at
-
-
-def _write_to(cell: Cell, write: Instruction) -> Access | None:
-    return next((access for access in write.op.writes if access.layout is cell.layout), None)
+        if target.memory is memory and common_bytes(access.layout, address, layout, at):
+            return access
+    return None
 
 
 def _end_launch() -> None:

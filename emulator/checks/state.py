@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from emulator.isa.state import WriteRegisters
+from emulator.isa.vector.saturation import SATURATION_FIELDS
 from emulator.machine.core import Core
-from emulator.machine.findings import at_instruction
+from emulator.machine.findings import FindingSite, at_instruction
 from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.launch import Launch
 from emulator.machine.machine import Machine, Observer
@@ -19,8 +21,10 @@ from emulator.machine.registers import (
     DEFAULT_REGISTERS,
     LOOP_SIZES,
     NAMED_REGISTERS,
+    Number,
     Registers,
 )
+from emulator.machine.sites import Site
 
 _MUST_BE_RESET = {
     "atomic_type": ("the DMA atomic mode", "call DisableDmaAtomic after the last accumulation"),
@@ -33,8 +37,18 @@ _NAMES = {name: what for name, (what, _) in _MUST_BE_RESET.items()} | {
     "mask_low": "a partial mask",
 }
 """Those that an init call resets."""
-_CALLED = _NAMES | {"keep_inf_nan": "float saturation (CTRL bit 48)"}
+_CALLED = _NAMES | {
+    "keep_inf_nan": "float saturation (CTRL bit 48)",
+    "fp8_keeps_nan": "the keeping of NaN in 8-bit floats (CTRL bit 50)",
+    "int_saturation": "integer saturation (CTRL bit 53)",
+    "cast_truncates": "truncation in casts (CTRL bit 59)",
+    "global_saturation": "each call's own saturation mode (CTRL bit 60)",
+}
 _WATCHED = (*CTRL_FIELDS, *(name for name in NAMED_REGISTERS if name != "ctrl"))
+
+Setters = dict[str, Instruction | None]
+Culprit = tuple[Site, FindingSite]
+"""A call whose result is changed."""
 
 
 def _spelled(name: str) -> str:
@@ -67,9 +81,11 @@ class State(Observer):
         self._setters = defaultdict[int, dict[str, Instruction]](dict)
         """Per core, the instruction that last changed or confirmed each register."""
         self._inherited: dict[int, set[str]] = {}
-        self._undecided: dict[Instruction, dict[str, Instruction | None]] = {}
+        self._undecided: dict[Instruction, Setters] = {}
         """Instructions whose data will show whether an inherited register mattered."""
         self._launch_began = 0
+        self.first_changed: Callable[[Instruction, Mapping[str, Number]], Culprit | None]
+        """For an instruction with inner steps: the first that other values of CTRL would change."""
         machine.on_execute[Kind.REGISTERS].append(self._written)
 
     def launch_began(self, launch: Launch) -> None:
@@ -100,32 +116,47 @@ class State(Observer):
 
     def _executed(self, instruction: Instruction) -> None:
         setters = self._undecided.pop(instruction, {})
+        if instruction.op.sites:
+            return self._report_inside(instruction, setters)
         if "keep_inf_nan" in setters and not _saturation_matters(instruction):
             del setters["keep_inf_nan"]
         self._report_inherited(instruction, setters)
 
+    def _report_inside(self, instruction: Instruction, setters: Setters) -> None:
+        at_start = self._machine.product.registers
+        usual = {name: at_start.get(name) for name in setters if name in SATURATION_FIELDS}
+        self._report_inherited(instruction, {n: setters[n] for n in setters if n not in usual})
+        if usual and (culprit := self.first_changed(instruction, usual)):
+            # Two fields may have one effect, so that neither alone is to blame.
+            alone = [n for n in usual if self.first_changed(instruction, {n: usual[n]})]
+            self._report_inherited(instruction, {n: setters[n] for n in alone or usual}, culprit)
+
     def _report_inherited(
-        self, instruction: Instruction, setters: dict[str, Instruction | None]
+        self, instruction: Instruction, setters: Setters, culprit: Culprit | None = None
     ) -> None:
         names = [name for name in setters if name in instruction.op.uses]
         if not names:
             return
+        site, here = culprit or (
+            instruction.site,
+            at_instruction(instruction, "depends on it here"),
+        )
         what = " and ".join(dict.fromkeys(_CALLED.get(n, f"the register `{n}`") for n in names))
         known = dict.fromkeys(filter(None, (setters[name] for name in names)))
         in_this_launch = any(setter.issued > self._launch_began for setter in known)
         findings = self._machine.findings
         finding = findings.report(
             "state-inherited",
-            f"`{instruction.site.api}` is changed by {what}, "
+            f"`{site.api}` is changed by {what}, "
             f"which an earlier {'block' if in_this_launch else 'kernel'} left on",
             [
-                at_instruction(instruction, "depends on it here"),
+                here,
                 *(at_instruction(setter, "set here, and never reset") for setter in known),
             ],
             notes=[] if known else ["--dirty-state left it on"],
             help=self._remedy(names, instruction),
         )
-        mention = f"{instruction.site.place} is changed too, by {what}"
+        mention = f"{site.place} is changed too, by {what}"
         findings.share_fix(finding, ("reset", finding.help), mention)
 
     def _remedy(self, names: list[str], instruction: Instruction) -> str:

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from emulator.checks.definedness import Definedness
-from emulator.checks.registers import undefined
+from emulator.checks.registers import inherited, undefined
 from emulator.checks.registers.faults import Fault, faults_of
 from emulator.checks.registers.hazards import KINDS, kind_of
 from emulator.checks.registers.places import at_record, buffer_of, site_of
+from emulator.checks.state import State
 from emulator.isa.register.function import Execution, RegisterFunction, once_for
 from emulator.isa.register.operation import only_if
 from emulator.isa.register.run import Run
@@ -24,10 +25,11 @@ _SHORT_NAMES = {"VEC_LOAD": "VLD", "VEC_STORE": "VST", "SCALAR_LOAD": "LD", "SCA
 
 
 class RegisterFaults:
-    def __init__(self, machine: Machine, definedness: Definedness) -> None:
+    def __init__(self, machine: Machine, definedness: Definedness, state: State) -> None:
         self._findings = machine.findings
         machine.on_execute[Kind.DATA].append(self._check)
         definedness.follow_inside = partial(undefined.follow, definedness)
+        state.first_changed = inherited.first_changed
 
     def _check(self, instruction: Instruction) -> None:
         op = instruction.op

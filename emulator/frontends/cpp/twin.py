@@ -107,18 +107,18 @@ class TwinHost(Host):
         for shared in self._shared.values():
             self._check_end(shared)
             shared.upload(machine)
-        hooks = machine.on_issue[Kind.DATA]
+        hooks, is_idle = machine.on_issue[Kind.DATA], True
 
         def note_work(instruction: Instruction) -> None:
-            hooks.remove(note_work)
+            nonlocal is_idle
+            is_idle = False
 
         hooks.append(note_work)
         try:
             super()._launch(message)
         finally:
             self._tiling_key = None
-            if is_idle := note_work in hooks:
-                hooks.remove(note_work)
+            hooks.remove(note_work)
         changes = [shared.download() for shared in self._shared.values()]
         if key is not None and is_idle and not any(changes) and machine.launches > launches:
             kernel = qualified_name(self._session.sites.symbols.functions[message.number])

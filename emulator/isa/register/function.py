@@ -20,6 +20,7 @@ from emulator.isa.register.ports import WIDTH
 from emulator.isa.register.run import Given, Run
 from emulator.isa.register.steps import RegisterSteps
 from emulator.isa.register.streams import Streams
+from emulator.isa.vector.saturation import SATURATION_FIELDS
 from emulator.machine.core import Core
 from emulator.machine.dtypes import INT64
 from emulator.machine.instruction import Access, Instruction, Operation
@@ -101,6 +102,7 @@ class RegisterFunction(Operation, code="register_function"):
         operations = [shape.operation for shape in plan.shapes]
         self.portable = all(each.is_portable() for each in operations)
         self.uses = tuple(sorted({name for each in operations for name in each.uses()}))
+        self.uses += SATURATION_FIELDS * plan.has_settings
         self.reruns = not any(each.is_scalar for each in operations)
         self.execution: Execution | None = None
         listed = self.pieces if self.is_resolved else self._packed(_whole_windows(plan))

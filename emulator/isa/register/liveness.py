@@ -109,11 +109,18 @@ def _through_chain(batch: Batch, steering: list[Any], wanted: Array) -> Array:
     return needed_earlier(*by_round).reshape(wanted.shape)
 
 
+def live_values(run: Run) -> Array:
+    """A flag for each byte of each of the run's values."""
+    live = np.zeros(run.values.shape, bool)
+    Liveness(run, live)
+    return live
+
+
 class Liveness:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, live: Array | None = None) -> None:
         plan = run.plan
         self._run, self._parts, self._touched = run, list[Pieces](), list[Pieces]()
-        self._live = np.zeros((plan.rows, WIDTH), bool)
+        self._live = np.zeros((plan.rows, WIDTH), bool) if live is None else live
         self.has_ties = False
         """Two masks each settle a live lane. Neither counts as live, but one must be defined."""
         for batch in reversed(plan.batches):

@@ -23,6 +23,9 @@ class Saturation:
 
 
 PLAIN = Saturation()
+SATURATION_FIELDS = (
+    "keep_inf_nan", "fp8_keeps_nan", "int_saturation", "cast_truncates", "global_saturation",
+)  # fmt: skip
 
 
 def saturation_under(

@@ -1,5 +1,6 @@
 """The checks inside register functions: each fault at its line, and each fixed twin silent."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,26 @@ def test_correct_code_is_silent_and_gives_the_right_values(check):
     assert outcome.faults == []
     for case, printed in zip(cases, outcome.output.splitlines(), strict=True):
         assert list(map(float, printed.split())) == RESULTS.get(case, TWICE).tolist(), case
+
+
+@pytest.mark.parametrize(
+    ("bits", "comment"),
+    [
+        ("48", "to half"),
+        ("60", "to half"),
+        ("48 60", "to half"),
+        ("59", "to int8"),
+        ("53", "whole product"),
+    ],
+)
+def test_ctrl_that_an_earlier_kernel_left_counts_where_it_changes_a_store(check, bits, comment):
+    flips = bits.split()
+    outcome = check(PROGRAM, "fixed", "overflowing", *flips, "fitting", *flips, "overflowing")
+    assert outcome.faults == []
+    (finding,) = check(PROGRAM, "fixed", *flips, "overflowing").faults
+    assert finding.code == "state-inherited"
+    assert [site.line for site in finding.sites] == [line(comment), line("flip")]
+    assert re.findall(r"bit (\d+)", finding.help) == flips
 
 
 def test_a_finding_names_the_round_that_leaves_the_buffer(check):
