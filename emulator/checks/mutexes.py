@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from emulator.isa.sync import MutexOperation
 from emulator.machine.core import Core
@@ -13,7 +13,6 @@ from emulator.machine.instruction import Instruction, Kind
 from emulator.machine.layout import common_bytes
 from emulator.machine.machine import Machine, Observer
 from emulator.machine.profiles import Pipe
-from emulator.machine.sites import Site
 
 MAX_WORK = 64
 """Instructions remembered from the end of a locked section."""
@@ -30,14 +29,6 @@ class Section:
     work: list[Instruction] = field(default_factory=list)
 
 
-class Idle(NamedTuple):
-    """A lock that does not order the work before it with the work after it."""
-
-    lock: Instruction
-    earlier: Instruction
-    later: Instruction
-
-
 class Mutexes(Observer):
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -51,10 +42,6 @@ class Mutexes(Observer):
             lambda: deque(maxlen=REMEMBERED_PAIRS)
         )
         """Per core, the latest locks, each with the tick at which its unlock was issued."""
-        self._shared = defaultdict[int, set[int]](set)
-        """Per core, the ids that several pipes have locked."""
-        self._harmless = defaultdict[int, dict[tuple[Site, int], Idle]](dict)
-        """Per core, site and id, a lock between work that its pipe keeps in order anyway."""
         self._follows_work = False
         machine.on_issue[Kind.LOCK].append(self._lock_issued)
         machine.on_issue[Kind.UNLOCK].append(self._unlock_issued)
@@ -70,8 +57,6 @@ class Mutexes(Observer):
         self._held[core.index].clear()
         self._reported[core.index].clear()
         self._last[core.index].clear()
-        self._shared[core.index].clear()
-        self._harmless[core.index].clear()
         for pipe in core.pipes:
             self._open[core.index, pipe].clear()
 
@@ -79,10 +64,6 @@ class Mutexes(Observer):
         for lock in self._held[core.index].values():
             if not self._is_partner(lock, Kind.UNLOCK):
                 self._misuse(lock, "is still locked when the kernel ends", "locked here")
-        # An id that another pipe takes too is there for that pipe's sake.
-        for (_, counter), idle in self._harmless[core.index].items():
-            if counter not in self._shared[core.index]:
-                self._no_effect(idle)
 
     def _is_partner(self, instruction: Instruction, reported_kind: Kind) -> bool:
         reported = self._reported[instruction.task.core]
@@ -145,8 +126,6 @@ class Mutexes(Observer):
         core, op = lock.task.core, lock.op
         last = self._last[core].get(op.counter)
         before = last.work[-MAX_WORK:] if last and last.lock.op.pipe is op.pipe else []
-        if last and last.lock.op.pipe is not op.pipe:
-            self._shared[core].add(op.counter)
         self._last[core][op.counter] = self._open[core, op.pipe][op.counter] = Section(lock, before)
 
     def _unlock(self, unlock: Instruction) -> None:
@@ -154,29 +133,25 @@ class Mutexes(Observer):
 
     def _work(self, instruction: Instruction) -> None:
         pipe = instruction.op.pipe
-        for section in self._open[instruction.task.core, pipe].values():
+        sections = self._open[instruction.task.core, pipe].values()
+        # With a lock for each operand, the locks guard buffers, and the pipe needs no more order.
+        if len(sections) > 1 and self._machine.keeps_order(instruction):
+            return
+        for section in sections:
             section.work.append(instruction)
             for earlier in section.before:
                 if instruction.clock[pipe] < earlier.issued and _conflict(earlier, instruction):
-                    self._found(Idle(section.lock, earlier, instruction))
+                    self._no_effect(section, earlier, instruction)
                     section.before = []
                     break
 
-    def _found(self, idle: Idle) -> None:
-        lock = idle.lock
-        if self._machine.keeps_order(idle.later):
-            self._harmless[lock.task.core].setdefault((lock.site, lock.op.counter), idle)
-        else:
-            self._no_effect(idle)
-
-    def _no_effect(self, idle: Idle) -> None:
-        lock, earlier, later = idle
+    def _no_effect(self, section: Section, earlier: Instruction, later: Instruction) -> None:
         pipe, lines = later.op.pipe.name, (earlier.site.line, later.site.line)
         who = "two rounds of line {}" if lines[0] == lines[1] else "lines {} and {}"
         self._machine.findings.report(
             "mutex-no-effect",
             f"this lock does not wait for the work before it, which is on {pipe} too",
-            [at_instruction(lock, "does not block")],
+            [at_instruction(section.lock, "does not block")],
             notes=[f"{who.format(*lines)} touch the same bytes"],
             help=f"a mutex orders different pipes; within one, use a PIPE_{pipe} barrier",
         )
