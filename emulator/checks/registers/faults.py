@@ -10,17 +10,18 @@ import numpy as np
 from emulator.checks.registers.hazards import Order
 from emulator.isa.register.conflicts import Conflicts, conflicts_in
 from emulator.isa.register.function import Execution
-from emulator.isa.register.indexed import GatherBlocks, Scatter
+from emulator.isa.register.indexed import GatherBlocks, Scatter, Squeeze
 from emulator.isa.register.liveness import Pieces
+from emulator.isa.register.plan import Plan
 from emulator.isa.register.run import Run
 from emulator.isa.register.streams import Streams
-from emulator.isa.register.unaligned import StoreUnaligned
+from emulator.isa.register.unaligned import ClearAr, StoreSqueezed, StoreUnaligned
 from emulator.machine.dtypes import Array
 from emulator.machine.profiles import BLOCK
 
 Kind = Literal[
     "misaligned", "past_ub", "long_count", "unprimed", "lost_tail", "held_tail", "unordered",
-    "repeated_index",
+    "repeated_index", "out_of_turn",
 ]  # fmt: skip
 MOST_PAIRS_OF_STORES = 64
 
@@ -41,7 +42,7 @@ def faults_of(execution: Execution, is_cut_off: bool) -> list[Fault]:
     run, liveness = execution.run, execution.liveness
     plan = run.plan
     streams = Streams(run) if plan.has_unaligned else None
-    faults = [*_misplaced(run, liveness.touched), *_of_indices(run)]
+    faults = [*_misplaced(run, liveness.touched), *_of_indices(run), *_out_of_turn(run)]
     if streams:
         faults += _of_streams(run, streams, liveness.pieces)
         faults += [] if is_cut_off else [Fault("lost_tail", *each) for each in streams.lost_tails()]
@@ -86,6 +87,22 @@ def _of_indices(run: Run) -> Iterator[Fault]:
             yield from _first_at_each_site("misaligned", run, records, starts, 0 * rows + BLOCK)
         else:
             yield from _first_at_each_site("repeated_index", run, records, starts, starts + size)
+
+
+def _out_of_turn(run: Run) -> Iterator[Fault]:
+    """Squeezes that count and the stores that take their counts must alternate."""
+    operations = [shape.operation for shape in run.plan.shapes]
+    squeezes = run.plan.each([isinstance(one, Squeeze) and one.counts for one in operations])
+    stores = run.plan.each([isinstance(one, StoreSqueezed) for one in operations])
+    records = np.flatnonzero(squeezes | stores)
+    repeated = records[np.diff(squeezes[records].astype(int), prepend=0) == 0]
+    yield from _first_at_each_site("out_of_turn", run, repeated, 0 * repeated, 0 * repeated)
+
+
+def first_on_ar(plan: Plan) -> int | None:
+    """The first record that clears AR, or takes an address from it."""
+    uses = plan.each([isinstance(one.operation, ClearAr | StoreSqueezed) for one in plan.shapes])
+    return int(uses.argmax()) if uses.any() else None
 
 
 def _of_streams(run: Run, streams: Streams, live: Pieces) -> Iterator[Fault]:

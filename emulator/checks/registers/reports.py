@@ -9,14 +9,14 @@ import numpy as np
 
 from emulator.checks.definedness import Definedness
 from emulator.checks.registers import inherited, undefined
-from emulator.checks.registers.faults import Fault, faults_of
+from emulator.checks.registers.faults import Fault, faults_of, first_on_ar
 from emulator.checks.registers.hazards import KINDS, kind_of
 from emulator.checks.registers.places import at_record, buffer_of, site_of
 from emulator.checks.state import State
 from emulator.isa.register.function import Execution, RegisterFunction, once_for
 from emulator.isa.register.operation import only_if
 from emulator.isa.register.run import Run
-from emulator.machine.instruction import Instruction, Kind
+from emulator.machine.instruction import Instruction, Kind, Task
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import BLOCK
 
@@ -27,6 +27,8 @@ _SHORT_NAMES = {"VEC_LOAD": "VLD", "VEC_STORE": "VST", "SCALAR_LOAD": "LD", "SCA
 class RegisterFaults:
     def __init__(self, machine: Machine, definedness: Definedness, state: State) -> None:
         self._findings = machine.findings
+        self._users_of_ar: dict[int, Task] = {}
+        """By core, the last task that cleared AR, or was told to."""
         machine.on_execute[Kind.DATA].append(self._check)
         definedness.follow_inside = partial(undefined.follow, definedness)
         state.first_changed = inherited.first_changed
@@ -35,6 +37,8 @@ class RegisterFaults:
         op = instruction.op
         if type(op) is not RegisterFunction or op.execution is None:
             return
+        if op.plan.uses_ar and self._users_of_ar.get(instruction.task.core) is not instruction.task:
+            self._check_cleared(instruction, op)
         execution, topic = op.execution, "faults of a part" if op.is_cut_off else "faults"
         faults = once_for(execution.run, topic, partial(faults_of, execution, op.is_cut_off))
         reported = set()
@@ -44,6 +48,36 @@ class RegisterFaults:
                 reported.add(cause)
                 word: Callable[[Execution, Fault], None] = getattr(self, f"_{fault.kind}")
                 word(execution, fault)
+
+    def _check_cleared(self, instruction: Instruction, op: RegisterFunction) -> None:
+        if (record := first_on_ar(op.plan)) is None:
+            return
+        self._users_of_ar[instruction.task.core] = instruction.task
+        if op.plan.stores[record]:
+            api = site_of(instruction, record).api
+            clear = (
+                "asc_clear_ar_spr" if api.startswith("asc_") else "ClearSpr<SpecialPurposeReg::AR>"
+            )
+            self._findings.report(
+                "uninit-read",
+                f"`{api}` takes its offset from AR, which this kernel has not cleared",
+                [at_record(instruction, record, "stores at that offset")],
+                notes=["on a device, AR holds what the core's last kernel left"],
+                help=f"call `{clear}()` before the first squeeze",
+            )
+
+    def _out_of_turn(self, execution: Execution, fault: Fault) -> None:
+        instruction, stores = execution.instruction, execution.run.plan.stores[fault.record]
+        lack = (
+            "has no squeeze's count to store" if stores else "follows a squeeze that was not stored"
+        )
+        self._findings.report(
+            "bad-argument",
+            f"`{site_of(instruction, fault.record).api}` {lack}",
+            [at_record(instruction, fault.record, "out of turn here")],
+            help="alternate a squeeze that counts (`STORE_REG`) with one unaligned store by AR;"
+            " other squeezes take `NO_STORE_REG`",
+        )
 
     def _misaligned(self, execution: Execution, fault: Fault) -> None:
         instruction, (_, record, address, grid, _) = execution.instruction, fault

@@ -46,7 +46,9 @@ class _Follower:
         run, operands = self._execution.run, self._instruction.operands
         loads = {access: own for access, own in read.items() if isinstance(access, Footprint)}
         ar = sum(self._small(int(read[access][0])) for access in read.keys() - loads.keys())
-        carried = marks.Marks(run, self._in_memory(loads), self._unwritten(), ar)
+        memory, unwritten = self._in_memory(loads), self._unwritten()
+        clean_bits = (np.array(self._marks) // CLEAN_BITS).astype(np.uint8)[memory % marks.MIXED]
+        carried = marks.Marks(run, memory, unwritten, ar, clean_bits)
         for record, mark in sorted(carried.scalar_loads.items()):
             here = at_record(self._instruction, record, "they reach the scalar unit here")
             self._definedness.report_at(
@@ -126,4 +128,8 @@ class _Follower:
             mark = int(self._large(small[own[0]]))
             number = mark % CLEAN_BITS
             mark += self._definedness.by_way_of(number, here) - number
-            self._definedness.mark(memory, own, mark)
+            if carried.clean_bits:
+                clean = carried.clean_bits.inside[own].astype(np.int32) * CLEAN_BITS
+                self._definedness.mark(memory, own, mark & MIXED | mark % CLEAN_BITS | clean)
+            else:
+                self._definedness.mark(memory, own, mark)

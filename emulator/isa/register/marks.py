@@ -21,11 +21,17 @@ class Marks:
     """A mark is a number below `MIXED`, or 0 for none. A lane gets the largest of its sources'.
 
     `memory` has one for each byte of UB. `unwritten` has two for each site: for a register that
-    nothing wrote, and for such a mask. Without it they are 1.
+    nothing wrote, and for such a mask. Without it they are 1. `clean_bits` says which bits of a
+    marked byte are unmarked after all, as in the last byte of a stored mask.
     """
 
     def __init__(
-        self, run: Run, memory: Array, unwritten: Array | None = None, ar: int = 0
+        self,
+        run: Run,
+        memory: Array,
+        unwritten: Array | None = None,
+        ar: int = 0,
+        clean_bits: Array | None = None,
     ) -> None:
         sites = len(run.plan.shapes)
         self._unwritten = np.ones((sites, 2), np.uint8) if unwritten is None else unwritten
@@ -34,6 +40,9 @@ class Marks:
         self.doubtful: list[Pieces] = []
         """The bytes that a store left out because of a marked lane. They get its mark."""
         self.run, self.memory = run, Scratch(memory, 0)
+        self.clean_bits: Scratch | None = None
+        if any(shape.operation.moves_bits for shape in run.plan.shapes):
+            self.clean_bits = Scratch(0 * memory if clean_bits is None else clean_bits, 0)
         self.values = np.zeros((run.plan.rows, WIDTH), np.uint8)
         """For each byte of each of the run's values."""
         self._is_marked = np.zeros(run.plan.rows, bool)
@@ -77,10 +86,19 @@ class Marks:
             if flow.enables and (is_doubtful := (marks > 0) & ~np.asarray(lanes.enabled)).any():
                 self.doubtful.append(pieces_of(run, batch, Lanes(lanes.places, is_doubtful)))
                 lanes = Lanes(lanes.places, is_doubtful | lanes.enabled)
+        if self.clean_bits and shape.operation.moves_bits and not shape.stores and outputs:
+            assert shape.window
+            clean = self.clean_bits.load(shape.window, addresses, None)
+            outputs[0] = outputs[0] % MIXED * ~np.asarray(shape.operation.compute(clean))
         for index, port in enumerate(shape.outputs):
             if isinstance(port, Window):
                 marks = outputs.get(index, np.zeros((batch.size, port.lanes), np.uint8))
-                self.memory.store(port, addresses, lanes, marks.repeat(port.dtype.size, axis=1))
+                marks = marks.repeat(port.dtype.size, axis=1)
+                self.memory.store(port, addresses, lanes, marks)
+                if self.clean_bits:
+                    has_bits = shape.operation.moves_bits and inputs[0] is not None
+                    clean = shape.operation.compute(inputs[0] == 0) if has_bits else 0 * marks
+                    self.clean_bits.store(port, addresses, lanes, np.asarray(clean))
             elif isinstance(port, Vector | Mask) and index in outputs:
                 if isinstance(port, SpecialRegister):  # A count is never mere padding.
                     outputs[index] = outputs[index] | (outputs[index] > 0) * np.uint8(MIXED)

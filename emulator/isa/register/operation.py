@@ -52,6 +52,8 @@ class RegisterOperation:
     """Its window is a plain access through a pointer."""
     moves_data: ClassVar[bool] = True
     """False if its window only names an address."""
+    moves_bits: ClassVar[bool] = False
+    """Each byte of its window has several lanes of a mask, its first input or output."""
 
     def __init_subclass__(cls, code: str = "") -> None:
         if code:

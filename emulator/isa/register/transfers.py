@@ -192,6 +192,7 @@ class LoadMask(RegisterOperation, code="load_mask"):
     """The bits of `length` bytes, repeated or thinned to fill a mask."""
 
     length: int
+    moves_bits = True
 
     @property
     def _bits(self) -> Array:
@@ -215,6 +216,7 @@ class StoreMask(RegisterOperation, code="store_mask"):
     """A mask's bits, thinned to fill `length` bytes."""
 
     length: int
+    moves_bits = True
 
     def inputs(self) -> tuple[Port, ...]:
         return (Mask(8 * self.length, steers=False),)

@@ -118,6 +118,7 @@ class StoreMaskUnaligned(Unaligned, code="store_mask_unaligned"):
     """A bit for each lane."""
 
     lanes: int
+    moves_bits = True
 
     def inputs(self) -> tuple[Port, ...]:
         return Mask(self.lanes, steers=False), Link()

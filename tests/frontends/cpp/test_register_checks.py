@@ -49,6 +49,11 @@ FAULTS = [
     ("squeezed_lanes", "uninit-read", ["squeezed_lanes", "compared load"], "`ts`"),
     ("squeezed_store", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("squeezed_count", "uninit-read", ["squeezed_count"], "the scalar unit"),
+    ("saved_mask", "uninit-read", ["saved_mask", "compared load"], "`ts`"),
+    ("compared_bits", "uninit-read", ["compared_bits"], "`ts`"),
+    ("uncleared", "uninit-read", [], "ClearSpr"),
+    ("two_squeezes", "bad-argument", [], "follows a squeeze that was not stored"),
+    ("two_stores", "bad-argument", [], "has no squeeze's count"),
     ("compared_tail", "out-of-bounds", ["compared load"], "224 bytes past the end of `xs`"),
     ("undefined_scalar", "uninit-read", ["undefined_scalar"], "the scalar unit"),
     ("unset_offset", "uninit-read", ["unset_offset"], "`offset`"),
@@ -63,6 +68,7 @@ FAULTS = [
 ]
 RESULTS = {"sum_of_tail": np.r_[X[192:].sum(), np.zeros(7), TWICE[8:]], "in_place": 4 * X}
 RESULTS["squeezed_lanes"] = np.r_[np.zeros(64), TWICE[64:]]
+WARNINGS = {"equal_stores", "saved_mask", "compared_bits"}
 KNOCK_ONS = {"from_gm": ["uninit-read"]}
 
 
@@ -77,7 +83,7 @@ def test_a_fault_is_found_at_its_line(check, case, code, comments, words):
     finding = outcome.faults[0]
     assert {site.line for site in finding.sites} >= set(map(line, comments))
     assert words in " ".join([finding.message, *finding.notes, finding.help])
-    assert finding.severity == ("warning" if case == "equal_stores" else "error")
+    assert finding.severity == ("warning" if case in WARNINGS else "error")
 
 
 CORRECT = ["twice", "in_place", "round_trip", "two_functions", "plain_call", "scopes", "mixed"]
