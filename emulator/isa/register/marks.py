@@ -97,8 +97,8 @@ class Marks:
                 self.memory.store(port, addresses, lanes, marks)
                 if self.clean_bits:
                     has_bits = shape.operation.moves_bits and inputs[0] is not None
-                    clean = shape.operation.compute(inputs[0] == 0) if has_bits else 0 * marks
-                    self.clean_bits.store(port, addresses, lanes, np.asarray(clean))
+                    bits = shape.operation.compute(inputs[0] == 0) if has_bits else 0 * marks
+                    self.clean_bits.store(port, addresses, lanes, np.asarray(bits))
             elif isinstance(port, Vector | Mask) and index in outputs:
                 if isinstance(port, SpecialRegister):  # A count is never mere padding.
                     outputs[index] = outputs[index] | (outputs[index] > 0) * np.uint8(MIXED)
