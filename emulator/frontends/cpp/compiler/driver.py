@@ -1,5 +1,6 @@
 """Runs the compiler, and tells the user when that takes long."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
 import platformdirs
 
 from emulator.frontends.cpp import processes
@@ -64,9 +66,9 @@ class Driver:
     def _prepare_zig(self, folder: Path) -> None:
         """Has zig build its C++ library, unless the files that it built last time are there."""
         self._zig_cache.mkdir(parents=True, exist_ok=True)
-        receipt = self._zig_cache / "built"
+        receipt = self._zig_cache / "libraries"
         with locked(self._zig_cache / "lock", self.waiting):
-            if receipt.exists() and receipt.read_bytes() == self._zig_libraries():
+            if self._still_stand(receipt):
                 return
             self._progress("zig is building its C++ library, which takes a minute or two, once")
             if receipt.exists():  # Otherwise an interrupted build can go on.
@@ -78,12 +80,18 @@ class Driver:
                 self.run(folder, *_LINK_FLAGS, "empty.cpp", "-o", "empty")
             except Failed as failure:
                 raise BuildError(f"zig cannot build its C++ library:\n{failure}") from None
-            receipt.write_bytes(self._zig_libraries())
+            archives = self._zig_cache.glob("cache/o/*/*.a")
+            receipt.write_bytes(msgspec.json.encode([*map(self._fingerprint, archives)]))
 
-    def _zig_libraries(self) -> bytes:
-        archives = sorted(self._zig_cache.glob("cache/o/*/*.a"))
-        sizes = [(archive, archive.stat().st_size) for archive in archives]
-        return digest(self._toolchain.identity, sizes).encode()
+    def _still_stand(self, receipt: Path) -> bool:
+        """Archives that have appeared since do no harm."""
+        with contextlib.suppress(OSError, ValueError):
+            built = msgspec.json.decode(receipt.read_bytes(), type=set[str])
+            return built <= set(map(self._fingerprint, self._zig_cache.glob("cache/o/*/*.a")))
+        return False
+
+    def _fingerprint(self, archive: Path) -> str:
+        return digest(self._toolchain.identity, archive, archive.lstat().st_size)
 
     def waiting(self) -> None:
         seconds = int(time.monotonic() - self._started)

@@ -92,6 +92,18 @@ def test_each_zig_builds_its_library_once_and_says_so_then(zigs, tmp_path):
     assert [announcements(zigs[0]) for _ in range(2)] == [1, 0]
 
 
+def test_a_stray_archive_leaves_the_library_alone(zigs, tmp_path):
+    assert announcements(zigs[0]) == 1
+    [library] = tmp_path.rglob("libc++.a")
+    (stray := library.parent.with_name("2") / library.name).parent.mkdir()
+    stray.write_text("for another target")
+    assert announcements(zigs[0]) == 0
+    stray.unlink()
+    assert (announcements(zigs[0]), builds(zigs[0])) == (0, 1)
+    library.unlink()
+    assert (announcements(zigs[0]), builds(zigs[0])) == (1, 2)
+
+
 def test_first_runs_that_start_together_share_the_library(zigs):
     with ProcessPoolExecutor(3, get_context("fork")) as pool:
         assert sum(pool.map(announcements, [zigs[0]] * 3)) == 1
