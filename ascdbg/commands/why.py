@@ -14,7 +14,7 @@ from ascdbg.commands.table import Link, Reply, command
 from ascdbg.commands.why_inside import SHOWN_VALUES, inner_label
 from ascdbg.debugger.debugger import Debugger
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.expressions import Evaluator, is_cpp
 from ascdbg.debugger.origins import origins_of
 from ascdbg.debugger.regions import Region
 from ascdbg.debugger.values import indexed, number, numbers
@@ -54,7 +54,11 @@ def why(debugger: Debugger, argument: str) -> Reply:
         start = origins_of(debugger, evaluator, argument)
     heading = argument
     if isinstance(value, np.ndarray | np.generic | int | float):
-        heading += f" = {numbers(value, 8) if isinstance(value, np.ndarray) else number(value)}"
+        in_cpp = is_cpp(debugger.viewpoint)
+        if isinstance(value, np.ndarray):
+            heading += f" = {numbers(value, 8, in_cpp=in_cpp)}"
+        else:
+            heading += f" = {number(value, in_cpp=in_cpp)}"
     reply = Reply(Text.assemble((safe(heading), "bold")), sites=[])
     if isinstance(start, tuple) and (0 in start or not start):
         advice = f"`watch {argument}` and `reverse-continue` find the line that set it"

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ascdbg.debugger import values
 from ascdbg.debugger.debugger import Viewpoint
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.expressions import Evaluator, is_cpp
 from ascdbg.debugger.regions import Region
 from emulator.machine.dtypes import UNSIGNED
 
@@ -48,7 +48,7 @@ def printed(viewpoint: Viewpoint, text: str, form: str = "") -> Printed:
     if isinstance(value, np.ndarray) and value.size > MAX_PRINTED:
         raise CommandError(f"`{text}` has {value.size:,} elements: print a slice")
     viewpoint.timeline.seek(viewpoint.position)
-    shown = values.summary(value, viewpoint.timeline)
+    shown = values.summary(value, viewpoint.timeline, in_cpp=is_cpp(viewpoint))
     form = form or ("x" if text in ("$ctrl", "$mask") else "d")
     if form in _BASES:
         raw = region.read(viewpoint.timeline, viewpoint.position) if region else value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -17,8 +18,10 @@ from emulator.machine.profiles import Space
 SHOWN_ELEMENTS = 64
 
 
-def number(value: Any) -> str:
+def number(value: Any, *, in_cpp: bool = False) -> str:
     """The shortest text that gives back a float32 or narrower value, as most floats here are."""
+    if in_cpp and isinstance(value, bool | np.bool_):
+        return str(value).lower()
     if not isinstance(value, float | np.floating):
         return str(value)
     with np.errstate(over="ignore"):
@@ -26,15 +29,17 @@ def number(value: Any) -> str:
     return str(narrow) if float(narrow) == float(value) else str(value)
 
 
-def numbers(values: Array, most: int = SHOWN_ELEMENTS) -> str:
+def numbers(values: Array, most: int = SHOWN_ELEMENTS, *, in_cpp: bool = False) -> str:
     """Flat, with the middle left out of a long array."""
     flat = values.reshape(-1)
     if len(flat) > most:
         head, tail = flat[: most - most // 4], flat[len(flat) - most // 4 :]
-        parts = [numbers(head, most)[1:-1], "…", numbers(tail, most)[1:-1]]
+        parts = [numbers(part, most, in_cpp=in_cpp)[1:-1] for part in (head, tail)]
+        parts.insert(1, "…")
         return f"[{', '.join(filter(None, parts))}]"
     plain = flat if flat.dtype.kind in "iubf" else flat.astype(np.float32)
-    return f"[{', '.join(map(str, plain))}]"
+    text = f"[{', '.join(map(str, plain))}]"
+    return text.lower() if in_cpp else text
 
 
 def fitted(value: Any, room: int) -> str:
@@ -71,7 +76,7 @@ def type_name(value: Any) -> str:
     return value.name if isinstance(value, RecordValue) else type(value).__name__
 
 
-def summary(value: Any, timeline: Timeline, depth: int = 0) -> str:
+def summary(value: Any, timeline: Timeline, depth: int = 0, *, in_cpp: bool = False) -> str:
     """A variable on one line, without reading memory. Memories have the names of the launch that
     the timeline is in."""
     if isinstance(value, TensorValue) and value.memory < 0:
@@ -82,17 +87,16 @@ def summary(value: Any, timeline: Timeline, depth: int = 0) -> str:
             offset = f" + {value.address:#x}" if value.address else ""
             return f"{type_name(value)} at GM {info.name}{offset}"
         return f"{type_name(value)} at {info.space.name} {value.address:#x}"
+    inner = partial(summary, timeline=timeline, depth=depth + 1, in_cpp=in_cpp)
     if isinstance(value, RecordValue):
         if depth > 2 or not value.fields:
             return value.name
-        fields = (
-            f"{name}={summary(item, timeline, depth + 1)}" for name, item in value.fields.items()
-        )
+        fields = (f"{name}={inner(item)}" for name, item in value.fields.items())
         return f"{value.name}({', '.join(fields)})"
     if isinstance(value, ListValue | tuple):
         items = value.onward if isinstance(value, ListValue) else value
         is_pointer = isinstance(value, ListValue) and value.start is not None and value.address
         address = f"{value.address:#x} → " if is_pointer else ""  # type: ignore[union-attr]
-        shown = [summary(item, timeline, depth + 1) for item in items[:SHOWN_ELEMENTS] if depth < 3]
+        shown = [inner(item) for item in items[:SHOWN_ELEMENTS] if depth < 3]
         return f"{address}[{', '.join(shown)}{', …' if len(items) > len(shown) else ''}]"
-    return numbers(value) if isinstance(value, np.ndarray) else number(value)
+    return (numbers if isinstance(value, np.ndarray) else number)(value, in_cpp=in_cpp)

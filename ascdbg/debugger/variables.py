@@ -11,7 +11,7 @@ from msgspec import Struct
 from ascdbg.debugger import values
 from ascdbg.debugger.debugger import StackFrame, Viewpoint
 from ascdbg.debugger.errors import CommandError
-from ascdbg.debugger.expressions import Evaluator
+from ascdbg.debugger.expressions import Evaluator, is_cpp
 from ascdbg.debugger.lanes import marks_of
 from ascdbg.debugger.regions import Region
 from emulator.machine.events import ListValue, RecordValue, TensorValue, Value
@@ -111,7 +111,7 @@ def _variable(at: Viewpoint, name: str, expression: str, value: Any) -> Variable
             )
     if isinstance(value, Region):
         return _in_memory(at, name, expression, value)
-    text = values.summary(value, at.timeline)
+    text = values.summary(value, at.timeline, in_cpp=is_cpp(at))
     if isinstance(value, RecordValue):
         return Variable(name, expression, value, text, value.name, members=len(value.fields))
     items = value.onward if isinstance(value, ListValue) else value

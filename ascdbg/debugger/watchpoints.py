@@ -290,17 +290,18 @@ class OnVariable(Trigger):
         if event.name != self.part.variable and not self.part.path:
             return None
         before, now = (self._values(timeline, event.core, at) for at in (index, index + 1))
-        details = self._change(timeline, before, now)
+        details = self._change(timeline, index, before, now)
         if not details or self._was_changed_inside(timeline, index, event.core):
             return None
         return Stop("watchpoint", after(index), event.core, details=details)
 
-    def _change(self, timeline: Timeline, before: list[Any], now: list[Any]) -> str:
+    def _change(self, timeline: Timeline, index: int, before: list[Any], now: list[Any]) -> str:
         for old, new in zip(before, now, strict=False):
             # NaN equals nothing, but its text does.
             if repr(old) != repr(new) and not (old is None and self._is_of_class):
                 values = [("new", new)] if old is None else [("old", old), ("new", new)]
-                return "\n".join(f"{k} = {summary(v, timeline)}" for k, v in values)
+                in_cpp = bool(timeline.launch_at(index + 1).launch.stops)
+                return "\n".join(f"{k} = {summary(v, timeline, in_cpp=in_cpp)}" for k, v in values)
         return ""
 
     def _was_changed_inside(self, timeline: Timeline, index: int, core: int) -> bool:
@@ -345,7 +346,8 @@ class OnVariable(Trigger):
             self._inner_values(timeline, replace(stop, moment=moment))
             for moment in (*(inside.at_rows(earlier) or [stop.moment]), stop.moment)
         )
-        return self._change(timeline, before, now) if now and now[0] is not None else ""
+        is_set = now and now[0] is not None
+        return self._change(timeline, int(stop.position), before, now) if is_set else ""
 
     def _inner_values(self, timeline: Timeline, stop: Stop) -> list[Any]:
         stack = Viewpoint(timeline, stop.position, stop.core, stop.subject).stack()

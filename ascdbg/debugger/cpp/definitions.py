@@ -77,4 +77,4 @@ def _meaning(program: Program, declaration: Declaration) -> str:
     for name, value in enumerators.items():
         if value == number:
             return f"{type_.bare.name}::{name}"
-    return "…" if number is None else values.number(number).lower()
+    return "…" if number is None else values.number(number, in_cpp=True)

@@ -264,11 +264,11 @@ class Tracer:
             self._log.append(Leave(self._core))
         for frame in frames[len(logged) :]:
             if logged:
-                self._bind(stack, frames[len(logged) - 1], at_line_start=True)
+                self._bind(stack, frames[len(logged) - 1], at_line_start=False)
             self._enter(frame)
         if frames and self._bind(stack, frames[-1], at_line_start):
             for up, frame in enumerate(reversed(frames[:-1]), 1):
-                self._bind(stack, frame, at_line_start=True, up=up)
+                self._bind(stack, frame, at_line_start=False, up=up)
         self._log += self._globals.changes(stack)
 
     def _enter(self, frame: Frame) -> None:

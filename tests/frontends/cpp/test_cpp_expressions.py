@@ -104,15 +104,15 @@ def test_each_value_is_the_compilers(run, recorded):
         ("in[in > 14]", "[14.5, 15.5]"),
         ("in.reshape(2, 4)[1, 0]", "12.5"),
         ("table[0:4] / 2", "[2, 3, 3, 4]"),
-        ("any(isnan(in)) || sum(in[:2]) == 18 && len(table) == 5", "True"),
-        ("xGm.view(int32)[0] == 0x3f000000 and $tick > 0 and $block == 0", "True"),
+        ("any(isnan(in)) || sum(in[:2]) == 18 && len(table) == 5", "true"),
+        ("xGm.view(int32)[0] == 0x3f000000 and $tick > 0 and $block == 0", "true"),
         ("$ub[64:].view(float32)[0]", "8.5"),
         ("($ctrl & 1 << 62) + (1 << 40)", str(1 << 40)),
         ("TILE // 3 + 2 ** 3", "10"),
-        ("i in [-7, 1]", "True"),
+        ("i in [-7, 1]", "true"),
         ("round", "1"),
         ("*((__ubuf__ float*)in.GetPhyAddr() + 1)", "9.5"),
-        ("0 < TILE < 2", "False"),
+        ("0 < TILE < 2", "false"),
     ],
 )
 def test_what_the_debugger_adds_to_the_language(run, text, value):
@@ -144,6 +144,25 @@ def test_what_has_no_value_says_why(run, text, reason):
     go_to(run, "shown")
     with pytest.raises(ValueError, match=reason):
         run.command(f"print {text}")
+
+
+def test_a_bool_is_spelled_as_in_cpp(run):
+    go_to(run, "shown")
+    assert (shown(run, "yes"), shown(run, "in[:2] > 9")) == ("true", "[false, true]")
+    assert execute(run._debugger, "print yes").value is True
+    assert re.search(r"yes +=? *true", run.command("info locals"))
+    assert run.command("why yes").startswith("yes = true")
+    run.command("watch yes")
+    assert re.search(r"old = true\s+new = false", run.command("continue"))
+
+
+def test_the_variable_of_a_loop_on_one_line_is_seen_from_its_body(run):
+    run.command(f"break {LINES['tally']}")
+    for turn in range(3):
+        run.command("continue")
+        run.command("up")
+        assert shown(run, "turn") == str(turn)
+        assert re.search(rf"turn +=? *{turn}", run.command("info locals"))
 
 
 def test_a_lambda_sees_what_it_captures(run):

@@ -6,14 +6,14 @@ import ascdbg
 
 BEFORE = {
     "table[3]": 4,
-    "table[1:3] == [6, 5]": True,
+    "table[1:3] == [6, 5]": "true",
     "middle[-1]": 4,
     "(table + 2)[1]": 4,
     "(1 + middle - 3)[0]": 5,
     "(numbers + 5)[1]": 1,
     "middle - table": 4,
-    "middle == table + 4": True,
-    "table < middle and table != nullptr and none == nullptr and not none": True,
+    "middle == table + 4": "true",
+    "table < middle and table != nullptr and none == nullptr and not none": "true",
     "indirect[0][1]": 2,
     "cursor[2]": 4,
     "this->cursor[-1]": 7,
