@@ -17,6 +17,7 @@ import sample_kernels
         ("groups", [1 + 2, 11 + 12, 0, 0, 0, 0]),
         ("delay", [1, 0, 0, 0, 0, 0]),
         ("filling", [0, 2.5, 2.5, 2.5, 4]),
+        ("choosing", [3.5, 256, 257, 3, 3]),
     ],
 )
 def test_kernels_compute_without_findings(check, part, expected):

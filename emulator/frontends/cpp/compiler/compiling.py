@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import msgspec
 
 from emulator.frontends.cpp.compiler import diagnostics, passes
 from emulator.frontends.cpp.compiler.cache import Cache, digest
+from emulator.frontends.cpp.compiler.conditionals import Conditionals
 from emulator.frontends.cpp.compiler.device_bodies import device_keywords, emptied_bodies
 from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
 from emulator.frontends.cpp.compiler.headers import (
@@ -57,6 +58,7 @@ _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n]+)')
 
 _Texts = dict[Pass, list[Expansion]]
 """What each pass reads of each unit."""
+_Edits = Callable[[Source], Iterable[Edit]]
 
 
 class Build:
@@ -202,24 +204,41 @@ class Build:
 
     def _compile_passes(self, texts: _Texts) -> passes.Program:
         files = [file for each in texts.values() for expansion in each for file in expansion.files]
-        self._write_overlay("overlay", files, lambda source: ())
+        conditionals = Conditionals(self._sources)
         meanings = _meanings(texts)
         is_one_text = len(set(meanings.values())) == 1
         compiled: dict[str, str] = {}
 
         @lru_cache
+        def rewritten(edits_of: _Edits) -> dict[Source, str]:
+            sources = self._sources.values()
+            return {
+                each: rewrite(each, [*edits_of(each), *conditionals.edits(each)])
+                for each in sources
+            }
+
+        def linked(which: Pass, overlay: str, edits_of: _Edits) -> str:
+            while True:
+                self._write_overlay(overlay, files, rewritten(edits_of))
+                try:
+                    return self._linked_ir(texts[which], which, overlay)
+                except Failed as failure:
+                    if not conditionals.learn(str(failure), rewritten(edits_of)):
+                        raise
+                    rewritten.cache_clear()
+
+        @lru_cache
         def ir_of(which: Pass) -> str:
             try:
                 if meanings[which] not in compiled:
-                    compiled[meanings[which]] = self._linked_ir(texts[which], which, "overlay")
+                    compiled[meanings[which]] = linked(which, "overlay", _no_edits)
                 return compiled[meanings[which]]
             except Failed:
                 if is_one_text or which is not Pass.HOST:
                     raise
             # A device function may use what only the passes for cores declare.
             keywords = device_keywords(self._sources.values())
-            self._write_overlay("emptied", files, partial(emptied_bodies, keywords=keywords))
-            return self._linked_ir(texts[which], which, "emptied")
+            return linked(which, "emptied", partial(emptied_bodies, keywords=keywords))
 
         return passes.combine(ir_of, is_one_text and not self._units[0].ending)
 
@@ -237,14 +256,12 @@ class Build:
         self._driver.run(self._scratch, *_EMIT_IR, *linked, *arguments)
         return (self._scratch / "merged.ll").read_text("latin-1")
 
-    def _write_overlay(
-        self, name: str, files: list[str], edits_of: Callable[[Source], Iterable[Edit]]
-    ) -> None:
+    def _write_overlay(self, name: str, files: list[str], texts: Mapping[Source, str]) -> None:
         """Has the compiler read the rewritten files, under each name by which it finds them."""
         rewritten = {}
-        for number, source in enumerate(self._sources.values()):
+        for number, (source, text) in enumerate(texts.items()):
             rewritten[source] = self._scratch / f"{number}.{name}"
-            rewritten[source].write_bytes(rewrite(source, edits_of(source)).encode("latin-1"))
+            rewritten[source].write_bytes(text.encode("latin-1"))
         roots = [
             {"type": "file", "name": file, "external-contents": str(rewritten[self._read(file)])}
             for file in dict.fromkeys(files)
@@ -297,6 +314,10 @@ class Build:
         files = source, RUNTIME, *sorted(RUNTIME.parent.glob("*.h"))
         key = digest(self._driver.identity, *(file.read_text("utf-8") for file in files))
         return str(self._cache.entry("runtimes", key, make) / "runtime.o")
+
+
+def _no_edits(_source: Source) -> Iterable[Edit]:
+    return ()
 
 
 def _meanings(texts: _Texts) -> dict[Pass, str]:

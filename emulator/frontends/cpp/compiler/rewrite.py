@@ -32,7 +32,7 @@ _AFTER_DECLARATOR = re.compile(
     rf"[ \t]*(?:{_ALIGNMENT}\s*)?(?:\{{\s*\}})?(?=\s*([,;])|\s*$)", re.MULTILINE
 )
 _GM_TABLE = re.compile(
-    r"(?:\bconst(?:expr)?\s[\w\s]*?(__gm__)|\b(__gm__)[\w\s]*?\sconst)\b"
+    r"(?:\bconst(?:expr)?\s[\w\s]*?(__gm__)|\b(__gm__)[\w\s]*?\sconst(?:expr)?)\b"
     r"[\w\s:]*(?:\[[^\]]*\]\s*)+=?\s*\{"
 )
 _C_CAST = re.compile(
@@ -59,6 +59,10 @@ _NOT_UNDER_TWIN = re.compile(
 _SCOPE_NOT_UNDER_TWIN = re.compile(
     r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+__VEC_SCOPE__\b[^#]*#[ \t]*endif"
 )
+_MATMUL_TYPE = re.compile(r"(?<![\w:])(?P<namespace>(?:::)?matmul_tiling::)?DataType::(DT_)")
+_USES_MATMUL_TILING = re.compile(
+    r"\busing\s+(?:namespace\s+matmul_tiling|matmul_tiling::DataType)\s*;"
+)
 _LOOSE_TEMPLATE = re.compile(
     r"\btemplate\s*<\s*(?:typename|class)(\s*,\s*int\s*\.\.\.)\s*>\s*(?:typename|class)\s+(\w+)\s*>"
     r"\s*struct\s+\w+\s*<\s*\2\s*<\s*\w+\s*>\s*>"
@@ -83,6 +87,7 @@ def rewrite(source: Source, first: Iterable[Edit] = ()) -> str:
             *_address_registers(source),
             *_hidden_from_twin(source),
             *_loose_templates(source),
+            *_matmul_types(source),
         ]
     )
     edits = sorted([*first, *own], key=lambda edit: edit.start)
@@ -111,6 +116,17 @@ def _loose_templates(source: Source) -> Iterator[Edit]:
     """Unlike the vendor's compilers, ours finds a specialisation for `T<U>` no less special than
     one for `Name<U>` if `T` has a pack. Without the pack, it matches the same types."""
     return (Edit(*found.span(1), "") for found in _LOOSE_TEMPLATE.finditer(source.code))
+
+
+def _matmul_types(source: Source) -> Iterator[Edit]:
+    """The vendor's build defines the macros `DT_FLOAT` and its like only with the kernel's headers,
+    and ours before all else. So `matmul_tiling::DataType` has a second name for each."""
+    if "matmul_tiling" in source.code:
+        using = _USES_MATMUL_TILING.search(source.code)
+        is_ours = using and not re.search(r"\benum\s+(?:\w+\s+)?DataType\b", source.code)
+        for found in _MATMUL_TYPE.finditer(source.code):
+            if found["namespace"] or is_ours:
+                yield Edit(*found.span(2), "Dt_")
 
 
 def _before_template_arguments(code: str, end: int) -> int:
@@ -156,7 +172,7 @@ def _arrays(source: Source) -> Iterator[Edit]:
 
 
 def _gm_tables(source: Source) -> Iterator[Edit]:
-    """`const __gm__ T table[N] = {...}` goes into a section that each launch puts in GM."""
+    """`const __gm__ T table[N] = {...}` goes into a section, by which gm_tables.py knows it."""
     for table in _GM_TABLE.finditer(source.code):
         yield Edit(*table.span(table.lastindex or 0), "_InGM_")
 

@@ -18,6 +18,7 @@ _DEFINED = re.compile(
     r"\b(?:struct|class)\s+(?:\w+\s*\(+\w+\)+\s*)?(\w+)\s*[{:]|\busing\s+(\w+)\s*="
     r"|(?:\}|\btypedef\s[\w\s:]*\s)\s*(\w+)\s*;"
 )
+_CLASS = re.compile(r"\bstruct\s+(\w+)\s*[{:]")
 _NAME = re.compile(r"(?:\w+::)*\b([A-Za-z_]\w*)")
 
 
@@ -37,7 +38,7 @@ def tiling_structs(operator: Operator, unit: Included, is_950: bool) -> str:
     names = sorted(unit.words.intersection(host.bodies) | {default or ""})
     lines = [line for name in names for line in host.definition(name)]
     if default:
-        lines += [f"struct {default};", f"using DefaultTiling_ = {default};"]
+        lines += [*host.declaration(default), f"using DefaultTiling_ = {default};"]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -55,6 +56,9 @@ class _HostCode:
             name or macro: value or text
             for name, value, macro, text in reversed(_CONSTANT.findall(code))
         }
+        self._classes = set(_CLASS.findall(unit.code))
+        self._late: set[str] = set()
+        """The structs that wait for one which the unit defines."""
         self._defined = {"".join(names) for names in _DEFINED.findall(unit.code)}
 
     def default(self, operator: str) -> str | None:
@@ -74,10 +78,21 @@ class _HostCode:
             if kind == "_STRUCT":
                 type_ = type_.rpartition("::")[2]
                 yield from self.definition(type_)
+                if type_ in self._classes | self._late:
+                    yield from [f"struct {type_};"] * (type_ in self._classes)
+                    self._late.add(name)
+                    type_ = f"std::enable_if_t<is_used, {type_}>"
                 type_ = f"alignas(8) {type_}"
             lengths = "".join(f"[{self._spelled_out(count, frozenset())}]" for count in counts)
             fields.append(f"    {type_} {field}{lengths};")
-        yield from (f"struct alignas(8) {name} {{", *fields, "};")
+        if name in self._late:  # A template needs its members' types only where it is used.
+            yield from (f"template <bool is_used> struct alignas(8) {name}_ {{", *fields, "};")
+            yield f"using {name} = {name}_<true>;"
+        else:
+            yield from (f"struct alignas(8) {name} {{", *fields, "};")
+
+    def declaration(self, name: str) -> list[str]:
+        return [] if name in self._late else [f"struct {name};"]
 
     def _spelled_out(self, expression: str, around: frozenset[str]) -> str:
         """Without the host's constants, which the kernel cannot see."""

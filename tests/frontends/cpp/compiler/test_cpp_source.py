@@ -53,6 +53,17 @@ def test_other_text_is_left_alone(source, text):
     assert rewrite(source(text)) == text
 
 
+@pytest.mark.parametrize("macro", ["__CCE_KT_TEST__", "ASCENDC_CPU_DEBUG"])
+def test_a_register_scope_that_is_hidden_from_the_twin_runs(source, macro):
+    scope = f"#ifndef {macro}\n    __VEC_SCOPE__ {{ Add(a, b, c, all); }}\n#endif\n"
+    assert rewrite(source(scope)).split() == ["#if", "1", *scope.split()[2:]]
+    for other in (
+        scope.replace("#endif", "#else\nf();\n#endif"),
+        scope.replace("__VEC_SCOPE__", ""),
+    ):
+        assert rewrite(source(other)) == other
+
+
 def test_a_statement_is_one_stop_however_many_lines_it_takes(source):
     lines = source("void f()\n{\n  g(1,\n    2);\n  int a =\n    3;\n  if (a)\n    g();\n}\n")
     assert [lines.statement_line(n) for n in range(3, 10)] == [3, 3, 5, 5, 7, 8, 9]

@@ -46,6 +46,19 @@ private:
     }
 };
 
+// One arm of `?:`, in the type that the two would share if `bfloat16_t` were built in. See conditionals.py.
+template <class Other, class Arm>
+constexpr decltype(auto) _Beside(Arm&& arm)
+{
+    using Own = std::decay_t<Arm>;
+    using Others = std::decay_t<Other>;
+    constexpr bool is_whole = std::is_integral_v<Own> || std::is_enum_v<Own>;
+    if constexpr (is_whole && std::is_same_v<Others, bfloat16_t>) return bfloat16_t(arm);
+    else if constexpr (std::is_same_v<Own, bfloat16_t> && std::is_floating_point_v<Others>) return Others(arm);
+    else return static_cast<Arm>(arm);
+}
+#define _Then ?
+
 // Types that only instructions compute with. Each object is one byte of storage.
 #define ASCDBG_BYTE_TYPE(name) struct name { uint8_t bits; };
 ASCDBG_BYTE_TYPE(int4b_t)

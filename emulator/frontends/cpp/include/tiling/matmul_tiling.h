@@ -27,11 +27,19 @@ inline void MatmulTiling(FoundTiling* found, const char* calls, size_t size) { a
 
 namespace matmul_tiling {
 
+// An operator's files have `DT_FLOAT` and its like as macros, so rewrite.py spells them `Dt_FLOAT`.
+#define ASCDBG_DATA_TYPES(DT)                                                                                           \
+    DT##FLOAT = 0, DT##FLOAT16, DT##INT8, DT##INT32, DT##UINT8, DT##INT16 = 6, DT##UINT16, DT##UINT32, DT##INT64,       \
+    DT##UINT64, DT##DOUBLE, DT##BOOL, DT##BF16 = 27, DT##UNDEFINED, DT##INT4, DT##UINT1, DT##INT2, DT##UINT2,           \
+    DT##BFLOAT16, DT##HIFLOAT8, DT##FLOAT8_E4M3FN, DT##FLOAT8_E5M2, DT##FLOAT4_E2M1, DT##FLOAT8_E8M0, DT##FLOAT4_E1M2, \
+    DT##MAX,
 enum class DataType : int32_t {
-    DT_FLOAT, DT_FLOAT16, DT_INT8, DT_INT32, DT_UINT8, DT_INT16 = 6, DT_UINT16, DT_UINT32, DT_INT64, DT_UINT64,
-    DT_DOUBLE, DT_BOOL, DT_BF16 = 27, DT_UNDEFINED, DT_INT4, DT_UINT1, DT_INT2, DT_UINT2, DT_BFLOAT16, DT_HIFLOAT8,
-    DT_FLOAT8_E4M3FN, DT_FLOAT8_E5M2, DT_FLOAT4_E2M1, DT_FLOAT8_E8M0, DT_FLOAT4_E1M2, DT_MAX,
+#ifndef DT_FLOAT
+    ASCDBG_DATA_TYPES(DT_)
+#endif
+    ASCDBG_DATA_TYPES(Dt_)
 };
+#undef ASCDBG_DATA_TYPES
 enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX };
 enum class CubeFormat : int32_t { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, COLUMN_MAJOR, ROW_MAJOR = ND };
 enum class MatrixTraverse : int32_t { NOSET, FIRSTM, FIRSTN };
@@ -134,8 +142,8 @@ private:
     static std::string word(TPosition at) { return word(static_cast<int32_t>(at == TPosition::TSCM ? TPosition::A1 : at)); }
     static std::string word(DataType type)
     {
-        bool has_16_bits = type == DataType::DT_FLOAT16 || type == DataType::DT_BF16 || type == DataType::DT_BFLOAT16;
-        return type == DataType::DT_FLOAT ? "DT_FLOAT" : has_16_bits ? "DT_FLOAT16" : "DT_INT8";
+        bool has_16_bits = type == DataType::Dt_FLOAT16 || type == DataType::Dt_BF16 || type == DataType::Dt_BFLOAT16;
+        return type == DataType::Dt_FLOAT ? "DT_FLOAT" : has_16_bits ? "DT_FLOAT16" : "DT_INT8";
     }
 
     std::string calls_;

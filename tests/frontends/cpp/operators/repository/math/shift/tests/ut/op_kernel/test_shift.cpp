@@ -1,11 +1,19 @@
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "gtest/gtest.h"
+#include "tiling/tiling_api.h"
 #ifdef __CCE_KT_TEST__
 #include "data_utils.h"
 #include "tikicpulib.h"
 #endif
 
 extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling);
+
+// The macro and the enumerator of one name, as the vendor numbers them.
+static_assert(DT_HIFLOAT8 == 34 && int(matmul_tiling::DataType::DT_FLOAT16) == 1);
+
+// A struct of the host's may have a member whose type the test defines.
+struct Mc2Msg { uint64_t words[2]; };
+static_assert(sizeof(Envelope) == 24);
 
 constexpr size_t BYTES = 32 * sizeof(float);
 
