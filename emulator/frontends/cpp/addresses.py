@@ -5,7 +5,7 @@ points at. include/ascdbg/language.h and compiler/runtime.cpp know the same rang
 
 | Bits 44-46 | Pointer into | The rest |
 |---|---|---|
-| 1 | GM | Allocations, far apart |
+| 1 | GM | Allocations, far apart; at the top, the constant `__gm__` arrays |
 | 3 | Local memory | A buffer's handle, and a 32-bit offset in its memory |
 | 2, 4 | The same, from a tensor's `operator()`, which the compiler synchronises | |
 """
@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from emulator.frontends.cpp.compiler.symbols import TABLES, Table
 from emulator.library.allocators import StaticArrays, round_up
 from emulator.library.handles import Handles
 from emulator.library.kernel import Kernel
@@ -84,19 +85,22 @@ class GlobalAddresses:
         self._end = GLOBAL + _GAP + 4 * _GAP * earlier % (_SPREAD_OUT // 2)
         self._made_at = Counter[object]()
         self._renamed: list[Allocation] = []
-        self._tables: tuple[Buffer, int] | None = None
 
     @contextmanager
-    def with_tables(self, start: int, data: bytes) -> Iterator[None]:
-        """For one launch, the program's constant `__gm__` arrays at `start` are in GM too."""
-        buffer = self._machine.allocate(len(data), "the __gm__ constants")
-        self._machine.upload(buffer.memory, 0, np.frombuffer(data, np.uint8))
-        self._tables = buffer, start
+    def with_tables(self, tables: Mapping[Table, bytes], site: Site) -> Iterator[None]:
+        """For one launch, the program's constant `__gm__` arrays are its last allocations."""
+        others = len(self.allocations)
         try:
+            for (name, base), data in tables.items():
+                buffer = self._machine.allocate(len(data), name, base)
+                self._borders.append(base - _GAP // 2)
+                self.allocations.append(Allocation(buffer, base, site, host_name=name))
+                self._machine.upload(buffer.memory, 0, np.frombuffer(data, np.uint8))
             yield
         finally:
-            self._tables = None
-            self._machine.free(buffer.memory)
+            for allocation in self.allocations[others:]:
+                self._machine.free(allocation.buffer.memory)
+            del self.allocations[others:], self._borders[others:]
 
     def allocate(self, size: int, name: str, site: Site) -> int:
         base = self.reserve(size)
@@ -107,7 +111,7 @@ class GlobalAddresses:
         """Addresses for a memory, far from all others."""
         gap = _GAP if self._end < GLOBAL + _SPREAD_OUT else _NARROW_GAP
         base = round_up(self._end, gap) + gap
-        if base + size > GLOBAL + RANGE:
+        if base + size > TABLES:
             raise MemoryError
         self._end = base + size
         return base
@@ -155,8 +159,6 @@ class GlobalAddresses:
     def operand(self, address: int, what: str = "this pointer") -> Operand:
         found = self.nearest(address)
         if found is None:
-            if self._tables and 0 <= address - self._tables[1] <= self._tables[0].end:
-                return self._tables[0], address - self._tables[1]
             raise bad_pointer(address, what)
         allocation, offset = found
         if allocation.freed_at:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect, insort
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from emulator.frontends.cpp.addresses import Allocation, is_device
 from emulator.frontends.cpp.calls import layout, result_type
 from emulator.frontends.cpp.child import HOST, Kind, Message, Strayed
+from emulator.frontends.cpp.compiler.symbols import Table
 from emulator.frontends.cpp.cores import CoreServer, Session
 from emulator.frontends.cpp.failures import Crash, crash_of
 from emulator.frontends.cpp.global_variables import declarations_of
@@ -59,7 +59,7 @@ class Host:
         self._blocks, self._dynamic_bytes = 1, 0
         self._tiling_key: int | None = None
         """A launch with `<<<>>>` has none."""
-        self._tables: AbstractContextManager[None] = nullcontext()
+        self._tables: dict[Table, bytes] = {}
         self._stream: int | None = None
         """Of the next launch. None if the host waits for it."""
         self._streams = HostStreams(machine, lambda: self._site, self._region)
@@ -82,7 +82,8 @@ class Host:
             if message.kind == Kind.CALL and len(messages) == 1:
                 answer = self._call(message)
             elif message.kind == Kind.LAUNCH:
-                self._launch(message)
+                with self._addresses.with_tables(self._tables, self._site):
+                    self._launch(message)
             elif message.kind == Kind.BUSY:
                 self._note_busy(message)
             elif message.kind in (Kind.THREAD_CALL, Kind.OUTSIDE_THREAD):
@@ -257,8 +258,8 @@ class Host:
             self._refuse(f"`{name}` after an `extern` array, both outside any function")
         return self._session.arrays.declare(Space(space), length, name)
 
-    def _on_declare_tables(self, start: int, size: int, data: memoryview) -> None:
-        self._tables = self._addresses.with_tables(start, bytes(data))
+    def _on_declare_table(self, number: int, _start: int, _size: int, data: bytes = b"") -> None:
+        self._tables[self._session.sites.symbols.tables[number]] = bytes(data)
 
     def _on_several_devices(self) -> None:
         self._refuse("several devices")
@@ -312,7 +313,7 @@ class Host:
             memory_names=memory_names(arguments),
         )
         self._addresses.use_names(launch.memory_names)
-        with self._tables, self._streams.launching(self._stream, launch.name, function.is_batch):
+        with self._streams.launching(self._stream, launch.name, function.is_batch):
             run_launch(
                 self._machine,
                 launch,

@@ -14,6 +14,7 @@ from emulator.frontends.cpp.compiler.catalogue import Catalogue, catalogue_of
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, Node
 from emulator.frontends.cpp.compiler.declarations import DeviceFunction
 from emulator.frontends.cpp.compiler.following import DECLARATIONS, Following
+from emulator.frontends.cpp.compiler.gm_tables import GmTables
 from emulator.frontends.cpp.compiler.narrowed_constants import Narrowed
 from emulator.frontends.cpp.compiler.simt_units import has_threads
 from emulator.frontends.cpp.compiler.source import Source
@@ -101,7 +102,8 @@ def instrument(
     if threads.may_signal:
         marks |= reads.marks(module, info, threads.symbols, in_threads=True)
     following = Following(ir, module, info, device_functions, sources, narrowed)
-    tables, users = [_HOOKS, DECLARATIONS], dict[str, DeviceFunction]()
+    in_gm = GmTables(ir, info)
+    tables, users = [_HOOKS, DECLARATIONS, in_gm.table()], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
@@ -116,6 +118,8 @@ def instrument(
             if (on_device or symbol in threads.symbols) and info.is_users(node):
                 users[symbol] = frame.declared(llvm.debug_reference(header))
             tables.append(frame.size_table())
+        if symbol in device_functions or symbol in threads.symbols:
+            lines = in_gm.in_device_code(lines)
         if symbol in threads.symbols:
             return threads.definition(header, symbol, lines)
         lines = threads.guarded(symbol, lines)
@@ -123,7 +127,7 @@ def instrument(
             lines = _as_register_function(lines)
         return "\n".join([header, *_with_access_hooks(lines)]) + "}"
 
-    hooked = llvm.FUNCTION.sub(instrumented, ir)
+    hooked = llvm.FUNCTION.sub(instrumented, in_gm.in_variables(ir))
     bodies = {
         symbol: module.functions[symbol].body if symbol in module.functions else ""
         for symbol in device_functions | threads.symbols

@@ -25,6 +25,7 @@ _DEBUG = re.compile(r"!dbg (!\d+)")
 _PUNCTUATION = re.compile(r'"[^"]*"|[][(){}<>,]')
 _TYPED_VALUE = re.compile(rf"(.*?) ?([%@]{_NAME}|[^ ]+)", re.S)
 _GLOBAL = re.compile(rf"@{_NAME}")
+_INTEGER_EXPRESSION = re.compile(r"([\w ]*?) ?\b((?:ptrtoint|add|sub|xor|trunc) [a-z ]*\(.*\))")
 _FLAGS = re.compile(r"(?:(?:volatile|atomic|inbounds|nuw|nsw|nusw) )*")
 _SCALAR_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8}
 
@@ -33,7 +34,7 @@ class Operand(NamedTuple):
     type: str
     """With its attributes."""
     value: str
-    """A local, a global or a literal. A constant expression counts as the global in it."""
+    """A local, a global or a literal. A constant pointer counts as the global in it."""
 
 
 @dataclass(eq=False)
@@ -194,6 +195,8 @@ def _split(text: str) -> list[str]:
 
 
 def _operand(text: str) -> Operand:
+    if text.endswith(")") and (number := _INTEGER_EXPRESSION.fullmatch(text)):
+        return Operand(number[1], number[2])
     if text.endswith(")") and (inner := _GLOBAL.search(text)):
         return Operand("ptr", inner[0])
     found = _TYPED_VALUE.fullmatch(text)

@@ -25,6 +25,8 @@ extern "C" char __ehdr_start, _end;
 extern "C" __attribute__((weak)) char __start_ascdbg_per_core[], __stop_ascdbg_per_core[];
 // The globals that a debugger can see. catalogue.py writes the table; a null address ends it.
 extern "C" const struct Global { const void* address; uint64_t size, is_constant; } ascdbg_globals[];
+// The constant `__gm__` arrays, with their addresses in GM. gm_tables.py writes this one.
+extern "C" const struct Table { const void* bytes; uint64_t size; void* address; } ascdbg_tables[];
 
 namespace {
 
@@ -478,6 +480,16 @@ __attribute__((constructor(101))) void connect_to_emulator()
     signal(SIGHUP, on_hangup);
 }
 
+// For the functions and variables that the host shares with the cores.
+__attribute__((constructor(101))) void map_tables()
+{
+    for (const Table* each = ascdbg_tables; each->bytes; each++) {
+        void* copy = mmap(each->address, each->size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        if (copy == MAP_FAILED) abort();
+        memcpy(copy, each->bytes, each->size);
+    }
+}
+
 }  // namespace
 
 #include "label_hooks.h"
@@ -553,6 +565,12 @@ void ascdbg_loop(uint64_t* last_state)
         }
         *last_state = state;
     }
+}
+
+const void* ascdbg_table(uint32_t number, uint64_t* size)
+{
+    *size = ascdbg_tables[number].size;
+    return ascdbg_tables[number].bytes;
 }
 
 // `*p` becomes `*ascdbg_source(p)`, and `*p = v` becomes `*ascdbg_target(p) = v; ascdbg_stored(p)`.

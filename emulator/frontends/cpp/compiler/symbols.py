@@ -15,6 +15,8 @@ PURPOSE_BITS = 3 << PURPOSE_SHIFT
 RELAYS = 1 << 28
 """Set instead where a read serves the purpose that the function's caller has, if any."""
 MARKS = PURPOSE_BITS | RELAYS
+TABLES = (2 << 44) - (1 << 40)
+"""The addresses of GM from here on are for `Symbols.tables`."""
 
 
 class Element(IntEnum):
@@ -66,6 +68,13 @@ class Local(NamedTuple):
     file: str
     line: int
     """0 if it is not known."""
+
+
+class Table(NamedTuple):
+    """A constant `__gm__` array."""
+
+    name: str
+    address: int
 
 
 class Member(msgspec.Struct, array_like=True):
@@ -153,3 +162,4 @@ class Symbols(msgspec.Struct):
     """The places of accesses through `volatile` pointers."""
     locals: list[Local] = []
     arguments: list[Argument] = []
+    tables: list[Table] = []

@@ -121,13 +121,15 @@ __attribute__((annotate("ascdbg array"))) Reference array(const char* name)
 
 inline void ConfigureLaunch(int64_t blocks, uint64_t dynamic_bytes, uintptr_t stream) ASCDBG_FORWARD
 
-extern "C" __attribute__((weak)) const char __start_ascdbg_gm[], __stop_ascdbg_gm[];
-inline void DeclareTables(const void* start, size_t size) { ::ascdbg_forward(nullptr, 0, start, size); }
+// The constant `__gm__` arrays, by number, and then null. See compiler/gm_tables.py.
+extern "C" const void* ascdbg_table(uint32_t number, uint64_t* size) noexcept;
+inline void DeclareTable(uint32_t number, const void* bytes, size_t size) { ::ascdbg_forward(nullptr, 0, bytes, size); }
 
 template <class Call>
 void run_blocks(Call call)
 {
-    if (__start_ascdbg_gm) DeclareTables(__start_ascdbg_gm, __stop_ascdbg_gm - __start_ascdbg_gm);
+    uint64_t size;
+    for (uint32_t number = 0; const void* bytes = ascdbg_table(number, &size); number++) DeclareTable(number, bytes, size);
     ascdbg_launch([](void* closure) { (*static_cast<Call*>(closure))(); }, &call);
 }
 
