@@ -12,6 +12,7 @@ import msgspec
 from ascdbg.inputs import AnyPath
 from ascdbg.text import suggestion
 from emulator.machine.products import product_named
+from emulator.machine.reserves import MACROS
 from emulator.machine.settings import PURE_SIMT, Settings
 
 MAX_TICKS = 1 << 40
@@ -23,6 +24,8 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True, rename="kebab"):
     ignore: str | tuple[str, ...] = ()
     cce_auto_sync: bool | Literal["on", "off"] | None = None
     cce_no_dcache_flush: bool = False
+    cce_disable_asc_reserved_ubuf: bool = False
+    cce_disable_vf_stack_reserved_ubuf: bool = False
     enable_simt: bool = False
     include: str | tuple[str, ...] = ()
 
@@ -34,6 +37,8 @@ def settings_for(
     *,
     cce_auto_sync: bool | str | None = None,
     cce_no_dcache_flush: bool | None = None,
+    cce_disable_asc_reserved_ubuf: bool | None = None,
+    cce_disable_vf_stack_reserved_ubuf: bool | None = None,
     enable_simt: bool = False,
     include: AnyPath | Iterable[AnyPath] = (),
     **rest: Any,
@@ -54,7 +59,18 @@ def settings_for(
         forced_includes=(PURE_SIMT,) * _switch(enable_simt)
         + usual.forced_includes
         + _headers(include, Path()),
+        freed_ub=_freed(
+            usual.freed_ub, cce_disable_asc_reserved_ubuf, cce_disable_vf_stack_reserved_ubuf
+        ),
         **rest,
+    )
+
+
+def _freed(usual: tuple[str, ...], asc: bool | None, vf_stack: bool | None) -> tuple[str, ...]:
+    return tuple(
+        reserve
+        for reserve, value in zip(MACROS, (asc, vf_stack), strict=True)
+        if (reserve in usual if value is None else _switch(value))
     )
 
 
@@ -104,6 +120,11 @@ def _configured(place: Path) -> Settings:
                     no_dcache_flush=table.cce_no_dcache_flush,
                     forced_includes=(PURE_SIMT,) * table.enable_simt
                     + _headers(table.include, path.parent),
+                    freed_ub=_freed(
+                        (),
+                        table.cce_disable_asc_reserved_ubuf,
+                        table.cce_disable_vf_stack_reserved_ubuf,
+                    ),
                 )
         except UnicodeError:
             raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None

@@ -116,6 +116,18 @@ machine_options: Callable[[Any], Any] = together(
         default=None,
         help="A kernel's end discards the DCache's dirty lines.",
     ),
+    click.option(
+        "--cce-disable-asc-reserved-ubuf",
+        is_flag=True,
+        default=None,
+        help="Kernels may use the library's part of UB.",
+    ),
+    click.option(
+        "--cce-disable-vf-stack-reserved-ubuf",
+        is_flag=True,
+        default=None,
+        help="Kernels may use the register functions' stack in UB.",
+    ),
     click.option("--enable-simt", is_flag=True, help="C++: every launch is one of SIMT threads."),
     click.option(
         "-include", multiple=True, type=FILE, metavar="FILE", help="C++: a header to read first."
@@ -196,6 +208,8 @@ def settings_of(options: dict[str, Any]) -> Settings:
             cce_auto_sync=options["cce_auto_sync"],
             enable_simt=options["enable_simt"],
             cce_no_dcache_flush=options["cce_no_dcache_flush"],
+            cce_disable_asc_reserved_ubuf=options["cce_disable_asc_reserved_ubuf"],
+            cce_disable_vf_stack_reserved_ubuf=options["cce_disable_vf_stack_reserved_ubuf"],
             include=options["include"],
             seed=options["seed"],
             int_saturation=bool(options["int_saturation_mode"]),

@@ -106,7 +106,8 @@ def ub(debugger: Debugger) -> list[Row]:
     is_cube = debugger.core >= debugger.launch.product.vector_cores
     rows = []
     for space in sorted({one.space for one in buffers}) or [Space.L1 if is_cube else Space.UB]:
-        size, reached, free, own = profile.usable(space), 0, 0, []
+        size = profile.usable(space, debugger.launch.launch.freed_ub)
+        reached, free, own = 0, 0, []
         for one in (*(b for b in buffers if b.space is space), NamedRange(space, size, size, "")):
             if one.start > reached:
                 free += one.start - reached

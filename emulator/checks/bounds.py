@@ -84,8 +84,8 @@ class Bounds(RunObserver):
             f"it {verb} bytes {start - buffer.start}..{end - buffer.start} of {size:,}, "
             f"on core {instruction.task.core}"
         ]
-        if memory.space is not Space.GM and end > profile.usable(memory.space):
-            usable = profile.usable(memory.space)
+        freed = self._machine.launch.freed_ub if self._machine.launch else ()
+        if memory.space is not Space.GM and end > (usable := profile.usable(memory.space, freed)):
             notes.append(f"{memory.space.name} has {usable:,} usable bytes on {profile.name}")
         if is_in_slack:
             rounded = memory.size + memory.slack

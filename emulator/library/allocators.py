@@ -19,7 +19,7 @@ class Arena:
     def __init__(self, kernel: Kernel, space: Space, start: int, end: int | None = None) -> None:
         self._kernel, self.space = kernel, space
         self.start = self.next = start
-        self.end = kernel.profile.usable(space) if end is None else end
+        self.end = kernel.usable(space) if end is None else end
         self._is_pool = end is not None
         self._overflow: tuple[Finding, str] | None = None
         """The first report of a buffer that does not fit, and its first note as it was."""
@@ -33,7 +33,7 @@ class Arena:
         buffer = kernel.buffer(self.space, start, self.next - start, name)
         if self.next <= self.end or not kernel.owns(self.space):
             return buffer
-        if not self._is_pool and self.next <= kernel.profile.limit(self.space):
+        if not self._is_pool and self.next <= kernel.limit(self.space):
             kernel.assume(
                 f"`{buffer.name}` reaches into the {self.space.name} "
                 "that some library calls overwrite"

@@ -51,7 +51,7 @@ def tensor_at(kernel: Kernel, position: int, address: int, size: int, dtype: DTy
     space, buffers = space_on(kernel.profile, position), kernel.part(Handles).buffers
     key = kernel.call.site, address, size
     if key not in buffers:
-        length = dtype.bytes_of(size) or kernel.profile.usable(space) - address
+        length = dtype.bytes_of(size) or kernel.usable(space) - address
         buffers[key] = kernel.buffer(space, address, length)
     return _over(buffers[key], dtype, position, size)
 
@@ -60,9 +60,9 @@ def declare_array(kernel: Kernel, space: int, length: int, name: str) -> Tensor:
     memory, own = Space(space), kernel.part(Handles)
     key = (kernel.call.site.written_at, name, length) if length else "extern"
     if key not in own.buffers:
-        length = length or own.dynamic_bytes or kernel.profile.usable(memory) // 2
+        length = length or own.dynamic_bytes or kernel.usable(memory) // 2
         if len(own.objects) > 1:  # Allocators have started where the earlier arrays ended.
-            top = own.tops.get(memory, kernel.profile.usable(memory))
+            top = own.tops.get(memory, kernel.usable(memory))
             own.tops[memory] = (top - length) // ALIGNMENT[memory] * ALIGNMENT[memory]
             own.buffers[key] = kernel.buffer(memory, own.tops[memory], length, name)
         else:

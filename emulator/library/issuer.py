@@ -33,6 +33,7 @@ class Context(Struct, frozen=True):
     has_both_kinds: bool
     """Whether a block has a cube core and vector cores."""
     is_mixed: bool
+    freed_ub: tuple[str, ...]
     facts: frozenset[Fact] = frozenset()
 
     def knowing(self, fact: Fact) -> Context:
@@ -81,6 +82,12 @@ class Issuer(ABC):
 
     def knows(self, fact: Fact) -> bool:
         return fact in self.context.facts
+
+    def usable(self, space: Space) -> int:
+        return self.profile.usable(space, self.context.freed_ub)
+
+    def limit(self, space: Space) -> int:
+        return self.profile.limit(space, self.context.freed_ub)
 
     def owns(self, space: Space) -> bool:
         """Whether this kind of core has the memory."""

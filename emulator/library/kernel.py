@@ -25,6 +25,7 @@ from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Memory, Operand
 from emulator.machine.profiles import Space
 from emulator.machine.registers import Registers
+from emulator.machine.reserves import either
 from emulator.machine.scalar_unit import ScalarUnit
 from emulator.machine.scheduler import Scheduler
 from emulator.machine.sites import KERNEL_EXIT, Site
@@ -57,6 +58,7 @@ class Kernel(ScalarUnit, Issuer):
                 core.is_cube,
                 both,
                 launch.mixed,
+                launch.freed_ub,
             )
         )
         self.atomic_setter: FindingSite | None = None
@@ -107,7 +109,7 @@ class Kernel(ScalarUnit, Issuer):
         """Names a range of local memory, after the variable being assigned unless told."""
         site = self.call.site
         name = name or site.target or f"the buffer from {site.place}"
-        end = min(start + length, self.profile.limit(space))
+        end = min(start + length, self.limit(space))
         buffer = Buffer(self.memory(space), max(start, 0), end, name)
         if self.machine.log is not None and self.owns(space):
             self.note("buffer", f"{name}@{start}", Tensor(buffer, buffer.start, UINT8).describe())
@@ -160,6 +162,8 @@ def run_launch(machine: Machine, launch: Launch, body: Callable[[Kernel], None])
     """Run `body` once per core and block. Raises `LaunchEnded` if a finding ends the launch."""
     if machine.settings.auto_sync is False:
         launch = replace(launch, auto_sync=False)
+    if machine.settings.freed_ub:
+        launch = replace(launch, freed_ub=either(launch.freed_ub, machine.settings.freed_ub))
     run = partial(_run_launch, machine, launch, body)
     for hook in machine.before_launch:
         hook(launch, run)

@@ -73,10 +73,10 @@ def print_dump(
 def free_ub(kernel: Kernel) -> tuple[int, int]:
     """Where the UB that the TPipe has not given out starts, and its length."""
     arena = kernel.part(TPipe).arena(Space.UB)
-    end = arena.end
+    end = kernel.profile.usable(Space.UB)  # The library takes no reserve that an option frees.
     if kernel.profile is DAV_2201:  # Of its reserved bytes, the library keeps back only these.
         end = kernel.profile.sizes[Space.UB] - _MESSAGE_BYTES
-    return arena.next, end - arena.next
+    return arena.next, max(end - arena.next, 0)
 
 
 class _Fills(dict[tuple[int, bytes], Constant]):

@@ -36,6 +36,8 @@ class Launch(Struct, frozen=True):
     """Of a C++ program. A recording leaves them out while they stay the same."""
     memory_names: dict[int, str] = {}
     """What this kernel calls memories that outlast it, by their ids."""
+    freed_ub: tuple[str, ...] = ()
+    """The reserves of UB that the kernel was compiled without."""
 
     def block_index(self, task: Task) -> int:
         """GetBlockIdx: the two vector cores of a mixed block count separately."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -52,6 +52,8 @@ class Profile:
     sizes: Mapping[Space, int]
     reserved: Mapping[Space, int]
     """Bytes at the top of a memory that belong to the toolchain."""
+    reserves: Mapping[str, int]
+    """Those of UB that a compiler option can free, by their names in reserves.py."""
     cube_pipes: tuple[Pipe, ...]
     queue_depths: tuple[int, ...]
     cube_dcache: int
@@ -62,12 +64,15 @@ class Profile:
     features: frozenset[str]
     vector_dcache: int = 32 * KB
 
-    def limit(self, space: Space) -> int:
+    def limit(self, space: Space, freed: Collection[str] = ()) -> int:
         """Where buffers must end. Before dav-3510, only some library calls use reserved bytes."""
-        return self.usable(space) if self.name == "dav-3510" else self.sizes[space]
+        return self.usable(space, freed) if self.name == "dav-3510" else self.sizes[space]
 
-    def usable(self, space: Space) -> int:
-        return self.sizes[space] - self.reserved.get(space, 0)
+    def usable(self, space: Space, freed: Collection[str] = ()) -> int:
+        size = self.sizes[space] - self.reserved.get(space, 0)
+        if freed and space is Space.UB:
+            size += sum(length for name, length in self.reserves.items() if name in freed)
+        return size
 
 
 _PATHS = {
@@ -91,6 +96,7 @@ DAV_3510 = Profile(
     sizes=_SIZES
     | {Space.UB: 256 * KB, Space.L0C: 256 * KB, Space.BIAS: 4 * KB, Space.FIXBUF: 4 * KB},
     reserved={Space.UB: 8 * KB},
+    reserves={"asc": 2 * KB, "vf-stack": 6 * KB},
     cube_pipes=(Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.FIX),
     queue_depths=QUEUE_DEPTHS,
     cube_dcache=32 * KB,
@@ -115,6 +121,7 @@ DAV_2201 = Profile(
     sizes=_SIZES
     | {Space.UB: 192 * KB, Space.L0C: 128 * KB, Space.BIAS: 1 * KB, Space.FIXBUF: 2 * KB},
     reserved={Space.UB: 8 * KB + 256, Space.L1: 256},
+    reserves={"asc": 8 * KB},
     cube_pipes=(Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX),
     queue_depths=(1, 32, 32, 32, 16, 16, 32),
     cube_dcache=16 * KB,
@@ -136,6 +143,7 @@ def _older(name: str, types: tuple[str, ...], sources: tuple[Space, ...]) -> Pro
     return replace(
         DAV_2201,
         name=name,
+        reserves={},
         dma_atomic_types=types,
         dma_atomic_sources=sources,
         features=frozenset(),

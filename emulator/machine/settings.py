@@ -30,3 +30,5 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`-include`: headers that precede each C++ file."""
     keep_threads: tuple[int, ...] = ()
     """SIMT threads, besides each block's first warp, whose lines a long launch still records."""
+    freed_ub: tuple[str, ...] = ()
+    """The reserves that `--cce-disable-NAME-reserved-ubuf` gives to every kernel."""

@@ -32,6 +32,7 @@ from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import Space
+from emulator.machine.reserves import either
 from emulator.machine.sites import Site
 
 MOST_NAMES = 12
@@ -90,7 +91,8 @@ def _help_with(machine: Machine, request: Request, target: Target) -> Exit | Non
 def _build(
     machine: Machine, request: Request, target: Target, progress: Callable[[str], None]
 ) -> Executable:
-    return build(target.units, find_toolchain(request.program.compiler), machine.profile, progress)
+    units = [unit.with_freed_ub(machine.settings.freed_ub) for unit in target.units]
+    return build(units, find_toolchain(request.program.compiler), machine.profile, progress)
 
 
 def _run_target(
@@ -122,6 +124,7 @@ def _configure(machine: Machine, request: Request, target: Target) -> None:
         asked,
         auto_sync=target.auto_sync if asked.auto_sync is None else asked.auto_sync,
         no_dcache_flush=asked.no_dcache_flush or target.no_dcache_flush,
+        freed_ub=either(asked.freed_ub, target.freed_ub),
     )
     if target.arch and not asked.arch:
         machine.select(target.arch)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ from emulator.frontends.loaded.serving import Launcher
 from emulator.frontends.program import ProgramError, tell_user
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import DAV_2201, PROFILES, Profile
+from emulator.machine.settings import Settings
 
 _FOR_COMMAND_LINE = re.compile(r".*--source FILE.*")
 _IN_MAIN = re.compile(r".*/0\.cpp:\d+:\d+: error: ")
@@ -28,7 +29,7 @@ class LoadedFile:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._builds: dict[tuple[str, tuple[str, ...]], Builds] = {}
+        self._builds: dict[tuple[str, tuple[str, ...], tuple[str, ...]], Builds] = {}
         with _explained():
             self._architectures = architectures_of(request.path)
 
@@ -47,9 +48,10 @@ class LoadedFile:
             machine.select(arch)
 
     def builds(self, machine: Machine) -> Builds:
-        arch, forced = key = self._architecture(machine), tuple(machine.settings.forced_includes)
+        arch, settings = self._architecture(machine), machine.settings
+        key = arch, tuple(settings.forced_includes), settings.freed_ub
         if key not in self._builds:
-            self._builds[key] = Builds(self.request, PROFILES[arch], forced)
+            self._builds[key] = Builds(self.request, PROFILES[arch], settings)
         return self._builds[key]
 
 
@@ -61,7 +63,7 @@ def _is_open(machine: Machine) -> bool:
 class Builds:
     """For one architecture. Raises RuntimeError for what does not compile."""
 
-    def __init__(self, request: Request, profile: Profile, forced_includes: Sequence[str]) -> None:
+    def __init__(self, request: Request, profile: Profile, settings: Settings) -> None:
         self._file, self._profile = request.path.name, profile
         self._kernels: dict[tuple[str, int | None], tuple[Launcher, Signature]] = {}
         self._has_told = False
@@ -69,7 +71,9 @@ class Builds:
         """None if the file is unsupported. Only a launch can report that."""
         try:
             with _explained():
-                self.project = Project(request, profile.name, forced_includes)
+                self.project = Project(
+                    request, profile.name, settings.forced_includes, settings.freed_ub
+                )
                 self._toolchain = find_toolchain()
                 units = self.project.units_for("", None)
                 text = preprocessed(units, self._toolchain, self._profile, tell_user)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from emulator.frontends.cpp.compiler.toolchain import Unsupported
 from emulator.frontends.cpp.runner import report_unsupported
 from emulator.frontends.loaded.arguments import Placement
-from emulator.frontends.loaded.builds import LoadedFile
+from emulator.frontends.loaded.builds import Builds, LoadedFile
 from emulator.frontends.loaded.entries import Entry
 from emulator.frontends.loaded.packing import guess, kind_of, listed
 from emulator.frontends.loaded.project import Request
@@ -196,7 +196,7 @@ class Kernel:
                 address = placement.undefined("the system workspace", SYSTEM_WORKSPACE)
                 call = call._replace(system_workspace=address)
             entry = (builds.entries or {}).get(self._name)
-            with _synchronised(machine, builds.auto_sync(machine)), _keyed(machine, entry, key):
+            with _as_compiled(machine, builds), _keyed(machine, entry, key):
                 launcher.launch(machine, placement.addresses, call)
             placement.download()
 
@@ -212,9 +212,12 @@ def _tiling_key(value: Any) -> int | None:
 
 
 @contextmanager
-def _synchronised(machine: Machine, auto_sync: bool) -> Iterator[None]:
-    """The setting is one file's, and other launches must not inherit it."""
-    settings, machine.settings = machine.settings, replace(machine.settings, auto_sync=auto_sync)
+def _as_compiled(machine: Machine, builds: Builds) -> Iterator[None]:
+    """The settings are one file's, and other launches must not inherit them."""
+    settings = machine.settings
+    machine.settings = replace(
+        settings, auto_sync=builds.auto_sync(machine), freed_ub=builds.project.freed_ub
+    )
     try:
         yield
     finally:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from emulator.frontends.cpp.compiler.units import Unit
-from emulator.frontends.cpp.projects.auto_sync import auto_sync_of
+from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, freed_ub_of
 from emulator.frontends.cpp.projects.cmake_text import archs_in
 from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.libraries import library_of
 from emulator.frontends.cpp.projects.operator_units import generated, included_by, operator_unit
 from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
 from emulator.machine.profiles import DAV_3510
+from emulator.machine.reserves import either
 
 _CONFIGURATION = re.compile(r'\bAddConfig\s*\(\s*"(\w+)"')
 _KEY_AT_COMPILE_TIME = re.compile(r"(?:#[ \t]*(?:el)?if\b|\bconstexpr\b).*\bTILING_KEY_(?:VAR|IS)")
@@ -64,10 +65,13 @@ def architectures_of(path: Path) -> frozenset[str]:
 class Project:
     """Raises `ProgramError`."""
 
-    def __init__(self, request: Request, arch: str, forced_includes: Sequence[str]) -> None:
+    def __init__(
+        self, request: Request, arch: str, forced_includes: Sequence[str], freed_ub: Sequence[str]
+    ) -> None:
         operator, path = Operator.holding(request.path), request.path
         library = library_of(path, operator.top, arch)
         self.auto_sync = library.auto_sync or auto_sync_of(operator, arch)
+        self.freed_ub = either(freed_ub, library.freed_ub, freed_ub_of(operator, arch))
         defines = {**library.defines, **request.defines}
         defines = _type_numbers(defines) | defines
         first = Unit(
@@ -75,7 +79,7 @@ class Project:
             [*(f"{name}={value}" for name, value in defines.items()), "main=ascdbg_users_main"],
             [*request.includes, *library.include_dirs],
             [*map(Path, forced_includes)],
-        )
+        ).with_freed_ub(self.freed_ub)
         self.units: list[Unit] = []
         code, words = "", set[str]()
         for unit in (first, *(replace(first, path=file) for file in request.sources)):

@@ -29,6 +29,7 @@ from emulator.library.kernel import Kernel, run_launch
 from emulator.machine.dtypes import dtype_named
 from emulator.machine.events import Value
 from emulator.machine.launch import Launch
+from emulator.machine.reserves import freed_by
 from emulator.machine.sites import Site
 
 T = TypeVar("T")
@@ -164,6 +165,7 @@ class JitFunction:
             auto_sync=bool(options.get("auto_sync", True)),
             arguments={name: describe(value) for name, value in arguments.items()},
             constants=dict(sorted(constants.items())),
+            freed_ub=freed_by(options.get("bisheng_options") or ()),
         )
 
     def _run(self, bound: inspect.BoundArguments, options: dict[str, Any], kernel: Kernel) -> None:

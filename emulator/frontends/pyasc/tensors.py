@@ -168,7 +168,7 @@ def _declare(
         return
     self.position = TPosition.VECIN if pos is None else pos
     space = space_on(kernel.profile, self.position)
-    length = tile_size * dtype.size or kernel.profile.usable(space) - addr
+    length = tile_size * dtype.size or kernel.usable(space) - addr
     Tensor.__init__(self, kernel.buffer(space, addr, length), addr, dtype, tile_size or None)
 
 

@@ -34,9 +34,7 @@ def register(kernel: Issuer, place: Place, dtype: DType = UINT8) -> Tensor:
 
 def all_of_ub(kernel: Issuer) -> Tensor:
     """What a bare address points into."""
-    return Tensor(
-        Buffer(kernel.memory(Space.UB), 0, kernel.profile.limit(Space.UB), "UB"), 0, UINT8
-    )
+    return Tensor(Buffer(kernel.memory(Space.UB), 0, kernel.limit(Space.UB), "UB"), 0, UINT8)
 
 
 def read(kernel: Kernel, place: Place, dtype: DType, index: int = 0) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 from emulator.frontends.cpp import declarations, simt_library
 from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.machine.profiles import Profile
+from emulator.machine.reserves import MACROS
 
 INCLUDE = Path(__file__).parent.with_name("include")
 PRECOMPILED = ("c_api/asc_simd.h", "kernel_operator.h", "ascdbg/simt/builtin.h")
@@ -92,3 +93,6 @@ def _product_macros(profile: Profile) -> Iterator[str]:
     for space, size in profile.sizes.items():
         yield f"ASCDBG_{space.name}_SIZE={size}"
         yield f"ASCDBG_USABLE_{space.name}_SIZE={profile.usable(space)}"
+    for reserve in MACROS:
+        name = reserve.upper().replace("-", "_")
+        yield f"ASCDBG_{name}_RESERVE={profile.reserves.get(reserve, 0)}"

@@ -1,13 +1,14 @@
 """What a build takes, and what it gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.symbols import Symbols
+from emulator.machine.reserves import MACROS
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Unit:
     """A relative one is looked for among the folders of headers."""
     ending: str = ""
     """A `main` of ours, which follows the file. Then only what that reaches is linked."""
+
+    def with_freed_ub(self, reserves: Sequence[str]) -> "Unit":
+        return replace(self, defines=[*self.defines, *(f"{MACROS[each]}=1" for each in reserves)])
 
 
 class Executable:

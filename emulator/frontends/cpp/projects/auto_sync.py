@@ -1,10 +1,11 @@
-"""Finds whether an operator is built with the compiler's automatic synchronisation. Its tests do
-not say, since the vendor's CPU twin has no pipes."""
+"""Finds the options of the vendor's compiler that an operator is built with. Its tests do not say,
+since the vendor's CPU twin has another compiler."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from emulator.frontends.cpp.projects.cmake_text import Call, arch_of, archs_in, 
 from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.operators import HOST, KERNEL, Operator
 from emulator.frontends.program import ProgramError
+from emulator.machine.reserves import freed_by
 
 _TABLE = "scripts/kernel/binary_config/ascendc_config.json"
 
@@ -27,6 +29,7 @@ class _Row(msgspec.Struct):
     name: str = ""
     compute_units: list[str] = []
     auto_sync: bool | dict[str, bool] | None = None
+    compile_options: object = None
 
 
 def kernel_calls(operator: Operator, arch: str) -> list[Call]:
@@ -43,19 +46,38 @@ def kernel_calls(operator: Operator, arch: str) -> list[Call]:
 def auto_sync_of(operator: Operator, arch: str) -> Setting | None:
     """The operator's own files win over the repository's table."""
     for call in kernel_calls(operator, arch):
-        options = " ".join(call.arguments).replace(";", " ").split()
+        options = _options(call)
         stated = [word.lower() for word in call.after("AUTO_SYNC")]
         if "--cce-auto-sync=off" in options or stated == ["false"]:
             return Setting(False, call.file)
         if any(option.startswith("--cce-auto-sync") for option in options):
             return Setting(True, call.file)
-    return _from_table(operator, arch)
+    for row, unit in _rows(operator, arch):
+        value = row.auto_sync.get(unit) if isinstance(row.auto_sync, dict) else row.auto_sync
+        if value is not None:
+            return Setting(value, operator.top / _TABLE)
+    return None
 
 
-def _from_table(operator: Operator, arch: str) -> Setting | None:
+def freed_ub_of(operator: Operator, arch: str) -> tuple[str, ...]:
+    options = [option for call in kernel_calls(operator, arch) for option in _options(call)]
+    for row, unit in _rows(operator, arch):
+        listed = row.compile_options
+        options += re.findall(
+            r"--[\w-]+", str(listed.get(unit) if isinstance(listed, dict) else listed)
+        )
+    return freed_by(options)
+
+
+def _options(call: Call) -> list[str]:
+    return " ".join(call.arguments).replace(";", " ").split()
+
+
+def _rows(operator: Operator, arch: str) -> Iterator[tuple[_Row, str]]:
+    """The operator's in the repository's table, with each product of that architecture."""
     file = operator.top / _TABLE
     if not os.path.isfile(file):
-        return None
+        return
     try:
         text = read(file).text.removeprefix("\xef\xbb\xbf")
         rows = msgspec.json.decode(text, type=list[_Row])
@@ -64,10 +86,8 @@ def _from_table(operator: Operator, arch: str) -> Setting | None:
     names = _type_names(operator)
     for row in rows:
         for unit in row.compute_units if row.name.lower() in names else ():
-            value = row.auto_sync.get(unit) if isinstance(row.auto_sync, dict) else row.auto_sync
-            if value is not None and arch_of(unit) == arch:
-                return Setting(value, file)
-    return None
+            if arch_of(unit) == arch:
+                yield row, unit
 
 
 def _type_names(operator: Operator) -> set[str]:

@@ -25,6 +25,7 @@ from emulator.frontends.cpp.projects.workspace import Workspace
 from emulator.frontends.cpp.shell_commands import script_environment
 from emulator.frontends.program import ProgramError
 from emulator.machine.products import product_named
+from emulator.machine.reserves import freed_by
 from emulator.machine.settings import PURE_SIMT
 from emulator.machine.sites import read_source
 
@@ -177,6 +178,7 @@ class _Example:
             arch=build.arch,
             auto_sync=build.auto_sync,
             no_dcache_flush=build.no_dcache_flush,
+            freed_ub=build.freed_ub,
             cwd=cwd,
             environment={**exported, **environment},
             arguments=start.arguments,
@@ -230,6 +232,7 @@ class _Build:
     arch: str | None = None
     auto_sync: bool | None = None
     no_dcache_flush: bool = False
+    freed_ub: tuple[str, ...] = ()
 
     def add(self, workspace: Workspace, file: str, group: CompileGroup) -> None:
         defines = [str(each["define"]) for each in group.defines]
@@ -256,6 +259,8 @@ class _Build:
                     forced.append(Path(PURE_SIMT))
                 case "--cce-no-dcache-flush":
                     self.no_dcache_flush = True
+                case _:
+                    self.freed_ub += freed_by([option])
         # The copies come last, for the headers that CMake has written among the sources.
         copies = [*map(Path, folders), (workspace.folder / file).parent]
         folders_of_headers = [*dict.fromkeys([*map(workspace.original, folders), *copies])]

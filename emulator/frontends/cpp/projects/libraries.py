@@ -9,6 +9,7 @@ from pathlib import Path
 
 from emulator.frontends.cpp.projects.auto_sync import Setting
 from emulator.frontends.cpp.projects.cmake_text import Call, calls_in
+from emulator.machine.reserves import freed_by
 
 _SCOPES = ("PRIVATE", "PUBLIC", "INTERFACE")
 
@@ -18,6 +19,7 @@ class Library:
     defines: dict[str, str] = field(default_factory=dict)
     include_dirs: list[Path] = field(default_factory=list)
     auto_sync: Setting | None = None
+    freed_ub: tuple[str, ...] = ()
 
 
 def library_of(file: Path, top: Path, arch: str) -> Library:
@@ -43,6 +45,8 @@ def library_of(file: Path, top: Path, arch: str) -> Library:
                     library.defines.update([_definition(option)])
                 elif option.startswith("--cce-auto-sync"):
                     library.auto_sync = Setting(not option.endswith("=off"), call.file)
+                else:
+                    library.freed_ub += freed_by([option])
     return library
 
 

@@ -33,6 +33,7 @@ class Target:
     arch: str | None = None
     auto_sync: bool | None = None
     no_dcache_flush: bool = False
+    freed_ub: Sequence[str] = ()
     cwd: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     """Added to ours, for the program and its scripts."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emulator.frontends.cpp.compiler.units import Unit
-from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, kernel_calls
+from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, freed_ub_of, kernel_calls
 from emulator.frontends.cpp.projects.build_cases import Case, case_of
 from emulator.frontends.cpp.projects.build_copies import copy_into_build
 from emulator.frontends.cpp.projects.cmake_text import arch_of
@@ -98,6 +98,7 @@ class _Test:
             [*units, self._support(test, included)],
             arch=self.case.soc,
             auto_sync=sync.is_on if sync else None,
+            freed_ub=freed_ub_of(operator, self._arch),
             cwd=cwd,
             is_isolated=cwd is not None,
             environment=script_environment(scratch / "scripts"),

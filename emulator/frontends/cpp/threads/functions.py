@@ -301,7 +301,7 @@ class _Function:
         taken = kernel.part(StaticArrays).arena(Space.UB).next
         if "extern" not in kernel.part(Handles).buffers:
             taken += dynamic_bytes
-        if (room := kernel.profile.usable(Space.UB) - DATA_CACHE) < taken <= room + DATA_CACHE:
+        if (room := kernel.usable(Space.UB) - DATA_CACHE) < taken <= room + DATA_CACHE:
             kernel.report(
                 "out-of-bounds",
                 f"`{name}` leaves too little of UB for the threads' data cache",

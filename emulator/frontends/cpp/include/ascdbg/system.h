@@ -18,7 +18,13 @@ namespace AscendC {
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }
-inline uint32_t GetRuntimeUBSize() { return TOTAL_UB_SIZE; }
+inline uint32_t GetRuntimeUBSize()
+{
+#if ASCDBG_ARCH == 3510 && defined(__ASC_DISABLE_VF_STACK_RESERVED__) && !defined(ASCENDC_CPU_DEBUG)
+    if (!ascdbg::IsCube()) return TOTAL_UB_SIZE + ASCDBG_VF_STACK_RESERVE;
+#endif
+    return TOTAL_UB_SIZE;
+}
 
 using SaturationMode = asc_saturation_mode;
 using OverrideStrategy = asc_override_strategy;
