@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from emulator.library.kernel import Kernel
-from emulator.machine.findings import Finding, at_site
+from emulator.machine.findings import Finding, FindingSite, at_site
 from emulator.machine.sites import Site
 
 NEGATIVE_HELP = "the true value is negative: test for that first, or compute in a signed type"
+
+Locator = Callable[[Site, str], FindingSite]
 
 _DATA = re.compile(r"(?i)val(?:ue)?(?:_in)?$|scalar|mask|^compare$|^bits$")
 
@@ -36,8 +39,10 @@ def is_data(parameter: str) -> bool:
 class Overflows:
     """One kernel's. A line of arithmetic is one finding, however often its result is used."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, at: Locator | None = None) -> None:
+        machine = kernel.machine
+        self._findings = machine.findings
+        self._at = at or (lambda site, label: at_site(site, label, machine.tick, kernel.task))
         self._reported: dict[tuple[str, int], Finding] = {}
 
     def happened(self, overflow: Overflow) -> None:
@@ -49,16 +54,15 @@ class Overflows:
         finding = self._reported.get(overflow.line)
         finding = finding or self._report(overflow, f", and goes into {purpose}")
         if len(finding.sites) == 1:
-            kernel, label = self._kernel, f"goes into {purpose}{values and ': '}{values}"
-            finding.sites.append(at_site(site, label, kernel.machine.tick, kernel.task))
+            finding.sites.append(self._at(site, f"goes into {purpose}{values and ': '}{values}"))
 
     def _report(self, overflow: Overflow, ending: str) -> Finding:
         site, truth, value, type_, is_narrowing, help = overflow
-        machine, verb = self._kernel.machine, "becomes" if is_narrowing else "wraps to"
+        verb = "becomes" if is_narrowing else "wraps to"
         label = "narrowed here" if is_narrowing else "wraps here"
-        return machine.findings.report(
+        return self._findings.report(
             "int-overflow",
             f"{truth} does not fit in {type_} and {verb} {value}{ending}",
-            [at_site(site, label, machine.tick, self._kernel.task)],
+            [self._at(site, label)],
             help=help,
         )

@@ -76,7 +76,9 @@ def _outside(machine: Machine, instruction: Instruction, part: Part, buffer: Buf
         [site],
         cause=cause,
         notes=notes,
-        help="compare the index with the length first: there are often more threads than elements",
+        help="compare the index with the length first: there are often more threads than elements"
+        if site.thread or instruction.task.block
+        else f"check the index, and that `{buffer.name}` is large enough",
         severity="warning" if is_in_slack else "error",
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from emulator.frontends.cpp.calls import Forwarded
@@ -71,19 +72,26 @@ class ScalarFaults:
         self.unset_padding: list[tuple[_Report, Site]] = []
         """Of the NDDMA copy that comes next. It is a fault only if that copy pads."""
 
+    @cached_property
+    def overflows(self) -> Overflows:
+        return self._kernel.part(Overflows)
+
     def report(self, message: Message) -> None:
-        fields = _REPORT.unpack_from(message.body)
+        self.word(message.number, message.body, message.address.to_bytes(4, "little"))
+
+    def word(self, fault: int, details: bytes, place: bytes) -> None:
+        fields = _REPORT.unpack_from(details)
         wide = (int.from_bytes(each, "little", signed=True) for each in fields[:3])
         callers = (places[: 4 * count] for count, places in (fields[-4:-2], fields[-2:]))
         report = _Report._make([*wide, *fields[3:-4], *callers])
-        site = self._sites.call(message.address, callers=report.of_use)
-        if message.number == Fault.OVERFLOWED:
-            self._kernel.part(Overflows).happened(self._overflow(report))
-        elif message.number == Fault.WRAP_USED:
+        site = self.site_at(place + report.of_use)
+        if fault == Fault.OVERFLOWED:
+            self.overflows.happened(self._overflow(report))
+        elif fault == Fault.WRAP_USED:
             purpose = self._purpose(report.use)
             values = "" if "address" in purpose else f"{report.used} instead of {report.used_truth}"
-            self._kernel.part(Overflows).used(self._overflow(report), site, purpose, values)
-        elif message.number != Fault.UNSET_USED:
+            self.overflows.used(self._overflow(report), site, purpose, values)
+        elif fault != Fault.UNSET_USED:
             self._past_array(report, site)
         elif self._purpose(report.use) == "the argument `constantValue`":
             self.unset_padding.append((report, site))
@@ -108,7 +116,7 @@ class ScalarFaults:
         is_narrowing = report.operation == Operation.CONVERT
         help = _KEEP_WIDE if is_narrowing or width < 32 else _WIDEN
         return Overflow(
-            self._sites.call(report.subject, callers=report.of_subject),
+            self.site_at(report.subject.to_bytes(4, "little") + report.of_subject),
             report.truth,
             value,
             f"{'' if is_signed else 'u'}int{width}_t",
@@ -116,7 +124,11 @@ class ScalarFaults:
             NEGATIVE_HELP if report.truth < 0 and not is_signed else help,
         )
 
-    def _at(self, site: Site, label: str) -> FindingSite:
+    def site_at(self, places: bytes) -> Site:
+        """The innermost first."""
+        return self._sites.call(int.from_bytes(places[:4], "little"), callers=places[4:])
+
+    def at(self, site: Site, label: str) -> FindingSite:
         return at_site(site, label, self._kernel.machine.tick, self._kernel.task)
 
     def _declared(self, local: Local, use: Site, name: str, remark: str = "") -> list[FindingSite]:
@@ -144,9 +156,9 @@ class ScalarFaults:
 
     def _no_size(self, report: _Report, site: Site) -> None:
         asked = self._sites.call(report.offset)
-        sites = [self._at(site, f"the size decides {self._purpose(report.use)}")]
+        sites = [self.at(site, f"the size decides {self._purpose(report.use)}")]
         if (asked.file, asked.line) != (site.file, site.line):
-            sites.append(self._at(asked, "it is read here"))
+            sites.append(self.at(asked, "it is read here"))
         report_never_given(self._kernel, "GetSize", sites)
 
     def _unset_variable(self, report: _Report, site: Site) -> None:
@@ -165,7 +177,7 @@ class ScalarFaults:
             "uninit-read",
             f"nothing has set `{part.name}`, and it decides {purpose}",
             [
-                self._at(site, f"decides {purpose}"),
+                self.at(site, f"decides {purpose}"),
                 *self._declared(local, site, local.name, remark),
             ],
             cause=cause,
@@ -188,7 +200,7 @@ class ScalarFaults:
             "out-of-bounds",
             f"the kernel {'writes' if is_write else 'reads'} {span} of {name}, "
             f"which has {length // step} {unit}s on its stack",
-            [self._at(site, ""), *self._declared(local, site, variable)],
+            [self.at(site, ""), *self._declared(local, site, variable)],
             notes=["the write is skipped" if is_write else "the read gives 0"],
             help="check the index, or make the array longer",
         )

@@ -97,6 +97,7 @@ _BY_VALUE = re.compile(r"byval\((.*)\)")
 _REFERENCE = re.compile(r"\b(?:dereferenceable|sret)\(")
 _RELATIONS = ("t", "e", None)
 """The last letter of `slt` and `sle`, and `ne`, in the order of `Relation` in label_hooks.h."""
+_TAKES_LABELS = tuple(f"@ascdbg_thread_{name}" for name in ("exchange", "shuffle", "end_atomic"))
 _UNUSED = ("form_", "result_", "rsv", "sid")
 
 
@@ -572,7 +573,8 @@ class _Labeller:
         if each.callee == "@ascdbg_record":  # It reads its arguments' labels itself.
             return NONE
         is_indirect = each.callee.startswith("%")
-        if not is_indirect and each.callee not in self._program.leads_to:
+        is_labelled = each.callee in self._program.leads_to or each.callee in _TAKES_LABELS
+        if not is_indirect and not is_labelled:
             return self._foreign_call(each)
         for position, argument in enumerate(each.operands[:MAX_ARGUMENTS]):
             label = self._given_label(argument)

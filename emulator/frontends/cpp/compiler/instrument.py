@@ -101,13 +101,13 @@ def instrument(
     marks = reads.marks(module, info, device_functions - threads.symbols)
     if threads.may_signal:
         marks |= reads.marks(module, info, threads.symbols, in_threads=True)
-    following = Following(ir, module, info, device_functions, sources, narrowed)
+    following = Following(ir, module, info, device_functions | threads.symbols, sources, narrowed)
     in_gm = GmTables(ir, info)
     tables, users = [_HOOKS, DECLARATIONS, in_gm.table()], dict[str, DeviceFunction]()
 
     def instrumented(found: re.Match[str]) -> str:
         header, symbol, body = found.groups()
-        lines = body.split("\n") if symbol in threads.symbols else following.lines(symbol)
+        lines = following.lines(symbol)
         node = info.node(llvm.debug_reference(header))
         if info.is_users(node) or "@ascdbg_forward(" in body:
             frame = _Frame(info, node, lines, sources.get(info.file(node)), marks.get(symbol, {}))

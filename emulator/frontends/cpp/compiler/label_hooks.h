@@ -26,19 +26,21 @@ struct Report {
 
 constexpr uint32_t MAX_REPEATS = 1000;
 
+void (*report_in_thread)(Fault, const Report&);
+
 Label* labels_at(const void* address, size_t size)
 {
-    if (!on_fiber_stack(address)) return nullptr;
-    size_t offset = static_cast<const char*>(address) - fiber->stack;
-    return size <= STACK_BYTES - offset ? fiber->labels.stack + offset : nullptr;
+    if (!labels) return nullptr;
+    const size_t offset = static_cast<const char*>(address) - labels->first;
+    return offset < labels->size && size <= labels->size - offset ? labels->stack + offset : nullptr;
 }
 
 Label* labels_to_write(const void* address, size_t size)
 {
     Label* bytes = labels_at(address, size);
     if (!bytes) return nullptr;
-    size_t offset = bytes - fiber->labels.stack;
-    if (offset < fiber->labels.lowest) fiber->labels.lowest = offset;
+    size_t offset = bytes - labels->stack;
+    if (offset < labels->lowest) labels->lowest = offset;
     return bytes;
 }
 
@@ -79,6 +81,7 @@ void report(Fault fault, Report details)
     if (seen.count == MAX_REPEATS) return;
     seen.count++;
     details.of_use = users_callers();
+    if (!fiber) return report_in_thread(fault, details);
     memcpy(post(SCALAR, fault, place, sizeof details), &details, sizeof details);
     tell();
 }
@@ -103,7 +106,7 @@ void report_wrap(Fault fault, const Cause& cause, uint32_t use, Whole truth, Who
     if (number.wrap) report_wrap(WRAP_USED, number.cause(sign), use, number.truth(sign), number.as(sign));
 }
 
-void give(Label label) { fiber->labels.given = united(fiber->labels.given, origins_in(collapsed(label))); }
+void give(Label label) { labels->given = united(labels->given, origins_in(collapsed(label))); }
 
 uint32_t nonzero_bytes(uint64_t bits)
 {
@@ -136,7 +139,7 @@ bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 &&
 
 [[gnu::noinline]] Label arithmetic(uint64_t a, uint64_t b, Label a_label, Label b_label, How how)
 {
-    if (!fiber) return 0;
+    if (!labels) return 0;
     const uint32_t width = how.width;
     const Operation operation = how.operation;
     Label label = 0;
@@ -200,7 +203,7 @@ bool scrambles(const Number& factor) { return !factor.wrap && factor.bits & 1 &&
 // To a wider type, a narrower one, or from a signed to an unsigned one.
 [[gnu::noinline]] Label converted(uint64_t bits, uint32_t from, Label label, How how)
 {
-    if (!fiber) return 0;
+    if (!labels) return 0;
     const uint32_t width = how.width;
     if (tag_of(label) == BUNDLE && width < from) return collapsed(label, (1u << width / 8) - 1);
     if (tag_of(label) >= UNSET) return width == from ? label : joined(label, 0);
@@ -248,7 +251,7 @@ void tell_changed_origins()
             const size_t length = each->sizes[index + 1];
             const Label* bytes = labels_at(each->variables[index], length);
             if (!bytes) continue;
-            uint32_t* told = fiber->labels.told + (bytes - fiber->labels.stack);
+            uint32_t* told = labels->told + (bytes - labels->stack);
             for (size_t at = 0; at < length;) {
                 const uint32_t set = origins_in(bytes[at]);
                 const size_t first = at;
@@ -268,14 +271,14 @@ void tell_changed_origins()
 // The emulator's answer has just filled these bytes.
 void label_answer(void* address, size_t size)
 {
-    if (Label* bytes = labels_to_write(address, size)) scatter(fiber->labels.read, bytes, size);
+    if (Label* bytes = labels_to_write(address, size)) scatter(labels->read, bytes, size);
 }
 
 // Whether the access that is about to be made must be left out.
 bool skips_access()
 {
-    if (!fiber || !fiber->labels.is_diverted) return false;
-    fiber->labels.is_diverted = false;
+    if (!labels || !labels->is_diverted) return false;
+    labels->is_diverted = false;
     return true;
 }
 
@@ -310,7 +313,7 @@ Label ascdbg_join(Label one, Label other) { return one | other ? joined(one, oth
 Label ascdbg_narrowed(int64_t truth, uint32_t width)
 {
     const uint64_t bits = low_bits(truth, width);
-    return fiber ? wrapped(caused_here(truth, bits, width, CONVERT, UNKNOWN), truth, bits, width, 0) : 0;
+    return labels ? wrapped(caused_here(truth, bits, width, CONVERT, UNKNOWN), truth, bits, width, 0) : 0;
 }
 
 Label ascdbg_select(Label condition, Label chosen)
@@ -330,47 +333,47 @@ Label ascdbg_part(Label label, uint32_t offset, uint32_t size)
 void ascdbg_branch(Label one, Label other)
 {
     if (tag_of(one | other) != PLAIN) require_set(tag_of(collapsed(one)) == UNSET ? one : other, AS_BRANCH);
-    if (one | other && fiber) mark_used(fiber->labels, origins_in(one)), mark_used(fiber->labels, origins_in(other));
+    if (one | other && labels) mark_used(*labels, origins_in(one)), mark_used(*labels, origins_in(other));
 }
 
 // A callee takes every argument, so a caller passes only those that may have a label.
 void ascdbg_pass(uint32_t position, Label label)
 {
-    if (fiber) fiber->labels.arguments[position] = label;
+    if (labels) labels->arguments[position] = label;
 }
 
 Label ascdbg_take(uint32_t position)
 {
-    if (!fiber) return 0;
-    Label label = fiber->labels.arguments[position];
-    fiber->labels.arguments[position] = 0;
+    if (!labels) return 0;
+    Label label = labels->arguments[position];
+    labels->arguments[position] = 0;
     return label;
 }
 
 void ascdbg_return(Label label)
 {
-    if (fiber) fiber->labels.result = label;
+    if (labels) labels->result = label;
 }
 
 Label ascdbg_returned()
 {
-    if (!fiber) return 0;
-    Label label = fiber->labels.result;
-    fiber->labels.result = 0;
+    if (!labels) return 0;
+    Label label = labels->result;
+    labels->result = 0;
     return label;
 }
 
 // After a call that may have gone to code without labels.
 void ascdbg_forget_arguments()
 {
-    if (fiber) memset(fiber->labels.arguments, 0, sizeof fiber->labels.arguments);
+    if (labels) memset(labels->arguments, 0, sizeof labels->arguments);
 }
 
 // A pointer into the array at `start`. One that is already within a larger array keeps that.
 Label ascdbg_array(const void* start, Label label, uint32_t number, uint32_t size)
 {
-    if (!on_fiber_stack(start) || tag_of(label) == ARRAY) return label;
-    const Label offset = static_cast<const char*>(start) - fiber->stack;
+    if (!labels_at(start, 0) || tag_of(label) == ARRAY) return label;
+    const Label offset = static_cast<const char*>(start) - labels->first;
     return ARRAY << 61 | Label{number} << 2 * STACK_BITS | offset << STACK_BITS | size;
 }
 
@@ -397,11 +400,11 @@ void ascdbg_access(const void* address, size_t size, Label label, uint32_t write
         return;
     }
     const size_t length = label % STACK_BYTES;
-    const int64_t offset = static_cast<const char*>(address) - (fiber->stack + (label >> STACK_BITS) % STACK_BYTES);
+    const int64_t offset = static_cast<const char*>(address) - (labels->first + (label >> STACK_BITS) % STACK_BYTES);
     if (offset >= 0 && size <= length && size_t(offset) <= length - size) return;
     const uint32_t array = (label << 3 >> 3) >> 2 * STACK_BITS;
     if (is_checked) report(PAST_ARRAY, {offset, size, length, 0, writes, array, 0, 0, 0, 0});
-    fiber->labels.is_diverted = true;
+    labels->is_diverted = true;
 }
 
 // A reference has no label, so what is wrong with its address shows as it is bound.
@@ -415,16 +418,16 @@ void ascdbg_length(uint64_t size, Label label) { require_right(size, 64, UNSIGNE
 // Follows a load.
 Label ascdbg_load(const void* address, size_t size)
 {
-    if (!fiber) return 0;
+    if (!labels) return 0;
     if (skips_access()) return 0;
     if (const Label* bytes = labels_at(address, size)) return gathered(bytes, size);
-    return on_device(address) ? fiber->labels.read : 0;
+    return on_device(address) ? labels->read : 0;
 }
 
 // Precedes a store. A value that is partly set is a struct, which may be copied.
 void ascdbg_store(void* address, size_t size, Label label)
 {
-    if (!fiber || fiber->labels.is_diverted) return;
+    if (!labels || labels->is_diverted) return;
     if (Label* bytes = labels_to_write(address, size)) return scatter(label, bytes, size);
     if (!label || !on_device(address)) return;
     if (tag_of(label) == UNSET) require_set(label, AS_STORED);
@@ -459,7 +462,7 @@ bool ascdbg_is_unset(const uint64_t* size)
 // Precedes a copy.
 void ascdbg_copy(void* target, const void* source, size_t size)
 {
-    if (!fiber || fiber->labels.is_diverted) return;
+    if (!labels || labels->is_diverted) return;
     const Label* from = labels_at(source, size);
     if (Label* to = labels_to_write(target, size)) {
         if (from) memmove(to, from, size * sizeof(Label));

@@ -70,8 +70,10 @@ Ring<Wrap, 1 << 16> wraps;
 struct Bundle { Label bytes[32]; };
 Ring<Bundle, 1 << 8> bundles;
 
-// One core's labels.
+// Those of one core, or of one SIMT thread.
 struct Labels {
+    const char* first;  // The bytes of its stack that have labels.
+    size_t size;
     Label* stack;
     uint32_t* told;   // For each byte, the origins that the debugger knows.
     size_t lowest;    // No byte below it has had a label.
@@ -92,13 +94,13 @@ Item* reserved(size_t count)
 }
 
 // The labels with which a core begins a kernel.
-Labels cleared(const Labels& old)
+Labels cleared(const Labels& old, const char* first)
 {
     constexpr size_t BYTES = 1 << STACK_BITS;
-    if (!old.stack) return {reserved<Label>(BYTES), reserved<uint32_t>(BYTES), BYTES};
+    if (!old.stack) return {first, BYTES, reserved<Label>(BYTES), reserved<uint32_t>(BYTES), BYTES};
     memset(old.stack + old.lowest, 0, (BYTES - old.lowest) * sizeof *old.stack);
     memset(old.told + old.lowest, 0, (BYTES - old.lowest) * sizeof *old.told);
-    return {old.stack, old.told, BYTES};
+    return {first, BYTES, old.stack, old.told, BYTES};
 }
 
 // The tick of the latest read in a set, if that is still known.

@@ -96,6 +96,7 @@ thread_local bool follows_lines;   // Nor has the message that they belong to.
 
 thread_local Frame* frame;
 thread_local Fiber* fiber;
+thread_local Labels* labels;  // Of the core or the SIMT thread that runs.
 thread_local uint32_t host_loops, serial;
 thread_local uint64_t stores;  // To memory that is not a variable of any frame.
 
@@ -440,7 +441,7 @@ Fiber* new_fiber()
 
 void restart(Fiber* core, bool is_cube)
 {
-    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0, is_cube, cleared(core->labels)};
+    *core = Fiber{{}, core->stack, core->globals, nullptr, false, 0, 0, is_cube, cleared(core->labels, core->stack)};
     if (per_core_bytes()) memcpy(core->globals, __start_ascdbg_per_core, per_core_bytes());
     getcontext(&core->context);
     core->context.uc_stack = {core->stack, 0, STACK_BYTES};
@@ -707,12 +708,14 @@ void ascdbg_launch(void (*call)(void*), void* closure)
         fiber = reinterpret_cast<Fiber**>(cores.data)[index];
         if (id & RESTART) restart(fiber, id & ON_CUBE);
         frame = fiber->frame;
+        labels = &fiber->labels;
         swap_globals(fiber);
         swapcontext(&scheduler, &fiber->context);
         swap_globals(fiber);
         probing = false;
     }
     fiber = nullptr;
+    labels = nullptr;
     frame = host_frame;
 }
 

@@ -39,7 +39,6 @@ _DECLARATIONS = {
     "thread_stored": "void (ptr, i64, i32, ptr)",
     "thread_copy": "void (ptr, ptr, i64, i32, i32)",
     "thread_fill": "void (ptr, i8 zeroext, i64, i32)",
-    "thread_index": "void (i64, i64)",
     "thread_array": "ptr (i64, i64, ptr)",
     "thread_forward": "void (ptr, i64, ptr, i64)",
     "thread_printf": "i32 (ptr, ...)",
@@ -68,16 +67,13 @@ _BLOCK_CALL = re.compile(
     r"  call void @llvm\.mem(?:cpy|move|set)\.[\w.]+\("
     r"ptr (?:align (\d+) )?(.+?), (?:ptr (?:align (\d+) )?(.+)|(i8 \S+)), (i64 \S+), i1 (\w+)\)"
 )
-_ELEMENT = re.compile(
-    rf"  ({_LOCAL}) = getelementptr [a-z ]*\[(\d+) x .*\], ptr ({_LOCAL}), i64 0, i64 (\S+)$"
-)
 _TO_INTEGER = re.compile(rf"(  {_LOCAL} = )(fpto[su]i) (half|float|double) (\S+) to (i\d+)")
 _FLOAT_NAMES = {"half": "f16", "float": "f32", "double": "f64"}
 _ALLOCA = re.compile(rf"  ({_LOCAL}) = alloca ")
 _LABEL = re.compile(r"([-\w.$]+):")
 _LOOP_HOOK = re.compile(r"  call void @ascdbg_loop\(ptr (\S+)\)")
 _DEBUG_ATTACHMENT = re.compile(r",? !(?:dbg|llvm\.loop|heapallocsite) !\d+")
-_DEBUG_RECORD = re.compile(r"\s+(?:#dbg_|call void @llvm\.dbg\.)")
+_FOR_DEBUGGER = re.compile(r"\s+(?:#dbg_|call void @llvm\.dbg\.|call void @ascdbg_show\()")
 _VOLATILE, _FLOAT, _NUMBER = 1 << 8, 1 << 9, 1 << 10
 _WIDEST_GRID = 16
 
@@ -163,7 +159,7 @@ class ThreadCode:
     def definition(self, header: str, symbol: str, lines: list[str]) -> str:
         """`lines` have a frame's hooks. Debug information can describe only one copy."""
         whole = llvm.whole_instructions(lines)
-        lines = [_DEBUG_ATTACHMENT.sub("", line) for line in whole if not _DEBUG_RECORD.match(line)]
+        lines = [_DEBUG_ATTACHMENT.sub("", line) for line in whole if not _FOR_DEBUGGER.match(line)]
         lines = self._with_accesses(self._with_paths(lines, symbol in self._meeting))
         body = _REPLACED.sub(_stand_in, "\n".join(lines))
         return f"{_DEBUG_ATTACHMENT.sub('', header)}\n{body}}}"
@@ -206,18 +202,11 @@ class ThreadCode:
 
     def _with_accesses(self, lines: list[str]) -> list[str]:
         on_stack = {found[1] for line in lines if (found := _ALLOCA.match(line))}
-        indexes: dict[str, list[str]] = {}
-        """For each element of an array on the stack, the checks of its indexes."""
         scratches: dict[str, str] = {}
         hooked: list[str] = []
         for number, line in enumerate(lines):
-            if (element := _ELEMENT.match(line)) and element[3] in on_stack | indexes.keys():
-                check = f"  call void @ascdbg_thread_index(i64 {element[4]}, i64 {element[2]})"
-                indexes[element[1]] = [*indexes.get(element[3], ()), check]
             access = _ACCESS.match(line)
-            if access and access["pointer"] in indexes:
-                hooked += [*indexes[access["pointer"]], line]
-            elif access and access["pointer"] not in on_stack:
+            if access and access["pointer"] not in on_stack:
                 type_ = access["loaded"] or access["stored"]
                 scratch = scratches.setdefault(type_, f"%ascdbg.scratch{len(scratches)}")
                 hooked += self._access(access, type_, scratch, f"%ascdbg.at{number}")

@@ -14,7 +14,7 @@ enum class Action : uint8_t {
 
 enum class Event : uint32_t {
     RUNNING, SPINNING, LOOPING, AT_BARRIER, RETURNED, DIVERGED, STALE_SPIN, INACTIVE_LANE, BAD_ARGUMENT,
-    WILD_POINTER, SIGNAL, STACK_OVERFLOW, TRAP, ASSERTION, PAST_ARRAY,
+    WILD_POINTER, SIGNAL, STACK_OVERFLOW, TRAP, ASSERTION, SCALAR,
 };
 
 // All that the rows of a stream have in common, besides their site and their target.

@@ -10,6 +10,7 @@ namespace {
 
 constexpr uint32_t WARP = 32, MAX_THREADS = 2048, MAX_PATH = 16;
 constexpr size_t THREAD_STACK_BYTES = (1 << 18) + 4352;  // Not a power of two, for the caches' sake.
+constexpr size_t LABELLED_BYTES = 1 << 15;  // The top of that stack.
 constexpr uint64_t ROUNDS_PER_SLICE = 1 << 22;
 constexpr uint32_t PATIENCE = 16;  // Slices for which lanes at `volatile` accesses wait for one that spins.
 
@@ -29,6 +30,7 @@ struct Stack {
     jmp_buf resume;
     char* bottom;
     Stack* next;
+    Labels labels;
 };
 
 // Some threads: `count` from the first, or else the lanes of `mask` from there.
@@ -48,6 +50,7 @@ struct Thread {
     uint8_t depth;
     uint32_t path[MAX_PATH];  // Its position in each function on the way to an exchange.
     uint32_t polls, cached_loads, barriers;
+    Label label;     // Of what it brings to an exchange.
     uint64_t trace;  // A sum over the addresses and values of its accesses.
     uint64_t value;  // What it brings to an exchange; or `changes`, when it began to spin.
     Group group;
@@ -81,6 +84,7 @@ struct Block {
     Targets in_ub;
     List<Answer> answers;
     Lanes exchanged[MAX_THREADS / WARP];
+    Label exchanged_labels[MAX_THREADS];
     Stored stored[MAX_THREADS / WARP];
     Thread threads[MAX_THREADS];
 };
@@ -144,6 +148,8 @@ void run_threads_on_stack()
 {
     Stack* made = running->stack = static_cast<Stack*>(malloc(sizeof(Stack)));
     made->bottom = untouched_zeros(THREAD_STACK_BYTES);
+    made->labels = {made->bottom + THREAD_STACK_BYTES - LABELLED_BYTES, LABELLED_BYTES, reserved<Label>(LABELLED_BYTES)};
+    labels = &made->labels;
     static uint32_t count;
     ucontext_t context;
     getcontext(&context);
@@ -167,9 +173,11 @@ void run(Thread& thread)
             thread.stack = spare_stacks;
             spare_stacks = spare_stacks->next;
         }
+        labels = &thread.stack->labels;
         _longjmp(thread.stack->resume, 1);
     }
     running = nullptr;
+    labels = nullptr;
     if (open_lines) note_suspension(thread);
     frame = nullptr;
     if (thread.state != State::DONE) return;
@@ -284,6 +292,7 @@ private:
         bool has_news = false;  // A lane may have read a signal that the others have not.
         for (uint32_t lane = 0; lane < WARP; lane++) {
             exchanged.values[lane] = mask >> lane & 1 ? lanes_[lane].value : 0;
+            block->exchanged_labels[first_ + lane] = mask >> lane & 1 ? lanes_[lane].label : 0;
             has_news |= mask >> lane & 1 && lanes_[lane].polls != first->polls;
         }
         block->stored[first_ / WARP].count = 0;

@@ -141,7 +141,15 @@ void store_for_thread(void* address, const void* from, size_t size, Shape shape)
     place.log(manner, from, true);
 }
 
-const Lanes& exchange(uint64_t value) { return block->clock++, meet(State::AT_EXCHANGE, value, false); }
+const Lanes& exchange(uint64_t value)
+{
+    running->label = ascdbg_take(0);
+    block->clock++;
+    return meet(State::AT_EXCHANGE, value, false);
+}
+
+// A value takes its label along to other lanes.
+Label label_from(uint32_t lane) { return block->exchanged_labels[number_of(running) / WARP * WARP + lane]; }
 
 void wait_for(Group group)
 {
@@ -249,6 +257,7 @@ void serve_slice()
     block = blocks[request.core];
     block->clock = request.clock;
     fiber = nullptr;
+    labels = nullptr;
     frame = nullptr;
     thread_lines.begin_slice();
     const Ending why = run_slice();
@@ -267,6 +276,9 @@ void on_thread_fault(int signal, siginfo_t* info, void* context)
 __attribute__((constructor(102))) void offer_threads()
 {
     serve_threads = serve_slice;
+    report_in_thread = [](Fault fault, const Report& details) {
+        thread_log.notice(Event::SCALAR, frame, number_of(running), fault, &details, sizeof details);
+    };
     for (int fault = 1; fault <= SIGSEGV; fault++) {
         struct sigaction action;
         if (sigaction(fault, nullptr, &action) || action.sa_sigaction != on_fault) continue;
@@ -335,13 +347,22 @@ void ascdbg_thread_fence(int is_device)
     suspend(State::AT_FENCE);
 }
 
-void ascdbg_thread_exchange(uint64_t value, Lanes* all) { ascdbg_outside_thread(), *all = exchange(value); }
+void ascdbg_thread_exchange(uint64_t value, Lanes* all)
+{
+    ascdbg_outside_thread();
+    *all = exchange(value);
+    ascdbg_store(all, sizeof *all, 0);
+    for (uint32_t lane = 0; lane < WARP; lane++) {
+        if (const Label label = label_from(lane)) ascdbg_store(&all->values[lane], sizeof(uint64_t), label);
+    }
+}
 
 uint64_t ascdbg_thread_shuffle(uint64_t value, uint32_t source)
 {
     const uint32_t own = ascdbg_thread_number();
+    require_set(ascdbg_take(1), AS_INDEX);
     const Lanes& all = exchange(value);
-    if (source < WARP && all.active >> source & 1) return all.values[source];
+    if (source < WARP && all.active >> source & 1) return ascdbg_return(label_from(source)), all.values[source];
     thread_log.notice(Event::INACTIVE_LANE, frame, own, uint64_t{source} << 32 | all.active);
     return ~0ull;
 }
@@ -356,6 +377,9 @@ void ascdbg_thread_begin_atomic(const volatile void* address, uint32_t size, voi
 
 void ascdbg_thread_end_atomic(const volatile void* address, uint32_t size, uint32_t function, bool is_float, const void* updated)
 {
+    require_right(uintptr_t(address), 64, UNSIGNED, ascdbg_take(0), AS_ADDRESS);
+    require_set(ascdbg_load(updated, size), AS_STORED);
+    ascdbg_forget_arguments();
     const Place place(address, size);
     place.write(updated, size);
     place.log({Action::ATOMIC, uint8_t(size), uint8_t(size), uint8_t(function), 1, is_float}, updated, true);
@@ -403,12 +427,13 @@ void ascdbg_thread_refresh_line(const void*) { running->polls++; }
 
 const void* ascdbg_thread_source(const void* address, size_t size, Shape shape, void* scratch)
 {
+    if (labels->is_diverted) return memset(scratch, 0, size);
     if (!is_logged(address)) return address;
     load_for_thread(scratch, address, size, shape);
     return scratch;
 }
 
-void* ascdbg_thread_target(void* address, void* scratch) { return is_logged(address) ? scratch : address; }
+void* ascdbg_thread_target(void* address, void* scratch) { return skips_access() || is_logged(address) ? scratch : address; }
 
 void ascdbg_thread_stored(void* address, size_t size, Shape shape, const void* scratch)
 {
@@ -418,7 +443,7 @@ void ascdbg_thread_stored(void* address, size_t size, Shape shape, const void* s
 
 void ascdbg_thread_copy(char* target, const char* source, size_t size, Shape to, Shape from)
 {
-    if (!size) return;
+    if (!size || skips_access()) return;
     const bool loads = is_logged(source), stores = is_logged(target);
     if (!loads && !stores) return (void)memmove(target, source, size);
     in_parts(size, [&](size_t done, size_t part) {
@@ -430,18 +455,11 @@ void ascdbg_thread_copy(char* target, const char* source, size_t size, Shape to,
 
 void ascdbg_thread_fill(char* target, uint8_t value, size_t size, Shape shape)
 {
+    if (skips_access()) return;
     if (!size || !is_logged(target)) return (void)memset(target, value, size);
     in_parts(size, [&](size_t done, size_t part) {
         store_for_thread(target + done, memset(__builtin_alloca(part), value, part), part, shape);
     });
-}
-
-void ascdbg_thread_index(int64_t index, uint64_t count)
-{
-    if (uint64_t(index) < count) return;
-    char text[24];
-    snprintf(text, sizeof text, "%llu", static_cast<unsigned long long>(count));
-    crash(Event::PAST_ARRAY, index, text);
 }
 
 void* ascdbg_thread_array(uint64_t space, uint64_t length, const char* name)

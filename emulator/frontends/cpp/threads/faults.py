@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Callable
+from functools import cached_property
 from math import prod
 from typing import NoReturn
 
@@ -11,7 +12,10 @@ import numpy as np
 
 from emulator.frontends.cpp.addresses import BadAddress
 from emulator.frontends.cpp.failures import CAUSES, NULL_PAGES, Crash
+from emulator.frontends.cpp.scalar_faults import ScalarFaults
+from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.threads.messages import Ending, Event, Notice, Slice
+from emulator.frontends.overflows import Overflows
 from emulator.isa.simt import STALE_SPIN, WARP, Stall, Threads, name_threads
 from emulator.library.kernel import Kernel
 from emulator.machine.findings import FindingSite, at_step
@@ -23,11 +27,32 @@ USUAL_LIMIT = 1024
 """Threads in a block, for a function that has no `__launch_bounds__`."""
 
 
+class _ThreadScalars(ScalarFaults):
+    now: tuple[Instruction, Notice]
+
+    def __init__(self, kernel: Kernel, sites: Sites, site_at: Callable[[bytes], Site]) -> None:
+        super().__init__(kernel, sites)
+        self._site_at, self.overflows = site_at, Overflows(kernel, self.at)
+
+    def site_at(self, places: bytes) -> Site:
+        return self._site_at(places)
+
+    def at(self, site: Site, label: str) -> FindingSite:
+        part, notice = self.now
+        label = f"{label}{label and ', '}in thread {notice.thread} of block {part.task.block}"
+        return at_step(part, label, site.id, notice.row or None, notice.thread)
+
+
 class Faults:
-    def __init__(self, kernel: Kernel, site_at: Callable[[bytes], Site]) -> None:
+    def __init__(self, kernel: Kernel, sites: Sites, site_at: Callable[[bytes], Site]) -> None:
+        self._sites = sites
         self._kernel, self._findings, self._site_at = kernel, kernel.machine.findings, site_at
         self._bad_pointers: list[tuple[Site, int, BadAddress]] = []
         self._first_divergence: object = None
+
+    @cached_property
+    def _scalars(self) -> _ThreadScalars:
+        return _ThreadScalars(self._kernel, self._sites, self._site_at)
 
     def _at(
         self, part: Instruction, notice: Notice, label: str, thread: int | None = None
@@ -68,6 +93,9 @@ class Faults:
                 self._diverged(part, found.notices[number + 1 :])
             elif notice.event == Event.INACTIVE_LANE:
                 self._inactive_lane(part, notice)
+            elif notice.event == Event.SCALAR:
+                self._scalars.now = part, notice
+                self._scalars.word(notice.detail, notice.extra, notice.places[:4])
             elif notice.event == Event.BAD_ARGUMENT:
                 where = self._at(part, notice, f"in {self._who(notice.thread)}")
                 self._findings.report("bad-argument", notice.text, [where])
@@ -177,9 +205,6 @@ def _cause_of(notice: Notice) -> tuple[str, str, int, str]:
         case Event.WILD_POINTER:
             help = "threads reach GM and UB, but neither the host's memory nor a kernel's variables"
             return "out-of-bounds", "it used a pointer into neither GM nor UB", signal.SIGSEGV, help
-        case Event.PAST_ARRAY:
-            cause = f"it used element {notice.detail} of a local array of {notice.text}"
-            return "out-of-bounds", cause, signal.SIGSEGV, "check the index, or enlarge the array"
         case Event.STACK_OVERFLOW:
             help = "look for endless recursion, and keep large arrays in UB or GM"
             return "thread-crash", "its stack overflowed", signal.SIGSEGV, help

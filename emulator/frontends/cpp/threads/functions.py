@@ -114,7 +114,7 @@ class _Function:
         own_place = b"" if message.place == NOWHERE else message.place.to_bytes(4, "little")
         self._callers = own_place + message.callers
         self._in_ub: dict[int, Buffer] = {}
-        self._faults = Faults(kernel, self._site)
+        self._faults = Faults(kernel, core.sites, self._site)
         self._slices = self._work = self._clock = 0
         self._lines: Lines | None = None
 

@@ -59,7 +59,8 @@ class Event(IntEnum):
     STACK_OVERFLOW = 11
     TRAP = 12
     ASSERTION = 13
-    PAST_ARRAY = 14
+    SCALAR = 14
+    """What label_hooks.h finds."""
 
 
 class Manner(NamedTuple):
