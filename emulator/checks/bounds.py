@@ -11,7 +11,7 @@ from emulator.machine.findings import at_instruction, at_site
 from emulator.machine.instruction import Access, Instruction, Kind
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Lease
-from emulator.machine.profiles import Space
+from emulator.machine.profiles import BLOCK, Space
 from emulator.machine.scalar_runs import RunObserver, Series
 
 
@@ -92,6 +92,8 @@ class Bounds(RunObserver):
             notes.append(f"aclrtMalloc rounds it up to {rounded:,} bytes, and the rest is garbage")
         help = "check the offset and the length: the last tile is often shorter than the others"
         help += "; if they are right, enlarge the buffer" * (start >= buffer.start)
+        if site.api in ("DataCopy", "data_copy") and end - start == BLOCK * (buffer.end - start):
+            help = "it is 32 times too long: `DataCopyParams` counts 32-byte blocks, not bytes"
         if is_masked_off:
             notes.append(f"{profile.name} ignores a comparison's mask, and reads whole repeats")
             help = "only the masked lanes lie outside: make the buffer a multiple of 256 bytes long"

@@ -353,6 +353,8 @@ class Definedness(RunObserver):
             )
         if fills_block:
             notes.append("they only fill out a partly written 32-byte block")
+        elif here.core is not None and (skipped := self._machine.cores[here.core].skipped):
+            notes.append(f"the faulty call at {skipped.place} was skipped: mend that one first")
         self._machine.findings.report(
             "uninit-read",
             f"{what} {fate}",

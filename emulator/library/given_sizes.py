@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from emulator.library.kernel import Kernel
 from emulator.library.tensor import Tensor
 from emulator.machine.findings import FindingSite
+from emulator.machine.memory import Memory
 from emulator.machine.profiles import BLOCK, Space
 
 
@@ -26,11 +27,28 @@ def report_never_given(kernel: Kernel, api: str, sites: Sequence[FindingSite]) -
     )
 
 
+class _Bounds(dict[tuple[Memory, int], int]):
+    """From where a tensor's size ends, as that of its views does too, to where it may be used."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+
+
+def _end_of(tensor: Tensor) -> tuple[Memory, int]:
+    return tensor.buffer.memory, tensor.address + tensor.size * tensor.dtype.size
+
+
+def allow(kernel: Kernel, tensor: Tensor, elements: int) -> None:
+    """SetBufferLen gives a size in bytes, but bounds the accesses by as many elements."""
+    kernel.part(_Bounds)[_end_of(tensor)] = tensor.address + elements * tensor.dtype.size
+
+
 def exceeded(kernel: Kernel, tensor: Tensor, reach: int, writes: bool, *, by_block: bool) -> None:
     """The current call touches `reach` bytes from the tensor's address. If it works `by_block`,
     filling out the last block is harmless, except where that overwrites GM."""
     buffer, address = tensor.operand
-    given = tensor.size * tensor.dtype.size
+    end = _end_of(tensor)
+    given = kernel.part(_Bounds).get(end, end[1]) - address
     is_lenient = by_block and not (writes and tensor.space is Space.GM)
     allowed = given + -given % BLOCK if is_lenient else given
     site = kernel.call.site
@@ -41,7 +59,7 @@ def exceeded(kernel: Kernel, tensor: Tensor, reach: int, writes: bool, *, by_blo
     if findings.recurs("out-of-bounds", cause):
         return
     verb, start = "writes" if writes else "reads", address - buffer.start
-    findings.report(
+    finding = findings.report(
         "out-of-bounds",
         f"`{site.api}` {verb} {reach - given:,} bytes past the size given to a tensor "
         f"in `{buffer.name}`",
@@ -54,3 +72,4 @@ def exceeded(kernel: Kernel, tensor: Tensor, reach: int, writes: bool, *, by_blo
         help="check the offset, the length and the strides; if they are right, the size is wrong",
         severity="warning",
     )
+    findings.share_fix(finding, ("larger size", end), f"{site.place} {verb} past that size too")

@@ -135,6 +135,7 @@ class Kernel(ScalarUnit, Issuer):
 
     def refuse(self, refusal: Refusal) -> None:
         self.report(refusal.code, str(refusal), help=refusal.help)
+        self.core.skipped = self.core.skipped or self.call.site
         if isinstance(refusal, Unsupported):
             raise LaunchEnded from None
 

@@ -12,6 +12,7 @@ from emulator.machine.memory import Memory
 from emulator.machine.products import Product
 from emulator.machine.profiles import VECTOR_PIPES, Pipe, Profile, Space
 from emulator.machine.registers import Registers
+from emulator.machine.sites import Site
 
 FIRST_MUTEX_COUNTER = 1 << 12
 """Counters below this belong to flags, which alone survive the end of a block."""
@@ -54,6 +55,8 @@ class Core:
         """The executed lock of each mutex id that has not been unlocked."""
         self.arrivals = defaultdict[int, int](int)
         """Cross-core sets that still await those of other senders."""
+        self.skipped: Site | None = None
+        """This block's first call that was refused, and so wrote nothing."""
 
     @property
     def name(self) -> str:
@@ -63,7 +66,7 @@ class Core:
         return self.machine.local_memory(self.index, space)
 
     def begin(self, task: Task) -> None:
-        self.task = task
+        self.task, self.skipped = task, None
         self.early_unlocks.clear()
         self.holders.clear()
         self.arrivals.clear()

@@ -265,7 +265,8 @@ def bad_pointer(address: int, what: str) -> BadAddress:
     if address < 1 << 20:
         return BadAddress(
             f"{what} points at no memory: its address is {address:#x}",
-            "give a GlobalTensor its memory with SetGlobalBuffer, and a LocalTensor from a queue",
+            "give a GlobalTensor its memory with SetGlobalBuffer, and a LocalTensor from a queue; "
+            "or see whether the launch passed a null pointer",
         )
     return BadAddress(
         f"{what} points outside the device's memory",

@@ -212,6 +212,7 @@ class LocalTensor(BaseTensor):
 
     def set_buffer_len(self, data_len: Any) -> None:
         self.set_size(int(data_len) // self.dtype.size)
+        given_sizes.allow(current.kernel("set_buffer_len"), self, int(data_len))
 
     def set_addr_with_offset(self, src: LocalTensor, offset: Any) -> None:
         view = src.at(int(offset), getattr(self, "dtype", src.dtype))

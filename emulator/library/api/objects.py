@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from emulator.library import handles
+from emulator.library import given_sizes, handles
 from emulator.library.allocators import local_mem_allocator
 from emulator.library.enums import EVENT_PIPES, HardEvent, Hardware, TPosition
 from emulator.library.forms.declaring import Lowering, form, internal
@@ -53,6 +53,7 @@ internal("DeclareArray", _ARRAY, spelling="array", raw=True, effect="new_tensor"
 _call("TensorAt", "LocalTensor", handles.tensor_at, _POSITION, _ADDRESS, _SIZE, **_TENSOR)
 _call("SetUserTag", "", handles.set_tag, local("tensor"), I32("tag"))
 _call("GetUserTag", "", handles.get_tag, local("tensor"), returns=I32)
+_call("AllowElements", "SetBufferLen", given_sizes.allow, local("tensor"), U32("elements"))
 _call("PopStackBuffer", "", handles.stack_buffer, **_TENSOR)
 
 _call(

@@ -34,6 +34,14 @@ def test_two_fills_race_harmlessly_if_their_values_are_equal(programs, second, s
     assert findings[0].help.endswith("wait for it before that line runs again")
 
 
+@pytest.mark.parametrize(("used", "expected"), [("64", []), ("72", ["warning"])])
+def test_set_buffer_len_bounds_the_accesses_in_elements(programs, used, expected):
+    program = Program(str(programs / "internals.asc"), ("bounded", used))
+    result = Run(Settings(arch="dav-2201")).execute(program)
+    assert result.launches == 1 and [each.severity for each in result.findings] == expected
+    assert all("32 bytes past the size given" in each.message for each in result.findings)
+
+
 def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
     """It also takes each GatherMask's count, into an unset variable, just before the next."""
     text = """#include "kernel_operator.h"

@@ -115,7 +115,11 @@ struct LocalTensor : ascdbg::View<T> {
     uint32_t GetSize() const { return this->size_; }
     uint32_t GetLength() const { return this->size_ * ascdbg::bits_in<T> / 8; }
     void SetSize(uint32_t size) { this->size_ = size; }
-    void SetBufferLen(uint32_t bytes) { this->size_ = bytes * 8ull / ascdbg::bits_in<T>; }
+    void SetBufferLen(uint32_t dataLen)
+    {
+        this->size_ = dataLen * 8ull / ascdbg::bits_in<T>;
+        if (this->address_ && ascdbg::bits_in<T> > 8) ascdbg::calls::AllowElements(*this, dataLen);
+    }
     void SetUserTag(TTagType tag) { ascdbg::calls::SetUserTag(*this, tag); }
     TTagType GetUserTag() const { return ascdbg::calls::GetUserTag(*this); }
 };
