@@ -63,6 +63,10 @@ _MATMUL_TYPE = re.compile(r"(?<![\w:])(?P<namespace>(?:::)?matmul_tiling::)?Data
 _USES_MATMUL_TILING = re.compile(
     r"\busing\s+(?:namespace\s+matmul_tiling|matmul_tiling::DataType)\s*;"
 )
+_COPY_NOT_UNDER_TWIN = re.compile(
+    r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+(?:AscendC::)?"
+    r"(?:LoadData|DataCopy|DataCopyPad)\s*[<(][^#;]*;\s*#[ \t]*endif"
+)
 _LOOSE_TEMPLATE = re.compile(
     r"\btemplate\s*<\s*(?:typename|class)(\s*,\s*int\s*\.\.\.)\s*>\s*(?:typename|class)\s+(\w+)\s*>"
     r"\s*struct\s+\w+\s*<\s*\2\s*<\s*\w+\s*>\s*>"
@@ -214,7 +218,7 @@ def _address_registers(source: Source) -> Iterator[Edit]:
 
 def _hidden_from_twin(source: Source) -> Iterator[Edit]:
     """Kernels hide from the CPU twin what it cannot run. Without the waits between cores they would
-    race, and without their register functions they would compute nothing."""
-    for pattern in (_NOT_UNDER_TWIN, _SCOPE_NOT_UNDER_TWIN):
+    race, and without their register functions or their copies they would compute nothing."""
+    for pattern in (_NOT_UNDER_TWIN, _SCOPE_NOT_UNDER_TWIN, _COPY_NOT_UNDER_TWIN):
         for block in pattern.finditer(source.code):
             yield Edit(*block.span(1), "if 1")

@@ -91,10 +91,17 @@ __global__ __aicore__ void hand_over(GM_ADDR address)
 #ifndef __CCE_KT_TEST__
     AscendC::SyncAll();
 #endif
-    if (AscendC::GetBlockIdx() == 1) AscendC::InitOutput(data, 8, 2.0f);
+    if (AscendC::GetBlockIdx() != 1) return;
+    AscendC::TBuf<> buffer;
+    pipe.InitBuffer(buffer, 32);
+    AscendC::Duplicate(buffer.Get<float>(), 2.0f, 8);
+    AscendC::PipeBarrier<PIPE_ALL>();
+#ifndef ASCENDC_CPU_DEBUG
+    AscendC::DataCopy(data, buffer.Get<float>(), 8);
+#endif
 }
 
-TEST_F(Shift, good_hidden_sync)
+TEST_F(Shift, good_hidden_sync_and_copy)
 {
     ICPU_RUN_KF(hand_over, 2, x);
     EXPECT_EQ(*(float*)x, 2);
