@@ -15,6 +15,7 @@ from emulator.machine.memory import Memory, Operand
 from emulator.machine.products import Product
 from emulator.machine.profiles import Pipe, Profile, Space
 from emulator.machine.registers import Number, Registers
+from emulator.machine.reporter import Reporter
 from emulator.machine.settings import Settings
 
 Fact = Literal[
@@ -102,12 +103,7 @@ class Issuer(ABC):
     def skip(self, needed: str) -> None:
         """The current call is for the other kind of core."""
         if not self.context.has_both_kinds:
-            kind = "cube" if self.is_cube else "vector"
-            self.report(
-                "not-on-arch",
-                f"`{self.api}` needs {needed}, which a {kind} core lacks",
-                help="launch the kernel with a kernel type that has both kinds of core",
-            )
+            self.with_kernel(lambda kernel: _report_skipped(kernel, needed))
 
     def lacks(self, what: str) -> None:
         """Report what this product lacks. The call goes on, so one cause gives one finding."""
@@ -124,3 +120,15 @@ class Issuer(ABC):
         """Where the vendor's library does not do what its page says."""
         why = "the vendor's page says otherwise, but a device runs the library's source"
         self.report("assumption", message, notes=(why,))
+
+
+def _report_skipped(kernel: Reporter, needed: str) -> None:
+    kind, site = "cube" if kernel.task.is_cube else "vector", kernel.call.site
+    findings = kernel.machine.findings
+    finding = findings.report(
+        "not-on-arch",
+        f"`{site.api}` needs {needed}, which a {kind} core lacks",
+        [kernel.here()],
+        help="launch the kernel with a kernel type that has both kinds of core",
+    )
+    findings.share_fix(finding, "both kinds of core", f"{site.place} is skipped too")
