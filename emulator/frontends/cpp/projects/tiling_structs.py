@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
+from emulator.frontends.cpp.compiler.headers import INCLUDE
+from emulator.frontends.cpp.compiler.libraries import HCCL_NAME
 from emulator.frontends.cpp.projects.includes import Included
 from emulator.frontends.cpp.projects.operators import HOST, KERNEL, Operator, is_for_950
 
@@ -48,6 +51,12 @@ def _needs_default(unit: Included) -> bool:
     )
 
 
+@cache
+def _own_words() -> set[str]:
+    texts = (file.read_text("utf-8") for file in INCLUDE.rglob("*.h"))
+    return {word for text in texts for word in re.findall(r"\w+", text)}
+
+
 class _HostCode:
     def __init__(self, code: str, unit: Included) -> None:
         self.bodies = dict(reversed(_STRUCT.findall(code)))
@@ -58,7 +67,7 @@ class _HostCode:
         }
         self._classes = set(_CLASS.findall(unit.code))
         self._late: set[str] = set()
-        """The structs that wait for one which the unit defines."""
+        """The structs that wait for the type of a member."""
         self._defined = {"".join(names) for names in _DEFINED.findall(unit.code)}
 
     def default(self, operator: str) -> str | None:
@@ -78,8 +87,8 @@ class _HostCode:
             if kind == "_STRUCT":
                 type_ = type_.rpartition("::")[2]
                 yield from self.definition(type_)
-                if type_ in self._classes | self._late:
-                    yield from [f"struct {type_};"] * (type_ in self._classes)
+                if type_ in self._late or self._is_missing(type_):
+                    yield from self.declaration(type_)
                     self._late.add(name)
                     type_ = f"std::enable_if_t<is_used, {type_}>"
                 type_ = f"alignas(8) {type_}"
@@ -90,6 +99,11 @@ class _HostCode:
             yield f"using {name} = {name}_<true>;"
         else:
             yield from (f"struct alignas(8) {name} {{", *fields, "};")
+
+    def _is_missing(self, name: str) -> bool:
+        """Whether a member's type comes only with the unit, or never. HCCL's give `unsupported`."""
+        is_absent = name not in self._defined and not HCCL_NAME.fullmatch(name)
+        return (name in self._classes or is_absent) and name not in _own_words()
 
     def declaration(self, name: str) -> list[str]:
         return [] if name in self._late else [f"struct {name};"]
