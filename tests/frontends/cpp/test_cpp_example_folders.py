@@ -65,6 +65,23 @@ def test_options_come_from_cmake(described, folder):
     assert (target.arch, target.auto_sync) == ("dav-2201", False)
 
 
+def test_a_script_with_comments_quoted_paths_and_pasted_spaces(described):
+    script = """# 先运行 python3 scripts/gen_data.py 生成数据; ./demo 运行
+        python3 "$HERE/my dir/scripts/gen_data.py" --total\u00a0500  # 生成
+        ./demo\u3000first"""
+    [target] = described(DEMO, {"run.sh": script, "scripts/gen_data.py": ""})
+    assert (target.prepare[3:], target.arguments) == (["--total", "500"], ["first"])
+
+
+def test_text_that_would_be_misread_is_named(described, folder, capsys):
+    described(f'{DEMO}# a\u00a0b\nset(A "a\u3000b")')
+    assert capsys.readouterr().err == ""
+    (folder / "run.sh").write_text("./demo first", "utf-16")
+    described(f"{DEMO}set(A\u00a0b)")
+    told = capsys.readouterr().err
+    assert "CMakeLists.txt:5: CMake reads a no-break" in told and "run.sh is UTF-16" in told
+
+
 MODES = f"""set(CMAKE_ASC_ARCHITECTURES dav-2201 CACHE STRING "")
 {DEMO}
 set(MODE 1 CACHE STRING "")

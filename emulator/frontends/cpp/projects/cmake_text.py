@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emulator.frontends.cpp.projects.includes import read
+from emulator.frontends.program import ProgramError
 from emulator.machine.products import product_named
+
+ODD_SPACE = re.compile("[\u00a0\u3000]")
+"""From a web page or a Chinese input method. To CMake and a shell, it is part of a word."""
 
 _TOKEN = re.compile(
     r'#\[(?P<fence>=*)\[.*?\](?P=fence)\]|#[^\n]*|"(?P<quoted>(?:\\.|[^"\\])*)"'
@@ -63,6 +68,8 @@ def calls_in(folder: Path, top: Path, inherited: dict[str, str] | None = None) -
     file = folder / "CMakeLists.txt"
     if not os.path.isfile(file):
         return []
+    if is_utf16(file):
+        raise ProgramError(f"{file}: this is UTF-16 text; save it as UTF-8")
     values = {} if inherited is None else inherited
     values |= dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), str(folder))
     values |= dict.fromkeys(("PROJECT_SOURCE_DIR", "CMAKE_SOURCE_DIR"), str(top))
@@ -91,6 +98,17 @@ def calls_in(folder: Path, top: Path, inherited: dict[str, str] | None = None) -
             needs, avoids = (nothing.union(*each) for each in zip(*branches, strict=True))
             calls.append(Call(name, arguments, file, needs, avoids))
     return calls
+
+
+def is_utf16(file: Path) -> bool:
+    return read(file).text.encode("latin-1").startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def line_with_odd_space(text: str) -> int | None:
+    """The first that has one outside comments and quotes."""
+    code = _TOKEN.sub(lambda token: re.sub(r".", "x", token[0]), text)
+    found = ODD_SPACE.search(code)
+    return code.count("\n", 0, found.start()) + 1 if found else None
 
 
 def _commands(text: str) -> Iterator[tuple[str, list[str]]]:

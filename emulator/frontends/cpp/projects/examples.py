@@ -14,7 +14,7 @@ import msgspec
 from emulator.frontends.cpp.compiler.toolchain import Unsupported, Use
 from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects import code_model
-from emulator.frontends.cpp.projects.cmake_text import arch_of
+from emulator.frontends.cpp.projects.cmake_text import arch_of, line_with_odd_space
 from emulator.frontends.cpp.projects.code_model import CMakeFailed, CompileGroup, Product
 from emulator.frontends.cpp.projects.includes import Included
 from emulator.frontends.cpp.projects.operators import Operator
@@ -23,7 +23,7 @@ from emulator.frontends.cpp.projects.script_commands import script_commands, val
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.projects.workspace import Workspace
 from emulator.frontends.cpp.shell_commands import script_environment
-from emulator.frontends.program import ProgramError
+from emulator.frontends.program import ProgramError, tell_user
 from emulator.machine.products import product_named
 from emulator.machine.reserves import freed_by
 from emulator.machine.settings import PURE_SIMT
@@ -56,6 +56,8 @@ class _Example:
         self._request, self._folder = request, Path(request.program.path).resolve()
         self._shown = os.path.join(request.program.path, LISTS)
         text = read_source(str(self._folder / LISTS))
+        if line := line_with_odd_space(text):
+            tell_user(f"{self._shown}:{line}: CMake reads a no-break or wide space as a letter")
         self._text = re.sub(r"(?m)^\s*#.*", "", text)
         self._given = values_of(request.program.defines)
         self._recipe = Recipe(self._folder, self._given)

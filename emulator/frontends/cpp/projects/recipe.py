@@ -9,12 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from emulator.frontends.program import ProgramError
+from emulator.frontends.cpp.projects.cmake_text import ODD_SPACE, is_utf16
+from emulator.frontends.program import ProgramError, tell_user
 from emulator.machine.sites import read_source
 
 _FILES = ("README.md", "README_en.md", "run.sh")
 _START = r"(?:^|[;&])[ \t]*(?:\$ )?"
 _ARGUMENTS = r"(?P<arguments>[^\n#;&`|<>]*?)(?=[\n#;&`|<>]|\s\d>|\Z)"
+_QUOTED = r"""(?:"[^"\n]*|'[^'\n]*)"""
+_COMMENT = re.compile(r"(?<!\S)#.*")
 _CMAKE = re.compile(rf"{_START}cmake[ \t]+(?!--build|--install){_ARGUMENTS}", re.MULTILINE)
 _DEFINITION = re.compile(r"""(?<!\S)-D\s*(\w+)(?::\w+)?=["']?([^\s"']*)""")
 _ASSIGNMENT = re.compile(r"""\b([A-Z][A-Z_\d]*)=["']?([\w.-]+)""")
@@ -35,8 +38,7 @@ class Start(NamedTuple):
 class Recipe:
     def __init__(self, folder: Path, given: Mapping[str, str]) -> None:
         """Of several ways to configure, it follows the one that is nearest to `given`."""
-        texts = (read_source(str(folder / name)) for name in _FILES)
-        self._text = "\n".join(texts).replace("\\\n", " ")
+        self._text = "\n".join(_commands_in(folder / name) for name in _FILES)
         self._configures = [
             found for found in _CMAKE.finditer(self._text) if not _OTHER_MODE.search(found[0])
         ]
@@ -58,7 +60,8 @@ class Recipe:
 
     def script_arguments(self, script: str, values: Mapping[str, str]) -> list[str] | None:
         """`values` are those of the build, and replace the README's own."""
-        found = self._find(rf"python3? +\S*{re.escape(script)}{_ARGUMENTS}")
+        name = re.escape(script)
+        found = self._find(rf"python3? +(?:{_QUOTED}{name}[\"']|\S*{name}){_ARGUMENTS}")
         return self._arguments(found, values) if found else None
 
     def start_of(self, program: str, values: Mapping[str, str]) -> Start | None:
@@ -97,6 +100,13 @@ class Recipe:
         lines = re.findall(r"^\s*(?:export\s+)?[A-Z]\w*=[^#\n]*", self._text[:position], re.M)
         known = {**assigned, **dict(_ASSIGNMENT.findall("\n".join(lines))), **values}
         return _VARIABLE.sub(lambda name: known.get(name[1], ""), text)
+
+
+def _commands_in(file: Path) -> str:
+    text = read_source(str(file))
+    if text and is_utf16(file):
+        tell_user(f"{file} is UTF-16 text, so its commands are not followed; save it as UTF-8")
+    return _COMMENT.sub("", ODD_SPACE.sub(" ", text)).replace("\\\n", " ")
 
 
 def split(arguments: str) -> list[str]:

@@ -56,6 +56,9 @@ def test_a_cmake_file_as_windows_saves_it(operator, describe):
     (target,) = describe(operator)
     assert (target.arch, target.choices[:2]) == ("ascend910b", ["-DA=1", "-DB"])
     assert target.units[0].forced_includes[-1] == operator / TESTS / "first.h"
+    (operator / TESTS / "CMakeLists.txt").write_text(text, "utf-16")
+    with pytest.raises(ProgramError, match=r"CMakeLists\.txt: this is UTF-16"):
+        describe(operator)
 
 
 def test_what_cmake_copies_into_the_build_folder_is_there(operator, describe):
