@@ -74,6 +74,8 @@ class Stream(Struct, frozen=True, array_like=True):
     """Of a fresh load: a loop waits for its value, or that goes into a store."""
     collides: bool = False
     """Of a fresh store: an earlier lane stores to the same place in the same instruction."""
+    follows_dcci: bool = False
+    """By any thread of this call."""
 
     @property
     def dtype(self) -> DType:

@@ -274,7 +274,7 @@ class ThreadRaces:
     def _word(self, history: History, pairs: Pairs, index: int, is_error: bool) -> Finding:
         sides = (pairs.second, int(pairs.later[index])), (pairs.first, int(pairs.earlier[index]))
         second, first = (self._histories.slice_of(stamp) for _, stamp in sides)
-        sites = [self._site(line, stamp) for line, stamp in sides]
+        sites = [self.site(line, stamp) for line, stamp in sides]
         is_one_block = first.task is second.task
         one, other = (
             f"thread {site.thread}" + ("" if is_one_block else f" of block {site.block}")
@@ -303,7 +303,7 @@ class ThreadRaces:
             _help(pairs.first, pairs.second, is_one_block),
         )
 
-    def _site(self, line: Line, stamp: int) -> FindingSite:
+    def site(self, line: Line, stamp: int) -> FindingSite:
         instruction, stamps = self._histories.slice_of(stamp), np.array(stamp)
         thread, step = int(thread_of(stamps)), int(row_of(stamps)) + 1
         verb = (

@@ -24,9 +24,9 @@ struct Manner {
     uint8_t function = 0;  // Of an atomic.
     uint16_t pieces = 1;   // A struct takes several rows.
     uint8_t is_float = 0;
-    uint8_t faults = 0;
+    uint8_t flags = 0;
 };
-constexpr uint8_t OUTSIDE = 1, MISALIGNED = 2, COLLIDES = 4;
+constexpr uint8_t OUTSIDE = 1, MISALIGNED = 2, COLLIDES = 4, FOLLOWS_DCCI = 8;
 
 // Equal for the same position, reached by the same calls.
 uint64_t site_of(const Frame* each)

@@ -79,7 +79,7 @@ struct Block {
     char* closure;
     uint32_t count, done, limit, next_warp, slices_held;
     uint64_t clock, round_changes;
-    bool is_polling, was_cut;
+    bool is_polling, was_cut, has_refreshed;
     uint8_t warps[MAX_THREADS / WARP];
     Targets in_ub;
     List<Answer> answers;

@@ -71,7 +71,7 @@ struct Place {
     // Only what is stored goes into the log: a replay has the rest.
     void log(Manner manner, const void* values, bool stores) const
     {
-        manner.faults |= (bytes ? 0 : OUTSIDE) | (offset & (manner.grid - 1) ? MISALIGNED : 0);
+        manner.flags |= (block->has_refreshed ? FOLLOWS_DCCI : 0) | (bytes ? 0 : OUTSIDE) | (offset & (manner.grid - 1) ? MISALIGNED : 0);
         const uint32_t stream = target.memory_size ? thread_log.stream(frame, manner, target.number) : 0;
         for (uint32_t piece = 0; piece < manner.pieces; piece++) {
             uint64_t value = 0;
@@ -137,7 +137,7 @@ void store_for_thread(void* address, const void* from, size_t size, Shape shape)
     running->has_fenced = false;
     place.write(from, size);
     Manner manner = manner_of(action, size, shape);
-    if (shape.is_volatile && collides(address)) manner.faults = COLLIDES;
+    if (shape.is_volatile && collides(address)) manner.flags = COLLIDES;
     place.log(manner, from, true);
 }
 
@@ -237,7 +237,7 @@ void begin_block()
     block->closure = static_cast<char*>(aligned_alloc(64, (block->call.closure_size + 64) & -64));
     receive(block->closure, block->call.closure_size);
     block->count = block->call.block.x * block->call.block.y * block->call.block.z;
-    block->done = block->limit = block->next_warp = block->slices_held = block->was_cut = 0;
+    block->done = block->limit = block->next_warp = block->slices_held = block->was_cut = block->has_refreshed = 0;
     block->in_ub.clear();
     block->answers.clear();
     memset(block->threads, 0, block->count * sizeof(Thread));
@@ -315,7 +315,7 @@ void ascdbg_thread_call(void (*enter)(void*), const void* closure, size_t size, 
 uint32_t ascdbg_thread_number() { return ascdbg_outside_thread(), number_of(running); }
 uint64_t ascdbg_thread_clock() { return ascdbg_outside_thread(), running->trace += ++block->clock, block->clock; }
 uint64_t ascdbg_thread_control() { return ascdbg_outside_thread(), block->call.control; }
-void ascdbg_thread_refresh() { ascdbg_outside_thread(), running->polls++; }
+void ascdbg_thread_refresh() { ascdbg_outside_thread(), running->polls++, block->has_refreshed = true; }
 void ascdbg_thread_trap() { ascdbg_outside_thread(), crash(Event::TRAP); }
 
 void ascdbg_thread_bad_argument(const char* text)
@@ -423,7 +423,7 @@ void ascdbg_thread_loop(Loop* loop, Bond bond)
     go_round(*loop, bond);
 }
 
-void ascdbg_thread_refresh_line(const void*) { running->polls++; }
+void ascdbg_thread_refresh_line(const void*) { ascdbg_thread_refresh(); }
 
 const void* ascdbg_thread_source(const void* address, size_t size, Shape shape, void* scratch)
 {

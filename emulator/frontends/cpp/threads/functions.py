@@ -266,10 +266,11 @@ class _Function:
             manner.grid,
             bool(manner.is_float),
             function,
-            bool(manner.faults & messages.OUTSIDE),
-            bool(manner.faults & messages.MISALIGNED),
+            bool(manner.flags & messages.OUTSIDE),
+            bool(manner.flags & messages.MISALIGNED),
             _USES.get(purpose, "") if action == "fresh load" else "",
-            bool(manner.faults & messages.COLLIDES),
+            bool(manner.flags & messages.COLLIDES),
+            bool(manner.flags & messages.FOLLOWS_DCCI),
         )
 
     def _target(self, message: Message) -> bytes:

@@ -70,10 +70,10 @@ class Manner(NamedTuple):
     function: int
     pieces: int
     is_float: int
-    faults: int
+    flags: int
 
 
-OUTSIDE, MISALIGNED, COLLIDES = 1, 2, 4
+OUTSIDE, MISALIGNED, COLLIDES, FOLLOWS_DCCI = 1, 2, 4, 8
 
 
 class Notice(NamedTuple):

@@ -42,6 +42,7 @@ LAUNCHES = {
     "turns": Case("race", [("turns", 32), ("turns", 0)], [4]),
     "leader": Case("race", [("leader_load", 0), ("leader_store", 0)], [7] * 32),
     "refreshed": Case("race", [("refreshed_load", 0), ("refreshed_store", 0)], [10]),
+    "reread": Case("dcache-stale", [("reread", 0), ("reread_store", 0), ("reread", 0)], [3] * 64),
     "own_warp": Case("deadlock", [("own_warp", 0)], [4]),
     "past_end": Case("out-of-bounds", [("past_end", 16)]),
     "before_start": Case("out-of-bounds", [("before_start", 0)]),
