@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from emulator.isa.register.chains import running
-from emulator.isa.register.operation import Flow, RegisterOperation
+from emulator.isa.register.operation import Flow, RegisterOperation, flows_of_bits
 from emulator.isa.register.ports import Mask, Number, Port, Settings, Vector
 from emulator.isa.vector.compare import RELATIONS
 from emulator.isa.vector.functions import FUNCTIONS
@@ -197,13 +197,18 @@ class Choice(OnLanes, code="choice"):
         return self.mask, *self.outputs() * 2
 
     def outputs(self) -> tuple[Port, ...]:
-        return (Mask(steers=False) if self.of_masks else self.vector,)
+        return (Mask() if self.of_masks else self.vector,)
 
     def compute(self, *inputs: Any) -> Array:
         return masked(*inputs)
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
+        if self.of_masks:
+            return flows_of_bits(np.where, steering)
         return Flow(0), Flow(1, to=steering[0]), Flow(2, to=~steering[0])
+
+    def has_ties(self) -> bool:
+        return self.of_masks
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emulator.isa.register.chains import needed_earlier
-from emulator.isa.register.masks import MaskLogic
 from emulator.isa.register.operation import Flow
 from emulator.isa.register.plan import UNWRITTEN, Batch, Rows
 from emulator.isa.register.ports import WIDTH, Mask, SpecialRegister, Vector, Window
@@ -75,7 +74,7 @@ def needed_inputs(
     needed: dict[int, Array] = {}
     for flow in batch.shape.operation.flows(*steering):
         port, own = batch.shape.inputs[flow.input], wanted[flow.output]
-        if isinstance(port, Vector | Mask | Window) and own is not None and flow.tied_with is None:
+        if isinstance(port, Vector | Mask | Window) and own is not None and not flow.tied_with:
             own = np.ones(own.shape, bool) if flow.enables and is_whole_store else own
             lanes = _upstream(flow, own, port.lanes)
             needed[flow.input] = needed[flow.input] | lanes if flow.input in needed else lanes
@@ -122,7 +121,7 @@ class Liveness:
         self._run, self._parts, self._touched = run, list[Pieces](), list[Pieces]()
         self._live = np.zeros((plan.rows, WIDTH), bool) if live is None else live
         self.has_ties = False
-        """Two masks each settle a live lane. Neither counts as live, but one must be defined."""
+        """Several masks each settle a live lane. None counts as live, but one must be defined."""
         for batch in reversed(plan.batches):
             self._follow(batch)
         self.pieces = Pieces.joined(self._parts)
@@ -151,9 +150,9 @@ class Liveness:
             self._touched.append(pieces_of(run, batch, lanes))
         if shape.stores or shape.operation.is_scalar:
             self._parts.append(self._touched[-1])
-        if isinstance(shape.operation, MaskLogic):
+        if shape.operation.has_ties() and not self.has_ties:
             ties = (each.to for each in shape.operation.flows(*steering) if each.tied_with)
-            self.has_ties |= any((lanes & wanted[0]).any() for lanes in ties)
+            self.has_ties = any((lanes & wanted[0]).any() for lanes in ties)
         for index, needed in needed_inputs(batch, steering, wanted, is_whole_store=True).items():
             port = shape.inputs[index]
             if isinstance(port, Vector | Mask):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -76,12 +77,10 @@ class Marks:
                     )
         outputs: dict[int, Array] = {}
         for flow in shape.operation.flows(*steering):
-            marks = inputs[flow.input]
-            if marks is not None and flow.tied_with is not None:
-                marks = None if (other := inputs[flow.tied_with]) is None else marks * (other > 0)
-            if marks is None:
+            together = [inputs[each] for each in (flow.input, *flow.tied_with)]
+            if any(each is None for each in together):
                 continue
-            marks = _downstream(flow, marks)
+            marks = _downstream(flow, reduce(np.minimum, together))
             outputs[flow.output] = np.maximum(outputs.get(flow.output, 0), marks)
             if flow.enables and (is_doubtful := (marks > 0) & ~np.asarray(lanes.enabled)).any():
                 self.doubtful.append(pieces_of(run, batch, Lanes(lanes.places, is_doubtful)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from emulator.isa.register.operation import Flow, RegisterOperation
+from emulator.isa.register.operation import Flow, RegisterOperation, flows_of_bits
 from emulator.isa.register.ports import WIDTH, Mask, Number, Port, Settings, Vector
 from emulator.isa.vector.functions import FUNCTIONS
 from emulator.machine.dtypes import INT16, INT32, UINT8, UINT32, Array
@@ -149,13 +149,7 @@ class MaskLogic(RegisterOperation, code="mask_logic"):
         return bits & mask  # type: ignore[no-any-return]
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
-        """A source has no say where the other settles the bit, as a tail's mask does."""
-        mask, *sources = steering
-        yield Flow(0)
-        if self.function not in ("and", "or"):
-            yield from (Flow(1 + source, to=mask) for source in range(self.sources))
-            return
-        first, second = (each if self.function == "or" else ~each for each in sources)
-        yield Flow(1, to=mask & ~second)
-        yield Flow(2, to=mask & ~first)
-        yield Flow(1, to=mask & first & second, tied_with=2)
+        return flows_of_bits(self.compute, steering)
+
+    def has_ties(self) -> bool:
+        return True

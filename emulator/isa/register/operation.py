@@ -5,8 +5,9 @@ from __future__ import annotations
 import importlib
 import json
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -37,8 +38,8 @@ class Flow(NamedTuple):
     """Each lane in `lanes` stands for all below it too."""
     enables: bool = False
     """It decides whether a lane is stored, so it also counts for those that are not."""
-    tied_with: int | None = None
-    """Another input that settles the same lanes. It counts only where both are undefined."""
+    tied_with: tuple[int, ...] = ()
+    """Other inputs that must change with it, so it counts only where they are undefined too."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,10 @@ class RegisterOperation:
         """The lane map. Like the next two, it gets None for each input that does not steer."""
         return ()
 
+    def has_ties(self) -> bool:
+        """Whether any of its flows may be `tied_with` others."""
+        return False
+
     def places(self, *steering: Any) -> Array | None:
         """The byte offset of each lane of the `Window`, if they are not consecutive."""
         return None
@@ -102,6 +107,20 @@ class RegisterOperation:
     def uses(self) -> tuple[str, ...]:
         """As `Operation.uses`."""
         return ()
+
+
+def flows_of_bits(function: Callable[..., Array], masks: Sequence[Array]) -> Iterator[Flow]:
+    """For a function of masks: a bit has a say only where flipping it changes the result. So it
+    has none where another settles that, as a tail's mask does."""
+    result, changes = function(*masks), dict[tuple[int, ...], Array]()
+    for count in range(1, len(masks) + 1):
+        for group in combinations(range(len(masks)), count):
+            changed = function(*(~m if n in group else m for n, m in enumerate(masks))) != result
+            for fewer, enough in changes.items():
+                if set(fewer) < set(group):
+                    changed &= ~enough
+            changes[group] = changed
+            yield Flow(group[0], to=changed, tied_with=group[1:])
 
 
 def only_if(condition: bool, item: Item) -> tuple[Item, ...]:

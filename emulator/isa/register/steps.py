@@ -130,11 +130,11 @@ class RegisterSteps(Steps):
         is_on, is_fed = np.ones(lanes, bool), np.zeros(lanes, bool)
         kept = len(shape.inputs) - 1 if getattr(shape.operation, "merging", False) else None
         masks = [n for n, port in enumerate(shape.inputs) if isinstance(port, Mask) and port.steers]
-        # A call that makes a mask may compute it from masks, and then only the last one enables.
-        masks = masks[-1:] if isinstance(shape.outputs[output], Mask) else masks
+        # A call that makes a mask may compute it from masks, and then only the first one enables.
+        masks = masks[:1] if isinstance(shape.outputs[output], Mask) else masks
         for flow in shape.operation.flows(*steering):
             table = flow.lanes
-            if flow.output != output or flow.input == kept:
+            if flow.output != output or flow.input == kept or flow.tied_with:
                 continue
             if flow.of is not None:
                 return np.ones(lanes, bool)

@@ -45,6 +45,8 @@ FAULTS = [
     ("masked_blocks", "uninit-read", ["masked_blocks", "compared load"], "`ts`"),
     ("masked_scatter", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("both_masks", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("enabling_mask", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("chosen_mask", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("chosen_lanes", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("squeezed_lanes", "uninit-read", ["squeezed_lanes", "compared load"], "`ts`"),
     ("squeezed_store", "uninit-read", ["copy out", "compared load"], "`ts`"),
