@@ -129,7 +129,11 @@ class Build:
         folders += folders_in("CPATH")
         # The vendor's include folders may be among the user's, and must not shadow ours.
         folders = [folder for folder in folders if not (folder / "kernel_operator.h").exists()]
-        return [*(f"-I{folder.absolute()}" for folder in folders), "-Iabsent", f"{number}.cpp"]
+        return [
+            *(f"-I{os.path.realpath(folder)}" for folder in folders),
+            "-Iabsent",
+            f"{number}.cpp",
+        ]
 
     def _expand_passes(self) -> _Texts:
         texts: _Texts = {which: [] for which in Pass}
@@ -330,5 +334,5 @@ def _opening(unit: Unit) -> str:
     for define in unit.defines:
         name, equals, value = define.partition("\n")[0].partition("=")
         lines.append(f"#define {name} {value if equals else 1}\n")
-    lines += [f'#include "{file}"' for file in (*unit.forced_includes, unit.path.absolute())]
+    lines += [f'#include "{file}"' for file in (*unit.forced_includes, unit.file)]
     return "\n".join([*lines, unit.ending, ""])

@@ -28,6 +28,7 @@ _SLOT_DIGITS = 3
 _QUOTED = re.compile(r'#[ \t]*include\w*[ \t]*[<"]([^>"\n\0]+)')
 _UNFORESEEABLE = re.compile(
     r"__has_(?:include|embed)|__(?:DATE|TIME|TIMESTAMP)__|#[ \t]*(?:include\w*[ \t]+\w|embed)"
+    r"|\bsystem_header\b"  # What such a file includes is not among the sources.
 )
 
 
@@ -48,9 +49,9 @@ class Receipt:
         self, cache: Cache, units: Sequence[Unit], driver: Driver, profile: Profile
     ) -> None:
         self._cache, self._units, self._began = cache, units, time.time_ns() - _CLOCK_TICK_NS
-        self._paths = [unit.path.absolute() for unit in units]
-        named = (folder.absolute() for unit in units for folder in unit.include_dirs)
-        self._folders = [*named, *folders_in("CPATH"), *driver.system_folders]
+        self._paths = [unit.file for unit in units]
+        named = [*(folder for unit in units for folder in unit.include_dirs), *folders_in("CPATH")]
+        self._folders = [*map(Path, map(os.path.realpath, named)), *driver.system_folders]
         asked = digest(units, self._paths, self._folders, driver.identity, profile.name)
         self._file = cache.receipts / asked[:_SLOT_DIGITS]
         own_code = sorted(_stamps_under(emulator.__path__[0]))
@@ -80,7 +81,7 @@ class Receipt:
         folders = self._searched(sources.values(), links, stamped)
         with contextlib.suppress(OSError, ValueError):
             contents = self._contents(program, sources, links, stamped, folders)
-            present = filter(os.path.exists, (*stamped, *folders))
+            present = filter(os.path.exists, (*links, *stamped, *folders))
             if all(os.stat(path).st_ctime_ns < self._began for path in present):
                 self._file.write_bytes(msgspec.msgpack.encode(contents))
 
@@ -91,6 +92,8 @@ class Receipt:
         starts = {*map(os.fsencode, folders), *map(os.path.dirname, links)}
         included = [name.encode("latin-1") for s in sources for name in _QUOTED.findall(s.text)]
         included += [os.fsencode(file) for unit in self._units for file in unit.forced_includes]
+        for start in starts:  # However the directive was spelled.
+            included += [name[len(start) + 1 :] for name in links if name.startswith(start + b"/")]
         inner = {b"", *map(os.path.dirname, included)}
         inner |= {os.path.basename(os.path.dirname(file)) for file in system}
         return {os.path.join(start, each) for start in starts for each in inner}

@@ -1,5 +1,6 @@
 """What a build takes, and what it gives."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,11 @@ class Unit:
     """A relative one is looked for among the folders of headers."""
     ending: str = ""
     """A `main` of ours, which follows the file. Then only what that reaches is linked."""
+
+    @property
+    def file(self) -> Path:
+        """With its folder resolved, since zig fails on a header that leaves a link by `..`."""
+        return Path(os.path.realpath(self.path.parent), self.path.name)
 
     def with_freed_ub(self, reserves: Sequence[str]) -> "Unit":
         return replace(self, defines=[*self.defines, *(f"{MACROS[each]}=1" for each in reserves)])

@@ -48,6 +48,26 @@ def test_an_unchanged_program_needs_no_compiler_and_any_change_is_seen(run, tmp_
     assert run() == (1, True)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ['#include /* N */ \\\n  "deep/er/m.h"\n', '#pragma GCC system_header\n#include "inner.h"\n'],
+)
+def test_a_header_is_shadowed_however_it_is_reached(run, tmp_path, text):
+    (tmp_path / "far/sub/n.h").write_text(text)
+    (tmp_path / "far/sub/inner.h").write_text("#include <deep/er/m.h>\n")
+    for value, folder in enumerate(("far", "near")):
+        (tmp_path / folder / "deep/er").mkdir(parents=True)
+        (tmp_path / folder / "deep/er/m.h").write_text(f"#define N {value}\n")
+        assert run() == (value, True)
+
+
+def test_a_header_above_a_linked_folder_is_the_one_above_its_target(run, tmp_path):
+    (tmp_path / "link").unlink()
+    (tmp_path / "link").symlink_to("far/sub")
+    (tmp_path / "a.asc").write_text(PROGRAM.replace("sub/n.h", "../sub/n.h"))
+    assert run() == (1, True)
+
+
 def test_a_program_that_probes_for_headers_is_always_preprocessed(run, tmp_path):
     probe = '#if __has_include("deep/er/m.h")\n#define N 2\n#else\n#define N 1\n#endif\n'
     (tmp_path / "far/sub/n.h").write_text(probe)

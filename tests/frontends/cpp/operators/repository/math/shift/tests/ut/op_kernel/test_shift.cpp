@@ -14,6 +14,7 @@ static_assert(DT_HIFLOAT8 == 34 && int(matmul_tiling::DataType::DT_FLOAT16) == 1
 // A struct of the host's may have a member whose type the test defines.
 struct Mc2Msg { uint64_t words[2]; };
 static_assert(sizeof(Envelope) == 24);
+using Unused = ForAnotherProduct;  // Nothing defines the type of its member.
 
 constexpr size_t BYTES = 32 * sizeof(float);
 
