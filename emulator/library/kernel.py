@@ -19,7 +19,7 @@ from emulator.machine.core import Core
 from emulator.machine.dtypes import UINT8
 from emulator.machine.events import Note, Value
 from emulator.machine.findings import FindingSite
-from emulator.machine.instruction import Instruction, Operation, Payload, Task
+from emulator.machine.instruction import Instruction, Kind, Operation, Payload, Task
 from emulator.machine.launch import Launch, LaunchEnded
 from emulator.machine.machine import Machine
 from emulator.machine.memory import Buffer, Memory, Operand
@@ -67,6 +67,8 @@ class Kernel(ScalarUnit, Issuer):
         """The latest scalar load or store that was issued on its own."""
         self.has_cached_ub = False
         """Whether one has reached UB through the DCache."""
+        self.issued_by_call: list[Instruction] | None = None
+        """During a direct call on tensors, what it has run so far."""
         self._parts: dict[Any, Any] = {}
 
     def _enter(self, context: Context) -> None:
@@ -123,11 +125,14 @@ class Kernel(ScalarUnit, Issuer):
             return None
         auto_sync = self.auto_sync
         if auto_sync is None or self.call.site.raw:
-            return self.issue(op, operands, value)
-        if auto_sync.is_watching:
-            auto_sync.before(op, operands)
-        instruction = self.issue(op, operands, value)
-        auto_sync.recent.append(instruction)
+            instruction = self.issue(op, operands, value)
+        else:
+            if auto_sync.is_watching:
+                auto_sync.before(op, operands)
+            instruction = self.issue(op, operands, value)
+            auto_sync.recent.append(instruction)
+        if self.issued_by_call is not None and op.kind is Kind.DATA:
+            self.issued_by_call.append(instruction)
         return instruction
 
     def note_atomic_setter(self) -> None:

@@ -95,6 +95,7 @@ class Machine:
         self.on_issue: list[list[Hook]] = [[] for _ in Kind]
         self.on_execute: list[list[Hook]] = [[] for _ in Kind]
         """By kind of operation; called just before the instruction takes effect."""
+        self._awaited: dict[Instruction, Hook] = {}
         self.after_tick: list[Callable[[], None]] = []
         """Called once, when the instruction now executing has taken effect."""
         self.before_launch: list[Callable[[Launch, Callable[[], None]], None]] = []
@@ -116,6 +117,16 @@ class Machine:
     def _announce(self, finding: int) -> None:
         if self.log is not None:
             self.log.append(Report(finding))
+
+    def when_executed(self, instruction: Instruction, hook: Hook) -> None:
+        """A hook for one queued instruction of `Kind.DATA`."""
+        if self._call_awaited not in self.on_execute[Kind.DATA]:
+            self.on_execute[Kind.DATA].append(self._call_awaited)
+        self._awaited[instruction] = hook
+
+    def _call_awaited(self, instruction: Instruction) -> None:
+        if hook := self._awaited.pop(instruction, None):
+            hook(instruction)
 
     def observer(self, kind: type[Watcher]) -> Watcher:
         return next(observer for observer in self.observers if isinstance(observer, kind))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from emulator.isa.composite.formula import Formula, Mixing, View
 from emulator.isa.composite.scratch import Composite
-from emulator.library import given_sizes
 from emulator.library.advanced.sizes import Need
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import BadArgument, within
@@ -156,10 +155,6 @@ def run_step(
     kernel: Kernel, op: Composite, tensors: Sequence[Tensor], scratch: Scratch = NO_SCRATCH
 ) -> None:
     """As the calls that it stands for do, a step orders V and resets the mask registers."""
-    for access in op.accesses:
-        tensor = tensors[access.operand]
-        if access.high > tensor.size * tensor.dtype.size:
-            given_sizes.exceeded(kernel, tensor, access.high, access.writes, by_block=True)
     operands = [tensor.operand for tensor in tensors]
     spoiled = [(r.operand, r.high) for r in op.reads if tensors[r.operand] in scratch.reused]
     if used := _temporary(kernel, scratch):

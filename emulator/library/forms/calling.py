@@ -19,7 +19,7 @@ from emulator.library.refusals import BadArgument, Refusal, Unsupported
 from emulator.library.structure import Structure, integer_fields
 from emulator.library.tensor import Tensor
 from emulator.machine.dtypes import DType
-from emulator.machine.instruction import Operation
+from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.layout import TooLargeError
 from emulator.machine.profiles import Space
 
@@ -81,7 +81,10 @@ class Caller:
         self.is_direct = form.direct or form.returns is not None or bool(form.outputs)
         if self.is_direct:
             has_rule = form.core == "vector" or form.overlap is not Overlap.BY_REPEAT
-            self.call = self._watched if has_rule else self.lower
+            self._direct = self._watched if has_rule else self.lower
+            holders = ("tensor", "list", "structure")
+            has_sizes = any(each.holds in holders for each in given)
+            self.call = self._within_sizes if has_sizes else self._direct
         else:
             quick = {0: self._with_no_tensor, 2: self._with_two, 3: self._with_three}
             self.call = quick.get(len(self._positions), self._planned)
@@ -89,6 +92,16 @@ class Caller:
     def _watched(self, kernel: Kernel, values: Sequence[Any]) -> Any:
         watch_overlap(kernel, self.form.overlap)
         return self.lower(kernel, values)
+
+    def _within_sizes(self, kernel: Kernel, values: Sequence[Any]) -> Any:
+        issued: list[Instruction] = []
+        kernel.issued_by_call = issued
+        try:
+            return self._direct(kernel, values)
+        finally:
+            kernel.issued_by_call = None
+            if issued:
+                given_sizes.check_call(kernel, values, issued)
 
     def _planned(self, kernel: Kernel, values: Sequence[Any]) -> None:
         tensors = self._tensors(values)
