@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from emulator.checks.race_sides import Direction, Race
 from emulator.machine.findings import Finding, Findings
 from emulator.machine.profiles import Pipe
+from emulator.machine.sites import Site
 
 EXAMPLES = 6
 """Occurrences kept of each race. The first ones of two findings may be of different iterations."""
@@ -63,7 +65,8 @@ def condense(races: list[Reported], findings: Findings) -> None:
     causes: list[Reported] = []
     for reported in sorted(races[:MOST_COMPARED], key=_rank):
         finding = reported.finding
-        if reported.is_stray and (overrun := _overrun_behind(reported.shown, findings)):
+        strays = (s.instruction.site_of(s.access) for s in reported.shown if s.leaves_buffer)
+        if reported.is_stray and (overrun := overrun_at(strays, findings)):
             findings.fold(finding, overrun, _mention(reported.shown, reported.shown))
         elif cause := next((cause for cause in causes if _explains(cause, reported)), None):
             findings.fold(finding, cause.finding, _mention(cause.shown, reported.shown))
@@ -72,8 +75,7 @@ def condense(races: list[Reported], findings: Findings) -> None:
             finding.knock_on = tells_of_frees and any(side.is_freed for side in reported.shown)
 
 
-def _overrun_behind(race: Race, findings: Findings) -> Finding | None:
-    sites = [side.instruction.site_of(side.access) for side in race if side.leaves_buffer]
+def overrun_at(sites: Iterable[Site], findings: Findings) -> Finding | None:
     lines = {(site.file, site.line) for site in sites}
     for each in findings.all:
         is_overrun = (each.code, each.severity) == ("out-of-bounds", "error")

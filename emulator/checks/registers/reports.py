@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from emulator.checks.definedness import Definedness
+from emulator.checks.knock_ons import overrun_at
 from emulator.checks.registers import inherited, undefined
 from emulator.checks.registers.faults import Fault, faults_of, first_on_ar
 from emulator.checks.registers.hazards import KINDS, kind_of
@@ -16,6 +17,7 @@ from emulator.checks.state import State
 from emulator.isa.register.function import Execution, RegisterFunction, once_for
 from emulator.isa.register.operation import only_if
 from emulator.isa.register.run import Run
+from emulator.machine.findings import Finding
 from emulator.machine.instruction import Instruction, Kind, Task
 from emulator.machine.machine import Machine
 from emulator.machine.profiles import BLOCK
@@ -47,7 +49,22 @@ class RegisterFaults:
             if (cause := (fault.kind, *sites)) not in reported:
                 reported.add(cause)
                 word: Callable[[Execution, Fault], None] = getattr(self, f"_{fault.kind}")
+                known = len(self._findings.all)
                 word(execution, fault)
+                if fault.other >= 0 and len(self._findings.all) > known:
+                    self._fold_if_stray(self._findings.all[-1], instruction, fault)
+
+    def _fold_if_stray(self, finding: Finding, instruction: Instruction, fault: Fault) -> None:
+        """Two accesses may meet only because one has left its buffer."""
+        buffers = {each: buffer_of(instruction, each) for each in (fault.record, fault.other)}
+        strays = (
+            site_of(instruction, record)
+            for record, buffer in buffers.items()
+            if fault.start >= buffer.end or fault.end <= buffer.start
+        )
+        if overrun := overrun_at(strays, self._findings):
+            lines = " and ".join(str(site.line) for site in finding.sites)
+            self._findings.fold(finding, overrun, f"the same fix keeps lines {lines} apart")
 
     def _check_cleared(self, instruction: Instruction, op: RegisterFunction) -> None:
         if (record := first_on_ar(op.plan)) is None:

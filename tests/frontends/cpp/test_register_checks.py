@@ -17,6 +17,7 @@ FAULTS = [
     # The case, its finding, the comments on the finding's lines, and some of its words.
     ("long_store", "out-of-bounds", ["doubled store"], "writes 32 bytes past the end of `ts`"),
     ("long_load", "out-of-bounds", ["doubled load"], "reads 32 bytes past the end of `xs`"),
+    ("stray_load", "out-of-bounds", ["stray_load"], "the same fix keeps lines"),
     ("by_typedef", "out-of-bounds", ["doubled load"], "32 bytes past the end of `xs`"),
     ("sum_of_tail", "out-of-bounds", ["sum_of_tail"], "reads 224 bytes past the end of `xs`"),
     ("end_of_ub", "out-of-bounds", ["end_of_ub"], "32 bytes past the end of UB"),
@@ -71,7 +72,7 @@ FAULTS = [
 RESULTS = {"sum_of_tail": np.r_[X[192:].sum(), np.zeros(7), TWICE[8:]], "in_place": 4 * X}
 RESULTS["squeezed_lanes"] = np.r_[np.zeros(64), TWICE[64:]]
 WARNINGS = {"equal_stores", "saved_mask", "compared_bits"}
-KNOCK_ONS = {"from_gm": ["uninit-read"]}
+KNOCK_ONS = {"stray_load": ["race"], "from_gm": ["uninit-read"]}
 
 
 def line(comment):
