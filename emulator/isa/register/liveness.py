@@ -74,7 +74,9 @@ def needed_inputs(
     needed: dict[int, Array] = {}
     for flow in batch.shape.operation.flows(*steering):
         port, own = batch.shape.inputs[flow.input], wanted[flow.output]
-        if isinstance(port, Vector | Mask | Window) and own is not None and not flow.tied_with:
+        if own is None or flow.tied_with or isinstance(port, SpecialRegister):  # AR is always live.
+            continue
+        if isinstance(port, Vector | Mask | Window):
             own = np.ones(own.shape, bool) if flow.enables and is_whole_store else own
             lanes = _upstream(flow, own, port.lanes)
             needed[flow.input] = needed[flow.input] | lanes if flow.input in needed else lanes

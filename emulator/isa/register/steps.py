@@ -10,7 +10,7 @@ import numpy as np
 
 from emulator.isa.register.liveness import needed_inputs
 from emulator.isa.register.plan import UNWRITTEN, Batch, registers_in
-from emulator.isa.register.ports import WIDTH, Mask, Number, Port, SpecialRegister, Vector, Window
+from emulator.isa.register.ports import WIDTH, Mask, Number, Port, Vector, Window
 from emulator.isa.register.run import Run
 from emulator.isa.register.streams import Streams
 from emulator.machine.dtypes import UNSIGNED, Array, DType
@@ -173,7 +173,7 @@ class RegisterSteps(Steps):
                     int(plan.operands[record]), layout, steps=int(plan.first_step[record])
                 )
                 memory += [(access, np.arange(layout.count))] * bool(layout.count)
-            elif isinstance(port, Vector | Mask) and not isinstance(port, SpecialRegister):
+            elif isinstance(port, Vector | Mask):
                 for rows, flags in zip(batch.inputs[index], port.by_byte(needed), strict=True):
                     number = rows.start if rows.start <= plan.steps else UNWRITTEN
                     if len(part := np.flatnonzero(flags)):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -142,6 +143,7 @@ def ar_holding(value: Array | int, squeezed: Array | int) -> Array:
     return lanes
 
 
+@cache
 def into_ar(lane: int, origin: int) -> Array:
     """The lane map in which one lane of AR comes from one of an input."""
     return np.where(np.arange(AR.lanes)[:, None] == lane, origin, -1)
