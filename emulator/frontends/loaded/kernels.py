@@ -216,7 +216,10 @@ def _as_compiled(machine: Machine, builds: Builds) -> Iterator[None]:
     """The settings are one file's, and other launches must not inherit them."""
     settings = machine.settings
     machine.settings = replace(
-        settings, auto_sync=builds.auto_sync(machine), freed_ub=builds.project.freed_ub
+        settings,
+        auto_sync=builds.auto_sync(machine),
+        freed_ub=builds.project.freed_ub,
+        no_dcache_flush=settings.no_dcache_flush or builds.project.no_dcache_flush,
     )
     try:
         yield

@@ -9,14 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from emulator.frontends.cpp.compiler.units import Unit
-from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, freed_ub_of
 from emulator.frontends.cpp.projects.cmake_text import archs_in
+from emulator.frontends.cpp.projects.compiler_options import (
+    auto_sync_of,
+    options_of,
+    skips_final_flush,
+)
 from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.libraries import library_of
 from emulator.frontends.cpp.projects.operator_units import generated, included_by, operator_unit
 from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
 from emulator.machine.profiles import DAV_3510
-from emulator.machine.reserves import either
+from emulator.machine.reserves import either, freed_by
 
 _CONFIGURATION = re.compile(r'\bAddConfig\s*\(\s*"(\w+)"')
 _KEY_AT_COMPILE_TIME = re.compile(r"(?:#[ \t]*(?:el)?if\b|\bconstexpr\b).*\bTILING_KEY_(?:VAR|IS)")
@@ -71,7 +75,9 @@ class Project:
         operator, path = Operator.holding(request.path), request.path
         library = library_of(path, operator.top, arch)
         self.auto_sync = library.auto_sync or auto_sync_of(operator, arch)
-        self.freed_ub = either(freed_ub, library.freed_ub, freed_ub_of(operator, arch))
+        options = [*library.other_options, *options_of(operator, arch)]
+        self.freed_ub = either(freed_ub, freed_by(options))
+        self.no_dcache_flush = skips_final_flush(options)
         defines = {**library.defines, **request.defines}
         defines = _type_numbers(defines) | defines
         first = Unit(

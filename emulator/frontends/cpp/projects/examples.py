@@ -16,6 +16,7 @@ from emulator.frontends.cpp.compiler.units import Unit
 from emulator.frontends.cpp.projects import code_model
 from emulator.frontends.cpp.projects.cmake_text import arch_of, line_with_odd_space
 from emulator.frontends.cpp.projects.code_model import CMakeFailed, CompileGroup, Product
+from emulator.frontends.cpp.projects.compiler_options import skips_final_flush
 from emulator.frontends.cpp.projects.includes import Included
 from emulator.frontends.cpp.projects.operators import Operator
 from emulator.frontends.cpp.projects.recipe import Recipe, Start, split
@@ -259,9 +260,8 @@ class _Build:
                     self.auto_sync = value not in ("off", "false")
                 case "--enable-simt":
                     forced.append(Path(PURE_SIMT))
-                case "--cce-no-dcache-flush":
-                    self.no_dcache_flush = True
                 case _:
+                    self.no_dcache_flush |= skips_final_flush([f"{option}{value and '='}{value}"])
                     self.freed_ub += freed_by([option])
         # The copies come last, for the headers that CMake has written among the sources.
         copies = [*map(Path, folders), (workspace.folder / file).parent]

@@ -7,9 +7,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from emulator.frontends.cpp.projects.auto_sync import Setting
 from emulator.frontends.cpp.projects.cmake_text import Call, calls_in
-from emulator.machine.reserves import freed_by
+from emulator.frontends.cpp.projects.compiler_options import Setting
 
 _SCOPES = ("PRIVATE", "PUBLIC", "INTERFACE")
 
@@ -19,7 +18,7 @@ class Library:
     defines: dict[str, str] = field(default_factory=dict)
     include_dirs: list[Path] = field(default_factory=list)
     auto_sync: Setting | None = None
-    freed_ub: tuple[str, ...] = ()
+    other_options: list[str] = field(default_factory=list)
 
 
 def library_of(file: Path, top: Path, arch: str) -> Library:
@@ -46,7 +45,7 @@ def library_of(file: Path, top: Path, arch: str) -> Library:
                 elif option.startswith("--cce-auto-sync"):
                     library.auto_sync = Setting(not option.endswith("=off"), call.file)
                 else:
-                    library.freed_ub += freed_by([option])
+                    library.other_options.append(option)
     return library
 
 

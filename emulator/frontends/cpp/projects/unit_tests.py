@@ -9,10 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from emulator.frontends.cpp.compiler.units import Unit
-from emulator.frontends.cpp.projects.auto_sync import auto_sync_of, freed_ub_of, kernel_calls
 from emulator.frontends.cpp.projects.build_cases import Case, case_of
 from emulator.frontends.cpp.projects.build_copies import copy_into_build
 from emulator.frontends.cpp.projects.cmake_text import arch_of
+from emulator.frontends.cpp.projects.compiler_options import (
+    auto_sync_of,
+    kernel_calls,
+    options_of,
+    skips_final_flush,
+)
 from emulator.frontends.cpp.projects.element_types import guesses
 from emulator.frontends.cpp.projects.includes import Included, read
 from emulator.frontends.cpp.projects.mirror import mirror
@@ -22,6 +27,7 @@ from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.shell_commands import script_environment
 from emulator.frontends.program import ProgramError
 from emulator.machine.profiles import DAV_3510
+from emulator.machine.reserves import freed_by
 
 _TWIN_MACROS = ("__CCE_KT_TEST__", "ASCENDC_CPU_DEBUG=1")
 _TEST = re.compile(r"^\s*TEST(?:_F|_P)?\s*\(", re.MULTILINE)
@@ -91,14 +97,16 @@ class _Test:
             )
         choices = [f"-D{name}{value and '='}{value}" for name, value in defines.items()]
         choices += [f"{name}={value} (a guess)" for name, value in guessed.items()]
-        sync = auto_sync_of(operator, self._arch)
+        sync, options = auto_sync_of(operator, self._arch), options_of(operator, self._arch)
+        choices += ["--cce-no-dcache-flush"] * skips_final_flush(options)
         cwd = self._working_directory(scratch / "checkout", included)
         return Target(
             str(self._path),
             [*units, self._support(test, included)],
             arch=self.case.soc,
             auto_sync=sync.is_on if sync else None,
-            freed_ub=freed_ub_of(operator, self._arch),
+            no_dcache_flush=skips_final_flush(options),
+            freed_ub=freed_by(options),
             cwd=cwd,
             is_isolated=cwd is not None,
             environment=script_environment(scratch / "scripts"),

@@ -18,11 +18,12 @@ int main()
     aclrtMalloc(&w, 64, ACL_MEM_TYPE_HIGH_BAND_WIDTH);
     k<<<2, nullptr>>>((GM_ADDR)w);
     int64_t ub;
-    uint64_t l2;
+    uint64_t l2, for_tiling;
     aclrtGetDeviceInfo(0, ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE, &ub);
     using namespace platform_ascendc;
     PlatformAscendCManager::GetInstance()->GetCoreMemSize(CoreMemType::L2, l2);
-    printf("%d %d\\n", int(ub >> 10), int(l2 >> 20));
+    PlatformAscendCManager::GetInstance()->GetCoreMemSize(CoreMemType::UB, for_tiling);
+    printf("%d %d %d\\n", int(ub >> 10), int(l2 >> 20), int(ub - for_tiling));
     aclrtSynchronizeDevice(), aclrtFree(w);
 }
 """
@@ -41,7 +42,8 @@ START = '#include "kernel_operator.h"\nusing namespace AscendC;\n'
 def test_the_host_learns_about_the_product(check_text, arch, name, ub, l2):
     outcome = check_text(HOST_NAMES, arch=arch)
     assert (outcome.codes, outcome.output.split()[0]) == ([], name)
-    assert sorted(outcome.numbers[:4]) == [0, 1, 1, 1] and outcome.numbers[4:] == [ub, l2]
+    assert sorted(outcome.numbers[:4]) == [0, 1, 1, 1]
+    assert outcome.numbers[4:] == [ub, l2, 256 if "910B" in name else 0]
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,19 @@ def test_automatic_synchronisation_from_the_operators_cmake(operator, describe, 
     assert describe(operator)[0].auto_sync is is_on
 
 
+@pytest.mark.parametrize(
+    ("options", "is_skipped"),
+    [
+        ("--cce-no-dcache-flush", True),
+        ('"-mllvm -cce-aicore-dcci-before-kernel-end=false"', True),
+        ("-Werror", False),
+    ],
+)
+def test_the_final_flush_follows_the_operators_cmake(operator, describe, options, is_skipped):
+    (operator / "op_kernel/CMakeLists.txt").write_text(f"add_kernel_sources(OPTIONS {options})")
+    assert describe(operator)[0].no_dcache_flush is is_skipped
+
+
 def test_a_test_that_no_build_names_follows_the_operators_definition(operator, describe):
     (operator / TESTS / "CMakeLists.txt").unlink()
     assert describe(operator)[0].arch == "ascend950"

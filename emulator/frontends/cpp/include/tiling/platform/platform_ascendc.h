@@ -14,8 +14,9 @@ struct PlatformAscendC {
 
     void GetCoreMemSize(CoreMemType memory, uint64_t& size) const
     {
+        const uint64_t ub = ASCDBG_ARCH == 3510 ? ASCDBG_USABLE_UB_SIZE : ASCDBG_UB_SIZE - (ASCDBG_ARCH == 2201 ? 256 : 0);
         const uint64_t sizes[] = {ASCDBG_L0A_SIZE, ASCDBG_L0B_SIZE, ASCDBG_L0C_SIZE, ASCDBG_USABLE_L1_SIZE, 0,
-                                  ASCDBG_USABLE_UB_SIZE, 0, ASCDBG_FIXBUF_SIZE, ASCDBG_BIAS_SIZE};
+                                  ub, 0, ASCDBG_FIXBUF_SIZE, ASCDBG_BIAS_SIZE};
         size = memory == CoreMemType::L2 ? ascdbg::acl::CacheBytes() : sizes[static_cast<int>(memory)];
     }
 };

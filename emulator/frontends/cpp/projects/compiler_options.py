@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,6 @@ from emulator.frontends.cpp.projects.cmake_text import Call, arch_of, archs_in, 
 from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.operators import HOST, KERNEL, Operator
 from emulator.frontends.program import ProgramError
-from emulator.machine.reserves import freed_by
 
 _TABLE = "scripts/kernel/binary_config/ascendc_config.json"
 
@@ -59,14 +58,20 @@ def auto_sync_of(operator: Operator, arch: str) -> Setting | None:
     return None
 
 
-def freed_ub_of(operator: Operator, arch: str) -> tuple[str, ...]:
+def options_of(operator: Operator, arch: str) -> list[str]:
     options = [option for call in kernel_calls(operator, arch) for option in _options(call)]
     for row, unit in _rows(operator, arch):
         listed = row.compile_options
         options += re.findall(
-            r"--[\w-]+", str(listed.get(unit) if isinstance(listed, dict) else listed)
+            r"-[\w=-]+", str(listed.get(unit) if isinstance(listed, dict) else listed)
         )
-    return freed_by(options)
+    return options
+
+
+def skips_final_flush(options: Iterable[str]) -> bool:
+    """The vendor's build turns the second spelling into the first."""
+    spellings = {"--cce-no-dcache-flush", "-cce-aicore-dcci-before-kernel-end=false"}
+    return not spellings.isdisjoint(options)
 
 
 def _options(call: Call) -> list[str]:
