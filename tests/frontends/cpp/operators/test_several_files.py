@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,7 +88,11 @@ def test_two_files_run_at_once_and_report_as_in_turn(operator, monkeypatch, tmp_
 def test_no_helper_outlives_the_run(operator, tmp_path, number):
     environment = os.environ | {"MEETING": str(tmp_path), "AWAITED": "nobody"}
     command, note = [*COMMAND, "check", operator], tmp_path / "second"
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as run:
+    # A shell's background jobs inherit an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.DEVNULL, preexec_fn=heed
+    ) as run:
         while not (note.exists() and note.read_text()):
             assert run.poll() is None
             time.sleep(0.02)
