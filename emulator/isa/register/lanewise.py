@@ -169,6 +169,7 @@ class Comparison(OnLanes, code="comparison"):
 
     relation: str
     scalar: str = ""
+    outcome_steers = True
 
     def inputs(self) -> tuple[Port, ...]:
         right = Number(dtype_named(self.scalar)) if self.scalar else self.vector
@@ -183,8 +184,15 @@ class Comparison(OnLanes, code="comparison"):
         return truths
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
-        sides = (1,) if self.scalar else (1, 2)
-        return Flow(0), *(Flow(side, to=steering[0]) for side in sides)
+        """As for `And`: where the relation fails, the mask has no say."""
+        mask, holds = steering[0], steering[-1]
+        yield Flow(0, to=holds)
+        for side in (1,) if self.scalar else (1, 2):
+            yield Flow(side, to=mask)
+            yield Flow(0, to=~(mask | holds), tied_with=(side,))
+
+    def has_ties(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)

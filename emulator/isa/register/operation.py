@@ -55,6 +55,8 @@ class RegisterOperation:
     """False if its window only names an address."""
     moves_bits: ClassVar[bool] = False
     """Each byte of its window has several lanes of a mask, its first input or output."""
+    outcome_steers: ClassVar[bool] = False
+    """`flows` also gets, last, what it would compute with every lane of its first input enabled."""
 
     def __init_subclass__(cls, code: str = "") -> None:
         if code:

@@ -182,7 +182,14 @@ class Run:
 
     def steering(self, batch: Batch) -> list[Any]:
         ports = zip(batch.shape.inputs, batch.inputs, strict=True)
-        return [self._decoded(batch, port, rows) if port.steers else None for port, rows in ports]
+        given = [self._decoded(batch, port, rows) if port.steers else None for port, rows in ports]
+        return [*given, self._outcome(batch)] if batch.shape.operation.outcome_steers else given
+
+    def _outcome(self, batch: Batch) -> Array:
+        ports = zip(batch.shape.inputs, batch.inputs, strict=True)
+        mask, *sources = (self._decoded(batch, port, rows) for port, rows in ports)
+        with np.errstate(all="ignore"):
+            return np.asarray(batch.shape.operation.compute(np.ones_like(mask), *sources))
 
     def lanes(self, batch: Batch, inputs: list[Any]) -> Lanes:
         """`inputs` has at least those that steer."""
@@ -214,7 +221,9 @@ class Run:
     def steering_key(self) -> bytes:
         """Equal for two runs of a plan whose lanes go the same ways."""
         masks, vectors, numbers = self.plan.steering
-        parts = np.packbits(self.values[masks]), self.values[vectors], self.numbers[numbers]
+        parts = [np.packbits(self.values[masks]), self.values[vectors], self.numbers[numbers]]
+        deciding = (each for each in self.plan.batches if each.shape.operation.outcome_steers)
+        parts += (np.packbits(self._outcome(each)) for each in deciding)
         settings = self.given.registers.encoded if self.plan.has_settings else b""
         return b"".join([*(part.tobytes() for part in parts), settings])
 

@@ -47,6 +47,7 @@ FAULTS = [
     ("masked_scatter", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("both_masks", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("enabling_mask", "uninit-read", ["copy out", "compared load"], "`ts`"),
+    ("bounded_mask", "uninit-read", ["copy out"], "`ts`"),
     ("chosen_mask", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("chosen_lanes", "uninit-read", ["copy out", "compared load"], "`ts`"),
     ("squeezed_lanes", "uninit-read", ["squeezed_lanes", "compared load"], "`ts`"),

@@ -65,6 +65,7 @@ def declared(op, inputs, changed):
         (value if isinstance(port, Settings) else value[:1]) if port.steers else None
         for port, value in zip(ports, inputs, strict=True)
     ]
+    steering += [op.compute(True, *(each[:1] for each in inputs[1:]))] if op.outcome_steers else []
     links = [np.zeros((port.lanes, ports[changed].lanes + 1), bool) for port in op.outputs()]
     for flow in op.flows(*steering):
         if flow.input == changed:
