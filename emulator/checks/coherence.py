@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct, field
 
 from emulator.checks.cells import Cell
 from emulator.checks.clocks import knows
@@ -34,8 +35,7 @@ MOST_DIRTIERS = 128
 """More blocks than run at once. A store to the same line has been compared with older ones."""
 
 
-@dataclass(eq=False, slots=True)
-class Stay:
+class Stay(Struct, eq=False):
     """A line's time in one DCache, from the access that fetched it to the dcci that drops it."""
 
     fetched: Instruction
@@ -59,8 +59,7 @@ class Stay:
         )
 
 
-@dataclass(slots=True)
-class Cache:
+class Cache(Struct):
     """One task's view of its DCache."""
 
     lines: dict[LineKey, Stay] = field(default_factory=dict)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from emulator.checks.race_sides import Direction, Race
 from emulator.machine.findings import Finding, Findings
@@ -15,8 +16,7 @@ EXAMPLES = 6
 MOST_COMPARED = 200
 
 
-@dataclass(eq=False)
-class Reported:
+class Reported(Struct, eq=False):
     finding: Finding
     shown: Race
     """The occurrence that the finding words."""

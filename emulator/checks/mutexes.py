@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from emulator.isa.sync import MutexOperation
 from emulator.machine.core import Core
@@ -19,8 +20,7 @@ MAX_WORK = 64
 REMEMBERED_PAIRS = 256
 
 
-@dataclass(eq=False, slots=True)
-class Section:
+class Section(Struct, eq=False):
     """What one pipe executes between a lock and its unlock."""
 
     lock: Instruction

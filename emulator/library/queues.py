@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NoReturn
+
+from msgspec import Struct
 
 from emulator.isa.sync import AUTO_FLAG, FLAG_IDS, MUTEX_IDS
 from emulator.library.enums import TPosition, space_of
@@ -71,8 +72,7 @@ def positions_of(position: int) -> tuple[int, int]:
     return position, TPosition.GM
 
 
-@dataclass(eq=False, slots=True)
-class Slot:
+class Slot(Struct, eq=False):
     """One buffer of a queue."""
 
     name: str

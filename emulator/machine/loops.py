@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from emulator.machine.reporter import Reporter
 
 TICKS_PER_QUIET_ROUND = 60
 
 
-@dataclass(slots=True)
-class Loop:
+class Loop(Struct):
     """One execution of a loop that might be polling."""
 
     state: object = None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from random import Random
 from typing import Generic, TypeVar
 
 import numpy as np
 from greenlet import greenlet
+from msgspec import Struct
 
 from emulator.machine.core import Core
 from emulator.machine.events import Begin
@@ -31,8 +31,7 @@ class HangObserver(Observer):
         """Nothing can move. `units` are those that have not finished."""
 
 
-@dataclass(eq=False)
-class _Running:
+class _Running(Struct, eq=False):
     unit: ScalarUnit
     program: greenlet
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from emulator.machine.dtypes import UINT8
 from emulator.machine.layout import MAX_ELEMENTS, Layout, packed
@@ -18,8 +19,7 @@ Counts = dict[Hashable, int]
 """For each stream, how many of its jobs have finished."""
 
 
-@dataclass(eq=False, slots=True)
-class Job:
+class Job(Struct, eq=False):
     """A launch or a copy on a stream. With the number 0, something that the host does itself."""
 
     title: str
@@ -36,8 +36,7 @@ class Job:
     """Its write stands for giving the memory back."""
 
 
-@dataclass(slots=True)
-class Touch:
+class Touch(Struct):
     """Some bytes that a job reads or writes outside any kernel."""
 
     home: Hashable
