@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
-
-from msgspec import Struct
+from dataclasses import dataclass
 
 from emulator.machine.reporter import Reporter
 
 TICKS_PER_QUIET_ROUND = 60
 
 
-class Loop(Struct):
+@dataclass(slots=True)
+class Loop:
     """One execution of a loop that might be polling."""
 
     state: object = None
