@@ -9,7 +9,7 @@ import pytest
 from emulator.frontends.catalogue import catalogue
 from emulator.frontends.program import Program
 from emulator.frontends.pyasc.binding import function_of
-from emulator.library.api import all_apis, declared, shapes
+from emulator.library.api import FAMILIES, declared, family, shapes
 from emulator.library.forms import declaring, parameters, types
 from emulator.library.issuer import Issuer
 from emulator.library.tensor import Tensor
@@ -37,12 +37,13 @@ def examples(monkeypatch):
     monkeypatch.setitem(SEVERITIES, "nan-store", "warning")
     names = {one.__name__: one for one in IMPORTED} | {"Array": Array, "BLOCK": BLOCK, "np": np}
     names |= vars(shapes) | vars(declaring) | vars(parameters) | vars(types)
-    known = len(all_apis())
+    names["__name__"] = FAMILIES[0]
+    known = len(family(FAMILIES[0]))
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(block, names)
     yield names
-    del all_apis()[known:]
+    del family(FAMILIES[0])[known:]
 
 
 @pytest.mark.parametrize(

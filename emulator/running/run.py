@@ -133,7 +133,8 @@ class Run:
 
     def _run(self, program: Program) -> Exit:
         front_end = _front_end(program)
-        front_end.load()
+        if not program.is_cpp:
+            front_end.load()
         self.on_loaded()
         run: Callable[[], Exit] = partial(front_end.run, self.machine, program)
         if program.is_cpp:

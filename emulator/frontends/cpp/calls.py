@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from emulator.frontends.cpp.compiler.symbols import Function, Symbols, Variable
-from emulator.frontends.cpp.declarations import ELEMENT_ACCESSES, FORM, RESULT
+from emulator.frontends.cpp.declarations import ELEMENT_ACCESSES, FORM, RESULT, NumberedForms
+from emulator.frontends.cpp.structures import structures_of
 from emulator.frontends.cpp.values import Decoder, Scope, Values
 from emulator.library.forms.calling import Caller
-from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import Parameter
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Unsupported
@@ -40,7 +40,7 @@ class Forwarded:
     """One instantiation of a form. `body` is any message that it sent."""
 
     def __init__(
-        self, function: Function, body: bytes, values: Values, forms: list[tuple[Api, Form]]
+        self, function: Function, body: bytes, values: Values, forms: NumberedForms
     ) -> None:
         self._values = values
         variables, self._payload = layout(function, values.symbols)
@@ -105,4 +105,4 @@ class Forwarded:
             return lambda data, _: data, part
         if parameter.holds == "type":
             return lambda *_: self._values.dtype(self._values.types[index].target), part
-        return self._values.decoder(index, parameter.nullable), part
+        return self._values.decoder(index, parameter.nullable, structures_of(self.form)), part

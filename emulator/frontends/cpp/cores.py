@@ -18,7 +18,7 @@ from emulator.frontends.cpp.addresses import (
 from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import ON_CUBE, RESTART, Child, Kind, Message
 from emulator.frontends.cpp.compiler.symbols import Element, Symbols
-from emulator.frontends.cpp.declarations import numbered_forms
+from emulator.frontends.cpp.declarations import NumberedForms
 from emulator.frontends.cpp.failures import NULL_PAGES, Crash, crash_of
 from emulator.frontends.cpp.line_logs import LineLogs
 from emulator.frontends.cpp.scalar_faults import ScalarFaults
@@ -48,7 +48,7 @@ class Forwards:
     """An executable's calls, as far as they have been bound. They hold for all its processes."""
 
     def __init__(self, symbols: Symbols) -> None:
-        self.values, self._forms = Values(symbols), cache(numbered_forms)
+        self.values, self._forms = Values(symbols), cache(NumberedForms)
         self._known: dict[int, Forwarded] = {}
 
     def of(self, message: Message, arch: str) -> Forwarded:

@@ -9,8 +9,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
+from itertools import count
 
-from emulator.library.api import all_apis
+from emulator.library.api import FAMILIES, family
 from emulator.library.forms.declaring import Api, Form
 from emulator.library.forms.parameters import CPP_TYPES, ELEMENTS, Parameter, R, T
 
@@ -28,14 +30,29 @@ _CLASSES = ("AscendC::Mutex",)
 _ELEMENT = re.compile(rf"\b({'|'.join(ELEMENTS)})\b")
 
 
-def numbered_forms(arch: str) -> list[tuple[Api, Form]]:
-    return [(api, form) for api in all_apis() for form in api.forms_for(arch) if form.cpp]
+def _forms_in(module: str, arch: str) -> list[tuple[Api, Form]]:
+    return [(api, form) for api in family(module) for form in api.forms_for(arch) if form.cpp]
+
+
+class NumberedForms:
+    """A form's number names its family too, so that a run imports only those that it calls."""
+
+    def __init__(self, arch: str) -> None:
+        self._forms_in = cache(partial(_forms_in, arch=arch))
+
+    def __getitem__(self, number: int) -> tuple[Api, Form]:
+        place, first = divmod(number, len(FAMILIES))
+        return self._forms_in(FAMILIES[first])[place]
+
+    def items(self) -> Iterator[tuple[int, tuple[Api, Form]]]:
+        for first, module in enumerate(FAMILIES):
+            yield from zip(count(first, len(FAMILIES)), self._forms_in(module))
 
 
 def headers(arch: str) -> dict[str, str]:
     """The text of each generated header, by the name under which ours include it."""
     scopes: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for number, (api, form) in enumerate(numbered_forms(arch)):
+    for number, (api, form) in NumberedForms(arch).items():
         scopes[api.header][api.name.rpartition("::")[0]] += _definitions(api, form, number, arch)
     return {
         f"ascdbg/generated/{header}.h": "".join(
@@ -111,7 +128,7 @@ def _copy(parameter: Parameter) -> str:
 
 
 def _body(api: Api, form: Form, number: int) -> Iterator[str]:
-    yield f"uint16_t {FORM} = {number};"
+    yield f"uint16_t {FORM}{{{number}}};"
     for each in form.valued_templates:
         if each.holds == "type":
             yield f"{each.element}* {each.name}_ = nullptr;"

@@ -22,7 +22,6 @@ from emulator.frontends.cpp.stack import Stack
 from emulator.frontends.cpp.tensor_lists import listed_tensors
 from emulator.frontends.cpp.variables import Describer
 from emulator.frontends.outputs import names_workspace, report_unwritten
-from emulator.library.advanced import matmul_tiling
 from emulator.library.advanced.sizes import asked_by_host
 from emulator.library.forms.declaring import snake_case
 from emulator.library.kernel import run_launch
@@ -279,6 +278,8 @@ class Host:
         return self._machine.product.l2_bytes
 
     def _on_matmul_tiling(self, *arguments: Any) -> bytes:
+        from emulator.library.advanced import matmul_tiling  # Slow to import.
+
         numbers = matmul_tiling.replay(self._machine.product, str(arguments[-1], "ascii"))
         return np.array(numbers).astype("<i4").tobytes()
 

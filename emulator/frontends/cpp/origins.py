@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from functools import cache
 
-from emulator.frontends.cpp.compiler.source_types import MOST_ITEMS, numbers_in
+from emulator.frontends.cpp.compiler.spots import MOST_ITEMS, numbers_in
 from emulator.frontends.cpp.compiler.symbols import Type
 from emulator.machine.events import Origins
 

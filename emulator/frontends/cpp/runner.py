@@ -27,7 +27,6 @@ from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.twin import Progress, TwinHost
 from emulator.frontends.program import Exit, Program, ProgramError, tell_user
-from emulator.library.api import all_apis
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
@@ -36,11 +35,6 @@ from emulator.machine.reserves import either
 from emulator.machine.sites import Site
 
 MOST_NAMES = 12
-
-
-def load() -> None:
-    """Imports what every program needs."""
-    all_apis()
 
 
 def run(machine: Machine, program: Program) -> Exit:

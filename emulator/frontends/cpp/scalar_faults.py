@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from emulator.frontends.cpp.calls import Forwarded
 from emulator.frontends.cpp.child import Message
-from emulator.frontends.cpp.compiler.source_types import Sign, Spot, descend
+from emulator.frontends.cpp.compiler.spots import Sign, Spot, descend
 from emulator.frontends.cpp.compiler.symbols import Local, Operation, Use
 from emulator.frontends.cpp.sites import Sites, qualified_name
 from emulator.frontends.cpp.values import Scope, bare_name

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
-from emulator.library.api import all_apis
+from emulator.library.forms.declaring import Form
 from emulator.library.refusals import Unsupported
 from emulator.library.structure import Structure
 
@@ -16,19 +15,21 @@ _WITHOUT_EFFECT = {"blockNumber", "sid", "rsv", "srcGap", "dstGap", "config"}
 """Fields that a `Structure` may lack: reserved ones, and second names for one field."""
 
 
-@cache
-def _classes() -> dict[str, type[Structure]]:
-    """The structures that forms take, and those beside them, which may be their fields."""
-    parameters = (p for api in all_apis() for form in api.forms for p in form.inputs)
-    listed = [p.kind if p.holds == "list" else p for p in parameters]
+Structures = frozenset[tuple[str, type[Structure]]]
+"""Each with its name in C++, in lower case."""
+
+
+def structures_of(form: Form) -> Structures:
+    """Those that it takes, and those beside them, which may be their fields."""
+    listed = [p.kind if p.holds == "list" else p for p in form.inputs]
     taken = {re.sub(r"^const |[<&].*", "", p.cpp): p.kind for p in listed if p.holds == "structure"}
     modules = {sys.modules[kind.__module__] for kind in taken.values()}
     beside = {name: kind for module in modules for name, kind in vars(module).items()}
-    return {
-        name.lower(): kind
+    return frozenset(
+        (name.lower(), kind)
         for name, kind in (beside | taken).items()
         if isinstance(kind, type) and issubclass(kind, Structure)
-    }
+    )
 
 
 def field_key(name: str) -> str:
@@ -36,9 +37,11 @@ def field_key(name: str) -> str:
     return "layout" if key == "format" else key  # As pyasc calls it in FixpipeConfig.
 
 
-def builder(name: str, fields: Sequence[str]) -> Callable[[Sequence[Any]], Any]:
+def builder(
+    name: str, fields: Sequence[str], structures: Structures
+) -> Callable[[Sequence[Any]], Any]:
     """Makes the object from its fields' values. A struct that the library lacks gives a dict."""
-    kind = _classes().get(name.lower())
+    kind = dict(structures).get(name.lower())
     if kind is None and name.startswith("asc_"):  # a register, which the library takes whole
         return lambda values: values[fields.index("config")]
     if kind is None:

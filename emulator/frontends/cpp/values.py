@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from emulator.frontends.cpp.addresses import Addresses, BadAddress, GlobalAddresses
 from emulator.frontends.cpp.compiler.symbols import Constant, Member, Symbols, Type
-from emulator.frontends.cpp.structures import builder
+from emulator.frontends.cpp.structures import Structures, builder
 from emulator.library.cube.params import QuantModes
 from emulator.library.enums import TPosition, position_of
 from emulator.library.forms.parameters import CPP_TYPES
@@ -107,10 +107,11 @@ class Values:
         value = int.from_bytes(data, "little", signed=whole.kind == "signed")
         return bool(value) if type_.kind == "bool" else value
 
-    def _decoder(self, index: int, nullable: bool = False) -> Decoder:
+    def _decoder(self, index: int, nullable: bool, structures: Structures) -> Decoder:
         """If `nullable`, each tensor or pointer in the value that has no memory gives None."""
         type_ = self.types[index]
         name = bare_name(type_)
+        part = partial(self.decoder, nullable=nullable, structures=structures)
         if type_.kind in ("signed", "unsigned"):
             is_signed = type_.kind == "signed"
             return lambda data, scope: int.from_bytes(data, "little", signed=is_signed)
@@ -121,7 +122,7 @@ class Values:
             decode = self._pointer_decoder(type_)
             return _or_none(decode) if nullable else decode
         if type_.kind == "array":
-            size, item = self.types[type_.target].size, self.decoder(type_.target, nullable)
+            size, item = self.types[type_.target].size, part(type_.target)
             starts = range(0, type_.size, size)
             return lambda data, scope: [item(data[at : at + size], scope) for at in starts]
         if type_.kind != "record" or name in ELEMENT_RECORDS:
@@ -132,14 +133,14 @@ class Values:
         if holds_handle(type_):
             return lambda data, scope: scope.objects[int.from_bytes(data[:4], "little")]
         if name == "List":
-            return self.decoder(type_.members[0].type, nullable)
+            return part(type_.members[0].type)
         if name == "Register":
             is_index = "block_idx" in type_.name
             return lambda data, scope: (
                 scope.kernel.task.block if is_index else scope.kernel.launch.blocks
             )
-        members = [(m, self.types[m.type], self.decoder(m.type, nullable)) for m in type_.members]
-        build = builder(name, [member.name for member in type_.members])
+        members = [(m, self.types[m.type], part(m.type)) for m in type_.members]
+        build = builder(name, [member.name for member in type_.members], structures)
         return lambda data, scope: build(
             [decode(member_bytes(m, t, data), scope) for m, t, decode in members]
         )

@@ -15,9 +15,10 @@ from emulator.frontends.cpp.projects.compiler_options import (
     options_of,
     skips_final_flush,
 )
+from emulator.frontends.cpp.projects.generated import generated
 from emulator.frontends.cpp.projects.includes import read
 from emulator.frontends.cpp.projects.libraries import library_of
-from emulator.frontends.cpp.projects.operator_units import generated, included_by, operator_unit
+from emulator.frontends.cpp.projects.operator_units import included_by, operator_unit
 from emulator.frontends.cpp.projects.operators import HOST, Operator, is_for_950
 from emulator.machine.profiles import DAV_3510
 from emulator.machine.reserves import either, freed_by

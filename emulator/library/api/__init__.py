@@ -7,11 +7,16 @@ import pkgutil
 
 from emulator.library.forms.declaring import DECLARED, Api
 
+FAMILIES = [module.name for module in pkgutil.iter_modules(__path__, f"{__name__}.")]
+
+
+def family(module: str) -> list[Api]:
+    importlib.import_module(module)
+    return DECLARED[module]
+
 
 def all_apis() -> list[Api]:
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
-    return DECLARED
+    return [api for module in FAMILIES for api in family(module)]
 
 
 def declared(spelling: str) -> Api:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, Literal
@@ -108,7 +110,15 @@ class Api(Struct, frozen=True, eq=False):
         return chosen
 
 
-DECLARED: list[Api] = []
+DECLARED = defaultdict[str, list[Api]](list)
+"""By the name of the module that declares them."""
+
+
+def _declare(api: Api) -> None:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    DECLARED[frame.f_globals["__name__"]].append(api)
 
 
 def form(lower: Lowering, *parameters: Parameter, **options: Any) -> Form:
@@ -144,14 +154,14 @@ def api(name: str, *forms: Forms, py: bool | str = False, role: Role = "", **sha
     python = py if isinstance(py, str) else ".".join(filter(None, (scope, snake_case(last))))
     python = f"asc.{python}" if py else ""
     listed = _flat(forms, shared)
-    DECLARED.append(Api(f"AscendC::{name}", python, last, "basic", listed, role, False))
+    _declare(Api(f"AscendC::{name}", python, last, "basic", listed, role, False))
 
 
 def c_api(name: str, *forms: Forms, synced: bool = False, role: Role = "", **shared: Any) -> None:
     """A name of the C API. If `synced`, it has a twin `NAME_sync` that ends with a barrier."""
     products = having("c_api")
     listed = tuple(each.but(on=each.on & products) for each in _flat(forms, shared))
-    DECLARED.append(Api(name, f"asc.c_api.{name}", name, "c_api", listed, role, True))
+    _declare(Api(name, f"asc.c_api.{name}", name, "c_api", listed, role, True))
     if synced:
         c_api(f"{name}_sync", (each.but(lower=_then_barrier(each.lower)) for each in listed))
 
@@ -166,7 +176,7 @@ def _then_barrier(lower: Lowering) -> Lowering:
 
 def builtin(name: str, *forms: Forms, role: Role = "", **shared: Any) -> None:
     """A function that the vendor's compiler provides without any header."""
-    DECLARED.append(Api(name, "", name, "builtin", _flat(forms, shared), role, False))
+    _declare(Api(name, "", name, "builtin", _flat(forms, shared), role, False))
 
 
 def internal(
@@ -174,4 +184,4 @@ def internal(
 ) -> None:
     """What the classes in our headers call, as `ascdbg::calls::NAME`."""
     listed = _flat(forms, shared)
-    DECLARED.append(Api(f"ascdbg::calls::{name}", "", spelling or name, "builtin", listed, "", raw))
+    _declare(Api(f"ascdbg::calls::{name}", "", spelling or name, "builtin", listed, "", raw))

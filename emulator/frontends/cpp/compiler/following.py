@@ -15,12 +15,8 @@ from emulator.frontends.cpp.compiler import ir
 from emulator.frontends.cpp.compiler.debug_info import DebugInfo, unescape
 from emulator.frontends.cpp.compiler.narrowed_constants import Narrowed
 from emulator.frontends.cpp.compiler.source import Source
-from emulator.frontends.cpp.compiler.source_types import (
-    Sign,
-    SourceTypes,
-    numbers_in,
-    sign_of,
-)
+from emulator.frontends.cpp.compiler.source_types import SourceTypes
+from emulator.frontends.cpp.compiler.spots import Sign, numbers_in, sign_of
 from emulator.frontends.cpp.compiler.symbols import Argument, Local, Operation, Use
 from emulator.frontends.cpp.declarations import OUTPUT
 from emulator.frontends.dataflow.loops import closure

@@ -18,7 +18,6 @@ from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.frontends.cpp.compiler.driver import Driver, folders_in
 from emulator.frontends.cpp.compiler.source import Source
 from emulator.frontends.cpp.compiler.units import Executable, Unit
-from emulator.library.api import all_apis
 from emulator.machine.profiles import Profile
 
 _CLOCK_TICK_NS = 20_000_000
@@ -55,7 +54,7 @@ class Receipt:
         asked = digest(units, self._paths, self._folders, driver.identity, profile.name)
         self._file = cache.receipts / asked[:_SLOT_DIGITS]
         own_code = sorted(_stamps_under(emulator.__path__[0]))
-        self._request = digest(asked, own_code, len(all_apis()))
+        self._request = digest(asked, own_code)
 
     def redeem(self) -> Executable | None:
         try:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from emulator.frontends.cpp.projects.generated import generated
 from emulator.frontends.cpp.projects.includes import Included
-from emulator.frontends.cpp.projects.operator_units import generated
 from emulator.frontends.cpp.projects.target import Target
 from emulator.frontends.program import ProgramError
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
 
-from emulator.frontends.cpp.compiler.cache import Cache, cache_directory, digest
 from emulator.frontends.cpp.compiler.units import Unit
+from emulator.frontends.cpp.projects.generated import generated
 from emulator.frontends.cpp.projects.includes import MOST_STEPS_UP, Included
 from emulator.frontends.cpp.projects.operators import Operator
 from emulator.frontends.cpp.projects.tiling_structs import tiling_structs
-from emulator.frontends.program import ProgramError
 
 _DEEP = "_/" * MOST_STEPS_UP
 """From here, a name may go up and still stay among our files."""
@@ -41,18 +39,3 @@ def operator_unit(
         include_dirs=[*unit.include_dirs, *operator.header_folders, folder],
         forced_includes=[folder / "ascdbg_tiling_data.h", *unit.forced_includes],
     )
-
-
-def generated(files: dict[str, str]) -> Path:
-    """A folder with these files. Its path is the same in each run, so that builds are reused."""
-
-    def write(folder: Path) -> None:
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(os.fsencode(text))
-
-    root = cache_directory()
-    try:
-        return Cache(root).entry("headers", digest(files), write)
-    except OSError as error:
-        raise ProgramError(f"cannot use the cache in {root} (set ASCDBG_CACHE): {error}") from None

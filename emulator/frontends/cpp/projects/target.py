@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +22,9 @@ class Request:
     """An empty folder that lasts for the run. Nothing may be written into the user's project."""
     waiting: Callable[[], None]
     """To call a few times a second while another process works."""
+
+    def has_own_gtest(self) -> bool:
+        return any(os.path.isfile(Path(each, "gtest/gtest.h")) for each in self.program.includes)
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ from emulator.frontends.cpp.projects.compiler_options import (
     skips_final_flush,
 )
 from emulator.frontends.cpp.projects.element_types import guesses
+from emulator.frontends.cpp.projects.generated import generated
 from emulator.frontends.cpp.projects.includes import Included, read
 from emulator.frontends.cpp.projects.mirror import mirror
-from emulator.frontends.cpp.projects.operator_units import generated, included_by, operator_unit
+from emulator.frontends.cpp.projects.operator_units import included_by, operator_unit
 from emulator.frontends.cpp.projects.operators import KERNEL, TESTS, Operator, is_for_950
 from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.shell_commands import script_environment
@@ -30,37 +31,7 @@ from emulator.machine.profiles import DAV_3510
 from emulator.machine.reserves import freed_by
 
 _TWIN_MACROS = ("__CCE_KT_TEST__", "ASCENDC_CPU_DEBUG=1")
-_TEST = re.compile(r"^\s*TEST(?:_F|_P)?\s*\(", re.MULTILINE)
 _KERNEL = re.compile(r"\b__global__\b[^;{}]*?\bvoid\s+(\w+)\s*\([^;{}]*\{")
-
-
-def tests_at(request: Request) -> list[Path]:
-    """PROGRAM, if it is a kernel test, or those of a folder."""
-    path = Path(request.program.path)
-    if not path.is_dir():
-        return [path] if _is_test(path, request) else []
-    operator = Operator.holding(path)
-    folder, tests = path.resolve(), operator.folder / TESTS
-    is_nested = tests.is_relative_to(folder) or folder.is_relative_to(tests)
-    if is_nested and (operator.folder / KERNEL).is_dir():
-        files = max(folder, tests).rglob("test_*.cpp")
-    else:
-        files = folder.glob("test_*.cpp")
-    return sorted(file for file in files if file.is_file() and _is_test(file, request))
-
-
-def _is_test(file: Path, request: Request) -> bool:
-    """A program that brings its own gtest and does not use the twin needs nothing of this."""
-    source = read(file)
-    if file.name.startswith("test_") and f"/{TESTS}/" in str(file.resolve()):
-        return "#include" in source.code
-    if "tikicpulib.h" not in source.text and _has_own_gtest(request):
-        return False
-    return "gtest/gtest.h" in source.text and bool(_TEST.search(source.code))
-
-
-def _has_own_gtest(request: Request) -> bool:
-    return any(os.path.isfile(Path(each, "gtest/gtest.h")) for each in request.program.includes)
 
 
 def targets(request: Request, tests: Sequence[Path]) -> list[Target]:
@@ -118,7 +89,7 @@ class _Test:
         operator, case, folder = self._operator, self.case, self._path.parent
         defines = [*_TWIN_MACROS, f'UT_SOC_VERSION="A{case.soc[1:]}"', *case.values("-D")]
         defines += ["KERNELUT=1"] * (operator.shared_tests / "kernel_ut_log.h").exists()
-        defines += ["ASCDBG_USERS_GTEST"] * _has_own_gtest(self._request)
+        defines += ["ASCDBG_USERS_GTEST"] * self._request.has_own_gtest()
         folders = [operator.shared_tests, operator.shared_tests.with_name("common"), folder]
         folders += [folder / each for each in case.values("-I")]
         forced = [*self._tiling_headers()][:1] + [folder / each for each in case.values("-include")]
