@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from emulator.isa.sync import MutexOperation
 from emulator.machine.core import Core
@@ -24,9 +25,9 @@ class Section(Struct, eq=False):
     """What one pipe executes between a lock and its unlock."""
 
     lock: Instruction
-    before: list[Instruction]
+    before: Sequence[Instruction]
     """The work of the id's previous section, if that was on the same pipe."""
-    work: list[Instruction] = field(default_factory=list)
+    work: list[Instruction]
 
 
 class Mutexes(Observer):
@@ -85,7 +86,7 @@ class Mutexes(Observer):
         op: Any = unlock.op
         core = unlock.task.core
         held = self._held[core]
-        lock = held.get(op.counter)
+        lock: Any = held.get(op.counter)
         is_on_one_pipe = lock is not None and lock.op.pipe is op.pipe
         if not is_on_one_pipe and self._is_partner(unlock, Kind.LOCK):
             return
@@ -99,7 +100,7 @@ class Mutexes(Observer):
         if not is_on_one_pipe:
             fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"
             self._misuse(unlock, fault, "unlocked here", lock)
-        elif lock.op.blocking != op.blocking:  # type: ignore[attr-defined]
+        elif lock.op.blocking != op.blocking:
             self._misuse(unlock, "is unlocked in another mode than its lock", "unlocked here", lock)
 
     def _misuse(
@@ -123,10 +124,11 @@ class Mutexes(Observer):
         hooks[Kind.DATA].append(self._work)
 
     def _lock(self, lock: Instruction) -> None:
-        core, op = lock.task.core, lock.op
-        last = self._last[core].get(op.counter)
-        before = last.work[-MAX_WORK:] if last and last.lock.op.pipe is op.pipe else []
-        self._last[core][op.counter] = self._open[core, op.pipe][op.counter] = Section(lock, before)
+        core, counter, pipe = lock.task.core, lock.op.counter, lock.op.pipe
+        latest = self._last[core]
+        last = latest.get(counter)
+        before = last.work[-MAX_WORK:] if last and last.lock.op.pipe is pipe else ()
+        latest[counter] = self._open[core, pipe][counter] = Section(lock, before, [])
 
     def _unlock(self, unlock: Instruction) -> None:
         self._open[unlock.task.core, unlock.op.pipe].pop(unlock.op.counter, None)
@@ -142,7 +144,7 @@ class Mutexes(Observer):
             for earlier in section.before:
                 if instruction.clock[pipe] < earlier.issued and _conflict(earlier, instruction):
                     self._no_effect(section, earlier, instruction)
-                    section.before = []
+                    section.before = ()
                     break
 
     def _no_effect(self, section: Section, earlier: Instruction, later: Instruction) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache
 
 from emulator.isa.sync import MUTEX_IDS, Lock, MutexOperation, Unlock
 from emulator.library.enums import PIPES, pipe_name
 from emulator.library.kernel import Kernel
 from emulator.library.refusals import Refusal
 from emulator.machine.findings import FindingSite
+from emulator.machine.profiles import Pipe
 
 USER_IDS = 28
 
@@ -102,27 +104,20 @@ class MutexIds:
         )
 
 
-def _issue(kernel: Kernel, op: MutexOperation) -> None:
-    ids = kernel.part(MutexIds)
-    if op.id not in ids.usable:
-        ids.check(op.id)
-    if op.pipe in kernel.core.pipes:
-        kernel.issue(op)
+def _issuing(operation_of: Callable[[Pipe, int, bool], MutexOperation]) -> Callable[..., None]:
+    def issue(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
+        if (on := PIPES.get(pipe)) is None:
+            raise MutexMisuse(f"a mutex cannot be used on {pipe_name(pipe)}", "name a single pipe")
+        ids = kernel.part(MutexIds)
+        if id not in ids.usable:
+            ids.check(id)
+        if on in kernel.core.pipes:
+            kernel.issue(operation_of(on, id, not mode))
+
+    return issue
 
 
-@lru_cache(maxsize=4096)
-def _operation(kind: type[MutexOperation], pipe: int, id: int, mode: int) -> MutexOperation:
-    if pipe not in PIPES:
-        raise MutexMisuse(f"a mutex cannot be used on {pipe_name(pipe)}", "name a single pipe")
-    return (lock_of if kind is Lock else unlock_of)(PIPES[pipe], id, not mode)
-
-
-def lock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
-    _issue(kernel, _operation(Lock, pipe, id, mode))
-
-
-def unlock(kernel: Kernel, pipe: int, id: int, mode: int = 0) -> None:
-    _issue(kernel, _operation(Unlock, pipe, id, mode))
+lock, unlock = _issuing(lock_of), _issuing(unlock_of)
 
 
 def alloc_mutex_id(kernel: Kernel) -> int:

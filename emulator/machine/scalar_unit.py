@@ -68,7 +68,8 @@ class ScalarUnit(Reporter):
         if self.origins and not op.implied:
             instruction.origins = self.origins
             self.use_read(max(self.origins))
-        instruction.used_read = self._used_read
+        if self._used_read:
+            instruction.used_read = self._used_read
         if op.counter:
             op.admit(core, instruction)
         queue.append(instruction)

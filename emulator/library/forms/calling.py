@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
@@ -85,9 +86,31 @@ class Caller:
             holders = ("tensor", "list", "structure")
             has_sizes = any(each.holds in holders for each in given)
             self.call = self._within_sizes if has_sizes else self._direct
+            if not (has_rule or has_sizes or self._checked or self._has_types):
+                self.call = self._by_position()
         else:
             quick = {0: self._with_no_tensor, 2: self._with_two, 3: self._with_three}
             self.call = quick.get(len(self._positions), self._planned)
+
+    def _by_position(self) -> Callable[[Kernel, Sequence[Any]], Any]:
+        """With nothing to check, naming the arguments would cost as much as the lowering."""
+        lower, products, given = self.form.lower, self.form.on, [name for _, name in self._names]
+        _, *taken = (
+            name
+            for name, parameter in inspect.signature(lower).parameters.items()
+            if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        )
+        others = taken[len(given) :]
+        if taken[: len(given)] != given or {*others} != self._fixed.keys() - given:
+            return self.lower
+        rest = [self._fixed[name] for name in others]
+
+        def call(kernel: Kernel, values: Sequence[Any]) -> Any:
+            if kernel.profile.name in products:
+                return lower(kernel, *values, *rest)
+            return self.lower(kernel, values)
+
+        return call
 
     def _watched(self, kernel: Kernel, values: Sequence[Any]) -> Any:
         watch_overlap(kernel, self.form.overlap)
