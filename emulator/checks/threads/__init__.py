@@ -7,7 +7,8 @@ from emulator.checks.threads.handovers import Handovers
 from emulator.checks.threads.other_units import Others, OtherUnits
 from emulator.checks.threads.races import ThreadRaces
 from emulator.checks.threads.stale_loads import StaleLoads
-from emulator.checks.threads.witnesses import SLICE_SHIFT, Histories, stamps_of
+from emulator.checks.threads.stamps import SLICE_SHIFT, stamps_of
+from emulator.checks.threads.witnesses import Histories
 from emulator.isa.simt import Part, Threads
 from emulator.machine.core import Core
 from emulator.machine.instruction import Instruction, Kind

@@ -14,13 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulator.checks.threads.witnesses import (
-    ROW_BITS,
-    SLICE_SHIFT,
-    TIME_SHIFT,
-    Histories,
-    thread_of,
-)
+from emulator.checks.threads.stamps import ROW_BITS, SLICE_SHIFT, TIME_SHIFT, thread_of
+from emulator.checks.threads.witnesses import Histories
 from emulator.isa.simt import MAX_THREADS, READS, WARP, WRITES, Threads
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Findings, at_instruction

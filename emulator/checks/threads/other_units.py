@@ -21,7 +21,8 @@ from emulator.checks.races import Races
 from emulator.checks.shadow import Shadow
 from emulator.checks.stream_races import StreamRaces
 from emulator.checks.threads.handovers import Handovers
-from emulator.checks.threads.witnesses import Histories, History, Line, by_slice, row_of, thread_of
+from emulator.checks.threads.stamps import SLICE_SHIFT, row_of, thread_of
+from emulator.checks.threads.witnesses import Histories, History, Line, by_slice
 from emulator.isa.simt import WRITES, Part, access_of
 from emulator.machine.dcache import LINE
 from emulator.machine.dtypes import DTYPES, UINT8, Array
@@ -165,10 +166,9 @@ class OtherUnits(RunObserver):
             line.is_told = history.zeros(np.bool_)
         if line.is_told[span].all():
             return
-        cells = np.flatnonzero(~line.is_told[span] & (line.last[span] != 0)) + span.start
+        untold = np.flatnonzero(~line.is_told[span] & (line.last[span] != 0)) + span.start
         line.is_told[span] = True
-        for witnesses in (line.other_block, line.last):
-            stamps = witnesses[cells]
+        for cells, stamps in self._users(line, untold):
             is_news = stamps != 0
             if awaited := self._awaited.get(task):
                 is_news &= (stamps > awaited) | (self._histories.task_of(stamps) != task.id)
@@ -179,6 +179,17 @@ class OtherUnits(RunObserver):
                 history, self._histories, line, cells[is_news], stamps[is_news]
             ):
                 _remember(self._shadows[history.memory], stand_in)
+
+    def _users(self, line: Line, cells: Array) -> Iterator[tuple[Array, Array]]:
+        """Cells and stamps, the newest last. A slice has one stamp for each cell."""
+        if not line.role.is_exclusive and len(shared := cells[line.other_block[cells] != 0]):
+            used, stamps = line.roster.users(shared, 0, self._histories.tasks)
+            order = np.lexsort((stamps, used))
+            used, stamps = used[order], stamps[order]
+            is_last = (np.diff(used, append=-1) | np.diff(stamps >> SLICE_SHIFT, append=0)) != 0
+            yield used[is_last], stamps[is_last]
+        yield cells, line.other_block[cells]
+        yield cells, line.last[cells]
 
 
 @dataclass

@@ -4,31 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
-from emulator.checks.clocks import REMOTE, knows
-from emulator.checks.threads.order import Order, Work, works_of
-from emulator.checks.threads.witnesses import (
+from emulator.checks.clocks import REMOTE
+from emulator.checks.threads.older_pairs import OlderPairs
+from emulator.checks.threads.order import Order
+from emulator.checks.threads.pairs import Pairs, Precedence, can_race
+from emulator.checks.threads.stamps import (
     ROW_BITS,
     SLICE_SHIFT,
     THREAD_SHIFT,
     TIME_SHIFT,
-    Histories,
-    History,
-    Line,
-    Role,
-    Sighting,
     row_of,
     thread_of,
 )
-from emulator.isa.simt import MAX_THREADS, STALE_SPIN, WARP, Threads, name_threads
+from emulator.checks.threads.witnesses import Histories, History, Line, Sighting
+from emulator.isa.simt import STALE_SPIN, WARP, Threads, name_threads
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Finding, Findings, FindingSite, at_step
 from emulator.machine.instruction import Instruction
 from emulator.machine.memory import Memory
-from emulator.machine.profiles import Pipe, Space
+from emulator.machine.profiles import Space
 
 _THREAD_BITS = TIME_SHIFT - THREAD_SHIFT
 _CELL_BITS = 35
@@ -37,48 +35,17 @@ _VOLATILE = "`volatile` is no barrier, and makes no update atomic"
 _ONE_WARP = "a warp's lanes keep in step here only where they use `volatile`, shuffles or barriers"
 
 
-def can_race(one: Line, other: Line) -> bool:
-    if not (one.role.writes or other.role.writes):
-        return False
-    for a, b in ((one, other), (other, one)):
-        if a.role.signals and (b.role.signals or b.role.action == "publish"):
-            return _moves_data(a.role, b.role) or _moves_data(b.role, a.role)
-        # The guess that a compare-and-swap starts from may be old.
-        is_guess = b.role.action == "load" and b.place <= a.place
-        if a.role.is_cas and is_guess and a.site.function == b.site.function:
-            return False
-    return True
-
-
-def _moves_data(one: Role, other: Role) -> bool:
-    """Whether two accesses that could be a flag's cannot be taken for that."""
-    if one.action == "fresh load":
-        return one.use == "data"
-    return one.action == "fresh store" and (other.action == "fresh store" or other.use == "data")
-
-
-class Pairs(NamedTuple):
-    """Accesses to the same cells, of which the later are the current slice's."""
-
-    first: Line
-    second: Line
-    cells: Array
-    earlier: Array
-    later: Array
-
-    def where(self, chosen: Array) -> Pairs:
-        columns = self.cells, self.earlier, self.later
-        return Pairs(self.first, self.second, *(each[chosen] for each in columns))
-
-
 class ThreadRaces:
     def __init__(self, findings: Findings, histories: Histories) -> None:
         self._findings, self._histories, self.order = findings, histories, Order(findings)
+        self._precedence = Precedence(self.order, histories)
+        self._older = OlderPairs(findings, histories, self.order, self._precedence)
         self.racing: set[tuple[Memory, tuple[str, int]]] = set()
         """The lines that have raced, by memory."""
         self.unset_loads: dict[tuple[Memory, tuple[str, int]], Finding] = {}
         """Should such a line race with a later block, that is the cause."""
-        self._errors: set[object] = set()
+        self._found: dict[object, bool] = {}
+        """The pairs of lines that have raced, and whether that was an error."""
 
     def check(self, instruction: Instruction, history: History, sightings: list[Sighting]) -> None:
         assert isinstance(instruction.op, Threads)
@@ -87,12 +54,34 @@ class ThreadRaces:
         if history.memory.space is Space.GM or not instruction.op.is_first:
             candidates += self._with_history(instruction, history, sightings)
         counted: set[object] = set()
-        for pairs in candidates:
+        for pairs in chain(candidates, self._older_pairs(instruction, history, sightings)):
             cause = frozenset((pairs.first.place, pairs.second.place))
             if cause in counted or any(self._is_stale_spin(line) for line in pairs[:2]):
                 continue
-            if self._judge(instruction, history, sightings, pairs, cause) and cause in self._errors:
+            if self._judge(instruction, history, sightings, pairs, cause) and self._found[cause]:
                 counted.add(cause)
+
+    def _older_pairs(
+        self, instruction: Instruction, history: History, sightings: list[Sighting]
+    ) -> Iterator[Pairs]:
+        """Of lines that are not yet known to race."""
+
+        def may_hide(first: Line, second: Line) -> bool:
+            is_known = frozenset((first.place, second.place)) in self._found
+            return not (first.role.is_exclusive or is_known) and can_race(first, second)
+
+        assert isinstance(instruction.op, Threads)
+        has_links, in_gm = self.order.has_links, history.memory.space is Space.GM
+        if not (has_links or (in_gm and instruction.clock[REMOTE])):
+            return
+        for second in sightings:
+            for each in sightings if has_links else ():
+                if may_hide(each.line, second.line):
+                    yield from self._older.in_slice(instruction, each, second)
+            for first in history.earlier if in_gm or not instruction.op.is_first else ():
+                if may_hide(first, second.line) and first.may_have(second.cells):
+                    history.settle()
+                    yield from self._older.with_history(instruction, history, first, second)
 
     def _is_stale_spin(self, line: Line) -> bool:
         """That has a finding of its own."""
@@ -145,27 +134,9 @@ class ThreadRaces:
                 for witnesses in first.witnesses:
                     pairs = Pairs(first, line, cells[used], witnesses[cells[used]], stamps[used])
                     pairs = pairs.where(pairs.earlier.nonzero()[0])
-                    is_ordered = self._plainly_ordered(instruction, pairs.earlier, pairs.later)
+                    is_ordered = self._precedence.are_plain(instruction, pairs.earlier, pairs.later)
                     if not is_ordered.all():
                         yield pairs.where(~is_ordered)
-
-    def _last_barrier(self, stamps: Array) -> Array:
-        barriers = self.order.barriers
-        times: Array = barriers[np.searchsorted(barriers[1:], stamps >> TIME_SHIFT)]
-        return times
-
-    def _plainly_ordered(self, instruction: Instruction, earlier: Array, later: Array) -> Array:
-        """By the program's order, by a barrier, or by what orders the two instructions."""
-        since = self._last_barrier(later)
-        is_own = self._histories.task_of(earlier) == instruction.task.id
-        is_same_thread = thread_of(earlier) == thread_of(later)
-        is_ordered: Array = is_own & (is_same_thread | (earlier >> TIME_SHIFT < since))
-        if instruction.clock[REMOTE] and not is_own.all():
-            numbers, inverse = np.unique(earlier >> SLICE_SHIFT, return_inverse=True)
-            slices = (self._histories.slice_of(each << SLICE_SHIFT) for each in numbers.tolist())
-            are_known = [knows(instruction, each.task, Pipe.V, each.issued) for each in slices]
-            is_ordered |= ~is_own & np.array(are_known)[inverse]
-        return is_ordered
 
     def _are_in_step(self, pairs: Pairs) -> Array:
         """A warp makes its volatile accesses in order, unless one instruction stores twice."""
@@ -174,25 +145,6 @@ class ThreadRaces:
         in_step: Array = thread_of(pairs.earlier) // WARP == thread_of(pairs.later) // WARP
         in_step &= self._histories.task_of(pairs.earlier) == self._histories.task_of(pairs.later)
         return in_step
-
-    def _is_linked(self, earlier: int, later: int) -> bool:
-        if not self.order.has_links:
-            return False
-        warp, lane = divmod(earlier >> THREAD_SHIFT & MAX_THREADS - 1, WARP)
-        work = Work(
-            self._histories.slice_of(earlier).task.id, warp, 1 << lane, earlier >> TIME_SHIFT
-        )
-        return self.order.precedes(
-            work, later >> TIME_SHIFT, later >> THREAD_SHIFT & MAX_THREADS - 1
-        )
-
-    def _unknown_to_block(self, pairs: Pairs) -> Pairs:
-        """Most of what other blocks did is known a warp at a time, and to the whole block."""
-        works, times, numbers = works_of(
-            self._histories, pairs.earlier, self._last_barrier(pairs.later)
-        )
-        are_known = [self.order.precedes(*each, None) for each in zip(works, times, strict=True)]
-        return pairs.where(~np.array(are_known)[numbers])
 
     def _unobserved(
         self, instruction: Instruction, history: History, sightings: list[Sighting], pairs: Pairs
@@ -211,7 +163,7 @@ class ThreadRaces:
         cell, stamp = np.concatenate(cells), np.concatenate(stamps)
         is_own = self._histories.task_of(stamp) == instruction.task.id
         cell, stamp = cell[is_own], stamp[is_own]
-        since = self._last_barrier(pairs.later)
+        since = self._precedence.last_barrier(pairs.later)
         # The thread's own last look, the block's last before its barrier, and the last of all.
         looker = cell << _THREAD_BITS | thread_of(stamp)
         user = pairs.cells << _THREAD_BITS | thread_of(pairs.later)
@@ -219,7 +171,7 @@ class ThreadRaces:
         is_seen |= _latest(cell, stamp, pairs.cells, since << TIME_SHIFT) > pairs.earlier
         last = _latest(cell, stamp, pairs.cells, pairs.later)
         for index in np.flatnonzero(~is_seen & (last > pairs.earlier)).tolist():
-            is_seen[index] = self._is_linked(int(last[index]), int(pairs.later[index]))
+            is_seen[index] = self._precedence.is_linked(int(last[index]), int(pairs.later[index]))
         return pairs.where(~is_seen)
 
     def _judge(
@@ -236,10 +188,11 @@ class ThreadRaces:
         if are_fresh:
             pairs = pairs.where(~self._are_in_step(pairs))
         if self.order.has_links and len(pairs.cells) > WARP:
-            pairs = self._unknown_to_block(pairs)
+            pairs = pairs.where(~self._precedence.are_linked_for_block(pairs.earlier, pairs.later))
         may_be_flag = role.signals or role.action == "publish"
         is_reset = role.action == "atomic" and later_role.writes
-        if is_reset or (may_be_flag and (self.order.has_links or later_role.signals)):
+        is_handed_on = self.order.has_links and (role.writes or role.use == "waits")
+        if is_reset or (may_be_flag and (is_handed_on or later_role.signals)):
             pairs = self._unobserved(instruction, history, sightings, pairs)
         differs = _differ(instruction, history, pairs)
         if are_fresh:  # Many threads may raise one flag.
@@ -248,7 +201,7 @@ class ThreadRaces:
         for index, earlier, later in zip(
             order, pairs.earlier[order].tolist(), pairs.later[order].tolist(), strict=True
         ):
-            if not self._is_linked(earlier, later):
+            if not self._precedence.is_linked(earlier, later):
                 self._report(history, pairs, index, cause, bool(differs[index]))
                 return True
         return False
@@ -268,8 +221,7 @@ class ThreadRaces:
             known.severity, known.message, known.help = "error", worded.message, worded.help
             known.sites, known.notes = worded.sites, worded.notes
             self._findings.announce_again(known)
-        if is_error:
-            self._errors.add(cause)
+        self._found[cause] = is_error or self._found.get(cause, False)
 
     def _word(self, history: History, pairs: Pairs, index: int, is_error: bool) -> Finding:
         sides = (pairs.second, int(pairs.later[index])), (pairs.first, int(pairs.earlier[index]))

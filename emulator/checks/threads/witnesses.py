@@ -1,8 +1,8 @@
 """Remembers which threads touched each cell of a memory, in room that does not grow with time.
 
-An access is one number, its *stamp*: the slice, the row, the thread and the site, from the top.
-For each cell, a line of the source keeps three: its last access, the last one by another thread,
-and the last one by another block. Whatever barriers order those, they order the older ones too.
+For each cell, a line of the source keeps three stamps: its last access, the last one by another
+thread, and the last one by another block. Whatever barriers order those, they order the older ones
+too. Signals need not, so a line whose threads may share a cell keeps a roster of the others.
 """
 
 from __future__ import annotations
@@ -13,35 +13,20 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, Threads, cells_of, grain_of
+from emulator.checks.threads.roster import Roster
+from emulator.checks.threads.stamps import SLICE_SHIFT, THREAD_SHIFT
+from emulator.isa.simt import MAX_THREADS, WRITES, Part, Stream, cells_of, grain_of
 from emulator.machine.dtypes import Array
 from emulator.machine.instruction import Instruction, Operation
 from emulator.machine.memory import VAST, Memory, untouched_zeros
 from emulator.machine.profiles import Pipe, Space
 from emulator.machine.sites import LIVE_SITES
 
-THREAD_SHIFT, TIME_SHIFT, SLICE_SHIFT = 9, 20, 38
-ROW_BITS = SLICE_SHIFT - TIME_SHIFT
 _SITES, _THREAD = 1 << THREAD_SHIFT, MAX_THREADS - 1 << THREAD_SHIFT
 _MOST_PENDING = 1 << 17, 1 << 14
 """For UB and for GM. Accesses wait until somebody asks, or until they are so many."""
 _COST_OF_PENDING = 64
-
-
-def thread_of(stamps: Array) -> Array:
-    return stamps >> THREAD_SHIFT & MAX_THREADS - 1
-
-
-def stamps_of(op: Threads, number: int) -> Array:
-    """For each row of the slice with that number."""
-    first = number << SLICE_SHIFT
-    stamps: Array = np.arange(len(op.thread_of)) << TIME_SHIFT | first
-    stamps |= op.thread_of.astype(np.int64) << THREAD_SHIFT
-    return stamps
-
-
-def row_of(stamps: Array) -> Array:
-    return stamps >> TIME_SHIFT & (1 << ROW_BITS) - 1
+MOST_ON_ROSTERS = 1 << 20
 
 
 class Role(NamedTuple):
@@ -66,6 +51,11 @@ class Role(NamedTuple):
     @property
     def writes(self) -> bool:
         return self.action in WRITES
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Two such accesses to a cell are in order, or they race."""
+        return self.action in ("store", "publish")
 
     @property
     def signals(self) -> bool:
@@ -95,6 +85,7 @@ class Line:
         self.low, self.high = 1 << 62, 0
         self.measured = 0
         """The cells in use, with those of so many pending sightings."""
+        self.roster = Roster()
         self.is_told: Array | None = None
         """Per cell, whether the checks of other instructions have its present witnesses."""
 
@@ -114,6 +105,11 @@ class Line:
             self.extend(own)
         self.measured = len(self.pending)
         return bool(cells.min() < self.high and self.low <= cells.max())
+
+    def is_shared(self, cells: Array) -> Array:
+        """Whether several threads have used each. After `History.settle`."""
+        is_shared: Array = (self.other_thread[cells] | self.other_block[cells]) != 0
+        return is_shared
 
     def stream_of(self, stamp: int) -> Stream:
         return self.streams[stamp % _SITES]
@@ -199,6 +195,8 @@ class History:
                 line.other_block[where[is_foreign]] = others[is_foreign]
                 differs = ~is_foreign & ((others ^ newest) & _THREAD != 0)
                 line.other_thread[where[differs]] = others[differs]
+                if not line.role.is_exclusive and (is_other := is_foreign | differs).any():
+                    self._histories.make_room(line.roster.add(where[is_other], others[is_other]))
 
     def refine(self, grain: int) -> None:
         """For an access that is smaller than the cells."""
@@ -211,6 +209,7 @@ class History:
                 finer[-1][low:high] = coarse[line.low : line.high].repeat(times)
             line.last, line.other_thread, line.other_block = finer
             line.low, line.high, line.is_told = low, high, None
+            self._histories.make_room(line.roster.refine(times))
 
     def cells_in(self, start: int, end: int) -> slice:
         start, end = self.memory.clip(start, end)
@@ -223,15 +222,17 @@ class Histories:
     def __init__(self) -> None:
         self.by_memory: dict[Memory, History] = {}
         self._slices: list[Instruction] = []
-        self._tasks = np.full(64, -1, np.int64)
+        self.tasks = np.full(64, -1, np.int64)
         """By the slices' numbers, which start at 1."""
+        self._on_rosters = 0
+        """At most."""
 
     def begin_slice(self, instruction: Instruction) -> int:
         self._slices.append(structs.replace(instruction, op=_EXECUTED, lines=None))
         number = len(self._slices)
-        if number == len(self._tasks):
-            self._tasks = np.append(self._tasks, self._tasks)
-        self._tasks[number] = instruction.task.id
+        if number == len(self.tasks):
+            self.tasks = np.append(self.tasks, self.tasks)
+        self.tasks[number] = instruction.task.id
         return number
 
     def slice_of(self, stamp: int) -> Instruction:
@@ -239,7 +240,7 @@ class Histories:
 
     def task_of(self, stamps: Array) -> Array:
         """-1 for the stamp 0, which stands for no access."""
-        tasks: Array = self._tasks[stamps >> SLICE_SHIFT]
+        tasks: Array = self.tasks[stamps >> SLICE_SHIFT]
         return tasks
 
     def of(self, memory: Memory, parts: list[Part]) -> History:
@@ -249,6 +250,17 @@ class Histories:
         elif grain < history.grain:
             history.refine(grain)
         return history
+
+    def make_room(self, growth: int) -> None:
+        """A roster has grown. The longest go first: most are of tables that nobody writes."""
+        self._on_rosters += growth
+        if self._on_rosters > MOST_ON_ROSTERS:
+            rosters = [line.roster for each in self.by_memory.values() for line in each.earlier]
+            self._on_rosters = sum(each.size for each in rosters)
+            rosters.sort(key=lambda each: each.size)
+            while self._on_rosters > MOST_ON_ROSTERS * 3 // 4:
+                self._on_rosters -= rosters[-1].size
+                rosters.pop().forget(self.tasks)
 
     def forget_core(self, core: int) -> None:
         for memory in [each for each in self.by_memory if each.info.core == core]:

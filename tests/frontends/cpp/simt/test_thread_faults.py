@@ -30,6 +30,8 @@ LAUNCHES = {
     "last_block": Case(
         "race", [("last_block_load", 0), ("last_block_store", 0)], [sum(range(2800))]
     ),
+    "first_reader": Case("race", [("first_reader_store", 0), ("first_reader_load", 0)], [7] * 6),
+    "first_warp": Case("race", [("first_warp_store", 63), ("first_warp_load", 0)], [7] * 64),
     "block_fence": Case("race", [("block_fence_load", 0), ("block_fence_store", 31)], [5]),
     "lock": Case("race", [("lock", 1), ("lock", 0)], [3 * sum(range(64))]),
     "swap_loop": Case("race", [("swap_loop_load", 1), ("swap_loop", 0)], [256]),
@@ -79,6 +81,7 @@ CALLS = {
     "two_phases": Case("race", [("store", 0), ("load", 63)], [*range(64, 128), *range(64)]),
     "other_core": Case("race", [("other_core", None), ("store", 56)], reversed_tiles(1) + [1] * 56),
     "to_pipe": Case("race", [("to_pipe", None), ("produce", 0)], [5] * 128),
+    "first_core": Case("race", [("first_core", None), ("look_up", 0)], [7] * 4),
     "from_pipe": Case("race", [("consume", 0), ("from_pipe", None)], [6] * 64),
     "streams": Case("race", [("", None), ("store", 0), ("", None), ("store", 32)]),
     "erased": Case("dcache-lost-write", [("erased", None), ("store", 0)], [*range(7, -1, -1)]),
@@ -120,6 +123,20 @@ def test_a_load_that_is_early_for_another_block_is_first_of_all_a_race(simt, mar
     (cause,) = [each for each in findings if not each.knock_on]
     assert (cause.code, marks(cause)) == ("race", [("next_block_store", 0), ("next_block_load", 0)])
     assert simt("launches", "next_block").codes == []
+
+
+@pytest.mark.parametrize(
+    ("kernel", "limit", "right"),
+    [
+        ("first_reader", "witnesses.MOST_ON_ROSTERS", [7] * 6),
+        ("warp_sums", "older_pairs.MOST_EXTRA_PAIRS", [32] * 64),
+    ],
+)
+def test_pairs_that_were_not_compared_are_told_of(simt, monkeypatch, kernel, limit, right):
+    outcome = simt("launches", kernel)
+    assert (outcome.result.findings, outcome.numbers) == ([], right)
+    monkeypatch.setattr(f"emulator.checks.threads.{limit}", 16)
+    assert [each.code for each in simt("launches", kernel).result.findings] == ["assumption"]
 
 
 def test_threads_cannot_use_a_freed_tensor(simt, marks):

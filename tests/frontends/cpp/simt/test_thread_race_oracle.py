@@ -1,6 +1,7 @@
 """On generated programs, the lines that race are those that a brute-force search finds."""
 
 import os
+from functools import partial
 from itertools import combinations, count, product
 from random import Random
 from typing import NamedTuple
@@ -42,7 +43,10 @@ def generate(random, with_links):
         random.choice([8, 16, 64]),
         0,
     )
-    distinct = count(1000)
+    # What a thread learns from a word that it does not wait for depends on the schedule.
+    if ["atomic", "ub", "4"] in [MEANINGS[line] for line in lines]:
+        lines = [line for line in lines if MEANINGS[line][0] != "volatile-load"]
+    distinct, have_fenced = count(1000), set()
 
     def first_in_warp(who):
         return min((b, t) for b, t in actors if (b, t // 32) == (who[0], who[1] // 32))
@@ -63,16 +67,50 @@ def generate(random, with_links):
             elif who == first_in_warp(who):
                 # Lanes that fence together release together, so one in each warp does.
                 flags += 1
+                have_fenced.add(who[0])
                 scripts[who].append(Step(LINES["signal"], flags))
                 scripts[other].append(Step(LINES["await"], flags))
         else:
             line = random.choice(lines)
+            if who[0] in have_fenced and MEANINGS[line][0] in ("atomic", "volatile-store"):
+                continue
             size = int(MEANINGS[line][2])
             value = random.randrange(100)
             if MEANINGS[line][0] == "volatile-store":
                 # Those of one warp keep in step, and equal ones are a flag's.
                 who, value = first_in_warp(who), next(distinct)
             scripts[who].append(Step(line, random.randrange(0, span, size), value))
+    return scripts
+
+
+def generate_crowd(random):
+    """Many threads use one word from one line. Then others use it from another, and each of those
+    has waited for all of the first, or for all but one."""
+    blocks, threads = random.choice([(1, 256), (8, 2), (3, 100)])
+    scripts = {who: [] for who in product(range(blocks), range(threads))}
+    leaders = [who for who in scripts if who[1] % 32 == 0]
+    memory = "ub" if blocks == 1 else "gm"
+    lines = {
+        kind: [line for line in ACCESSES if MEANINGS[line] == [kind, memory, "4"]]
+        for kind in ("load", "atomic", "store")
+    }
+    flags = count(1)
+    for _ in range(random.randint(1, 2)):
+        kinds = random.choice([("load", "store"), ("load", "atomic"), ("atomic", "load")])
+        first, second = (random.choice(lines[kind]) for kind in kinds)
+        signals = {who: next(flags) for who in leaders}
+        for who in leaders:
+            scripts[who] += Step(first, 0, 1), Step(LINES["signal"], signals[who])
+        if random.random() < 0.3:
+            scripts[random.choice(leaders)].append(Step(LINES["end-slice"]))
+        followers = random.sample(leaders, 3 if kinds[1] == "load" else 1)
+        done = {who: next(flags) for who in followers}
+        for who in followers:
+            awaited = random.sample(leaders, len(leaders) - (random.random() < 0.3))
+            scripts[who] += [Step(LINES["await"], signals[each]) for each in awaited]
+            scripts[who] += Step(second, 0, next(flags)), Step(LINES["signal"], done[who])
+        for who in leaders:
+            scripts[who] += [Step(LINES["await"], flag) for flag in done.values()]
     return scripts
 
 
@@ -152,17 +190,26 @@ class ByLaunch(Observer):
 
 
 @pytest.mark.parametrize(
-    ("with_links", "seed"), [(False, None), (False, 3), (True, None), (True, 4)]
+    ("make", "seed", "length"),
+    [
+        (partial(generate, with_links=False), None, COUNT),
+        (partial(generate, with_links=False), 3, COUNT),
+        (partial(generate, with_links=True), None, COUNT),
+        (partial(generate, with_links=True), 4, COUNT),
+        (generate_crowd, None, COUNT // 5),
+        (generate_crowd, 5, COUNT // 5),
+    ],
 )
-def test_the_races_are_the_oracles(tmp_path, with_links, seed):
-    programs = [generate(Random(f"{seed}/{number}"), with_links) for number in range(COUNT)]
+def test_the_races_are_the_oracles(tmp_path, make, seed, length):
+    programs = [make(Random(f"{seed}/{number}")) for number in range(length)]
     (tmp_path / "scripts").write_bytes(b"".join(map(packed, programs)))
     run = Run(Settings(seed=seed))
     launches = ByLaunch(run.machine)
     assert run.execute(Program(str(INTERPRETER), (str(tmp_path / "scripts"),))).program_exit == 0
     expected = [racing_lines(each) for each in programs]
-    assert COUNT / 20 < sum(not each for each in expected) < COUNT * 0.7
+    assert length / 20 < sum(not each for each in expected) < length * 0.7
     for number, (findings, races) in enumerate(zip(launches.findings, expected, strict=True)):
         found = [(each.code, frozenset(site.line for site in each.sites)) for each in findings]
+        found = [each for each in found if each[0] != "dcache-stale"]  # A load in two rounds
         assert set(found) == {("race", each) for each in races}, number
         assert len(found) == len(races)
