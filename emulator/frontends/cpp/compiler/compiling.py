@@ -21,7 +21,7 @@ from emulator.frontends.cpp.compiler.headers import (
     with_registers,
 )
 from emulator.frontends.cpp.compiler.instrument import instrument
-from emulator.frontends.cpp.compiler.narrowed_constants import narrowed_constants
+from emulator.frontends.cpp.compiler.narrowed_constants import constant_casts, narrowed_constants
 from emulator.frontends.cpp.compiler.passes import Pass
 from emulator.frontends.cpp.compiler.prelude import Prelude
 from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
@@ -217,7 +217,9 @@ class Build:
         def rewritten(edits_of: _Edits) -> dict[Source, str]:
             sources = self._sources.values()
             return {
-                each: rewrite(each, [*edits_of(each), *conditionals.edits(each)])
+                each: rewrite(
+                    each, [*edits_of(each), *conditionals.edits(each), *constant_casts(each)]
+                )
                 for each in sources
             }
 

@@ -35,6 +35,7 @@ _SIGNATURES = {
     "distance": "i64 (i64, i64)",
     "join": "i64 (i64, i64)",
     "narrowed": "i64 (i64, i32)",
+    "lend": "void (ptr, i64)",
     "select": "i64 (i64, i64)",
     "part": "i64 (i64, i32, i32)",
     "branch": "void (i64, i64)",
@@ -90,6 +91,7 @@ _GLOBAL = re.compile(r'^(@(?:[-\w.$]+|"[^"]*")) = (.*@.*)', re.M)
 _MEMORY_CALL = re.compile(r"@(?:llvm\.)?mem(cpy|move|set)\b")
 _NUMBER = re.compile(r"-?\d+")
 _BY_VALUE = re.compile(r"byval\((.*)\)")
+_CONSTANT = re.compile(r"^(@[-\w.$]+) = [\w ]*constant (i\d+) (-?\d+)", re.M)
 _REFERENCE = re.compile(r"\b(?:dereferenceable|sret)\(")
 _RELATIONS = ("t", "e", None)
 """The last letter of `slt` and `sle`, and `ne`, in the order of `Relation` in label_hooks.h."""
@@ -108,6 +110,8 @@ class Following:
         narrowed: Narrowed,
     ) -> None:
         self.module, self.info, self.sources, self.narrowed = module, info, sources, narrowed
+        listed = _CONSTANT.findall(text) if narrowed else ()
+        self.constants = {name: ir.Operand(type_, value) for name, type_, value in listed}
         # An alias or a table of pointers also leads to functions.
         self.leads_to = {name: ir.globals_in(rest) for name, rest in _GLOBAL.findall(text)}
         self.leads_to |= {symbol: each.mentions for symbol, each in module.functions.items()}
@@ -574,7 +578,10 @@ class _Labeller:
             return self._foreign_call(each)
         for position, argument in enumerate(each.operands[:MAX_ARGUMENTS]):
             label = self._given_label(argument)
-            if "byval(" in argument.type and argument.value.startswith("%"):
+            if constant := self._program.constants.get(argument.value):
+                if (label := self._given_label(constant)) != NONE:
+                    self._hook("lend", argument.value, label)
+            elif "byval(" in argument.type and argument.value.startswith("%"):
                 self._hook("pass", position, self._emit(f"ptrtoint ptr {argument.value} to i64"))
             elif label != NONE and _REFERENCE.search(argument.type):
                 self._hook("bind", argument.value, label, placed=True)

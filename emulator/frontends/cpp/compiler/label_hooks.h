@@ -316,6 +316,11 @@ Label ascdbg_narrowed(int64_t truth, uint32_t width)
     return labels ? wrapped(caused_here(truth, bits, width, CONVERT, UNKNOWN), truth, bits, width, 0) : 0;
 }
 
+void ascdbg_lend(const void* constant, Label label)
+{
+    if (labels) labels->constant = constant, labels->of_constant = label;
+}
+
 Label ascdbg_select(Label condition, Label chosen)
 {
     condition = collapsed(condition);
@@ -421,6 +426,7 @@ Label ascdbg_load(const void* address, size_t size)
     if (!labels) return 0;
     if (skips_access()) return 0;
     if (const Label* bytes = labels_at(address, size)) return gathered(bytes, size);
+    if (address == labels->constant) return labels->of_constant;
     return on_device(address) ? labels->read : 0;
 }
 

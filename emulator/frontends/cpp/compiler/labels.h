@@ -82,6 +82,8 @@ struct Labels {
     uint32_t given;   // and those of the next request.
     uint64_t used;    // The latest read whose value was used since the last message, by its tick.
     bool is_diverted; // The next access lies outside its array, and must not be made.
+    const void* constant;  // The latest narrowed one that a call took by reference,
+    Label of_constant;     // and its label.
 };
 
 template <class Item>
