@@ -56,7 +56,7 @@ class Indexed(RegisterOperation):
     def flows(self, *steering: Any) -> Iterable[Flow]:
         lanes = self.window.lanes
         first = None if lanes == self._indices.lanes else np.arange(lanes)[:, None]
-        mask = Flow(1, enables=isinstance(self, Scatter))
+        mask = Flow(1, enables=self.window in self.outputs())
         return Flow(0, first, to=steering[1]), mask, Flow(2, to=steering[1])
 
 

@@ -191,9 +191,6 @@ class Comparison(OnLanes, code="comparison"):
             yield Flow(side, to=mask)
             yield Flow(0, to=~(mask | holds), tied_with=(side,))
 
-    def has_ties(self) -> bool:
-        return True
-
 
 @dataclass(frozen=True)
 class Choice(OnLanes, code="choice"):
@@ -214,9 +211,6 @@ class Choice(OnLanes, code="choice"):
         if self.of_masks:
             return flows_of_bits(np.where, steering)
         return Flow(0), Flow(1, to=steering[0]), Flow(2, to=~steering[0])
-
-    def has_ties(self) -> bool:
-        return self.of_masks
 
 
 @dataclass(frozen=True)

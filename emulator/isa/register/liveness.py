@@ -6,7 +6,7 @@ store through enabled lanes, or that decide which lanes it enables.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,12 +67,12 @@ def touched(run: Run) -> Pieces:
 
 
 def needed_inputs(
-    batch: Batch, steering: list[Any], wanted: list[Any], *, is_whole_store: bool = False
+    batch: Batch, flows: Iterable[Flow], wanted: list[Any], *, is_whole_store: bool = False
 ) -> dict[int, Array]:
     """By input, the lanes that the `wanted` lanes of the outputs are computed from. A whole store
     also needs those that keep its other lanes off."""
     needed: dict[int, Array] = {}
-    for flow in batch.shape.operation.flows(*steering):
+    for flow in flows:
         port, own = batch.shape.inputs[flow.input], wanted[flow.output]
         if own is None or flow.tied_with or isinstance(port, SpecialRegister):  # AR is always live.
             continue
@@ -101,8 +101,8 @@ def _upstream(flow: Flow, wanted: Array, width: int) -> Array:
     return lanes if flow.of is None else lanes & flow.of
 
 
-def _through_chain(batch: Batch, steering: list[Any], wanted: Array) -> Array:
-    needed = needed_inputs(batch, steering, [np.ones_like(wanted)])
+def _through_chain(batch: Batch, flows: list[Flow], wanted: Array) -> Array:
+    needed = needed_inputs(batch, flows, [np.ones_like(wanted)])
     passes = np.zeros_like(wanted)
     for index in batch.carried:
         passes |= needed.get(index, False)
@@ -136,6 +136,7 @@ class Liveness:
         run, shape = self._run, batch.shape
         steering = run.steering(batch)
         lanes = run.lanes(batch, steering) if shape.window else Lanes(None, None)
+        flows = list(shape.operation.flows(*steering))
         wanted: list[Any] = []
         for port, rows in zip(shape.outputs, batch.outputs, strict=True):
             if isinstance(port, Window) and lanes.enabled is not None:
@@ -147,15 +148,13 @@ class Liveness:
             else:
                 wanted.append(None)
         if batch.carried:
-            wanted = [_through_chain(batch, steering, wanted[0])]
+            wanted = [_through_chain(batch, flows, wanted[0])]
         if shape.window:
             self._touched.append(pieces_of(run, batch, lanes))
         if shape.stores or shape.operation.is_scalar:
             self._parts.append(self._touched[-1])
-        if shape.operation.has_ties() and not self.has_ties:
-            ties = (each.to for each in shape.operation.flows(*steering) if each.tied_with)
-            self.has_ties = any((lanes & wanted[0]).any() for lanes in ties)
-        for index, needed in needed_inputs(batch, steering, wanted, is_whole_store=True).items():
+        self.has_ties |= any((each.to & wanted[0]).any() for each in flows if each.tied_with)
+        for index, needed in needed_inputs(batch, flows, wanted, is_whole_store=True).items():
             port = shape.inputs[index]
             if isinstance(port, Vector | Mask):
                 for rows, flags in zip(batch.inputs[index], port.by_byte(needed), strict=True):

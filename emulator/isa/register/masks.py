@@ -150,6 +150,3 @@ class MaskLogic(RegisterOperation, code="mask_logic"):
 
     def flows(self, *steering: Any) -> Iterable[Flow]:
         return flows_of_bits(self.compute, steering)
-
-    def has_ties(self) -> bool:
-        return True

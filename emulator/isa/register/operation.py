@@ -86,10 +86,6 @@ class RegisterOperation:
         """The lane map. Like the next two, it gets None for each input that does not steer."""
         return ()
 
-    def has_ties(self) -> bool:
-        """Whether any of its flows may be `tied_with` others."""
-        return False
-
     def places(self, *steering: Any) -> Array | None:
         """The byte offset of each lane of the `Window`, if they are not consecutive."""
         return None

@@ -164,7 +164,8 @@ class RegisterSteps(Steps):
         wanted: list[Any] = [None] * len(shape.outputs)
         wanted[output] = np.isin(np.arange(_lanes_of(shape.outputs[output])), lanes)[None]
         registers, memory = dict[int, Array](), []
-        for index, needed in needed_inputs(batch, self._run.steering(batch), wanted).items():
+        flows = batch.shape.operation.flows(*self._run.steering(batch))
+        for index, needed in needed_inputs(batch, flows, wanted).items():
             port = shape.inputs[index]
             if isinstance(port, Window):
                 offsets, enabled = self._offsets(batch)

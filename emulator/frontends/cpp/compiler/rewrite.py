@@ -56,16 +56,13 @@ _NOT_UNDER_TWIN = re.compile(
     r"#[ \t]*(ifndef[ \t]+__CCE_KT_TEST__)\b[^#{}]*?\b(?:SyncAll|IBSet|IBWait|CrossCore\w+Flag)\b"
     r"[^#{}]*#[ \t]*endif"
 )
-_SCOPE_NOT_UNDER_TWIN = re.compile(
-    r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+__VEC_SCOPE__\b[^#]*#[ \t]*endif"
+_WORK_NOT_UNDER_TWIN = re.compile(
+    r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+(?:__VEC_SCOPE__\b[^#]*|"
+    r"(?:AscendC::)?(?:LoadData|DataCopy|DataCopyPad)\s*[<(][^#;]*;\s*)#[ \t]*endif"
 )
 _MATMUL_TYPE = re.compile(r"(?<![\w:])(?P<namespace>(?:::)?matmul_tiling::)?DataType::(DT_)")
 _USES_MATMUL_TILING = re.compile(
     r"\busing\s+(?:namespace\s+matmul_tiling|matmul_tiling::DataType)\s*;"
-)
-_COPY_NOT_UNDER_TWIN = re.compile(
-    r"#[ \t]*(ifndef[ \t]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG))\s+(?:AscendC::)?"
-    r"(?:LoadData|DataCopy|DataCopyPad)\s*[<(][^#;]*;\s*#[ \t]*endif"
 )
 _LOOSE_TEMPLATE = re.compile(
     r"\btemplate\s*<\s*(?:typename|class)(\s*,\s*int\s*\.\.\.)\s*>\s*(?:typename|class)\s+(\w+)\s*>"
@@ -219,6 +216,6 @@ def _address_registers(source: Source) -> Iterator[Edit]:
 def _hidden_from_twin(source: Source) -> Iterator[Edit]:
     """Kernels hide from the CPU twin what it cannot run. Without the waits between cores they would
     race, and without their register functions or their copies they would compute nothing."""
-    for pattern in (_NOT_UNDER_TWIN, _SCOPE_NOT_UNDER_TWIN, _COPY_NOT_UNDER_TWIN):
+    for pattern in (_NOT_UNDER_TWIN, _WORK_NOT_UNDER_TWIN):
         for block in pattern.finditer(source.code):
             yield Edit(*block.span(1), "if 1")
