@@ -43,9 +43,17 @@ class Mutexes(Observer):
             lambda: deque(maxlen=REMEMBERED_PAIRS)
         )
         """Per core, the latest locks, each with the tick at which its unlock was issued."""
-        self._follows_work = False
+        machine.watch_mutexes = self._watch
+
+    def _watch(self) -> None:
+        """Queues lock round nothing, so only programs that lock by hand pay for this."""
+        machine = self._machine
+        machine.watch_mutexes = lambda: None
         machine.on_issue[Kind.LOCK].append(self._lock_issued)
         machine.on_issue[Kind.UNLOCK].append(self._unlock_issued)
+        machine.on_execute[Kind.LOCK].append(self._lock)
+        machine.on_execute[Kind.UNLOCK].append(self._unlock)
+        machine.on_execute[Kind.DATA].append(self._work)
 
     def locks_around(self, work: Instruction) -> list[Instruction]:
         """The user's locks that were held when an instruction was issued."""
@@ -79,8 +87,6 @@ class Mutexes(Observer):
             self._misuse(lock, "is locked again before it is unlocked", "locked again here", first)
             self._reported[lock.task.core][Kind.LOCK, counter, first.op.pipe] += 1
         held[counter] = lock
-        if not self._follows_work and lock.site.role == "mutex":
-            self._follow_work()
 
     def _unlock_issued(self, unlock: Instruction) -> None:
         op: Any = unlock.op
@@ -90,13 +96,14 @@ class Mutexes(Observer):
         is_on_one_pipe = lock is not None and lock.op.pipe is op.pipe
         if not is_on_one_pipe and self._is_partner(unlock, Kind.LOCK):
             return
+        if lock is None and unlock.site.role != "mutex":
+            return  # A queue's, whose lock was issued before the watch began.
         if lock is None:
             self._misuse(unlock, "is unlocked without being locked", "unlocked here")
             self._reported[core][Kind.UNLOCK, op.counter, op.pipe] += 1
             return
         del held[op.counter]
-        if self._follows_work:
-            self._pairs[core].append((lock, unlock.issued))
+        self._pairs[core].append((lock, unlock.issued))
         if not is_on_one_pipe:
             fault = f"is locked on {lock.op.pipe.name} but unlocked on {op.pipe.name}"
             self._misuse(unlock, fault, "unlocked here", lock)
@@ -114,14 +121,6 @@ class Mutexes(Observer):
             [at_instruction(instruction, label), *related],
             help="follow each lock with one unlock of the same id, pipe and mode",
         )
-
-    def _follow_work(self) -> None:
-        """Queues lock round nothing, so only kernels that lock by hand pay for this."""
-        self._follows_work = True
-        hooks = self._machine.on_execute
-        hooks[Kind.LOCK].append(self._lock)
-        hooks[Kind.UNLOCK].append(self._unlock)
-        hooks[Kind.DATA].append(self._work)
 
     def _lock(self, lock: Instruction) -> None:
         core, counter, pipe = lock.task.core, lock.op.counter, lock.op.pipe

@@ -46,7 +46,7 @@ class MutexIds:
         if queue and number in self._hand_picked:
             self._collide(number, queue, self._hand_picked[number], kernel.here("takes it here"))
         self._owners[number] = queue, kernel.here(f"`{queue}` takes id {number} here")
-        (self.usable.discard if queue else self.usable.add)(number)
+        (self.usable.discard if queue else self._allow)(number)
         kernel.note("mutex", str(number), queue or kernel.call.site.target or "allocated")
         return number
 
@@ -93,7 +93,11 @@ class MutexIds:
                 help="beside a TPipe, get ids from AllocMutexID, and release them last",
                 severity="error" if self._has_given else "note",
             )
+        self._allow(number)
+
+    def _allow(self, number: int) -> None:
         self.usable.add(number)
+        self._kernel.machine.watch_mutexes()
 
     def _collide(self, number: int, queue: str | None, *sites: FindingSite) -> None:
         self._kernel.machine.findings.report(

@@ -106,6 +106,8 @@ class Machine:
         """Tells the checks of a call whose instructions may break its page's `Overlap`."""
         self.watch_registers: Callable[[], None] = lambda: None
         """Tells the checks that a register function is about to be issued."""
+        self.watch_mutexes: Callable[[], None] = lambda: None
+        """Tells them that the program is about to lock by hand."""
         self.watch_threads: Callable[[], None] = lambda: None
         """Tells them that this launch is about to run its first SIMT threads."""
         self.streams = Streams()
