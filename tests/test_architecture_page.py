@@ -37,7 +37,7 @@ def examples(monkeypatch):
     monkeypatch.setitem(SEVERITIES, "nan-store", "warning")
     names = {one.__name__: one for one in IMPORTED} | {"Array": Array, "BLOCK": BLOCK, "np": np}
     names |= vars(shapes) | vars(declaring) | vars(parameters) | vars(types)
-    names["__name__"] = FAMILIES[0]
+    names[declaring.DECLARED] = family(FAMILIES[0])
     known = len(family(FAMILIES[0]))
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):

@@ -27,6 +27,7 @@ from emulator.frontends.cpp.projects.target import Request, Target
 from emulator.frontends.cpp.sites import Sites
 from emulator.frontends.cpp.twin import Progress, TwinHost
 from emulator.frontends.program import Exit, Program, ProgramError, tell_user
+from emulator.library.api import all_apis
 from emulator.machine.findings import at_site
 from emulator.machine.launch import LaunchEnded
 from emulator.machine.machine import Machine
@@ -145,6 +146,8 @@ def pass_on(text: str, is_error: bool) -> None:
 
 def _execute(machine: Machine, request: Request, target: Target, executable: Executable) -> Exit:
     """A fault ends the program's process. If it has tests left, another process runs those."""
+    if machine.before_launch:
+        all_apis()  # Or each fork that tries a schedule would import them again.
     progress, outcomes = Progress(), []
     while True:
         outcome = _execute_once(machine, request, target, executable, progress)

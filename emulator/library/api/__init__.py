@@ -11,8 +11,7 @@ FAMILIES = [module.name for module in pkgutil.iter_modules(__path__, f"{__name__
 
 
 def family(module: str) -> list[Api]:
-    importlib.import_module(module)
-    return DECLARED[module]
+    return getattr(importlib.import_module(module), DECLARED, [])
 
 
 def all_apis() -> list[Api]:

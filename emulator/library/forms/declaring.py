@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, Literal
@@ -110,15 +109,15 @@ class Api(Struct, frozen=True, eq=False):
         return chosen
 
 
-DECLARED = defaultdict[str, list[Api]](list)
-"""By the name of the module that declares them."""
+DECLARED = "__apis__"
+"""The global in which a module has those that it declares."""
 
 
 def _declare(api: Api) -> None:
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_name != "<module>":
         frame = frame.f_back
-    DECLARED[frame.f_globals["__name__"]].append(api)
+    frame.f_globals.setdefault(DECLARED, []).append(api)
 
 
 def form(lower: Lowering, *parameters: Parameter, **options: Any) -> Form:
