@@ -43,6 +43,14 @@ class Segment:
         with untrusted():
             self._decode(body, operations, memory_of)
         self._cores = body.cores
+        self.unresolved: list[int] = []
+        """The executions whose bytes only memory can tell, as a gather's, by place in `events`."""
+        if lacking := {op for op in operations if op.depends_on_data and not op.keeps_resolution}:
+            self.unresolved = [
+                place
+                for place, (event, tick) in enumerate(zip(self.events, self.ticks, strict=True))
+                if type(event) is Instruction and event.op in lacking and event.issued != tick
+            ]
 
     def _decode(
         self, body: Body, operations: list[Operation], memory_of: Callable[[int], Memory]

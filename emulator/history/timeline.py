@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from emulator.history.unwritten import written_bytes
 from emulator.machine.core import Core
 from emulator.machine.dtypes import Array
 from emulator.machine.events import Begin, Event
-from emulator.machine.instruction import Access, Instruction
+from emulator.machine.instruction import Access, Instruction, Operation
 from emulator.machine.machine import Machine, local_memory_info
 from emulator.machine.memory import Memory
 from emulator.machine.profiles import Space
@@ -78,12 +79,37 @@ class Timeline:
         """Where this release computes something other than the one that made the recording."""
         self._current: Segment | None = None
         self._verified: set[int] = set()
-        self.segment: Callable[[int], Segment] = lru_cache(CACHED_SEGMENTS)(
-            lambda index: Segment(recording, recording.segments[index], self.memories.memory)
-        )
+        self.segment: Callable[[int], Segment] = lru_cache(CACHED_SEGMENTS)(self._segment)
         self.inside: Callable[[int], Inside] = lru_cache(CACHED_INSIDES)(self._inside)
         """By the index of an execution that has inner steps."""
         self._begun: _Begun | None = None
+
+    def _segment(self, index: int) -> Segment:
+        segment = self._decoded(index)
+        if segment.unresolved:
+            for place, op in self._aside.resolutions(index):
+                cast(Instruction, segment.events[place]).op = op
+        return segment
+
+    def _decoded(self, index: int) -> Segment:
+        return Segment(self.recording, self.recording.segments[index], self.memories.memory)
+
+    @cached_property
+    def _aside(self) -> Timeline:
+        """A search reads segments without leaving its position."""
+        return Timeline(self.recording)
+
+    def resolutions(self, index: int) -> list[tuple[int, Operation]]:
+        """Replays a segment for the operations of its `unresolved`. The position is then lost."""
+        segment, reached, found = self._decoded(index), 0, []
+        with untrusted(), np.errstate(all="ignore"):
+            self.enter(segment)
+            for place in segment.unresolved:
+                self._replay(segment, reached, place)
+                instruction, reached = cast(Instruction, segment.events[place]), place
+                instruction.op = instruction.op.resolve_for(instruction)
+                found.append((place, instruction.op))
+        return found
 
     def _inside(self, index: int) -> Inside:
         instruction, tick = self.event(index)

@@ -107,7 +107,7 @@ class ThreadCall(Operation, code="thread_call"):
     block: Dim3
     kind = Kind.THREADS
     pipe = Pipe.V
-    depends_on_data = True
+    depends_on_data = keeps_resolution = True
     reruns = False
 
     def __post_init__(self) -> None:

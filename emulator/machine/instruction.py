@@ -136,6 +136,8 @@ class Operation:
     """For a synchronising operation, the core's counter that it advances or awaits."""
     depends_on_data: bool = False
     """Whether `resolve` must look at memory to know which bytes are touched."""
+    keeps_resolution: bool = False
+    """Its fields, which are all that a recording keeps, say which bytes it touched."""
     tags: tuple[str, ...] = ()
     """Breakpoint names that match this operation, besides the API that issued it."""
     implied: bool = False

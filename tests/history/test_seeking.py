@@ -15,7 +15,7 @@ from emulator.machine.settings import Settings
 from emulator.running.live import LiveRun
 from emulator.running.run import Run
 from tests.history.generated import THOROUGH, broken, generate
-from tests.support import SAMPLES
+from tests.support import ROOT, SAMPLES
 
 SEEDS = range(300 if THOROUGH else 12)
 
@@ -114,6 +114,15 @@ def test_a_live_session_seeks_to_the_state_that_ran(seed, tmp_path):
         while live.is_running:
             live.advance(lambda: None)
         assert_seeks_agree(live.recording, states)
+
+
+@pytest.mark.parametrize("ticks", [4, 40])
+def test_gathers_seek_to_the_state_that_ran(ticks, tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "SEGMENT_TICKS", ticks)
+    program = Program(str(ROOT / "tests/recordings/programs/indirect.py"))
+    states = run_and_observe(program, Settings(), tmp_path / "run.ascrec", 1)
+    with closing(Recording.open(tmp_path / "run.ascrec")) as recording:
+        assert_seeks_agree(recording, states)
 
 
 @pytest.mark.parametrize("name", ["mixed_cube_vector", "split_k_matmul", "softmax", "hang"])

@@ -344,6 +344,8 @@ def test_it_survives_a_recording(example):
     restored = msgspec.convert(
         msgspec.msgpack.decode(msgspec.msgpack.encode(stored)), type(resolved)
     )
+    if restored.keeps_resolution or not restored.depends_on_data:
+        assert np.array_equal(*(covered(example, op.accesses) for op in (restored, resolved)))
     op, after, _ = execute(example, data, restored)
     assert (op.title, op.uses, op.pipe) == (resolved.title, resolved.uses, resolved.pipe)
     assert np.array_equal(after, expected)

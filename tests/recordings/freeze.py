@@ -21,6 +21,7 @@ RUNS = {
     "cube": [SAMPLES / "mixed_cube_vector.py"],
     "cpp_vector": [SAMPLES / "cpp_add.asc"],
     "scalars": [PROGRAMS / "scalars.asc"],
+    "indirect": [PROGRAMS / "indirect.py"],
     "threads": [PROGRAMS / "threads.asc"],
     "registers": [FUNCTIONS],
     "registers_cut_off": [FUNCTIONS, "--", "endless"],

@@ -94,6 +94,21 @@ def test_cube(folder):
     np.testing.assert_allclose(y, product.ravel() + residual, atol=1e-4)
 
 
+@BOTH_FORMATS
+def test_calls_whose_data_decides_their_bytes(folder):
+    x, offsets, y = results("indirect", "x", "offsets", "y", folder=folder)
+    gathered, scattered, compacted, records = y.astype(np.float32).reshape(4, 64)
+    places, chosen = offsets // 4, np.flatnonzero(0x00F000F1 >> np.arange(64) % 32 & 1)
+    np.testing.assert_array_equal(gathered, x[places])
+    np.testing.assert_array_equal(scattered[places], x)
+    np.testing.assert_array_equal(compacted, np.pad(x[chosen], (0, 64 - len(chosen))))
+    np.testing.assert_array_equal(records[::2], np.sort(x[:32])[::-1])
+    sources = {3: places[3], 64 + places[3]: 3, 128 + 3: chosen[3]}
+    with ascdbg.open_recording(folder / "indirect.ascrec") as run:
+        for element, source in sources.items():
+            assert re.findall(r"← (x\S+)", run.command(f"why y[{element}]")) == [f"x[{source}]"]
+
+
 def test_atomics():
     assert results("scalar_atomics", "stock[0]") == [100 - 4 * 2 * 3]
     for name, width in (("dma_atomics", 64), ("cpp_atomics", 16)):

@@ -144,7 +144,7 @@ class Choice(Formula, code="choice"):
 
     picked: bytes = b""
     """Once resolved, a bit for each result."""
-    depends_on_data = True
+    depends_on_data = keeps_resolution = True
 
     def resolve(self, operands: tuple[Operand, ...]) -> Operation:
         condition = self._stretched(self.inputs[0], self.reads[0].load(operands))

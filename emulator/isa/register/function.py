@@ -94,7 +94,7 @@ class RegisterFunction(Operation, code="register_function"):
     pieces: bytes = b""
     """Once it is resolved, its live `Pieces`, as three columns of int32."""
     pipe = Pipe.V
-    depends_on_data = True
+    depends_on_data = keeps_resolution = True
 
     def __post_init__(self) -> None:
         trace = Trace(self.operations, self.records, self.words)

@@ -68,6 +68,7 @@ class Saturating(VectorOperation):
 
     saturation: Saturation
     registers: tuple[str, ...]
+    keeps_resolution = True
 
     def note_registers(self) -> None:
         self.uses = self.registers + self.saturation.changed_by
