@@ -105,6 +105,7 @@ def test_calls_whose_data_decides_their_bytes(folder):
     np.testing.assert_array_equal(records[::2], np.sort(x[:32])[::-1])
     sources = {3: places[3], 64 + places[3]: 3, 128 + 3: chosen[3]}
     with ascdbg.open_recording(folder / "indirect.ascrec") as run:
+        run.command("goto end")
         for element, source in sources.items():
             assert re.findall(r"← (x\S+)", run.command(f"why y[{element}]")) == [f"x[{source}]"]
 

@@ -68,3 +68,18 @@ def test_a_program_may_define_a_form_that_its_product_lacks(check_text):
     int main() { kernel<<<1, nullptr>>>(), aclrtSynchronizeDevice(); }"""
     outcome = check_text(text, arch="dav-2201")
     assert (outcome.faults, outcome.numbers) == ([], [3])
+
+
+def test_a_tpipe_gives_the_same_mutex_ids_as_the_plain_calls(check_text):
+    text = """#include "kernel_operator.h"
+    using namespace AscendC;
+    __global__ __vector__ void ids()
+    {
+        TPipe pipe;
+        const MutexID first = pipe.AllocMutexID(), second = AllocMutexID();
+        pipe.ReleaseMutexID(second);
+        printf("%d %d %d", first, second, pipe.AllocMutexID());
+    }
+    int main() { ids<<<1>>>(); aclrtSynchronizeDevice(); }"""
+    outcome = check_text(text, arch="dav-3510")
+    assert (outcome.codes, outcome.numbers) == ([], [0, 1, 1])

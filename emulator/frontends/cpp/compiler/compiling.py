@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -21,7 +22,11 @@ from emulator.frontends.cpp.compiler.headers import (
     with_registers,
 )
 from emulator.frontends.cpp.compiler.instrument import instrument
-from emulator.frontends.cpp.compiler.narrowed_constants import constant_casts, narrowed_constants
+from emulator.frontends.cpp.compiler.narrowed_constants import (
+    WARN_OF_BRACES,
+    braced_casts,
+    narrowed_constants,
+)
 from emulator.frontends.cpp.compiler.passes import Pass
 from emulator.frontends.cpp.compiler.prelude import Prelude
 from emulator.frontends.cpp.compiler.preprocess import Expansion, expand, final_macros
@@ -49,6 +54,7 @@ _COMPILE_UNIT = (
     # For the debugger: types that only the compiler uses.
     *("-Xclang", "-debug-info-kind=unused-types"),
 )
+_NO_CODE = "-S", "-Xclang", "-fsyntax-only", "-o", "nothing"
 _KEEP_CONSTANTS = "-fkeep-static-consts"
 """For the debugger too."""
 _TRAITS = re.compile(r"CastTrait\b|SpecificMode\b")
@@ -217,9 +223,7 @@ class Build:
         def rewritten(edits_of: _Edits) -> dict[Source, str]:
             sources = self._sources.values()
             return {
-                each: rewrite(
-                    each, [*edits_of(each), *conditionals.edits(each), *constant_casts(each)]
-                )
+                each: rewrite(each, [*edits_of(each), *conditionals.edits(each)])
                 for each in sources
             }
 
@@ -246,7 +250,19 @@ class Build:
             keywords = device_keywords(self._sources.values())
             return linked(which, "emptied", partial(emptied_bodies, keywords=keywords))
 
-        return passes.combine(ir_of, is_one_text and not self._units[0].ending)
+        program = passes.combine(ir_of, is_one_text and not self._units[0].ending)
+        if any(any(braced_casts(each)) for each in self._sources.values()):
+            self._write_overlay("braced", files, rewritten(braced_casts))
+            for meaning, which in {meanings[p]: p for p in Pass if p is not Pass.HOST}.items():
+                if meaning in compiled:
+                    self._only_warn(texts[which], which, "braced")
+        return program
+
+    def _only_warn(self, expansions: list[Expansion], which: Pass, overlay: str) -> None:
+        arguments = which.flag, "-ivfsoverlay", overlay, *WARN_OF_BRACES, *_NO_CODE
+        for number, expansion in enumerate(expansions):
+            with suppress(Failed):
+                self._compile(number, expansion, *arguments)
 
     def _merged(self, modules: list[str]) -> str:
         if len(modules) == 1:

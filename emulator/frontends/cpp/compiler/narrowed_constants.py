@@ -16,18 +16,16 @@ _WARNING = re.compile(
     r"(.+?):(\d+):(\d+): warning: (?:.* changes value from (-?\d+) to -?\d+ \[|"
     r"constant expression evaluates to (\d+) which cannot be narrowed)"
 )
-_PLAIN = r"(?:[\w \t:+\-*/]|<<)"
+WARN_OF_BRACES = "-Wc++11-narrowing", "-Wno-error=c++11-narrowing"
+
+_TYPE = r"(?:std::)?u?int(?:8|16)_t"
 _CAST = re.compile(
-    r"int(?P<bits>8|16|32)_t(?P<close>[>)]?)[ \t]*"
-    rf"(?:\((?P<sum>(?:{_PLAIN}|\({_PLAIN}*\))+)(?<=[\w)])\)|(?<=[) ])(?P<word>\w+))"
+    rf"static_cast<(?P<named>{_TYPE})>\(|\((?P<old>{_TYPE})\)[ \t]*(?:\(|(?P<word>\w+))"
+    rf"|(?P<called>{_TYPE})\("
 )
-_OPERAND_BEGINS = r"(?:[=,{*+\-/]|\breturn|(?<!\bsizeof)(?<!\balignof)\()\s*"
-_OPENINGS = {
-    ">": re.compile(r"\b(static_cast<(u?))\Z"),
-    ")": re.compile(rf"{_OPERAND_BEGINS}(\((u?))\Z"),
-    "": re.compile(rf"{_OPERAND_BEGINS}((u?))\Z"),
-}
-_ENDED = re.compile(r"[ \t]*[,;)}]")
+_ARITHMETIC = re.compile(r"(?:[\w \t:+\-*/()]|<<)+")
+_ALWAYS_FITS = re.compile(r"-?\d\d?|sizeof\(\w+\)|(?:\w+::)+\w+")
+"""As good as always: the last are enumerators."""
 _CONSTANT = re.compile(
     r"\bconstexpr\b[\w\s:]*?(\w+)\s*[={]|(?:\btemplate\s*<|,)\s*(?:u?int\w*|size_t)\s+(\w+)"
     r"(?=[^;(){}]*>\s*(?:class|struct|__|inline|static))"
@@ -36,27 +34,24 @@ _SIZE = re.compile(r"\bsizeof\s*\([^()]*\)")
 _NAME = re.compile(r"\b([A-Za-z_]\w*)\b(?!\s*::)(\s*\()?")
 
 
-def constant_casts(source: Source) -> Iterator[Edit]:
-    """The compiler does not warn of a cast, so that of a likely constant becomes a conversion:
-    see `ASCDBG_CONVERT`."""
+def braced_casts(source: Source) -> Iterator[Edit]:
+    """The compiler does not warn of a cast, but does of braces. These edits may change a program's
+    meaning, so they are for a run that only warns; it is worth making for likely constants."""
     code = source.code_without_directives
     declared = cache(lambda: {one or other for one, other in _CONSTANT.findall(code)})
     for found in _CAST.finditer(code):
-        close, operand = found["close"], "sum" if found["sum"] else "word"
-        if found["word"] and close != ")":
-            continue  # A declaration.
-        opening = _OPENINGS[close].search(code, max(found.start() - 100, 0), found.start())
-        if not opening or not (close == ">" or _ENDED.match(code, found.end())):
+        begun = source.offset(source.statement_line(source.line_at(found.start())), 1)
+        end = found.end() if found["word"] else source.closing(found.end() - 1) + 1
+        operand = found["word"] or code[found.end() : end - 1]
+        # The warning also comes for a branch that a constant condition leaves out.
+        if code.find("?", begun, found.start()) >= 0:
             continue
-        # A lone word may be a macro with no brackets of its own, or a parameter's type.
-        is_expression = found["sum"] and (close or not found["sum"].isidentifier())
-        if not re.fullmatch(r"-?\d\d?", found[operand]) and all(
-            not call and ((is_expression and name.isupper()) or name in declared())
-            for name, call in _NAME.findall(_SIZE.sub("", found[operand]))
-        ):
-            macro = f"_{opening[2]}int{found['bits']}".title()
-            text = source.text[found.start(operand) : found.end(operand)]
-            yield Edit(opening.start(1), found.end(), f"{macro}({text})")
+        if not _ARITHMETIC.fullmatch(operand) or _ALWAYS_FITS.fullmatch(operand):
+            continue
+        names = _NAME.findall(_SIZE.sub("", operand))
+        if all(not call and (name.isupper() or name in declared()) for name, call in names):
+            type_ = found["named"] or found["old"] or found["called"]
+            yield Edit(found.start(), end, f" {type_}{{(long long)({operand})}}")
 
 
 def narrowed_constants(warnings: Iterable[str], sources: Mapping[str, Source]) -> Narrowed:

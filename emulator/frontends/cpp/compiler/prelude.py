@@ -13,7 +13,7 @@ _FLAGS = (
     *("-fsigned-char", "-ffp-contract=off", "-ftrivial-auto-var-init=zero"),
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-unknown-warning-option"),
     *("-ftemplate-backtrace-limit=0", "-fmacro-backtrace-limit=0"),  # to reach the user's line
-    *("-Wno-error=c++11-narrowing", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
+    *("-Wno-c++11-narrowing", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
 )
 _STANDARD = ("-x", "c++", str(INCLUDE / "ascdbg/standard.h"))
 

@@ -23,6 +23,9 @@ constexpr uint8_t B8_BYTE_SIZE = 1, B64_BYTE_SIZE = 8, B16_DATA_NUM_PER_BLOCK = 
 constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64, HALF_FACTOR = 2;
 constexpr uint32_t TMP_UB_SIZE = 8 * 1024, TMP_UB_OFFSET = ASCDBG_UB_SIZE - TMP_UB_SIZE;
 
+inline MutexID TPipe::AllocMutexID() { return AscendC::AllocMutexID(); }
+inline void TPipe::ReleaseMutexID(MutexID id) { AscendC::ReleaseMutexID(id); }
+
 using TrueType = std::true_type;
 using FalseType = std::false_type;
 template <class A, class B> constexpr bool IsSameTypeV = std::is_same_v<A, B>;

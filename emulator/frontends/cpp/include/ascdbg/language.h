@@ -208,16 +208,6 @@ using _InF = ascdbg::In<7>;
 #define _InGM_ __attribute__((section("ascdbg_gm")))
 template <class Space, class Pointer, class Value>
 Pointer _In_cast(Value value) { return Space(value); }
-// In place of a constant's cast: the same value, and a warning if an integer does not fit.
-template <class To, class From, class Plain = std::decay_t<From>>
-using _Kept = std::conditional_t<std::is_integral_v<Plain>, Plain, To>;
-#define ASCDBG_CONVERT(To, ...) To{(_Kept<To, decltype(__VA_ARGS__)>)(__VA_ARGS__)}
-#define _Int8(...) ASCDBG_CONVERT(int8_t, __VA_ARGS__)
-#define _Int16(...) ASCDBG_CONVERT(int16_t, __VA_ARGS__)
-#define _Int32(...) ASCDBG_CONVERT(int32_t, __VA_ARGS__)
-#define _Uint8(...) ASCDBG_CONVERT(uint8_t, __VA_ARGS__)
-#define _Uint16(...) ASCDBG_CONVERT(uint16_t, __VA_ARGS__)
-#define _Uint32(...) ASCDBG_CONVERT(uint32_t, __VA_ARGS__)
 #define ASCDBG_ARRAY(Space, name) ::ascdbg::array<Space, decltype(name)>(#name)
 #define ASCDBG_UNWRAP(...) __VA_ARGS__
 #define ASCDBG_LAUNCHER ::ascdbg::launch  // simt/pure.h has another.

@@ -145,6 +145,8 @@ struct TPipe : BufferProvider_ {
     template <HardEvent event> void ReleaseEventID(TEventID id) { calls_::ReleaseEventID(event, id); }
     template <HardEvent event> TEventID FetchEventID() { return FetchEventID(event); }
     TEventID FetchEventID(HardEvent event) { return calls_::FetchEventID(event); }
+    inline MutexID AllocMutexID();
+    inline void ReleaseMutexID(MutexID id);
 
 private:
     // The emulator has one TPipe for each core, so any object can stand for it.
