@@ -83,3 +83,22 @@ def test_a_tpipe_gives_the_same_mutex_ids_as_the_plain_calls(check_text):
     int main() { ids<<<1>>>(); aclrtSynchronizeDevice(); }"""
     outcome = check_text(text, arch="dav-3510")
     assert (outcome.codes, outcome.numbers) == ([], [0, 1, 1])
+
+
+def test_each_tensor_of_a_declaration_has_its_name(check_text):
+    text = """#include "kernel_operator.h"
+    using namespace AscendC;
+    __aicore__ auto made()
+    {
+        return LocalTensor<float>(TPosition::VECCALC, 512, 8);
+    }
+    __global__ __vector__ void names()
+    {
+        LocalTensor<float> first(TPosition::VECCALC, 0, 8), second(TPosition::VECCALC, 256, 8);
+        Duplicate(first, 1.0f, 16);
+        Duplicate(second, 1.0f, 16);
+        Duplicate(made(), 1.0f, 16);
+    }
+    int main() { names<<<1>>>(); aclrtSynchronizeDevice(); }"""
+    first, second, returned = (each.message for each in check_text(text).faults)
+    assert "`first`" in first and "`second`" in second and "the buffer from" in returned

@@ -21,6 +21,8 @@ _ENDS_STATEMENT = re.compile(r"(?:[;{})]|(?<!:):|\b(?:else|do))$")
 _ASSIGNED = re.compile(r"(\w+)(?:\[[^\]]*\])*\s*=(?!=)[^=;]*$")
 _NO_TYPE = r"(?:return|else|do|case|new|delete|throw|template|namespace|ASC\w*_IS_\w+)\b"
 _DECLARED = re.compile(r"\w+")
+_TYPE_BEFORE = re.compile(r"[\w>](?<!\breturn)\s+$")
+_EARLIER_DECLARATORS = re.compile(r"[\w>](?<!\breturn)\s+\w+\s*[({][^;]*,\s*$")
 _CALLEE = re.compile(r"\*?[\w:]+(?:<[^;(){}]*>(?=\s*\())?(?:\s*(?=\())?")
 _STORE_TARGET = re.compile(r"(?:[-+*/%&|^]|<<|>>)?=")
 _LAST_NAME = re.compile(r"([A-Za-z_](?:[\w.]|->)*(?:\[\w+\])?)[\s)]*$")
@@ -122,7 +124,9 @@ class Source:
         if assignment := _ASSIGNED.search(before):
             return assignment[1]
         declared = _DECLARED.match(self.code, offset)
-        return declared[0] if declared and re.search(r"[\w>]\s+$", before) else ""
+        is_outermost = sum(map(before.count, "({")) <= sum(map(before.count, ")}"))
+        is_later = is_outermost and _EARLIER_DECLARATORS.search(before)
+        return declared[0] if declared and (is_later or _TYPE_BEFORE.search(before)) else ""
 
     def call_end(self, offset: int) -> int:
         """Where the call or the subscripted name that starts at `offset` ends."""
