@@ -162,13 +162,11 @@ def workloads():
             name,
             lambda tree, workload=workload, scale=scale: in_launches(*workload, tree=tree) * scale,
             unit,
-            rounds=3,
         )
     against_release(
         "Host transfers of 256 MB",
         lambda tree: probe("transfers", 256, tree=tree) * 1e3,
         "ms in and out",
-        rounds=3,
     )
     against_release(
         "Start-up: all of `check` on 8 tiles",

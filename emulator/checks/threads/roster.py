@@ -27,15 +27,13 @@ class Warps(NamedTuple):
     stamps: Array
     lanes: Array
 
-    def numbers(self, tasks: Array) -> Array:
-        return _users(self.stamps, tasks) // WARP
-
     def merged(self, tasks: Array) -> Warps:
-        """With neighbours of one warp as one."""
-        starts = np.flatnonzero(np.diff(self.numbers(tasks), prepend=-1))
-        return Warps(
-            np.maximum.reduceat(self.stamps, starts), np.bitwise_or.reduceat(self.lanes, starts)
-        )
+        """With each warp once."""
+        numbers = _users(self.stamps, tasks) // WARP
+        order = numbers.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
+        stamps, lanes = self.stamps[order], self.lanes[order]
+        return Warps(np.maximum.reduceat(stamps, starts), np.bitwise_or.reduceat(lanes, starts))
 
 
 def _users(stamps: Array, tasks: Array) -> Array:
@@ -79,13 +77,11 @@ class Roster:
 
     def forget(self, tasks: Array) -> None:
         """Keeps only which warps were here. `tasks` is by slice."""
-        stamps = np.concatenate([each[1] for each in (*self._runs, *self._parts)])
+        parts = [run.stamps for run in self._runs] + [stamps for _, stamps in self._parts]
+        warps = [Warps(each, 1 << thread_of(each) % WARP).merged(tasks) for each in parts]
         self._parts, self._runs, self.size = [], [], 0
-        # Neighbours are mostly of one warp, which leaves few to sort.
-        new = Warps(stamps, 1 << thread_of(stamps) % WARP).merged(tasks)
-        both = Warps(*map(np.append, self.forgotten, new))
-        order = both.numbers(tasks).argsort()
-        self.forgotten = Warps(both.stamps[order], both.lanes[order]).merged(tasks)
+        columns = zip(self.forgotten, *warps, strict=True)
+        self.forgotten = Warps(*map(np.concatenate, columns)).merged(tasks)
 
     def users(self, cells: Array, since: int, tasks: Array) -> tuple[Array, Array]:
         """Cells and stamps of the accesses to some distinct cells, or at least of all that are

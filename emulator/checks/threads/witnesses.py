@@ -26,7 +26,7 @@ _SITES, _THREAD = 1 << THREAD_SHIFT, MAX_THREADS - 1 << THREAD_SHIFT
 _MOST_PENDING = 1 << 17, 1 << 14
 """For UB and for GM. Accesses wait until somebody asks, or until they are so many."""
 _COST_OF_PENDING = 64
-MOST_ON_ROSTERS = 1 << 20
+MOST_ON_ROSTERS = 1 << 19
 
 
 class Role(NamedTuple):
