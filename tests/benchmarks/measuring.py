@@ -68,10 +68,10 @@ def wall_time(*arguments, tree=ROOT):
     return time.perf_counter() - started
 
 
-def in_turns(*measures, rounds=MOST_ROUNDS):
-    """The median of each, taken in turns so that a busy spell does not hit one alone."""
+def in_turns(*measures, rounds=MOST_ROUNDS, summary=statistics.median):
+    """A figure for each, taken in turns so that a busy spell does not hit one alone."""
     results = [[measure() for measure in measures] for _ in range(min(rounds, MOST_ROUNDS))]
-    return [statistics.median(column) for column in zip(*results, strict=True)]
+    return [summary(column) for column in zip(*results, strict=True)]
 
 
 def figure(value):
@@ -96,7 +96,9 @@ def row(measure, value, limit=None, *, at_least=False, detail=""):
 def against_release(measure, time_in, unit, limit=1, *, rounds=MOST_ROUNDS):
     """A row of how many times faster this tree is. `time_in` takes a tree, and gives `unit`s."""
     trees = [ROOT, *filter(None, [release()])]
-    now, *then = in_turns(*(lambda tree=tree: time_in(tree) for tree in trees), rounds=rounds)
+    measures = (lambda tree=tree: time_in(tree) for tree in trees)
+    # The trees may differ by less than two rounds do, and a busy machine only ever adds time.
+    now, *then = in_turns(*measures, rounds=rounds, summary=min)
     rest = f" against {figure(then[0])}" if then else f"; git's history lacks {RELEASE}"
     ratio = then[0] / now if then else None
     row(measure, ratio, limit, at_least=True, detail=f"{figure(now)} {unit}{rest}")

@@ -30,7 +30,7 @@ class Warps(NamedTuple):
     def merged(self, tasks: Array) -> Warps:
         """With each warp once."""
         numbers = _users(self.stamps, tasks) // WARP
-        order = numbers.argsort(kind="stable")
+        order = numbers.argsort()
         starts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
         stamps, lanes = self.stamps[order], self.lanes[order]
         return Warps(np.maximum.reduceat(stamps, starts), np.bitwise_or.reduceat(lanes, starts))
