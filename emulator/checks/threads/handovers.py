@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from emulator.checks.clocks import NOTHING, exported, merge
+from emulator.checks.clocks import NOTHING, REMOTE, exported, merge
 from emulator.checks.ordering import Ordering
 from emulator.checks.shadow import Shadow
-from emulator.checks.threads.order import Order, works_of
+from emulator.checks.threads.order import Order, as_works, works_of
+from emulator.checks.threads.roster import Warps
 from emulator.checks.threads.witnesses import Histories, Role
 from emulator.isa.scalar import Atomic
 from emulator.isa.simt import Part
@@ -44,6 +45,17 @@ class Handovers:
         site = read.site
         if site.polls or site.volatile or (type(read.op) is Atomic and not site.discards):
             self._order.hand_to(read.task, memory, offset)
+
+    def follows(self, other: Instruction, warps: Warps) -> bool:
+        """Whether an instruction comes after all that some warps of other tasks did."""
+        clock, task = self._ordering.tasks[other.task.core].clock_of(other), other.task
+        slices = map(self._histories.slice_of, warps.stamps.tolist())
+        return all(
+            each.task is task
+            or clock[REMOTE].stamps_of(each.task)[Pipe.V] >= each.issued
+            or self._order.precedes_task(work, task)
+            for each, work in zip(slices, as_works(self._histories, *warps), strict=True)
+        )
 
     def are_known(self, task: Task, stamps: Array) -> Array:
         """Which of some threads' accesses a task has learnt of through flags."""

@@ -7,15 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from emulator.checks.threads.order import Order, Work
+from emulator.checks.threads.order import Order, as_works
 from emulator.checks.threads.pairs import Pairs, Precedence
 from emulator.checks.threads.roster import Warps, spans
 from emulator.checks.threads.stamps import TIME_SHIFT, thread_of
 from emulator.checks.threads.witnesses import Histories, History, Line, Sighting
-from emulator.isa.simt import MAX_THREADS, WARP
+from emulator.isa.simt import MAX_THREADS
 from emulator.machine.dtypes import Array
 from emulator.machine.findings import Findings, at_instruction
 from emulator.machine.instruction import Instruction
+from emulator.machine.sites import Site
 
 MOST_EXTRA_PAIRS = 1 << 17
 """For two lines in one slice, beyond one for each access."""
@@ -54,7 +55,7 @@ class OlderPairs:
         )
         met[met != 0] *= self._are_ordered(slice_, met[met != 0], soonest[met != 0])
         if not self._follows(slice_, first.roster.forgotten, int(met.min()), int(soonest.min())):
-            self._give_up(slice_, first, second.line)
+            report_uncompared(self._findings, slice_, first.site, second.line.site)
         used, earlier = first.roster.users(distinct, int(met.min()), self._histories.tasks)
         at = distinct.searchsorted(used)
         is_open = earlier > met[at]
@@ -80,7 +81,7 @@ class OlderPairs:
         saves = saves[self._are_ordered(slice_, previous[saves], later[saves])]
         starts[saves] = fewer[saves]
         if (ends - starts).sum() > len(stamps) + MOST_EXTRA_PAIRS:
-            self._give_up(slice_, ranges.first, ranges.second)
+            report_uncompared(self._findings, slice_, ranges.first.site, ranges.second.site)
             starts = np.maximum(starts, fewer)
         where, numbers = spans(starts, ends)
         pairs = ranges.where(numbers)._replace(earlier=stamps[where])
@@ -99,20 +100,18 @@ class OlderPairs:
         """Whether the whole block comes after all that they did since `met`."""
         stamps, lanes = (each[warps.stamps > met] for each in warps)
         is_open = ~self._precedence.are_plain_for_block(slice_, stamps, np.full_like(stamps, now))
-        stamps, lanes = stamps[is_open], lanes[is_open]
-        tasks = self._histories.task_of(stamps)
-        columns = tasks, thread_of(stamps) // WARP, lanes, stamps >> TIME_SHIFT
-        works = map(Work, *(each.tolist() for each in columns))
+        works = as_works(self._histories, stamps[is_open], lanes[is_open])
         return all(self._order.precedes(work, now >> TIME_SHIFT, None) for work in works)
 
-    def _give_up(self, slice_: Instruction, first: Line, second: Line) -> None:
-        lines = " and ".join(dict.fromkeys(each.site.place for each in (first, second)))
-        self._findings.report(
-            "assumption",
-            f"so many threads share elements at {lines} that not every pair was compared",
-            [at_instruction(slice_, "")],
-            cause=frozenset((first.place, second.place)),
-        )
+
+def report_uncompared(findings: Findings, later: Instruction, *sites: Site) -> None:
+    lines = " and ".join(dict.fromkeys(each.place for each in sites))
+    findings.report(
+        "assumption",
+        f"so many threads share elements at {lines} that not every pair was compared",
+        [at_instruction(later, "")],
+        cause=frozenset((each.file, each.line) for each in sites),
+    )
 
 
 def _in_order(cells: Array, stamps: Array) -> tuple[Array, Array]:

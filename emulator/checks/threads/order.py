@@ -66,9 +66,13 @@ def works_of(
     numbers[order] = np.cumsum(is_new) - 1
     lanes = np.bitwise_or.reduceat(1 << threads[order] % WARP, starts)
     latest = np.maximum.reduceat(stamps[order], starts)
+    return as_works(histories, latest, lanes), keys[order[starts]].tolist(), numbers
+
+
+def as_works(histories: Histories, latest: Array, lanes: Array) -> list[Work]:
+    """From each warp's last stamp, and the lanes that took part."""
     columns = histories.task_of(latest), thread_of(latest) // WARP, lanes, latest >> TIME_SHIFT
-    works = list(map(Work, *(column.tolist() for column in columns)))
-    return works, keys[order[starts]].tolist(), numbers
+    return list(map(Work, *(column.tolist() for column in columns)))
 
 
 class _Search:

@@ -21,6 +21,7 @@ from emulator.checks.races import Races
 from emulator.checks.shadow import Shadow
 from emulator.checks.stream_races import StreamRaces
 from emulator.checks.threads.handovers import Handovers
+from emulator.checks.threads.older_pairs import report_uncompared
 from emulator.checks.threads.stamps import SLICE_SHIFT, row_of, thread_of
 from emulator.checks.threads.witnesses import Histories, History, Line, by_slice
 from emulator.isa.simt import WRITES, Part, access_of
@@ -155,20 +156,21 @@ class OtherUnits(RunObserver):
             if _is_awaited(other, line.role.use):
                 continue
             if is_cached or not _is_signal(other, line.role.action):
-                self._tell(history, line, span, other.task)
+                self._tell(history, line, span, other)
             elif line.role.writes and not writes:
                 stamp = int(line.last[span].max())
                 if self._histories.task_of(np.array(stamp)) == other.task.id:
                     self._awaited[other.task] = max(stamp, self._awaited.get(other.task, 0))
 
-    def _tell(self, history: History, line: Line, span: slice, task: Task) -> None:
+    def _tell(self, history: History, line: Line, span: slice, other: Instruction) -> None:
+        task = other.task
         if line.is_told is None:
             line.is_told = history.zeros(np.bool_)
         if line.is_told[span].all():
             return
         untold = np.flatnonzero(~line.is_told[span] & (line.last[span] != 0)) + span.start
         line.is_told[span] = True
-        for cells, stamps in self._users(line, untold):
+        for cells, stamps in self._users(line, untold, other):
             is_news = stamps != 0
             if awaited := self._awaited.get(task):
                 is_news &= (stamps > awaited) | (self._histories.task_of(stamps) != task.id)
@@ -180,9 +182,11 @@ class OtherUnits(RunObserver):
             ):
                 _remember(self._shadows[history.memory], stand_in)
 
-    def _users(self, line: Line, cells: Array) -> Iterator[tuple[Array, Array]]:
+    def _users(self, line: Line, cells: Array, other: Instruction) -> Iterator[tuple[Array, Array]]:
         """Cells and stamps, the newest last. A slice has one stamp for each cell."""
         if not line.role.is_exclusive and len(shared := cells[line.other_block[cells] != 0]):
+            if not self._handovers.follows(other, line.roster.forgotten):
+                report_uncompared(self._machine.findings, other, line.site, other.site)
             used, stamps = line.roster.users(shared, 0, self._histories.tasks)
             order = np.lexsort((stamps, used))
             used, stamps = used[order], stamps[order]

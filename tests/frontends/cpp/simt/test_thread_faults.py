@@ -139,6 +139,13 @@ def test_pairs_that_were_not_compared_are_told_of(simt, monkeypatch, kernel, lim
     assert [each.code for each in simt("launches", kernel).result.findings] == ["assumption"]
 
 
+def test_a_pipe_is_told_of_the_users_that_it_did_not_meet(simt, monkeypatch):
+    monkeypatch.setattr("emulator.checks.threads.witnesses.MOST_ON_ROSTERS", 16)
+    findings = simt("calls", "first_core", faulty=True).result.findings
+    assert [each.code for each in findings] == ["assumption"]
+    assert simt("calls", "first_core").result.findings == []
+
+
 def test_threads_cannot_use_a_freed_tensor(simt, marks):
     findings = simt("calls", "refill", faulty=True).faults
     (cause,) = [each for each in findings if not each.knock_on]
