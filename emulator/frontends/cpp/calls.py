@@ -48,7 +48,7 @@ class Forwarded:
         if FORM not in self._layout:
             raise Unsupported("calling the host's runtime from a kernel")
         self.api, self.form = forms[int.from_bytes(body[self._layout[FORM][1]], "little")]
-        self.result = result_type(function)
+        self.result, self._structures = result_type(function), structures_of(self.form)
         self._decoders: list[tuple[Decoder, slice, bool]] = []
         """For each argument; the last says whether its value may serve again."""
         self._call: Callable[[Kernel, Sequence[Any]], Any] | None = None
@@ -105,4 +105,4 @@ class Forwarded:
             return lambda data, _: data, part
         if parameter.holds == "type":
             return lambda *_: self._values.dtype(self._values.types[index].target), part
-        return self._values.decoder(index, parameter.nullable, structures_of(self.form)), part
+        return self._values.decoder(index, parameter.nullable, self._structures), part
