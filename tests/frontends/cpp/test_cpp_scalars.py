@@ -14,6 +14,7 @@ EXPECTED = {
     "C cast": ("int-overflow", "65545 does not fit in uint16_t and becomes 9"),
     "function cast": ("int-overflow", "16386 does not fit in uint8_t and becomes 2"),
     "named cast": ("int-overflow", "65544 does not fit in uint16_t and becomes 8"),
+    "scoped cast": ("int-overflow", "65539 does not fit in uint16_t and becomes 3"),
     "declaration": ("int-overflow", "65538 does not fit in uint16_t and becomes 2"),
     "count": ("int-overflow", "258 does not fit in uint8_t and becomes 2, and goes into a loop's"),
     "unequal": ("int-overflow", "259 does not fit in uint8_t and becomes 3, and goes into a loop"),

@@ -24,8 +24,7 @@ _CAST = re.compile(
     rf"|(?P<called>{_TYPE})\("
 )
 _ARITHMETIC = re.compile(r"(?:[\w \t:+\-*/()]|<<)+")
-_ALWAYS_FITS = re.compile(r"-?\d\d?|sizeof\(\w+\)|(?:\w+::)+\w+")
-"""As good as always: the last are enumerators."""
+_ALWAYS_FITS = re.compile(r"-?\d\d?|sizeof\(\w+\)")
 _CONSTANT = re.compile(
     r"\bconstexpr\b[\w\s:]*?(\w+)\s*[={]|(?:\btemplate\s*<|,)\s*(?:u?int\w*|size_t)\s+(\w+)"
     r"(?=[^;(){}]*>\s*(?:class|struct|__|inline|static))"
