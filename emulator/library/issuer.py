@@ -16,6 +16,7 @@ from emulator.machine.products import Product
 from emulator.machine.profiles import Pipe, Profile, Space
 from emulator.machine.registers import Number, Registers
 from emulator.machine.reporter import Reporter
+from emulator.machine.reserves import option_for
 from emulator.machine.settings import Settings
 
 Fact = Literal[
@@ -112,6 +113,17 @@ class Issuer(ABC):
             f"{what} does not exist on {self.profile.name}",
             help="choose the product with --arch; `ascdbg apis` lists what each one has",
         )
+
+    def use_reserve(self, has_other_forms: bool = False) -> None:
+        """The current call works in the library's part of UB's top."""
+        if "asc" in self.context.freed_ub:
+            self.report(
+                "not-on-arch",
+                f"on {self.profile.name} {'this form of ' * has_other_forms}`{self.api}` needs "
+                f"the UB that {option_for('asc')} gives away",
+                notes=("the vendor's compiler refuses the call",),
+                help=f"{'use another form, or ' * has_other_forms}build without the option",
+            )
 
     def assume(self, message: str) -> None:
         self.report("assumption", message, notes=("the vendor's documents leave this open",))

@@ -225,6 +225,7 @@ class RegisterServer:
         if kernel.is_cube:
             return
         kernel.at(self._site(message, "asc_dump"))
+        kernel.use_reserve()
         kernel.issue(_AWAIT_VECTORS)
         preview = self._go_on(self._new_preview(), body)
         is_register = what.kind == "vector"

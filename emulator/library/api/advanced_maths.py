@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from emulator.isa.composite.formula import Choice
 from emulator.isa.overlap import Overlap
@@ -40,7 +41,7 @@ from emulator.library.forms.parameters import (
     in_ub,
     scalar,
 )
-from emulator.library.forms.types import ALL, INTS, INTS_16, MIXED, MOVED, Types
+from emulator.library.forms.types import ALL, INTS, INTS_16, MIXED, MOVED, ON_2201, Types
 
 _APART = Overlap.APART
 _PYTHON_TAIL = COUNT.optional(None), TMP.optional(None), REUSE
@@ -63,22 +64,24 @@ def _maths(
     overlap: Overlap = _APART,
     function: str = "",
     more: Forms = (),
+    **shared: Any,
 ) -> None:
     lower = applying(function or name.lower(), " ".join(each.name for each in sources))
     forms = overloads(lower, DST, *sources, [TMP], count or [COUNT], templates=_templates(name))
     python = [in_python(lower, DST, *sources, *_PYTHON_TAIL)] if py else []
-    high_level(name, python, forms, more, py=py, types=types, overlap=overlap)
+    high_level(name, python, forms, more, py=py, types=types, overlap=overlap, **shared)
 
 
 for _name in """Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Erfc Frac Log Sin Sinh Tan
         Tanh""".split():
     _maths(_name, SRC, py=True)
-for _name in "Ceil", "Digamma", "Lgamma":
-    _maths(_name, SRC, py=True, count=COUNT)
+_maths("Ceil", SRC, py=True, count=COUNT)
+for _name in "Digamma", "Lgamma":
+    _maths(_name, SRC, py=True, count=COUNT, reserve=ON_2201)
 _maths("Floor", SRC, py=True, count=COUNT, types=Types(F, F, F, F))
 _maths("Round", SRC, py=True, count=COUNT, overlap=Overlap.ANY)
 _maths("Trunc", SRC, py=True, overlap=Overlap.ANY)
-_maths("Sign", SRC, py=True, types=Types(f"{F} i64", F, "", F))
+_maths("Sign", SRC, py=True, types=Types(f"{F} i64", F, "", F), reserve=ON_2201)
 _maths("Log2", SRC)
 _maths("Log10", SRC)
 _maths("Sigmoid", SRC, types=Types(F, F, "", F, F))
@@ -97,7 +100,7 @@ def _powers() -> Iterator[Form]:
 
 
 _POWERS = Types(f"{MOVED} i8 u8 b16", f"{F} i32", "", f"{F} i32")
-_maths("Power", SRC0, SRC1, py=True, types=_POWERS, more=_powers())
+_maths("Power", SRC0, SRC1, py=True, types=_POWERS, more=_powers(), reserve=ON_2201)
 
 _TAYLOR = U8("taylor_expand_level").ignored
 high_level(
@@ -228,7 +231,7 @@ _SELECTS = [
     )
 ]
 for _name in "Select", "SelectWithBytesMask":
-    high_level(_name, _SELECTS, types=USUAL_TYPES)
+    high_level(_name, _SELECTS, types=USUAL_TYPES, reserve=ON_2201)
 high_level(
     "DropOut",
     overloads(
@@ -238,4 +241,5 @@ high_level(
         templates=(T, BOOL("is_init_bit_mode", False).ignored, U32("mode", 0)),
     ),
     types=Types(f"{F} b16", F, "", F),
+    reserve=ON_2201,
 )

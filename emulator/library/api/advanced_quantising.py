@@ -35,7 +35,7 @@ from emulator.library.forms.parameters import (
     in_ub,
     scalar,
 )
-from emulator.library.forms.types import Types
+from emulator.library.forms.types import ON_3510, Types
 
 
 def _pairs(sources: str, results: str) -> str:
@@ -142,6 +142,7 @@ high_level(
         types=_WIDENING,
     ),
     overlap=_APART,
+    reserve=ON_3510,
 )
 
 _EITHER = either("scale", V), either("offset", W)

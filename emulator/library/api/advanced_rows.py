@@ -44,7 +44,7 @@ from emulator.library.forms.parameters import (
     in_ub,
     scalar,
 )
-from emulator.library.forms.types import ALL, ON_3510, Types
+from emulator.library.forms.types import ALL, ON_2201, ON_3510, Types
 
 _APART = Overlap.APART
 _SOFTMAX_TYPES, _ON_TWO = Types(F, F, F, F), Types(F, F)
@@ -192,6 +192,7 @@ high_level(
         returns=BOOL,
     ),
     types=USUAL_TYPES,
+    reserve=ON_3510,
 )
 
 _EPSILON, _GAMMA = scalar("epsilon", deduces=True), in_ub("gamma")
@@ -228,6 +229,7 @@ high_level(
         ),
         types=_WITH_BFLOAT,
     ),
+    reserve=ON_2201,
 )
 high_level(
     "Normalize",
@@ -359,19 +361,21 @@ high_level(
     on=ON_3510,
     overlap=_APART,
 )
+_TOP_IN_BUFFER, _TOP = overloads(
+    reductions.top,
+    *(DST, in_ub("dst_index", I32), SRC, *_for_updates("src_index", I32)),
+    *(*_for_updates("finished", BOOL), [TMP], I32("k"), record("tiling", "TopkTiling").ignored),
+    *(record("info", "TopKInfo"), BOOL("is_largest", True)),
+    templates=(
+        *(T, BOOL("is_init_index", False), BOOL("has_finish", False), REUSE),
+        choice("mode", None, "TopKMode").optional(0, "TopKMode::TOPK_NORMAL"),
+        record("config", "TopKConfig", "defaultTopKConfig", algo=1),
+    ),
+)
 high_level(
     "TopK",
-    overloads(
-        reductions.top,
-        *(DST, in_ub("dst_index", I32), SRC, *_for_updates("src_index", I32)),
-        *(*_for_updates("finished", BOOL), [TMP], I32("k"), record("tiling", "TopkTiling").ignored),
-        *(record("info", "TopKInfo"), BOOL("is_largest", True)),
-        templates=(
-            *(T, BOOL("is_init_index", False), BOOL("has_finish", False), REUSE),
-            choice("mode", None, "TopKMode").optional(0, "TopKMode::TOPK_NORMAL"),
-            record("config", "TopKConfig", "defaultTopKConfig", algo=1),
-        ),
-    ),
+    _TOP_IN_BUFFER,
+    _TOP.but(reserve=ON_3510),
     types=Types(ALL, F, "", F),
     overlap=_APART,
 )

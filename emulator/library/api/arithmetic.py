@@ -26,7 +26,7 @@ from emulator.library.api.shapes import (
     c_vector,
     counted,
     destination_strides,
-    masked,
+    masked_in_reserve,
     ub_pointer,
 )
 from emulator.library.forms.declaring import Form, Lowering, api
@@ -53,6 +53,7 @@ from emulator.library.forms.types import (
     MIXED,
     MOVED,
     NUMBERS,
+    ON_2201,
     ON_3510,
     Types,
 )
@@ -83,7 +84,7 @@ def unary(
     api(
         name,
         counted(lower, *operands, templates=(T, *more)),
-        masked(lower, *operands, after=UNARY_STRIDES, templates=(T, SET_MASK, *more)),
+        masked_in_reserve(lower, *operands, after=UNARY_STRIDES, templates=(T, SET_MASK, *more)),
         py=py or True,
         types=types,
     )
@@ -102,7 +103,9 @@ def binary_forms(
     templates = (*elements, SET_MASK, *more)
     return [
         counted(lower, *_sources(result), count=count, templates=(*elements, *more)),
-        *masked(lower, *_sources(result), after=BINARY_STRIDES, bits=bits, templates=templates),
+        *masked_in_reserve(
+            lower, *_sources(result), after=BINARY_STRIDES, bits=bits, templates=templates
+        ),
     ]
 
 
@@ -123,7 +126,7 @@ def scalar_forms(lower: Lowering, *last: Parameter) -> Iterator[Form]:
     for templates, python in ((T, SET_MASK), True), ((T, "class", SET_MASK), False):
         shared: dict[str, Any] = {"templates": templates, "python": python}
         yield counted(lower, *operands, **shared)
-        yield from masked(lower, *operands, after=UNARY_STRIDES, last=last, **shared)
+        yield from masked_in_reserve(lower, *operands, after=UNARY_STRIDES, last=last, **shared)
 
 
 def flexible_forms(lower: Lowering, result: str = T) -> Iterator[Form]:
@@ -146,7 +149,7 @@ def flexible_forms(lower: Lowering, result: str = T) -> Iterator[Form]:
         either = partial(_either_side, lower)
         yield counted(either, *operands, count=COUNT if result == T else UNSIGNED_COUNT, **shared)
         if result == T:
-            yield from masked(either, *operands, after=UNARY_STRIDES, **shared)
+            yield from masked_in_reserve(either, *operands, after=UNARY_STRIDES, **shared)
 
 
 def _either_side(
@@ -259,15 +262,16 @@ _DEQUANTISED = in_ub("dst", HALF), in_ub("src0", I32), in_ub("src1", I32)
 api(
     "AddDeqRelu",
     (
-        each.but(types=Types("i32>f16", "i32>f16", "", "i32>f16"))
+        each.but(types=Types("i32>f16", "i32>f16", "", "i32>f16"), reserve=each.reserve | ON_2201)
         for each in binary_forms("add_deq_relu", R)
     ),
-    masked(
+    masked_in_reserve(
         computing("add_deq_relu"),
         *_DEQUANTISED,
         after=BINARY_STRIDES,
         templates=(BOOL("is_set_mask"),),
         python=False,
+        reserve=ON_3510 | ON_2201,
     ),
     py=True,
 )
@@ -316,7 +320,7 @@ _AXPY_OPERANDS = in_ub("dst", R), in_ub("src"), scalar("scalar").by_reference
 api(
     "Axpy",
     counted(_axpy, *_AXPY_OPERANDS, templates=(R, T)),
-    masked(_axpy, *_AXPY_OPERANDS, after=UNARY_STRIDES, templates=(R, T, SET_MASK)),
+    masked_in_reserve(_axpy, *_AXPY_OPERANDS, after=UNARY_STRIDES, templates=(R, T, SET_MASK)),
     py=True,
     types=_AXPY,
     overlap=_NOT_WIDENING,
@@ -351,7 +355,7 @@ _FILLED = in_ub("dst"), scalar("scalar").by_reference
 api(
     "Duplicate",
     counted(_duplicate, *_FILLED),
-    masked(
+    masked_in_reserve(
         _duplicate,
         *_FILLED,
         after=(REPEATS, U16("dst_block_stride"), U8("dst_repeat_stride", 8)),
@@ -387,7 +391,7 @@ _COPY, _copy = Types(f"{ALL} e4m3 e5m2", f"{MOVED} b16", MOVED), computing("copy
 _COPIED = in_ub("dst"), in_ub("src")
 api(
     "Copy",
-    masked(
+    masked_in_reserve(
         _copy_repeats,
         *_COPIED,
         after=(U8("repeat_time"), structure("repeat_params", CopyRepeatParams).by_reference),

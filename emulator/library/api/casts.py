@@ -12,7 +12,7 @@ from emulator.library.api.shapes import (
     c_forms,
     c_vector,
     counted,
-    masked,
+    masked_in_reserve,
     ub_pointer,
 )
 from emulator.library.forms.declaring import api, form
@@ -62,7 +62,7 @@ _ONE_NUMBER = form(
 api(
     "Cast",
     counted(_cast, *_OPERANDS, count=_COUNT, templates=(R, T), types=_CASTS),
-    masked(
+    masked_in_reserve(
         _cast,
         *_OPERANDS,
         after=UNARY_STRIDES,

@@ -41,6 +41,7 @@ from emulator.library.forms.types import (
     FLOATS,
     MOVED,
     NUMBERS,
+    ON_3510,
     Types,
 )
 from emulator.library.issuer import Issuer
@@ -170,7 +171,7 @@ def _gather_mask(pattern: Parameter, *elements: str) -> Form:
 api(
     "GatherMask",
     _gather_mask(in_ub("src1_pattern", U), T, U),
-    _gather_mask(U8("src1_pattern"), T),
+    _gather_mask(U8("src1_pattern"), T).but(reserve=ON_3510),
     py=True,
     types=_GATHER_MASK,
     core="vector",

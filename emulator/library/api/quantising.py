@@ -14,7 +14,7 @@ from emulator.library.api.shapes import (
     c_forms,
     c_vector,
     counted,
-    masked,
+    masked_in_reserve,
     ub_pointer,
 )
 from emulator.library.forms.declaring import api, form
@@ -49,7 +49,7 @@ _OPERANDS, _FLAGS = (
 )
 _FORMS = (
     counted(special.quantise, *_OPERANDS, count=UNSIGNED_COUNT, templates=(R, T, *_FLAGS)),
-    *masked(
+    *masked_in_reserve(
         special.quantise,
         *_OPERANDS,
         after=UNARY_STRIDES,

@@ -14,6 +14,7 @@ from emulator.library.api.shapes import (
     c_counted,
     c_vector,
     masked,
+    masked_in_reserve,
     ub_pointer,
 )
 from emulator.library.forms.declaring import Form, Lowering, api, form
@@ -77,7 +78,7 @@ def _by_groups(
     after: Sequence[Parameter] = (_REPEAT_TIME, *_STRIDES),
     **options: Any,
 ) -> list[Form]:
-    return masked(
+    return masked_in_reserve(
         lower,
         in_ub("dst", result),
         in_ub("src"),
@@ -153,7 +154,7 @@ _c_reduction("asc_pair_reduce_sum", _pairs, _GROUPS)
 _sums = _reducing("whole", reduce_type=ReduceType.SUM)
 api("WholeReduceSum", _by_groups(_sums, R, templates=(T, SET_MASK, R)), py=True, types=_SUMS)
 _c_reduction("asc_repeat_reduce_sum", _sums, _SUMS)
-_BY_LENGTH, _BY_BITS = masked(
+_BY_LENGTH, _BY_BITS = masked_in_reserve(
     _sums,
     in_ub("dst", R),
     in_ub("src"),

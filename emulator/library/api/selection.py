@@ -18,6 +18,7 @@ from emulator.library.api.shapes import (
     c_vector,
     counted,
     masked,
+    masked_in_reserve,
     ub_pointer,
 )
 from emulator.library.forms.declaring import Form, Lowering, api, form
@@ -36,7 +37,9 @@ from emulator.library.forms.types import (
     ALL,
     FLOATS,
     MOVED,
+    ON_2201,
     ON_3510,
+    Archs,
     Types,
 )
 from emulator.library.issuer import Issuer
@@ -76,19 +79,21 @@ def _comparing(
     after: Sequence[Parameter],
     by_count: Templates = (T, U),
     by_mask: Templates = (T, U, SET_MASK),
+    reserve: Archs = ON_3510,
     **options: Any,
 ) -> list[Form]:
     operands = _BITS, *sides, _CMP_MODE
+    shape: dict[str, Any] = {"after": after, "bits": CONST_MASK_BITS, "templates": by_mask}
     return [
         counted(lower, *operands, count=UNSIGNED_COUNT, templates=by_count, **options),
-        *masked(lower, *operands, after=after, bits=CONST_MASK_BITS, templates=by_mask, **options),
+        *masked(lower, *operands, reserve=reserve, **shape, **options),
     ]
 
 
 api(
     "Compare",
-    _comparing(compare.compare, *_SOURCES, after=BINARY_STRIDES, types=_COMPARE),
-    masked(
+    _comparing(compare.compare, *_SOURCES, after=BINARY_STRIDES, reserve=Archs(), types=_COMPARE),
+    masked_in_reserve(
         compare.compare_to_register,
         *_SOURCES,
         _CMP_MODE,
@@ -186,7 +191,7 @@ def _selecting(
 def _selections() -> Iterator[Form]:
     flexible = partial(_flexible, compare.select)
     for sides in _SOURCES, (in_ub("src0"), scalar("src1")):
-        yield from _selecting(compare.select, *sides)
+        yield from _selecting(compare.select, *sides, reserve=ON_2201)
         yield from _selecting(
             flexible,
             *sides,
@@ -210,9 +215,8 @@ def _without_mask(lower: Lowering, *operands: Parameter, templates: Templates) -
         extent = Extent(repeats=repeat_times, strides=extents.strides_of(repeat_params))
         lower(kernel, extent=extent, **rest)
 
-    return form(
-        by_repeats, in_ub("dst"), *operands, *BINARY_STRIDES, templates=templates, core="vector"
-    )
+    listed = in_ub("dst"), *operands, *BINARY_STRIDES
+    return form(by_repeats, *listed, templates=templates, core="vector", reserve=ON_3510 | ON_2201)
 
 
 api(

@@ -23,6 +23,7 @@ from emulator.library.forms.parameters import (
     pointer,
     structure,
 )
+from emulator.library.forms.types import ON_3510
 from emulator.library.issuer import Issuer
 from emulator.library.vector import extent as extents
 from emulator.library.vector.extent import Extent
@@ -94,6 +95,10 @@ def masked(
     return [
         form(by_mask, *operands, *before, mask, *after, *last, **options) for mask in (length, bits)
     ]
+
+
+masked_in_reserve = partial(masked, reserve=ON_3510)
+"""On dav-3510 most calls with a mask need the library's part of UB."""
 
 
 def ub_pointer(name: str, element: Element = T) -> Parameter:

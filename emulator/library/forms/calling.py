@@ -86,7 +86,7 @@ class Caller:
             holders = ("tensor", "list", "structure")
             has_sizes = any(each.holds in holders for each in given)
             self.call = self._within_sizes if has_sizes else self._direct
-            if not (has_rule or has_sizes or self._checked or self._has_types):
+            if not (has_rule or has_sizes or self._checked or self._has_types or form.reserve):
                 self.call = self._by_position()
         else:
             quick = {0: self._with_no_tensor, 2: self._with_two, 3: self._with_three}
@@ -213,6 +213,8 @@ class Caller:
         if kernel.profile.name not in form.on:
             has_others = any(kernel.profile.name in other.on for other in self.api.forms)
             kernel.lacks(f"this form of `{kernel.api}`" if has_others else f"`{kernel.api}`")
+        if (product := kernel.profile.name) in form.reserve:
+            kernel.use_reserve(any(product in each.on - each.reserve for each in self.api.forms))
         for parameter in self._checked:
             _check(kernel, parameter, arguments)
         if self._has_types:

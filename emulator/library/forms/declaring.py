@@ -40,6 +40,8 @@ class Form(Struct, frozen=True, eq=False):
     returns: Number | str | None = None
     types: Types | None = None
     on: Archs = EVERYWHERE
+    reserve: Archs = frozenset()
+    """Where it works in the library's part of UB's top, which a compiler option takes away."""
     core: Core = ""
     """The kind of core that a kernel needs if it has this call."""
     direct: bool = False

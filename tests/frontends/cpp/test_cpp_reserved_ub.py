@@ -7,6 +7,7 @@ import pytest
 
 import ascdbg as api
 from emulator.frontends.loaded.project import Project, Request
+from emulator.library.api import all_apis
 from tests.support import ascdbg
 
 ASC, STACK = "--cce-disable-asc-reserved-ubuf", "--cce-disable-vf-stack-reserved-ubuf"
@@ -36,6 +37,38 @@ __global__ __vector__ void fill(uint32_t more)
 }
 int main(int, char** words) { fill<<<1, nullptr>>>(atoi(words[1])); }
 """
+CALLS = """#include "kernel_operator.h"
+using namespace AscendC;
+#if __NPU_ARCH__ == 3510
+__simd_vf__ void Show(__ubuf__ float* x) { asc_dump_ubuf(x, 0, 8); }  // dav-3510
+#endif
+__global__ __vector__ void calls()
+{
+    LocalTensor<float> x(TPosition::VECCALC, 0, 64), y(TPosition::VECCALC, 256, 64);
+    LocalTensor<uint8_t> bits(TPosition::VECCALC, 512, 32), room(TPosition::VECCALC, 1024, 4096);
+    Duplicate(x, 1.0f, 64);
+    Add(y, x, x, 64);
+    Add(y, x, x, 64, 1, BinaryRepeatParams());  // dav-3510
+    Compare(bits, x, y, CMPMODE::LT, 64, 1, BinaryRepeatParams());
+    Select(y, bits, x, x, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64);  // dav-2201
+    WholeReduceSum(y, x, 64, 1, 1, 1, 8);  // dav-3510
+    Sign(y, x, room, 64);  // dav-2201
+#if __NPU_ARCH__ == 3510
+    asc_vf_call<Show>((__ubuf__ float*)x.GetPhyAddr());
+#endif
+}
+int main() { calls<<<1, nullptr>>>(); }
+"""
+FORBIDDEN = {
+    "dav-2201": "AddDeqRelu Select Digamma Lgamma Power Sign LayerNorm DropOut SelectWithBytesMask",
+    "dav-3510": """Copy Exp Ln Abs Reciprocal Sqrt Rsqrt Relu Add Sub Mul Div Max Min Adds Muls Maxs
+        Mins LeakyRelu Subs Divs Not And Or ShiftLeft ShiftRight Ands Ors Axpy CastDequant CastDeq
+        AddRelu AddReluCast AddDeqRelu SubRelu SubReluCast MulAddDst MulCast FusedMulAdd
+        FusedMulAddRelu MulAddRelu Compare Compares CompareScalar Select GatherMask Cast Duplicate
+        ReduceRepeat ReduceDataBlock ReducePairElem BlockReduceMax BlockReduceMin BlockReduceSum
+        PairReduceSum RepeatReduceSum WholeReduceMax WholeReduceMin WholeReduceSum
+        AscendAntiQuant AdjustSoftMaxRes TopK""",
+}
 
 
 @pytest.fixture
@@ -64,6 +97,22 @@ def test_each_option_frees_its_part(script, arch, options, size, beyond):
     assert codes(script, size, arch=arch, **given) == set()
     assert codes(script, size, *options, arch=arch) == set()
     assert codes(script, size + 32, arch=arch, **given) == {beyond}
+
+
+@pytest.mark.parametrize("arch", FORBIDDEN)
+def test_the_names_that_need_the_librarys_part_are_those_of_the_guide(arch):
+    needing = {a.spelling for a in all_apis() if any(arch in each.reserve for each in a.forms)}
+    assert needing == set(FORBIDDEN[arch].split())
+
+
+@pytest.mark.parametrize("arch", FORBIDDEN)
+def test_calls_that_need_the_librarys_part_are_reported_once_it_is_freed(tmp_path, arch):
+    (path := tmp_path / "a.asc").write_text(CALLS)
+    assert codes(path, arch=arch, cce_disable_vf_stack_reserved_ubuf=True) == set()
+    findings = api.check(path, arch=arch, cce_disable_asc_reserved_ubuf=True).findings
+    marked = [n for n, line in enumerate(CALLS.splitlines(), 1) if line.endswith(arch)]
+    assert sorted(each.sites[0].line for each in findings) == marked
+    assert all(each.code == "not-on-arch" and ASC in each.message for each in findings)
 
 
 def test_the_table_sets_them_and_the_caller_wins(script):
