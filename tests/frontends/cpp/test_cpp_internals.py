@@ -102,3 +102,9 @@ def test_each_tensor_of_a_declaration_has_its_name(check_text):
     int main() { names<<<1>>>(); aclrtSynchronizeDevice(); }"""
     first, second, returned = (each.message for each in check_text(text).faults)
     assert "`first`" in first and "`second`" in second and "the buffer from" in returned
+
+
+def test_the_vendors_own_standard_library(check):
+    outcome = check("std_names.asc")
+    assert (outcome.result.message, outcome.faults) == ("", [])
+    assert [*map(float, outcome.output.split())] == [6, 2.5, 6.25]

@@ -6,6 +6,7 @@
 #include "ascdbg/cube_tiling.h"
 #include "ascdbg/high_level_types.h"
 #include "ascdbg/memory.h"
+#include "ascdbg/std.h"
 #include "ascdbg/sync.h"
 #include "ascdbg/system.h"
 #include "ascdbg/tiling.h"

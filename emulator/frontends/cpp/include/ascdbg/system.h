@@ -1,7 +1,6 @@
 // System variables, registers, debugging output and scalar helpers.
 #pragma once
 #include <limits>
-#include <tuple>
 
 #include "ascdbg/tensors.h"
 #include "c_api/asc_simd.h"
@@ -68,14 +67,6 @@ inline float Cast(bfloat16_t value) { return value; }
 template <class A, class B> using IsSameType = std::is_same<A, B>;
 template <bool condition, class A, class B> using Conditional = std::conditional<condition, A, B>;
 template <class T, class... Allowed> constexpr bool SupportType() { return (std::is_same_v<T, Allowed> || ...); }
-
-namespace Std {
-using namespace std;
-using ::max, ::min;
-template <class T> using remove_cvref = remove_cv<remove_reference_t<T>>;
-template <class T> using remove_cvref_t = typename remove_cvref<T>::type;
-template <class T, class... Others> constexpr bool is_one_of_v = (is_same_v<T, Others> || ...);
-}  // namespace Std
 
 // A list of tensors in GM: the byte offset of the pointers, one description for each tensor (its
 // rank, the count or an index, and its shape), then the pointers.
