@@ -13,6 +13,7 @@ import msgspec
 from emulator.frontends.cpp.compiler import diagnostics, passes
 from emulator.frontends.cpp.compiler.cache import Cache, digest
 from emulator.frontends.cpp.compiler.conditionals import Conditionals
+from emulator.frontends.cpp.compiler.default_tiling import default_tiling_flags
 from emulator.frontends.cpp.compiler.device_bodies import device_keywords, emptied_bodies
 from emulator.frontends.cpp.compiler.driver import Driver, Failed, folders_in
 from emulator.frontends.cpp.compiler.headers import (
@@ -312,6 +313,7 @@ class Build:
         if uses_simt(expansion):
             included |= {BUILTIN}
         arguments = [*_COMPILE_UNIT, *self._inputs(number), *more]
+        arguments += default_tiling_flags(expansion.text)
         if not _TRAITS.search(expansion.text):
             arguments.append(_KEEP_CONSTANTS)
         try:

@@ -14,7 +14,6 @@ from emulator.frontends.cpp.projects.operators import HOST, KERNEL, Operator, is
 _STRUCT = re.compile(r"\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)\bEND_TILING_DATA_DEF", re.S)
 _FIELD = re.compile(r"\bTILING_DATA_FIELD_DEF(_ARR|_STRUCT)?\s*\(((?:[^()]|\([^()]*\))*)\)")
 _REGISTERED = re.compile(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)")
-_KERNELS_OWN = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^();]*)\)")
 _CONSTANT = re.compile(
     r"\bconst(?:expr)?\s[\w: \t]*?\b(\w+)\s*=\s*([^;{}]+);|#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*)"
 )
@@ -41,11 +40,10 @@ def tiling_structs(operator: Operator, unit: Included, is_950: bool) -> str:
     default = host.default(operator.name) if _needs_default(unit) else None
     names = sorted(unit.words.intersection(host.bodies) | {default or ""})
     lines = [line for name in names for line in host.definition(name)]
-    if _needs_default(unit) and (own := _kernels_default(unit, has_rival=bool(default))):
-        lines += ["#undef REGISTER_TILING_DEFAULT", "#define REGISTER_TILING_DEFAULT(...)"]
-        lines += [f"#define DefaultTiling_ {own}"]
-    elif default:
-        lines += [*host.declaration(default), f"using DefaultTiling_ = {default};"]
+    if default:
+        lines += host.declaration(default)
+        # It is a macro if the kernel registers a struct of its own.
+        lines += ["#ifndef DefaultTiling_", f"using DefaultTiling_ = {default};", "#endif"]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -53,27 +51,6 @@ def _needs_default(unit: Included) -> bool:
     return "GET_TILING_DATA" in unit.words and not re.search(
         r"#[ \t]*define[ \t]+GET_TILING_DATA\(", unit.code
     )
-
-
-def _kernels_default(unit: Included, *, has_rival: bool) -> str | None:
-    """The vendor's build finds a registration anywhere in the preprocessed unit. Where the text
-    leaves open which one counts, each holds from its place to the end of its block."""
-    sources = unit.sources.values()
-    found = [
-        (source, registration)
-        for source in sources
-        for registration in _KERNELS_OWN.finditer(source.code)
-    ]
-    structs = {" ".join(registration[1].split()) for _, registration in found}
-    if len(structs) != 1:
-        return None
-    source, registration = found[0]
-    if source.code_without_directives[registration.start()].isspace():
-        return None  # It may be a macro's parameter.
-    conditions = re.findall(r"#[ \t]*(if|endif)", source.code[: registration.start()])
-    users = [each for each in sources if "GET_TILING_DATA(" in each.code]
-    is_certain = users == [source] and conditions.count("if") == conditions.count("endif")
-    return structs.pop() if is_certain or not has_rival else None
 
 
 @cache

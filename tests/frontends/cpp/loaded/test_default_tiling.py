@@ -16,6 +16,7 @@ struct Other { int32_t high, low; };
 """
 KERNEL = 'extern "C" __global__ __aicore__ void span(GM_ADDR y, GM_ADDR tiling)'
 REGISTER = "REGISTER_TILING_DEFAULT(own::Pair);"
+OTHER = "REGISTER_TILING_DEFAULT(Other);"
 USE = "GET_TILING_DATA(data, tiling); *(__gm__ int32_t*)y = data.high - data.low;"
 HELPER = f"__aicore__ inline void Work(GM_ADDR y, GM_ADDR tiling) {{ {USE} }}"
 # The same fields in the other order, so that the wrong struct gives the other sign.
@@ -56,6 +57,29 @@ def test_one_for_another_product_leaves_the_hosts(tmp_path, arch, expected):
 
 
 def test_each_product_may_have_its_own(tmp_path):
-    other = "REGISTER_TILING_DEFAULT(Other);"
-    code = f"{KERNEL} {{\n#if __NPU_ARCH__ == 3510\n{other}\n#else\n{REGISTER}\n#endif\n{USE} }}"
+    code = f"{KERNEL} {{\n#if __NPU_ARCH__ == 3510\n{OTHER}\n#else\n{REGISTER}\n#endif\n{USE} }}"
     assert span_of_3_and_10(tmp_path, code, "") == 7
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{USE}\n#if __NPU_ARCH__ == 2201\n{REGISTER}\n#endif\n",
+        f"{USE}\n#if __NPU_ARCH__ == 3510\n{OTHER}\n#else\n{REGISTER}\n#endif\n",
+        f"\n#define TAKE(T) REGISTER_TILING_DEFAULT(T)\n{USE} TAKE(\nown::Pair\n);",
+    ],
+    ids=["under a condition", "one for each product", "through a macro"],
+)
+def test_the_registration_that_is_compiled_hides_the_hosts(tmp_path, body):
+    assert span_of_3_and_10(tmp_path, f"{KERNEL} {{ {body} }}", HOST) == 7
+
+
+def test_each_of_two_registrations_holds_in_its_block(tmp_path):
+    code = f"void Unused() {{ {OTHER} }} {KERNEL} {{ {REGISTER} {USE} }}"
+    assert span_of_3_and_10(tmp_path, code, HOST) == 7
+
+
+def test_a_use_outside_both_blocks_does_not_get_the_hosts(tmp_path):
+    code = f"void Unused() {{ {OTHER} }} {KERNEL} {{ {USE} {REGISTER} }}"
+    with pytest.raises(RuntimeError, match="unknown type name"):
+        span_of_3_and_10(tmp_path, code, HOST)

@@ -13,8 +13,8 @@ template <class... Keys>
 constexpr bool is_one_of(uint64_t key, Keys... keys) { return ((key == keys) || ...); }
 }  // namespace ascdbg
 
-// This hides the host's default. projects/tiling_structs.py extends it to the unit where it can.
-#define REGISTER_TILING_DEFAULT(...) using DefaultTiling_ = __VA_ARGS__
+// compiler/default_tiling.py looks for this, and defines `DefaultTiling_` for the whole unit.
+#define REGISTER_TILING_DEFAULT(...) using RegisteredTiling_ = __VA_ARGS__
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING
 #define REGISTER_TILINGDATA_SIZE(...)
